@@ -1,0 +1,119 @@
+"""Columns of any dtype in the few forms that bounds and levels compare with."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from .conditions import Bound
+from .literals import value_text
+
+# Text that sorts as its dates do, so that `query` and SQL compare it rightly too.
+_SORTABLE_DATE = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d+)?)?")
+_ISO_DATE = re.compile(r"\d{4}(-\d\d){0,2}([ T].*)?")
+
+
+def as_ordered(column: pd.Series) -> pd.Series | None:
+    """The column as numbers, dates or durations, in a dtype of pandas' own. None if it is none."""
+    dtype = column.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        levels = as_ordered(dtype.categories.to_series())
+        if levels is None:
+            return None
+        values = levels.convert_dtypes().array.take(column.cat.codes.to_numpy(), allow_fill=True)
+        return pd.Series(values, index=column.index, name=column.name)
+    if isinstance(dtype, pd.SparseDtype):
+        return as_ordered(column.sparse.to_dense())
+    if isinstance(dtype, pd.ArrowDtype) and dtype.kind in "Mm":
+        zone = getattr(dtype.pyarrow_dtype, "tz", None)
+        unit: Any = getattr(dtype.pyarrow_dtype, "unit", "s")
+        if zone:
+            return column.astype(pd.DatetimeTZDtype(unit, zone))
+        return column.astype(np.dtype(f"{dtype.kind}8[{unit}]"))
+    if dtype.kind in "iufMm":
+        return column
+    return _from_objects(column)
+
+
+def _from_objects(column: pd.Series) -> pd.Series | None:
+    match infer_dtype(column, skipna=True):
+        case "integer" | "integer-na":
+            return _from_integers(column)
+        case "floating" | "mixed-integer-float" | "decimal":
+            values = column.to_numpy(dtype=object, na_value=np.nan).astype(np.float64)
+            return pd.Series(values, index=column.index, name=column.name)
+        case "date" | "datetime" | "datetime64":
+            return _from_dates(column)
+        case "timedelta" | "timedelta64":
+            return pd.to_timedelta(column)
+        case "string":
+            return _from_text(column)
+    return None
+
+
+def _from_integers(column: pd.Series) -> pd.Series | None:
+    known = column.dropna()
+    low, high = known.min(), known.max()
+    if low >= -(2**63) and high < 2**63:
+        return column.astype("Int64")
+    return column.astype("UInt64") if low >= 0 and high < 2**64 else None
+
+
+def _from_dates(column: pd.Series) -> pd.Series | None:
+    zones = {getattr(value, "tzinfo", None) for value in column.dropna()}
+    if len(zones) > 1 and None in zones:
+        return None
+    try:
+        return pd.to_datetime(column, utc=len(zones) > 1)
+    except pd.errors.OutOfBoundsDatetime:
+        return column.astype("datetime64[us]")
+
+
+def _from_text(column: pd.Series) -> pd.Series | None:
+    known = column.dropna()
+    if known.empty or not _SORTABLE_DATE.fullmatch(known.iloc[0]):
+        return None
+    if not known.str.fullmatch(_SORTABLE_DATE.pattern).all():
+        return None
+    dates = pd.to_datetime(column, format="ISO8601", errors="coerce")
+    return dates if dates.count() == len(known) else None
+
+
+def bound_for(column: pd.Series, bound: Bound) -> Bound:
+    """`bound` in the type of an ordered column: text is read, and a date takes the zone."""
+    kind = column.dtype.kind
+    if kind in "iuf" and isinstance(bound, int | float):
+        return bound
+    if kind == "m" and isinstance(bound, str | pd.Timedelta):
+        try:
+            return pd.Timedelta(bound)
+        except ValueError:
+            pass
+    if kind == "M" and (
+        isinstance(bound, pd.Timestamp) or (isinstance(bound, str) and _ISO_DATE.fullmatch(bound))
+    ):
+        return _in_zone(column, pd.Timestamp(bound))
+    holds = {"M": 'dates, such as "2024-03-01"', "m": 'durations, such as "2 days"'}
+    raise TypeError(
+        f"{column.name!r} holds {holds.get(kind, 'numbers, written without quotes')}, "
+        f"so it cannot be compared with {value_text(bound)}."
+    )
+
+
+def _in_zone(column: pd.Series, moment: pd.Timestamp) -> pd.Timestamp:
+    zone = column.dt.tz
+    if moment.tz is None:
+        return moment.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
+    if zone is None:
+        raise TypeError(
+            f"{column.name!r} has no time zone, but {value_text(moment)} has. Leave the offset out."
+        )
+    return moment.tz_convert(zone)
+
+
+def level_texts(levels: Iterable[Any]) -> list[str]:
+    """Levels as `astype("str")` spells them."""
+    return [str(level) for level in levels]

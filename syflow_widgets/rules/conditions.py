@@ -1,0 +1,162 @@
+"""The three kinds of condition on one column, and their text."""
+
+import datetime
+import numbers
+from collections.abc import Hashable, Iterable
+from dataclasses import KW_ONLY, dataclass, field
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from .literals import name_text, value_text
+
+Bound: TypeAlias = int | float | pd.Timestamp | pd.Timedelta | str
+Level: TypeAlias = str | bool | int | float
+
+
+@dataclass(frozen=True)
+class Interval:
+    """Rows whose value lies between two bounds: `18 <= age < 25`.
+
+    A bound is a number, a date, a duration, or a level of an ordered category. `None` leaves that
+    side open, so `Interval("age")` is `age.notna()`, on a column of any type.
+    """
+
+    feature: Hashable
+    lower: Bound | None = None
+    upper: Bound | None = None
+    _: KW_ONLY
+    includes_lower: bool = True
+    includes_upper: bool = False
+    or_missing: bool = False
+
+    def __post_init__(self) -> None:
+        lower, upper = _plain_bound(self.lower), _plain_bound(self.upper)
+        # An open side has one spelling, so that equal conditions compare equal.
+        _set(
+            self,
+            lower=lower,
+            upper=upper,
+            includes_lower=bool(self.includes_lower) or lower is None,
+            includes_upper=bool(self.includes_upper) and upper is not None,
+            or_missing=bool(self.or_missing),
+        )
+        if is_empty_range(lower, upper, self.includes_lower and self.includes_upper):
+            raise ValueError(f"No value satisfies {self}. Check the order of the bounds.")
+
+    def __str__(self) -> str:
+        name = name_text(self.feature)
+        lower, upper = value_text(self.lower), value_text(self.upper)
+        below = f"{name} {'<=' if self.includes_upper else '<'} {upper}"
+        if self.lower is None:
+            text = f"{name}.notna()" if self.upper is None else below
+        elif self.upper is None:
+            text = f"{name} {'>=' if self.includes_lower else '>'} {lower}"
+        else:
+            text = f"{lower} {'<=' if self.includes_lower else '<'} {below}"
+        return f"({text} or {name}.isna())" if self.or_missing else text
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Rows whose value is one of `levels`: `region in ["north", "west"]`.
+
+    With `negated`, rows that have any other value. With `as_text`, values are compared by their
+    text, which is how levels that have no literal, such as those of `pd.cut`, are named.
+    """
+
+    feature: Hashable
+    levels: tuple[Level, ...] = field(compare=False)
+    _: KW_ONLY
+    or_missing: bool = False
+    negated: bool = False
+    as_text: bool = False
+    _members: frozenset[Level] = field(init=False, repr=False)
+
+    def __init__(
+        self,
+        feature: Hashable,
+        levels: Iterable[Hashable],
+        *,
+        or_missing: bool = False,
+        negated: bool = False,
+        as_text: bool = False,
+    ) -> None:
+        values = [
+            _plain_level(level) for level in ([levels] if isinstance(levels, str) else levels)
+        ]
+        if not values:
+            raise ValueError(f"The condition on {feature!r} needs at least one level.")
+        as_text = as_text or not all(isinstance(value, Level) for value in values)
+        distinct = tuple(dict.fromkeys(map(str, values) if as_text else values))
+        _set(self, feature=feature, levels=distinct, _members=frozenset(distinct))
+        _set(self, or_missing=bool(or_missing), negated=bool(negated), as_text=bool(as_text))
+
+    def __str__(self) -> str:
+        name = name_text(self.feature)
+        subject = f'{name}.astype("str")' if self.as_text else name
+        listed = ", ".join(map(value_text, self.levels))
+        if len(self.levels) == 1 and not self.as_text:
+            text = f"{subject} {'!=' if self.negated else '=='} {listed}"
+        else:
+            text = f"{subject} {'not in' if self.negated else 'in'} [{listed}]"
+        if self.or_missing:
+            return f"({text} or {name}.isna())"
+        # In pandas, `!=` and `not in` alone would keep the missing values.
+        return f"{text} and {name}.notna()" if self.negated else text
+
+
+@dataclass(frozen=True)
+class Missing:
+    """Rows that have no value: `age.isna()`."""
+
+    feature: Hashable
+
+    def __str__(self) -> str:
+        return f"{name_text(self.feature)}.isna()"
+
+
+Condition: TypeAlias = Interval | Levels | Missing
+
+
+def is_empty_range(lower: Any, upper: Any, closed: bool) -> bool:
+    """Whether the bounds leave no value between them, as far as they alone can tell."""
+    if lower is None or upper is None or isinstance(lower, str) or isinstance(upper, str):
+        return False
+    try:
+        return bool(lower > upper or (lower == upper and not closed))
+    except TypeError:
+        raise TypeError(f"The bounds {lower!r} and {upper!r} are of different types.") from None
+
+
+def _plain_bound(bound: Any) -> Bound | None:
+    if bound is None:
+        return None
+    if pd.isna(bound) is True:
+        raise ValueError(f"{bound!r} cannot be a bound. Use None to leave a side open.")
+    if isinstance(bound, datetime.date | np.datetime64):
+        return pd.Timestamp(bound)
+    if isinstance(bound, datetime.timedelta | np.timedelta64):
+        return pd.Timedelta(bound)
+    if isinstance(bound, numbers.Integral):
+        return int(bound)
+    if isinstance(bound, numbers.Real | Decimal):
+        return float(bound)
+    if isinstance(bound, str):
+        return str(bound)
+    raise TypeError(f"A bound is a number, a date or a duration, not {bound!r}.")
+
+
+def _plain_level(level: Any) -> Any:
+    if pd.isna(level) is True:
+        raise ValueError(f"{level!r} cannot be a level. Use or_missing=True, or Missing.")
+    if isinstance(level, np.bool_ | np.integer | np.floating | np.str_):
+        return level.item()
+    return level
+
+
+def _set(condition: Condition, **fields: object) -> None:
+    for name, value in fields.items():
+        object.__setattr__(condition, name, value)

@@ -1,0 +1,34 @@
+"""Any supported table as a pandas frame, and its columns by name."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .names import match_name
+
+
+def as_frame(data: Any) -> pd.DataFrame:
+    """`data` itself if it is a pandas frame, or else its conversion to one."""
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, np.ndarray) and (data.ndim == 2 or data.dtype.names):
+        return pd.DataFrame(data, copy=False)
+    if hasattr(data, "to_pandas") and hasattr(data, "columns"):
+        frame: pd.DataFrame = data.to_pandas()
+        return frame
+    raise TypeError(
+        "Expected a pandas or polars DataFrame, a PyArrow Table or a 2-D NumPy array, "
+        f"not {type(data).__name__}."
+    )
+
+
+def find_column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
+    """The one column that `name` means."""
+    names = frame.columns.tolist()
+    found = match_name(name, names)
+    positions = [i for i, candidate in enumerate(names) if candidate is found or candidate == found]
+    if len(positions) > 1:
+        raise ValueError(f"{len(positions)} columns are named {name!r}. Rename or drop the others.")
+    return frame.iloc[:, positions[0]]

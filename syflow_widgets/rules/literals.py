@@ -1,0 +1,44 @@
+"""How names and values are spelt in rule text, so that `DataFrame.query` reads them too."""
+
+import keyword
+import re
+import unicodedata
+from collections.abc import Hashable
+
+import pandas as pd
+
+BARE_NAME = re.compile(r"[^\W\d]\w*")
+# Words that the parser reads as values or operators, beyond Python's own keywords.
+_RESERVED = frozenset({"inf", "AND", "OR", "NOT", "IN"})
+
+
+def name_text(name: Hashable) -> str:
+    """A column's name, in backticks unless it is a plain word."""
+    text = str(name)
+    is_plain = (
+        BARE_NAME.fullmatch(text)
+        and text.isidentifier()
+        and unicodedata.is_normalized("NFKC", text)
+        and not keyword.iskeyword(text)
+        and text not in _RESERVED
+    )
+    return text if is_plain else "`" + text.replace("`", "``") + "`"
+
+
+def value_text(value: object) -> str:
+    """A bound or a level as a Python literal; dates and durations as strings."""
+    if isinstance(value, pd.Timestamp):
+        return _quoted(timestamp_text(value))
+    if isinstance(value, pd.Timedelta):
+        return _quoted(str(value).removesuffix(" 00:00:00").removesuffix(" +00:00:00"))
+    return _quoted(value) if isinstance(value, str) else repr(value)
+
+
+def timestamp_text(moment: pd.Timestamp) -> str:
+    """ISO 8601, with no time of day at midnight unless an offset follows it."""
+    return moment.isoformat(sep=" ").removesuffix(" 00:00:00")
+
+
+def _quoted(text: str) -> str:
+    escaped = "".join('\\"' if char == '"' else repr(char)[1:-1] for char in text)
+    return f'"{escaped}"'

@@ -1,0 +1,225 @@
+"""Rule text to conditions, by recursive descent. Nothing is evaluated.
+
+either     = all ("or" all)*
+all        = term ("and" term)*
+term       = "not" term | "(" either ")" | comparison
+comparison = value operator column [operator value] | column [method | operator value]
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+
+from .algebra import intersect, negate, unite
+from .conditions import Condition, Interval, Levels, Missing
+from .tokens import RuleSyntaxError, Token, tokenize
+
+MAX_NESTING = 50
+
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T].*)?")
+_DURATION = re.compile(r"-?\d+ days( [-+]?\d\d:.*)?")
+
+
+def parse_conditions(text: str) -> list[Condition]:
+    """The conditions of a rule, one for each column, in the order of the text."""
+    return _Parser(text).rule()
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._tokens = tokenize(text)
+        self._next = next(self._tokens)
+
+    def rule(self) -> list[Condition]:
+        conditions = [] if self._next.kind == "end" else self._either(depth=0)
+        if self._next.kind != "end":
+            raise self._error('Expected "and", or the end of the rule.')
+        return conditions
+
+    def _either(self, depth: int) -> list[Condition]:
+        left = self._all(depth)
+        while operator := self._accept("or"):
+            right = self._all(depth)
+            united = unite(left[0], right[0]) if len(left) == len(right) == 1 else None
+            if united is None:
+                raise self._error(
+                    '"or" can only join levels of one column, or add its missing values, as in '
+                    "(age < 18 or age.isna()). Write other alternatives as separate rules.",
+                    operator,
+                )
+            left = [united]
+        return left
+
+    def _all(self, depth: int) -> list[Condition]:
+        found: dict[object, Condition] = {}
+        while True:
+            start = self._next
+            for condition in self._term(depth):
+                earlier = found.get(condition.feature)
+                with self._blaming(start):
+                    found[condition.feature] = (
+                        intersect(earlier, condition) if earlier else condition
+                    )
+            if not self._accept("and"):
+                return list(found.values())
+
+    def _term(self, depth: int) -> list[Condition]:
+        if depth > MAX_NESTING:
+            raise self._error(f"The rule is nested too deeply; the limit is {MAX_NESTING} levels.")
+        if operator := self._accept("not"):
+            inner = self._term(depth + 1)
+            opposite = negate(inner[0]) if len(inner) == 1 else None
+            if opposite is None:
+                raise self._error("The opposite of this is not one rule. Write two.", operator)
+            return [opposite]
+        if self._accept("("):
+            inner = self._either(depth + 1)
+            self._expect(")")
+            return inner
+        with self._blaming(self._next):
+            return [self._column_first() if self._next.kind == "name" else self._value_first()]
+
+    def _value_first(self) -> Condition:
+        value = self._value("Expected a condition, such as age >= 18.")
+        operator = self._accept(*_MIRRORED)
+        if operator is None:
+            raise self._error(
+                "Expected a comparison. A name that is no plain word needs backticks."
+            )
+        if self._next.kind != "name":
+            raise self._error("Expected the name of a column.")
+        name = self._advance().value
+        condition = _comparison(name, _MIRRORED[operator.value], value)
+        if operator := self._accept(*_MIRRORED):
+            return intersect(condition, _comparison(name, operator.value, self._value()))
+        return condition
+
+    def _column_first(self) -> Condition:
+        name = self._advance().value
+        if self._accept("."):
+            return self._method(name)
+        if self._next.kind in ("name", "value"):
+            raise self._error("Expected a comparison. A name with spaces needs `backticks`.")
+        return self._test(name) or Levels(name, [True])
+
+    def _test(self, name: str, as_text: bool = False) -> Condition | None:
+        """What follows a column: a comparison or a list of levels, if anything."""
+        if self._accept("not"):
+            self._expect("in")
+            return _membership(name, self._values(), negated=True, as_text=as_text)
+        if self._accept("in"):
+            return _membership(name, self._values(), as_text=as_text)
+        if operator := self._accept("==", "!="):
+            values = self._values() if self._is_at("[") else [self._value()]
+            return _membership(name, values, negated=operator.value == "!=", as_text=as_text)
+        if self._is_at("="):
+            raise self._error("Use == to compare.")
+        if self._is_at("-", "+"):
+            raise self._error("A rule has no arithmetic. A name with a dash needs `backticks`.")
+        if not as_text and (operator := self._accept(*_MIRRORED)):
+            return _comparison(name, operator.value, self._value())
+        return None
+
+    def _method(self, name: str) -> Condition:
+        method = self._advance()
+        match method.value:
+            case "isna" | "isnull" | "notna" | "notnull":
+                self._expect("(")
+                self._expect(")")
+                return Missing(name) if method.value.startswith("is") else Interval(name)
+            case "isin":
+                self._expect("(")
+                values = self._values()
+                self._expect(")")
+                return _membership(name, values)
+            case "between":
+                bounds = self._values()
+                if len(bounds) != 2:
+                    raise self._error("between takes two bounds.", method)
+                return Interval(name, *map(_bound, bounds), includes_upper=True)
+            case "astype" if self._values() == ["str"]:
+                if condition := self._test(name, as_text=True):
+                    return condition
+                raise self._error('Expected "in" and a list of levels.')
+        raise self._error(
+            'Expected isna(), notna(), isin([…]), between(…) or astype("str"). '
+            "A name with a dot needs `backticks`.",
+            method,
+        )
+
+    def _values(self) -> list[Any]:
+        opening = self._accept("[", "(")
+        if opening is None:
+            raise self._error('Expected a list, such as ["north", "west"].')
+        closing = "]" if opening.value == "[" else ")"
+        values = [self._value()]
+        while self._accept(",") and not self._is_at(closing):
+            values.append(self._value())
+        self._expect(closing)
+        return values
+
+    def _value(self, problem: str = 'Expected a number, or text in "quotes".') -> Any:
+        sign = self._accept("-", "+")
+        value = self._next.value
+        if self._next.kind != "value" or (sign and isinstance(value, str)):
+            raise self._error(problem)
+        if value is None:
+            raise self._error("Missing values are picked by .isna() and .notna().")
+        self._advance()
+        return -value if sign and sign.value == "-" else value
+
+    def _advance(self) -> Token:
+        token, self._next = self._next, next(self._tokens, self._next)
+        return token
+
+    def _is_at(self, *symbols: str) -> bool:
+        return self._next.kind == "symbol" and self._next.value in symbols
+
+    def _accept(self, *symbols: str) -> Token | None:
+        return self._advance() if self._is_at(*symbols) else None
+
+    def _expect(self, symbol: str) -> None:
+        if not self._accept(symbol):
+            raise self._error(f'Expected "{symbol}".')
+
+    def _error(self, problem: str, token: Token | None = None) -> RuleSyntaxError:
+        return RuleSyntaxError(problem, self._text, (token or self._next).position)
+
+    @contextmanager
+    def _blaming(self, token: Token) -> Iterator[None]:
+        """Give a position to the errors of conditions, which know nothing of the text."""
+        try:
+            yield
+        except RuleSyntaxError:
+            raise
+        except (TypeError, ValueError) as error:
+            raise self._error(str(error), token) from None
+
+
+def _membership(
+    name: str, values: list[Any], *, negated: bool = False, as_text: bool = False
+) -> Levels:
+    # As in pandas, `!=` and `not in` keep the missing values. The printed rule then says so.
+    return Levels(name, values, negated=negated, or_missing=negated, as_text=as_text)
+
+
+def _comparison(name: str, operator: str, value: Any) -> Condition:
+    if operator in ("==", "!="):
+        return _membership(name, [value], negated=operator == "!=")
+    if operator in (">", ">="):
+        return Interval(name, lower=_bound(value), includes_lower=operator == ">=")
+    return Interval(name, upper=_bound(value), includes_upper=operator == "<=")
+
+
+def _bound(value: Any) -> Any:
+    """Dates and durations as rules print them. Other text waits for the column to give it sense."""
+    if isinstance(value, str) and _DATE.fullmatch(value):
+        return pd.Timestamp(value)
+    if isinstance(value, str) and _DURATION.fullmatch(value):
+        return pd.Timedelta(value)
+    return value

@@ -1,0 +1,218 @@
+"""Features whose values lie on an axis, and the way between that axis and the user's units."""
+
+import datetime
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Bools, Numbers
+from ..rules import Condition, Interval, Levels, Missing
+from .categorical import level_codes, levels_condition
+from .cuts import date_cut, duration_cut, round_cut, timestamp_at
+
+Cut: TypeAlias = int | float | None
+
+
+@dataclass(frozen=True, eq=False)
+class OrderedFeature(ABC):
+    """A column that takes intervals.
+
+    `values` has a number for each row, on an axis that keeps the column's order. Where `missing`
+    is true, a float axis holds NaN and an integer axis holds some value of the column.
+    """
+
+    name: Hashable
+    kind: Literal["float", "integer", "datetime", "duration", "ordinal"]
+    values: Numbers
+    missing: Bools
+
+    @cached_property
+    def has_missing(self) -> bool:
+        return bool(self.missing.any())
+
+    @abstractmethod
+    def cut_between(self, low: float, high: float) -> int | float:
+        """The most readable axis value c with low < c <= high."""
+
+    @abstractmethod
+    def value_at(self, position: float) -> Any:
+        """An axis value in the user's units."""
+
+    def condition(self, lower: Cut, upper: Cut, or_missing: bool) -> Condition:
+        """The condition that picks exactly the rows with lower <= value < upper."""
+        start, end = (None if cut is None else self._bound_at(cut) for cut in (lower, upper))
+        return Interval(self.name, start, end, or_missing=or_missing)
+
+    def span(self, condition: Condition) -> tuple[Cut, Cut]:
+        """The axis values with lower <= value < upper on the condition's rows; None for no bound.
+
+        For levels with gaps between them, it is the span from the first to the last.
+        """
+        if isinstance(condition, Missing) or (isinstance(condition, Levels) and condition.negated):
+            return None, None
+        if isinstance(condition, Levels):
+            return self._span_of_levels(condition)
+        lower, upper = condition.lower, condition.upper
+        return (
+            None if lower is None else self._cut_at(lower, after=not condition.includes_lower),
+            None if upper is None else self._cut_at(upper, after=condition.includes_upper),
+        )
+
+    def _span_of_levels(self, condition: Levels) -> tuple[Cut, Cut]:
+        lower = min(self._cut_at(level, after=False) for level in condition.levels)
+        upper = max(self._cut_at(level, after=True) for level in condition.levels)
+        least, most = self._extent
+        return (lower if lower > least else None), (upper if upper <= most else None)
+
+    @cached_property
+    def _extent(self) -> tuple[float, float]:
+        return np.nanmin(self.values).item(), np.nanmax(self.values).item()
+
+    def _bound_at(self, cut: float) -> Any:
+        """The bound, in the user's units, that splits the rows as `cut` does."""
+        return self.value_at(math.ceil(cut))
+
+    @abstractmethod
+    def _cut_at(self, bound: Any, *, after: bool) -> int | float:
+        """The first axis value at `bound`, or after it."""
+
+
+@dataclass(frozen=True, eq=False)
+class FloatFeature(OrderedFeature):
+    """`precision` is the column's own float type.
+
+    NumPy rounds a bound to that type before it compares, and Arrow and SQL do not. So no bound
+    may round down onto a value of the column.
+    """
+
+    precision: type[np.floating[Any]]
+
+    def cut_between(self, low: float, high: float) -> int | float:
+        low, high = float(low), float(high)
+        cut = round_cut(low, high)
+        if self._rounded(cut) > low:
+            return cut
+        above = float(np.nextafter(self.precision(low), self.precision(np.inf)))
+        return round_cut(min(above, high), high)
+
+    def value_at(self, position: float) -> float:
+        return float(position)
+
+    def _bound_at(self, cut: float) -> int | float:
+        cut = float(cut)
+        rounded = self._rounded(cut)
+        if rounded < cut and (self.values == rounded).any():
+            following = self.values[self.values > rounded].min(initial=np.inf)
+            return self.cut_between(rounded, following)
+        return int(cut) if cut.is_integer() and abs(cut) < 1e15 else cut
+
+    def _cut_at(self, bound: float, *, after: bool) -> float:
+        rounded = self._rounded(bound)
+        if after:
+            return math.nextafter(rounded, math.inf)
+        return rounded if rounded < bound and (self.values == rounded).any() else bound
+
+    def _rounded(self, value: float) -> float:
+        with np.errstate(over="ignore"):
+            return float(self.precision(value))
+
+
+@dataclass(frozen=True, eq=False)
+class IntegerFeature(OrderedFeature):
+    def cut_between(self, low: float, high: float) -> int:
+        return int(round_cut(int(low), int(high)))
+
+    def value_at(self, position: float) -> int:
+        return _nearest_integer(position)
+
+    def condition(self, lower: Cut, upper: Cut, or_missing: bool) -> Condition:
+        lower, upper = (None if cut is None else _ceiling(cut) for cut in (lower, upper))
+        least, most = map(int, self._extent)
+        first = least if lower is None else lower
+        # `visits >= 9` says more than `visits == 9`, but a column of two values has no "more".
+        end = most + 1 if upper is None and most - least == 1 else upper
+        if end == first + 1 and least <= first <= most:
+            return Levels(self.name, [first], or_missing=or_missing)
+        return Interval(self.name, lower, upper, or_missing=or_missing)
+
+    def _cut_at(self, bound: float, *, after: bool) -> int | float:
+        return _whole_cut(bound, after)
+
+
+@dataclass(frozen=True, eq=False)
+class TimeFeature(OrderedFeature):
+    """Dates or durations, in ticks of the column's own `unit`. Dates count from 1970, in UTC."""
+
+    unit: Any
+    zone: datetime.tzinfo | None
+
+    def cut_between(self, low: float, high: float) -> int:
+        if self.kind == "duration":
+            return duration_cut(int(low), int(high), self.unit)
+        return date_cut(int(low), int(high), self.unit, self.zone)
+
+    def value_at(self, position: float) -> pd.Timestamp | pd.Timedelta:
+        ticks = _nearest_integer(position)
+        if self.kind == "duration":
+            return pd.Timedelta(np.timedelta64(ticks, self.unit))
+        return timestamp_at(ticks, self.unit, self.zone)
+
+    def _bound_at(self, cut: float) -> pd.Timestamp | pd.Timedelta:
+        return self.value_at(_ceiling(cut))
+
+    def _cut_at(self, bound: pd.Timestamp | pd.Timedelta, *, after: bool) -> int | float:
+        ticks = int(bound.to_numpy().astype(np.int64))
+        scale = Fraction(_TICKS_A_SECOND[self.unit], _TICKS_A_SECOND[bound.unit])
+        return _whole_cut(ticks * scale, after)
+
+
+@dataclass(frozen=True, eq=False)
+class OrdinalFeature(OrderedFeature):
+    """An ordered category. Its axis is the position in `levels`."""
+
+    levels: tuple[Hashable, ...]
+
+    def cut_between(self, low: float, high: float) -> int:
+        return (int(low) + int(high) + 1) // 2
+
+    def value_at(self, position: float) -> Hashable:
+        return self.levels[min(max(_nearest_integer(position), 0), len(self.levels) - 1)]
+
+    def condition(self, lower: Cut, upper: Cut, or_missing: bool) -> Condition:
+        # Listed, since `>= "Good"` would compare letters once the column is plain text.
+        start, end = (None if cut is None else max(_ceiling(cut), 0) for cut in (lower, upper))
+        codes = range(len(self.levels))[start:end]
+        return levels_condition(self.name, self.levels, codes, or_missing)
+
+    def _span_of_levels(self, condition: Levels) -> tuple[Cut, Cut]:
+        codes = level_codes(self.name, self.levels, condition)
+        lower, upper = min(codes), max(codes) + 1
+        return (lower if lower > 0 else None), (upper if upper < len(self.levels) else None)
+
+    def _cut_at(self, bound: Hashable, *, after: bool) -> int:
+        return self.levels.index(bound) + after
+
+
+_TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+def _ceiling(cut: float) -> int:
+    # math.ceil would pass a NumPy integer through a float.
+    return int(cut) if isinstance(cut, np.integer) else math.ceil(cut)
+
+
+def _nearest_integer(position: float) -> int:
+    return int(round(position))  # noqa: RUF046
+
+
+def _whole_cut(bound: float | Fraction, after: bool) -> int | float:
+    if isinstance(bound, float) and math.isinf(bound):
+        return bound
+    return math.floor(bound) + 1 if after else math.ceil(bound)
