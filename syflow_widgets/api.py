@@ -1,0 +1,128 @@
+"""The two ways in: `explore` with a widget, `discover` without."""
+
+import warnings
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Any, Literal
+
+from syflow_widgets.rules import Rule
+from syflow_widgets.search.options import Direction, Options, Schedule, check_whole
+from syflow_widgets.search.study import Study
+from syflow_widgets.session.appraisal import Appraiser
+from syflow_widgets.session.commands import Add, Find
+from syflow_widgets.session.progress import run
+from syflow_widgets.session.runner import Runner
+from syflow_widgets.session.session import Session
+from syflow_widgets.session.state import State
+from syflow_widgets.table import read_table
+
+if TYPE_CHECKING:
+    from syflow_widgets.widgets import Explorer
+
+DEFAULT_RULES = 3
+Names = Iterable[Hashable] | None
+
+
+def discover(
+    data: Any,
+    target: Any,
+    *,
+    n_rules: int | None = None,
+    rules: Iterable[Rule | str] | Rule | str = (),
+    features: Names = None,
+    ignore: Names = None,
+    categorical: Names = None,
+    direction: Direction = "any",
+    gamma: float = 0.5,
+    diversity: float = 0.1,
+    min_size: int | None = None,
+    max_conditions: int | None = None,
+    holdout: float = 0.25,
+    method: Literal["syflow"] = "syflow",
+    seed: int = 0,
+    device: str = "auto",
+    progress: bool = True,
+    schedule: Schedule | None = None,
+) -> Session:
+    """Find rules under which the target is distributed unusually, and return when done.
+
+    Args:
+        data: A pandas, polars or PyArrow table, or a 2-D array, as it is.
+        target: A column name, or a Series or array with a value for each row.
+        n_rules: The most rules to search for: 3 by default, and 0 for none.
+        rules: Your own rules, to start from.
+        features: The columns that rules may use. All by default.
+        ignore: Columns that rules may not use.
+        categorical: Numeric columns that are really codes.
+        direction: "high" or "low" keeps to subgroups whose target lies that way.
+        gamma: The score is share^gamma · KL, so a higher gamma prefers larger subgroups.
+        diversity: How much later rules gain by a target distribution unlike the earlier ones'.
+        min_size: The smallest subgroup, in rows. By default 20, or less in a very small table.
+        max_conditions: The longest rule. By default each condition just has to earn its place.
+        holdout: The share of rows kept from the search to test its rules. 0 tests nothing.
+        method: The search to use.
+        seed: The same seed gives the same rules.
+        device: "cpu", "cuda" or "cuda:<n>". "auto" takes CUDA for large tables.
+        progress: Whether to show a progress bar while Python waits for a search.
+        schedule: The annealing's steps, temperatures and learning rates.
+
+    An interrupt stops the search and returns the rules finished so far.
+    """
+    session, first_search = _open(**locals())
+    try:
+        run(session._runner, first_search, patience=0)
+    except KeyboardInterrupt:
+        warnings.warn("Interrupted: the session holds the rules finished so far.", stacklevel=2)
+    return session
+
+
+def explore(
+    data: Any,
+    target: Any,
+    *,
+    n_rules: int | None = None,
+    rules: Iterable[Rule | str] | Rule | str = (),
+    features: Names = None,
+    ignore: Names = None,
+    categorical: Names = None,
+    direction: Direction = "any",
+    gamma: float = 0.5,
+    diversity: float = 0.1,
+    min_size: int | None = None,
+    max_conditions: int | None = None,
+    holdout: float = 0.25,
+    method: Literal["syflow"] = "syflow",
+    seed: int = 0,
+    device: str = "auto",
+    progress: bool = True,
+    schedule: Schedule | None = None,
+) -> "Explorer":
+    """Return the explorer at once, and search behind it. The arguments are those of `discover`."""
+    session, first_search = _open(**locals())
+    from syflow_widgets.widgets import Explorer  # Loads anywidget.
+
+    explorer = Explorer(session)
+    session._runner.submit(first_search)
+    return explorer
+
+
+def _open(
+    data: Any,
+    target: Any,
+    n_rules: int | None,
+    rules: Iterable[Rule | str] | Rule | str | None,
+    features: Names,
+    ignore: Names,
+    categorical: Names,
+    schedule: Schedule | None,
+    **others: Any,
+) -> tuple[Session, Find]:
+    """Check everything that can be checked before a search, on the caller's thread."""
+    n_rules = DEFAULT_RULES if n_rules is None else n_rules
+    check_whole("n_rules", n_rules, least=0)
+    options = Options(schedule=Schedule() if schedule is None else schedule, **others)
+    table = read_table(data, target, features=features, ignore=ignore, categorical=categorical)
+    options.check_against(table)
+    runner = Runner(State(Appraiser(Study(table, options.holdout, options.seed)), options))
+    written = [rules] if isinstance(rules, Rule | str) else () if rules is None else rules
+    runner.begin_with([Add(rule) for rule in written])
+    return Session(runner), Find(n_rules)

@@ -1,0 +1,108 @@
+"""The options of a search, checked when they are given."""
+
+import math
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Literal, get_args
+
+from syflow_widgets.table import Table
+
+Direction = Literal["any", "high", "low"]
+
+
+def check_whole(name: str, value: object, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r}.")
+    if int(value) < least:
+        raise ValueError(f"{name} must be at least {least}, not {value}.")
+
+
+def check_number(name: str, value: object, least: float, most: float = math.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}.")
+    if not (least <= float(value) <= most and math.isfinite(value)):
+        span = f"from {least} to {most}" if most < math.inf else f"finite and at least {least}"
+        raise ValueError(f"{name} must be {span}, not {value}.")
+
+
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    """The paper's knobs. The defaults are tuned; change them to teach or to study the method.
+
+    Attributes:
+        steps: Gradient steps on the soft rules. A rerun takes a third as many.
+        start_temperature, end_temperature: How soft the bounds are, in shares of a feature's
+            rows. The temperature falls geometrically from one to the other.
+        rule_learning_rate, flow_learning_rate: Adam's step sizes.
+        finish: False keeps the annealed rule as it is, with no exact finish.
+    """
+
+    steps: int = 96
+    start_temperature: float = 0.15
+    end_temperature: float = 0.015
+    rule_learning_rate: float = 0.03
+    flow_learning_rate: float = 0.2
+    finish: bool = True
+
+    def __post_init__(self) -> None:
+        check_whole("steps", self.steps, least=1)
+        check_number("start_temperature", self.start_temperature, 0.002, 10)
+        check_number("end_temperature", self.end_temperature, 0.002, self.start_temperature)
+        check_number("rule_learning_rate", self.rule_learning_rate, 0, 10)
+        check_number("flow_learning_rate", self.flow_learning_rate, 0, 10)
+        check_choice("finish", self.finish, (True, False))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What may change from one search to the next. `discover` says what each one means."""
+
+    direction: Direction
+    gamma: float
+    diversity: float
+    min_size: int | None
+    max_conditions: int | None
+    holdout: float
+    method: Literal["syflow"]
+    seed: int
+    device: str
+    progress: bool
+    schedule: Schedule
+
+    def __post_init__(self) -> None:
+        check_choice("direction", self.direction, get_args(Direction))
+        check_number("gamma", self.gamma, 0)
+        check_number("diversity", self.diversity, 0)
+        for name in ("min_size", "max_conditions"):
+            if getattr(self, name) is not None:
+                check_whole(name, getattr(self, name), least=1)
+        check_number("holdout", self.holdout, 0, 1)
+        check_choice("method", self.method, ("syflow",))
+        check_whole("seed", self.seed, least=0)
+        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", str(self.device)):
+            raise ValueError(
+                f"device must be 'auto', 'cpu', 'cuda' or 'cuda:<n>', not {self.device!r}."
+            )
+        check_choice("progress", self.progress, (True, False))
+        if not isinstance(self.schedule, Schedule):
+            raise TypeError(f"schedule must be a Schedule, not {self.schedule!r}.")
+
+    def check_against(self, table: Table) -> None:
+        """Refuse options that make no sense for this table."""
+        if self.direction != "any" and not table.target.is_ordered:
+            raise ValueError(
+                f"direction={self.direction!r} needs a numeric or true/false target, but "
+                f"{table.target.name!r} holds classes. To seek one class, pass `column == class` "
+                "as the target."
+            )
+        if self.min_size is not None and self.min_size >= table.n_rows:
+            raise ValueError(
+                f"min_size={self.min_size} must be less than the table's {table.n_rows:,} rows."
+            )

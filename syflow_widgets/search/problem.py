@@ -1,0 +1,127 @@
+"""A request in numbers: the rows to choose among, their cells, and what makes a good box."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from syflow_widgets.arrays import Floats
+from syflow_widgets.rules import Rule
+from syflow_widgets.search.request import Request
+from syflow_widgets.stats.objective import Objective, diverse_reference
+from syflow_widgets.stats.sample import Sample
+from syflow_widgets.stats.sweep import Limits, Sweeper
+from syflow_widgets.stats.tariff import Tariff
+
+DEFAULT_MIN_SIZE = 20
+SAMPLE_ROWS = 40_000
+
+
+class Problem:
+    """Everything that a search may know. It holds no target of a held-out row.
+
+    Attributes:
+        rows: The search rows that meet the fixed conditions, shuffled.
+        cells: For each row of the table, its cell among those that search rows fill, or the extra
+            cell if it is covered. Held-out rows count as covered.
+        present: Which of the study's cells those are.
+        objective: For counts of `rows`.
+    """
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        study, options = request.study, request.options
+        self.table, self.grid, seen = study.table, study.grid, study.search_rows
+        self.rows = seen[self.table.mask(request.fixed)[seen]] if request.fixed.conditions else seen
+
+        codes = study.cells.codes[seen]
+        population = np.bincount(codes)
+        self.present = np.flatnonzero(population)
+        population, codes = population[self.present], (np.cumsum(population > 0) - 1)[codes]
+        self.cells = np.full(self.table.n_rows, len(population), dtype=np.int32)
+        self.cells[seen] = codes
+        for mask in request.covered:
+            self.cells[mask] = len(population)
+
+        earlier = [np.bincount(codes[m[seen]], minlength=len(population)) for m in request.covered]
+        self.min_size = options.min_size or min(DEFAULT_MIN_SIZE, max(self.table.n_rows // 10, 2))
+        smallest = _rows_to_reach(self.min_size, 1 - options.holdout)
+        self.objective = Objective(
+            population=population,
+            reference=diverse_reference(population, earlier, options.diversity),
+            leans=self._leans(codes, population),
+            gamma=options.gamma,
+            total=len(seen),
+            smallest=smallest,
+            largest=len(seen) - min(smallest, DEFAULT_MIN_SIZE),
+        )
+
+    @property
+    def is_hopeless(self) -> bool:
+        covered_cell = len(self.present)
+        return covered_cell < 2 or bool(np.all(self.cells[self.rows] == covered_cell))
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The free features, on as many of the rows as it takes to choose among them."""
+        rows, features = self.rows[:SAMPLE_ROWS], np.array(sorted(self.request.free))
+        slots = self.grid.slots(rows)[features]
+        return Sample(self.grid, features, slots, self.cells[rows], len(self.present) + 1)
+
+    def sweeper(self, sample: Sample) -> Sweeper:
+        """A sweeper for some columns of `self.sample`."""
+        return Sweeper(sample, self._sample_objective, self._tariff, self._limits)
+
+    def accepts(self, rule: Rule) -> bool:
+        """Whether a finished rule keeps the promises that cells and samples can only approximate."""
+        mask, direction = self.table.mask(rule), self.request.options.direction
+        if not rule.conditions or not self.min_size <= np.count_nonzero(mask) < len(mask):
+            return False
+        if direction == "any":
+            return True
+        seen = self.request.study.search_rows
+        values = self.table.target.values[seen]
+        shift = values[mask[seen]].mean() - values.mean()
+        return bool(shift > 0 if direction == "high" else shift < 0)
+
+    @cached_property
+    def _sample_objective(self) -> Objective:
+        share, whole = len(self.sample.cells) / len(self.rows), self.objective
+        if share == 1:
+            return whole
+        sizes = whole.total * share, max(whole.smallest * share, 5), whole.largest * share - 1
+        return replace(whole, total=sizes[0], smallest=sizes[1], largest=sizes[2])
+
+    @cached_property
+    def _tariff(self) -> Tariff:
+        return Tariff(self.grid, self.sample.features, not self.request.fixed.conditions)
+
+    @cached_property
+    def _limits(self) -> Limits:
+        fixed, features = self.request.fixed.features, self.table.features
+        sides = np.array([self.request.free.get(position, "") for position in range(len(features))])
+        longest = self.request.options.max_conditions or len(features) + len(fixed)
+        return Limits(
+            lower_free=sides != "upper",
+            upper_free=sides != "lower",
+            uncounted=np.array([feature.name in fixed for feature in features]),
+            room=max(longest - len(fixed), 0),
+        )
+
+    def _leans(self, codes: Floats, population: Floats) -> Floats:
+        """A subgroup lies one way if both its mean value and its mean rank do."""
+        direction = self.request.options.direction
+        if direction == "any" or len(population) < 2:
+            return np.empty((0, len(population)))
+        values = self.table.target.values[self.request.study.search_rows]
+        shares = population / population.sum()
+        leans = np.stack([np.bincount(codes, values) / population, np.cumsum(shares) - shares / 2])
+        leans -= (leans @ shares)[:, None]
+        leans /= np.sqrt(leans**2 @ shares)[:, None]
+        return leans if direction == "high" else -leans
+
+
+def _rows_to_reach(size: int, searched: float) -> int:
+    """How many search rows make it all but certain that a subgroup has `size` rows in all."""
+    return min(size, math.ceil(size * searched + 3 * math.sqrt(size * searched * (1 - searched))))

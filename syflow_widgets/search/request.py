@@ -1,0 +1,54 @@
+"""What a search is asked, how it reports, and what it answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from syflow_widgets.arrays import Bools
+from syflow_widgets.rules import Rule
+from syflow_widgets.search.options import Options
+from syflow_widgets.search.study import Study
+from syflow_widgets.search.trace import Frame, Trace
+
+Side = Literal["lower", "upper", "both"]
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """A request for one rule.
+
+    Attributes:
+        free: The positions of the features to learn, each with the bounds that may move.
+        fixed: Conditions that the rule keeps exactly.
+        previous: The rule that is being learned again, if any.
+        covered: The masks of rules already found. Their rows earn nothing.
+        attempt: Varies the random starts from one search to the next.
+    """
+
+    study: Study
+    options: Options
+    free: Mapping[int, Side]
+    fixed: Rule = field(default_factory=Rule)
+    previous: Rule | None = None
+    covered: tuple[Bools, ...] = ()
+    attempt: int = 0
+
+
+@dataclass(frozen=True)
+class Found:
+    rule: Rule
+    trace: Trace | None
+
+
+class Stopped(Exception):  # noqa: N818
+    """Raised through a search to end it."""
+
+
+class Monitor(Protocol):
+    """Hears from a search every few milliseconds. Any call may raise `Stopped`."""
+
+    def check(self) -> None: ...
+
+    def annealing(self, frame: Frame, device: str) -> None: ...
+
+    def finishing(self) -> None: ...

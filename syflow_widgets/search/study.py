@@ -1,0 +1,38 @@
+"""A table split into the rows that searches see and the rows that test their rules."""
+
+from functools import cached_property
+
+import numpy as np
+
+from syflow_widgets.stats.cells import Cells
+from syflow_widgets.table import Table
+from syflow_widgets.table.grid import Grid
+
+
+class Study:
+    """What all the searches of a session share.
+
+    Attributes:
+        held_out: Marks the rows that no step of a search sees.
+        search_rows: The other rows that have a target, shuffled, so any prefix is a fair sample.
+    """
+
+    def __init__(self, table: Table, holdout: float, seed: int) -> None:
+        self.table = table
+        self.seed = seed
+        # Its own stream, so that the split has nothing to do with data drawn from the same seed.
+        random = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[0]))
+        held, rest = np.split(random.permutation(table.n_rows), [round(holdout * table.n_rows)])
+        self.held_out = np.zeros(table.n_rows, dtype=bool)
+        self.held_out[held] = True
+        self.search_rows = rest[table.target.known[rest]]
+        if len(self.search_rows) < 2:
+            raise ValueError(
+                f"holdout={holdout} leaves too few rows to search: {len(self.search_rows)} of "
+                f"{table.n_rows}. Pass a smaller holdout, or more rows."
+            )
+        self.cells = Cells.fit(table.target, self.search_rows)
+
+    @cached_property
+    def grid(self) -> Grid:
+        return Grid(self.table, self.search_rows)

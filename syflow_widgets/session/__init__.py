@@ -1,0 +1,1 @@
+"""The public `Session` and `Subgroup`: immutable states, commands, history and the one worker."""

@@ -1,0 +1,209 @@
+"""The one queue and the one worker of a session."""
+
+import atexit
+import string
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from threading import Condition, Event, Thread
+
+from syflow_widgets.search.request import Found, Request, Stopped
+from syflow_widgets.session.commands import Change, Command, Redo, Undo
+from syflow_widgets.session.state import State
+from syflow_widgets.session.timeline import Timeline
+from syflow_widgets.session.watch import POLL_SECONDS, Activity, Watch
+
+_observing = ContextVar("observing", default=False)
+
+
+@contextmanager
+def observing() -> Iterator[None]:
+    """Inside this, nothing waits for a queue: reads give the last committed state.
+
+    Views wrap their observers in it. One that waited would keep Stop from being heard.
+    """
+    token = _observing.set(True)
+    try:
+        yield
+    finally:
+        _observing.reset(token)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A session at one instant. `error` and `stopped` tell how the last command ended."""
+
+    state: State
+    can_undo: bool
+    can_redo: bool
+    busy: bool
+    activity: Activity | None
+    error: str | None
+    stopped: bool
+    closed: bool
+
+
+@dataclass(frozen=True)
+class _Job:
+    command: Command
+    future: Future[None] = field(default_factory=Future)
+    stop: Event = field(default_factory=Event)
+
+
+class Runner:
+    """Runs commands in order, on a thread that lives only while there are any."""
+
+    def __init__(self, state: State) -> None:
+        self.study = state.appraiser.study
+        self._timeline = Timeline(state)
+        self._changed = Condition()
+        self._jobs: deque[_Job] = deque()  # The first is the one that runs.
+        self._listeners: list[Callable[[], None]] = []
+        self._labels_used = 0
+        self._activity: Activity | None = None
+        self._error: Exception | None = None
+        self._unreported: Exception | None = None
+        self._stopped = self._closed = False
+
+    def begin_with(self, changes: list[Change]) -> None:
+        """Apply changes that need no search, on this thread and with no undo step."""
+        for change in changes:
+            for state in change.apply(self._timeline.present, self):
+                self._timeline = Timeline(state)
+
+    def snapshot(self) -> Snapshot:
+        with self._changed:
+            return Snapshot(
+                state=self._timeline.present,
+                can_undo=bool(self._timeline.past),
+                can_redo=bool(self._timeline.future),
+                busy=bool(self._jobs),
+                activity=self._activity,
+                error=None if self._error is None else _message(self._error),
+                stopped=self._stopped,
+                closed=self._closed,
+            )
+
+    def subscribe(self, listener: Callable[[], None]) -> Callable[[], None]:
+        """Call `listener` from any thread after each change, until the result is called."""
+        self._listeners.append(listener)
+        return lambda: self._listeners.remove(listener)
+
+    def submit(self, command: Command) -> Future[None]:
+        job = _Job(command)
+        with self._changed:
+            if self._closed:
+                raise ValueError("This session is closed. Its results can still be read.")
+            self._jobs.append(job)
+            if len(self._jobs) == 1:
+                # A daemon, so that Python can exit; stopped first, so that torch exits cleanly.
+                atexit.register(self.close)
+                Thread(target=self._work, name="syflow-worker", daemon=True).start()
+        self._announce()
+        return job.future
+
+    def stop(self) -> None:
+        """End the running search and those that wait. Commands that need no search still run."""
+        with self._changed:
+            for job in self._jobs:
+                job.stop.set()
+
+    def wait(self, tick: Callable[[], None] = lambda: None) -> None:
+        """Wait for the queue to empty, then raise a failed search that nobody has heard of."""
+        if _observing.get():
+            return
+        try:
+            while not self._idle_within(POLL_SECONDS):
+                tick()
+        except KeyboardInterrupt:
+            self.stop()
+            self._idle_within(None)
+            raise
+        with self._changed:
+            failure, self._unreported = self._unreported, None
+        if failure is not None:
+            raise failure
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+        self.stop()
+        if not _observing.get():
+            self._idle_within(None)
+        self._announce()
+
+    def search(self, request: Request, label: str | None) -> Found | None:
+        self._activity = Activity(label or _label(self._labels_used), request.fixed, "annealing")
+        return Watch(self._activity, self._report, self._jobs[0].stop).run(request)
+
+    def new_label(self) -> str:
+        self._labels_used += 1
+        return _label(self._labels_used - 1)
+
+    def _work(self) -> None:
+        with observing():
+            while self._finish(self._jobs[0]):
+                pass
+
+    def _finish(self, job: _Job) -> bool:
+        """Run a job to its end, and say whether more are waiting."""
+        before, error, stopped = self._timeline, None, False
+        self._error, self._stopped = None, False
+        try:
+            self._apply(job.command, before)
+        except Stopped:
+            stopped = True
+        except Exception as raised:
+            error = raised
+        with self._changed:
+            if error is None:
+                job.future.set_result(None)
+            else:
+                self._timeline = before
+                # A refused click is answered on screen. A failed search must reach Python too.
+                self._unreported = error if self._activity else self._unreported
+                job.future.set_exception(error)
+            self._error, self._stopped, self._activity = error, stopped, None
+            self._jobs.popleft()
+            more = bool(self._jobs)
+            if not more:
+                atexit.unregister(self.close)
+                self._changed.notify_all()
+        self._announce()
+        return more
+
+    def _apply(self, command: Command, before: Timeline) -> None:
+        if isinstance(command, Undo | Redo):
+            self._timeline = before.undo() if isinstance(command, Undo) else before.redo()
+            return
+        for state in command.apply(before.present, self):
+            _ = state.subgroups  # Appraised here, so that no reader has to.
+            self._timeline = before.then(state)
+            self._announce()
+
+    def _report(self, activity: Activity) -> None:
+        self._activity = activity
+        self._announce()
+
+    def _announce(self) -> None:
+        for listener in tuple(self._listeners):
+            listener()
+
+    def _idle_within(self, seconds: float | None) -> bool:
+        with self._changed:
+            return self._changed.wait_for(lambda: not self._jobs, seconds)
+
+
+def _label(number: int) -> str:
+    """A to Z, then AA, AB, …"""
+    rest, last = divmod(number, 26)
+    return (_label(rest - 1) if rest else "") + string.ascii_uppercase[last]
+
+
+def _message(error: Exception) -> str:
+    # str() of a KeyError would put its message in quotes.
+    text = error.args[0] if isinstance(error, KeyError) and error.args else error
+    return str(text) or type(error).__name__

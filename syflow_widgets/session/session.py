@@ -1,0 +1,142 @@
+"""The public face of a session."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, Self
+
+import pandas as pd
+
+from syflow_widgets.rules import Rule
+from syflow_widgets.search.request import Side
+from syflow_widgets.session import commands, report
+from syflow_widgets.session.progress import run
+from syflow_widgets.session.runner import Runner
+from syflow_widgets.session.state import State
+from syflow_widgets.session.subgroup import Subgroup, chart_of
+
+if TYPE_CHECKING:
+    import altair as alt
+
+
+class Session:
+    """The rules found in one table, and the commands that refine them.
+
+    `discover` and `explore` make sessions. In every method, `i` is a rule's label or its position
+    in `subgroups`. A command returns when its work is done, and changes nothing if it fails.
+    Reading results waits for the commands before it. An interrupt stops the search.
+    """
+
+    def __init__(self, _runner: Runner, /) -> None:
+        self._runner = _runner
+
+    def __repr__(self) -> str:
+        now = self._runner.snapshot()
+        table = now.state.table
+        status = ", searching" if now.busy else ""
+        lines = [f"Session on {table.target.name!r}: {table.n_rows:,} rows{status}"]
+        lines += [f"  {s.label}  {s.rule}  ({s.size:,} rows)" for s in now.state.subgroups]
+        return "\n".join(lines)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def subgroups(self) -> tuple[Subgroup, ...]:
+        """The rules, in order of arrival."""
+        return self._settled().subgroups
+
+    @property
+    def dropped(self) -> tuple[Hashable, ...]:
+        """The features that no rule may use."""
+        return self._settled().dropped
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was set aside or reinterpreted, and anything else that the analyst should know."""
+        return self._settled().notes
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each rule: its size, its target beside the rest's, its score and evidence."""
+        return report.on_own_rows(self._settled())
+
+    def evaluate(self, new_data: Any, *, target: Any = None) -> pd.DataFrame:
+        """`to_frame` on fresh rows, all of which take part in the tests.
+
+        Pass their `target` too if the session's was not a column.
+        """
+        return report.on_fresh_rows(self._settled(), new_data, target)
+
+    def chart(self) -> "alt.LayerChart":
+        """An Altair chart of every rule's target against all rows."""
+        state = self._settled()
+        return chart_of(state.subgroups, state.appraiser)
+
+    def find(self, n: int = 1) -> None:
+        """Search for `n` more rules, unlike those already there."""
+        run(self._runner, commands.Find(n))
+
+    def configure(self, **options: Any) -> None:
+        """Change the options of later searches.
+
+        Takes `direction`, `gamma`, `diversity`, `min_size`, `max_conditions`, `method`, `seed`,
+        `device`, `progress` and `schedule`, as `discover` does. The held-out rows stay the same.
+        """
+        run(self._runner, commands.Configure(options))
+
+    def add(self, rule: Rule | str) -> None:
+        """Add a rule of your own."""
+        run(self._runner, commands.Add(rule))
+
+    def edit(self, i: str | int, rule: Rule | str) -> None:
+        """Replace a rule with your own. It keeps its label, and must keep what is locked."""
+        run(self._runner, commands.Edit(i, rule))
+
+    def remove(self, i: str | int) -> None:
+        """Take a rule off the list."""
+        run(self._runner, commands.Remove(i))
+
+    def lock(self, i: str | int, feature: Hashable, side: Side = "both") -> None:
+        """Keep a condition, or its "lower" or "upper" bound, exactly through every rerun."""
+        run(self._runner, commands.Lock(i, feature, side))
+
+    def unlock(self, i: str | int, feature: Hashable) -> None:
+        """Let reruns change a condition again."""
+        run(self._runner, commands.Unlock(i, feature))
+
+    def drop(self, feature: Hashable) -> None:
+        """Forbid a feature. Rules that use it are searched again; the others stay."""
+        run(self._runner, commands.Drop(feature))
+
+    def restore(self, feature: Hashable) -> None:
+        """Let later searches use a dropped feature."""
+        run(self._runner, commands.Restore(feature))
+
+    def rerun(self, i: str | int, feature: Hashable | None = None) -> None:
+        """Learn again all of a rule that is not locked, or its condition on one feature."""
+        run(self._runner, commands.Rerun(i, feature))
+
+    def undo(self) -> None:
+        """Go back one command, if there is one."""
+        run(self._runner, commands.Undo())
+
+    def redo(self) -> None:
+        """Go forward one undone command, if there is one."""
+        run(self._runner, commands.Redo())
+
+    def stop(self) -> None:
+        """End the running search and any that wait. Finished rules are kept."""
+        self._runner.stop()
+
+    def wait(self) -> None:
+        """Wait for all commands, and raise the error of a search that failed meanwhile."""
+        self._runner.wait()
+
+    def close(self) -> None:
+        """Stop, and take no more commands. The results can still be read."""
+        self._runner.close()
+
+    def _settled(self) -> State:
+        self._runner.wait()
+        return self._runner.snapshot().state

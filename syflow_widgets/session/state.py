@@ -1,0 +1,114 @@
+"""One immutable state of a session. Undo is a step back through these."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from numbers import Integral
+from types import MappingProxyType
+
+from syflow_widgets.arrays import Bools
+from syflow_widgets.rules import Rule
+from syflow_widgets.search.options import Options
+from syflow_widgets.search.request import Side
+from syflow_widgets.search.trace import Trace
+from syflow_widgets.session.appraisal import Appraiser
+from syflow_widgets.session.subgroup import Origin, Subgroup
+from syflow_widgets.stats.evidence import holm
+from syflow_widgets.stats.overlap import parents
+from syflow_widgets.table import Table
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What is decided about one rule. Everything else in a `Subgroup` follows from the data."""
+
+    label: str
+    rule: Rule
+    origin: Origin
+    locked: Mapping[Hashable, Side] = field(default_factory=dict)
+    trace: Trace | None = None
+    note: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """The rules, the dropped features and the options.
+
+    Attributes:
+        steered: Whether the analyst has acted on rules that they saw on all rows.
+        searches: How many searches led here. It seeds the next one.
+        shortfall: Why the last search gave fewer rules than were asked for.
+    """
+
+    appraiser: Appraiser
+    options: Options
+    entries: tuple[Entry, ...] = ()
+    dropped: tuple[Hashable, ...] = ()
+    steered: bool = False
+    searches: int = 0
+    shortfall: str | None = None
+
+    @property
+    def table(self) -> Table:
+        return self.appraiser.study.table
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        settled = {self.table.giveaways.get(name) for name in self.dropped}
+        notes = (*self.table.notes, *(entry.note for entry in self.entries), self.shortfall)
+        return tuple(note for note in notes if note and note not in settled)
+
+    @cached_property
+    def subgroups(self) -> tuple[Subgroup, ...]:
+        measures = [self.appraiser.measure(entry.rule) for entry in self.entries]
+        outers = [j if j is None else self.entries[j] for j in parents([m.mask for m in measures])]
+        p_values = [
+            self.appraiser.p_value(entry.rule, outer.rule if outer else Rule())
+            for entry, outer in zip(self.entries, outers, strict=True)
+        ]
+        return tuple(
+            Subgroup(
+                label=entry.label,
+                rule=entry.rule,
+                size=measure.size,
+                kl=measure.kl,
+                score=measure.score(self.options.gamma),
+                p_value=p_value,
+                supported=supported,
+                origin=entry.origin,
+                locked=MappingProxyType(entry.locked),
+                parent=outer.label if outer else None,
+                _trace=entry.trace,
+                _gamma=self.options.gamma,
+                _appraiser=self.appraiser,
+            )
+            for entry, measure, outer, p_value, supported in zip(
+                self.entries, measures, outers, p_values, holm(p_values), strict=True
+            )
+        )
+
+    def mask(self, rule: Rule) -> Bools:
+        return self.appraiser.measure(rule).mask
+
+    def entry(self, which: str | int) -> Entry:
+        """The entry with this label, or at this position."""
+        if isinstance(which, bool) or not isinstance(which, str | Integral):
+            raise TypeError(f"Name a rule by its label or its position, not by {which!r}.")
+        for position, entry in enumerate(self.entries):
+            if which in (entry.label, position, position - len(self.entries)):
+                return entry
+        labels = ", ".join(entry.label for entry in self.entries)
+        there = f"The rules are {labels}, at positions from 0" if labels else "Call find() first"
+        raise KeyError(f"There is no rule {which!r}. {there}.")
+
+    def with_entry(self, new: Entry) -> "State":
+        """Put an entry in the place of the one with its label, or else at the end."""
+        entries = {entry.label: entry for entry in (*self.entries, new)}
+        return replace(self, entries=tuple(entries.values()))
+
+    def without_entry(self, label: str) -> "State":
+        return replace(self, entries=tuple(e for e in self.entries if e.label != label))
+
+    def steer(self) -> "State":
+        """Choices made before any rule was seen are no more steering than options are."""
+        return replace(self, steered=self.steered or bool(self.entries))

@@ -1,0 +1,90 @@
+"""The public, immutable view of one rule."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+import pandas as pd
+
+from syflow_widgets.rules import Rule
+from syflow_widgets.search.request import Side
+from syflow_widgets.search.trace import Trace
+from syflow_widgets.session.appraisal import Appraiser, Measure
+from syflow_widgets.session.history import history_frame
+
+if TYPE_CHECKING:
+    import altair as alt
+
+Origin = Literal["search", "steered", "written"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subgroup:
+    """A rule with its rows, score and evidence, as they stood when it was read from its session.
+
+    Attributes:
+        label: "A", "B", …. It stays through reruns and is not reused.
+        size: How many rows the rule picks, out of all rows.
+        kl: KL(subgroup ‖ population) of the target, in nats.
+        score: share^gamma · kl.
+        p_value: From the held-out rows: against the other rows, or the rest of the parent.
+            None where they are too few to tell.
+        supported: Whether `p_value` passes Holm's correction at 5% over the session's rules.
+        origin: "search", or "steered" and "written" for rules that are only exploratory, since
+            the analyst who shaped them sees all rows.
+        locked: The locked features, each with its locked side.
+        parent: The label of the smallest rule that holds all these rows and more.
+    """
+
+    label: str
+    rule: Rule
+    size: int
+    kl: float
+    score: float
+    p_value: float | None
+    supported: bool | None
+    origin: Origin
+    locked: Mapping[Hashable, Side] = field(hash=False)
+    parent: str | None
+    _trace: Trace | None = field(compare=False)
+    _gamma: float = field(compare=False)
+    _appraiser: Appraiser = field(compare=False)
+
+    def __repr__(self) -> str:
+        return f"<Subgroup {self.label}: {self.rule} ({self.size:,} rows, score {self.score:.3g})>"
+
+    @property
+    def mask(self) -> "pd.Series[bool]":
+        """True for the rule's rows, on the index of the whole frame."""
+        return pd.Series(self._rows.mask, self._appraiser.study.table.frame.index, copy=True)
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """The annealing, with a row for each recorded step and feature. Empty for a written rule."""
+        return history_frame(self._trace, self._appraiser.study.table)
+
+    def contributions(self) -> pd.DataFrame:
+        """For each condition, the size and score of the rule without it."""
+        rows = []
+        for condition in self.rule.conditions:
+            others = Rule(tuple(other for other in self.rule.conditions if other != condition))
+            without = self._appraiser.measure(others)
+            rows.append(
+                (condition.feature, str(condition), without.size, without.score(self._gamma))
+            )
+        return pd.DataFrame(rows, columns=["feature", "condition", "size_without", "score_without"])
+
+    def chart(self) -> "alt.LayerChart":
+        """An Altair chart of the subgroup's target against all rows."""
+        return chart_of((self,), self._appraiser)
+
+    @property
+    def _rows(self) -> Measure:
+        return self._appraiser.measure(self.rule)
+
+
+def chart_of(subgroups: tuple[Subgroup, ...], appraiser: Appraiser) -> "alt.LayerChart":
+    from syflow_widgets.charts.density import Group, density_chart  # Loads Altair.
+
+    groups = [Group(each.label, str(each.rule), each._rows.mask) for each in subgroups]
+    return density_chart(appraiser.study.table.target, groups)

@@ -1,0 +1,1 @@
+"""Target cells, scores, exact sweeps and hold-out tests, in NumPy."""

@@ -1,0 +1,65 @@
+"""Tests on rows that the search never saw."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from syflow_widgets.arrays import Floats, Ints
+from syflow_widgets.stats.divergence import smoothed
+
+LEVEL = 0.05
+FEWEST_ROWS = 5
+SHUFFLES = 9_999
+FIRST_SHUFFLES = 499
+
+
+class Contrast(NamedTuple):
+    """Cell counts of a subgroup, and of the rows that it is compared with."""
+
+    inside: Ints
+    outside: Ints
+
+
+def permutation_test(seen: Contrast, unseen: Contrast, seed: int) -> float | None:
+    """The p-value that the unseen rows differ in the way that the seen rows did.
+
+    The statistic sums, over the subgroup's unseen rows, the log-likelihood ratio fitted on the
+    seen rows. Shuffling the membership gives its exact null distribution. None means too few
+    rows to tell: a handful on either side, or so few that no outcome could reach `LEVEL`.
+    """
+    size, pooled = int(unseen.inside.sum()), unseen.inside + unseen.outside
+    if min(size, unseen.outside.sum()) < FEWEST_ROWS:
+        return None
+    prior = (seen.inside + seen.outside + 1) / (seen.inside + seen.outside + 1).sum()
+    ratio = np.log(smoothed(seen.inside, prior) / smoothed(seen.outside, prior))
+    observed, utmost = unseen.inside @ ratio, _utmost(pooled, size, ratio)
+
+    random = np.random.default_rng(seed)
+    shuffled = random.multivariate_hypergeometric(pooled, size, FIRST_SHUFFLES) @ ratio
+    if _tail(shuffled, observed) < 4 * LEVEL:  # Only a small p-value needs more digits.
+        shuffled = random.multivariate_hypergeometric(pooled, size, SHUFFLES) @ ratio
+    return _tail(shuffled, observed) if _tail(shuffled, utmost) <= LEVEL else None
+
+
+def holm(p_values: Sequence[float | None]) -> list[bool | None]:
+    """Which tests pass Holm's correction at `LEVEL`. Those that were not made stay None."""
+    verdicts: list[bool | None] = [None] * len(p_values)
+    ranked = sorted((p, position) for position, p in enumerate(p_values) if p is not None)
+    passing = True
+    for rank, (p, position) in enumerate(ranked):
+        passing = passing and p <= LEVEL / (len(ranked) - rank)
+        verdicts[position] = passing
+    return verdicts
+
+
+def _tail(shuffled: Floats, observed: float) -> float:
+    # The margin keeps sums that differ only by rounding tied.
+    return float(1 + np.sum(shuffled >= observed - 1e-9)) / (1 + len(shuffled))
+
+
+def _utmost(pooled: Ints, size: int, ratio: Floats) -> float:
+    """The largest statistic that `size` of the pooled rows could give."""
+    order = np.argsort(-ratio)
+    taken = np.diff(np.minimum(np.cumsum(pooled[order]), size), prepend=0)
+    return float(taken @ ratio[order])
