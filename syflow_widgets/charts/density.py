@@ -1,0 +1,113 @@
+"""The target's distribution in each subgroup against all rows, as an Altair chart."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import altair as alt
+import pandas as pd
+
+from syflow_widgets.arrays import Bools
+from syflow_widgets.charts.bins import Bins, bin_target
+from syflow_widgets.charts.palette import POPULATION_COLOUR, colour_of
+from syflow_widgets.table import Target
+
+ALL_ROWS = "All rows"
+LEGEND_LINE = 90
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """A subgroup to draw. Its label picks its colour."""
+
+    label: str
+    description: str
+    mask: Bools
+
+
+def density_chart(target: Target, groups: Sequence[Group]) -> alt.LayerChart:
+    """Histograms for a numeric target, and bars for classes or a few values.
+
+    The chart holds a count for each group and bar, and none of the rows.
+    """
+    bins = bin_target(target)
+    names = [_legend_entry(group) for group in groups]
+    masks = {
+        **{name: g.mask for name, g in zip(names, groups, strict=True)},
+        ALL_ROWS: target.known,
+    }
+    summary = pd.concat([_summary(bins, *each) for each in masks.items()], ignore_index=True)
+    colours = [*(colour_of(group.label) for group in groups), POPULATION_COLOUR]
+    base = alt.Chart().encode(
+        y=alt.Y("share:Q", title="Share of each group’s rows", stack=None).axis(
+            format="%", tickCount=5, domain=False, ticks=False, gridColor="#eee"
+        ),
+        color=alt.Color("group:N", title=None)
+        .scale(domain=list(masks), range=colours)
+        .legend(
+            orient="bottom",
+            direction="vertical",
+            symbolType="square",
+            symbolOpacity=1,
+            labelLimit=0,
+            labelFontSize=11,
+        ),
+    )
+    if bins.kind == "levels":
+        layers = [_bars(base, bins, target.name, list(masks))]
+    else:
+        layers = _histograms(base, bins, target.name)
+    return alt.LayerChart(data=summary, layer=layers, width=520, height=240, view={"stroke": None})
+
+
+def _legend_entry(group: Group) -> str:
+    rule = textwrap.shorten(group.description, LEGEND_LINE, placeholder=" …")
+    return f"{group.label}: {rule} ({int(group.mask.sum()):,} rows)"
+
+
+def _summary(bins: Bins, name: str, mask: Bools) -> pd.DataFrame:
+    counts = {"group": name, "rows": bins.counts(mask), "share": bins.shares(mask)}
+    if bins.kind == "levels":
+        return pd.DataFrame({**counts, "value": bins.labels})
+    return pd.DataFrame({**counts, "start": bins.edges[:-1], "end": bins.edges[1:]})
+
+
+def _tooltip(*places: str) -> list[alt.Tooltip]:
+    fields = [alt.Tooltip(field) for field in ("group:N", *places, "rows:Q")]
+    return [*fields, alt.Tooltip("share:Q", format=".1%")]
+
+
+def _bars(base: alt.Chart, bins: Bins, title: str, names: list[str]) -> alt.Chart:
+    angle = 0 if sum(map(len, bins.labels)) < 70 else -40
+    bars: alt.Chart = base.mark_bar().encode(
+        x=alt.X("value:N", title=title, sort=list(bins.labels)).axis(labelAngle=angle),
+        xOffset=alt.XOffset("group:N", sort=names),
+        tooltip=_tooltip("value:N"),
+    )
+    return bars
+
+
+def _histograms(base: alt.Chart, bins: Bins, title: str) -> list[alt.Chart]:
+    if any(bins.tails):
+        title += " (the end bars hold the tails)"
+    scale = alt.Scale(domain=bins.edges[[0, -1]].tolist(), nice=False, zero=False)
+    axis = alt.Axis(grid=False, tickCount=7)
+    bars = base.encode(
+        x=alt.X("start:Q", title=title, scale=scale, axis=axis),
+        x2="end:Q",
+        y2=alt.datum(0),
+        tooltip=_tooltip("start:Q", "end:Q"),
+    )
+    is_subgroup = alt.datum.group != ALL_ROWS
+    outlines = (
+        base.transform_filter(is_subgroup)
+        .transform_fold(["start", "end"], as_=["side", "edge"])
+        .transform_calculate(turn="datum.start + datum.edge")
+        .mark_line(strokeWidth=1.5)
+        .encode(x=alt.X("edge:Q", title=title), order="turn:Q")
+    )
+    return [
+        bars.transform_filter(~is_subgroup).mark_rect(xOffset=0.5, x2Offset=-0.5),
+        bars.transform_filter(is_subgroup).mark_rect(opacity=0.22),
+        outlines,
+    ]
