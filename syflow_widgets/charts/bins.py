@@ -11,7 +11,7 @@ import numpy as np
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.table import Target
 
-FEWEST_BINS, MOST_BINS = 20, 64
+FEWEST_BINS, MOST_BINS = 30, 60
 MOST_LEVELS = 30
 FEW_VALUES = 12
 SAMPLE_ROWS = 50_000
@@ -80,7 +80,7 @@ def bin_numbers(values: Numbers, known: Bools) -> Bins:
     least, most = float(finite.min()), float(finite.max())
     low, high = _bulk(sample, least, most)
     whole = bool((sample == np.round(sample)).all())
-    wanted = np.clip(2 * math.sqrt(len(finite)), FEWEST_BINS, MOST_BINS)
+    wanted = np.clip(math.sqrt(len(finite)), FEWEST_BINS, MOST_BINS)
     width = max(_round_width((high - low) / wanted or 1), 1 if whole else 0)
     if whole and high - low < MOST_BINS:
         width = 1

@@ -1,0 +1,88 @@
+import { format } from "d3-format";
+import { scaleUtc } from "d3-scale";
+import type { Histogram } from "../protocol";
+import { CHARACTER_WIDTH, keepInside, type Scale, type Span, textWidth } from "./geometry";
+
+interface Props {
+  histogram: Histogram;
+  x: Scale;
+  top: number;
+  /** For each level, its claim to a label when not all of them fit. */
+  priority?: number[];
+}
+
+interface Tick {
+  at: number;
+  text: string;
+}
+
+const TICK_SPACING = 84;
+const SHORTEST_LABEL = 5;
+
+export function Axis({ histogram, x, top, priority }: Props) {
+  const span = x.range() as Span;
+  const levels = histogram.kind === "levels";
+  const ticks = levels ? levelTicks(histogram, x, priority) : valueTicks(histogram, x);
+  return (
+    <g class="sy-axis" transform={`translate(0,${top})`}>
+      <line x1={span[0]} x2={span[1]} y1={0.5} y2={0.5} />
+      {withoutCollisions(ticks, span).map(({ at, text }) => (
+        <g key={at}>
+          <line x1={at} x2={at} y2={3} />
+          <text x={keepInside(at, text, span)} y={14}>
+            {text}
+          </text>
+        </g>
+      ))}
+    </g>
+  );
+}
+
+function valueTicks({ kind, unit, edges, tails }: Histogram, x: Scale): Tick[] {
+  const [left, right] = x.range() as Span;
+  const wanted = Math.max(3, (right - left) / TICK_SPACING);
+  if (kind === "date") {
+    const time = scaleUtc(x.domain(), x.range());
+    return time.ticks(wanted).map((date) => ({ at: time(date), text: dateText(date) }));
+  }
+  const values = x.ticks(wanted).filter((value) => kind !== "integer" || Number.isInteger(value));
+  // Years read badly with a thousands separator.
+  const [low, high] = x.domain() as Span;
+  const digits = format(high - low >= 1000 || high >= 10_000 ? ",.12~g" : ".12~g");
+  const text = (value: number) =>
+    `${digits(kind === "integer" ? Math.ceil(value) : value)} ${unit}`.trim();
+  return [
+    ...(tails[0] ? [{ at: left, text: `< ${text(edges[1] ?? low)}` }] : []),
+    ...(tails[1] ? [{ at: right, text: `≥ ${text(edges.at(-2) ?? high)}` }] : []),
+    ...values.map((value) => ({ at: x(value), text: text(value) })),
+  ];
+}
+
+/** An ISO date with no more parts than the tick needs, or the time of day. */
+function dateText(date: Date): string {
+  const [day = "", time = ""] = date.toISOString().split("T");
+  if (time === "00:00:00.000Z") return day.replace(/(-01){1,2}$/, "");
+  return time.replace(/(:00)?\.000Z$|Z$/, "");
+}
+
+function levelTicks({ labels }: Histogram, x: Scale, priority: number[] = []): Tick[] {
+  const fitting = Math.floor((x(1) - x(0) - 4) / CHARACTER_WIDTH);
+  const longest = labels.length > 1 && fitting >= SHORTEST_LABEL ? fitting : 14;
+  return labels
+    .map((label, level) => ({ label, level, claim: priority[level] ?? 0 }))
+    .sort((a, b) => b.claim - a.claim)
+    .map(({ label, level }) => ({
+      at: x(level),
+      text: label.length > longest ? `${label.slice(0, longest - 1)}…` : label,
+    }));
+}
+
+/** Earlier ticks win. */
+function withoutCollisions(ticks: Tick[], span: Span): Tick[] {
+  const centre = ({ at, text }: Tick) => keepInside(at, text, span);
+  const apart = (a: Tick, b: Tick) =>
+    Math.abs(centre(a) - centre(b)) >= (textWidth(a.text) + textWidth(b.text)) / 2 + 4;
+  const kept: Tick[] = [];
+  for (const tick of ticks) if (kept.every((other) => apart(tick, other))) kept.push(tick);
+  return kept;
+}

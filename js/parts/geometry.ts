@@ -1,0 +1,49 @@
+/** The shapes that every histogram is drawn from. */
+
+import { pairs } from "d3-array";
+import { type ScaleLinear, scaleLinear } from "d3-scale";
+import type { Histogram } from "../protocol";
+
+export type Scale = ScaleLinear<number, number>;
+export type Span = [left: number, right: number];
+
+export function axisScale({ edges }: Histogram, left: number, right: number): Scale {
+  return scaleLinear([edges[0] ?? 0, edges.at(-1) ?? 1], [left, right]).clamp(true);
+}
+
+/** Each bin's extent in pixels. Levels stand apart, and no wider than `widest`; numbers touch. */
+export function barSpans({ kind, edges }: Histogram, x: Scale, widest: number): Span[] {
+  return pairs(edges.map(x)).map(([left, right]) => {
+    const room = right - left;
+    const width = kind === "levels" ? Math.min(room * 0.8, widest) : room - Math.min(1, room / 5);
+    return [left + (room - width) / 2, right - (room - width) / 2];
+  });
+}
+
+/** One path for all bars. A bin with any rows in it is at least a pixel tall. */
+export function barsPath(spans: Span[], values: number[], y: Scale): string {
+  const base = y(0);
+  return spans
+    .map(([left, right], bin) => {
+      const value = values[bin] ?? 0;
+      return value > 0 ? `M${left},${base}V${Math.min(y(value), base - 1)}H${right}V${base}Z` : "";
+    })
+    .join("");
+}
+
+export function middle([left, right]: Span): number {
+  return (left + right) / 2;
+}
+
+/** Close enough for the charts' small type, and needs no layout. */
+export const CHARACTER_WIDTH = 6.2;
+
+export function textWidth(text: string): number {
+  return text.length * CHARACTER_WIDTH;
+}
+
+/** The centre for a label that wants to be at `x`, moved just enough to lie within `span`. */
+export function keepInside(x: number, text: string, [left, right]: Span): number {
+  const half = textWidth(text) / 2;
+  return Math.max(left + half, Math.min(right - half, x));
+}

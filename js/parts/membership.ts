@@ -1,0 +1,64 @@
+/** The outline of what a gate lets in: a curve along an axis, or a door around one bar. */
+
+import { pairs } from "d3-array";
+import { area, curveLinear, curveMonotoneX } from "d3-shape";
+import type { Gate } from "../protocol";
+import type { Scale, Span } from "./geometry";
+
+type Point = [x: number, membership: number];
+
+export interface Outline {
+  /** In pixels, from left to right. */
+  points: Point[];
+  soft: boolean;
+}
+
+export function curveOf(stops: number[], { values, lower, upper }: Gate, x: Scale): Outline {
+  const [left, right] = x.range() as Span;
+  if (!values) {
+    const box = boxOf([lower ? x(lower.at) : left, upper ? x(upper.at) : right], 1);
+    return { points: box.slice(lower ? 0 : 1, upper ? 4 : 3), soft: false };
+  }
+  const points = stops.map((stop, index): Point => [x(stop), values[index] ?? 0]);
+  // Stops are sparse in the tails, so pin the curve to the bounds, where it is known to pass ½.
+  const pins = [lower, upper].flatMap((mark): Point[] => (mark ? [[x(mark.at), 0.5]] : []));
+  const clear = points.filter(([at]) => pins.every(([pin]) => Math.abs(at - pin) > 1));
+  const inner = [...clear, ...pins].filter(([at]) => at > left && at < right);
+  inner.sort(([a], [b]) => a - b);
+  return { points: [[left, values[0] ?? 0], ...inner, [right, values.at(-1) ?? 0]], soft: true };
+}
+
+/** A frame just around a level's bar, as tall as that level's membership. */
+export function doorOf([left, right]: Span, membership: number): Outline[] {
+  const margin = Math.min(6, (right - left) / 8);
+  const points = boxOf([left - margin, right + margin], membership);
+  return membership < 0.01 ? [] : [{ points, soft: false }];
+}
+
+function boxOf([left, right]: Span, height: number): Point[] {
+  return [
+    [left, 0],
+    [left, height],
+    [right, height],
+    [right, 0],
+  ];
+}
+
+export function heightAt({ points }: Outline, at: number): number {
+  const segment = pairs(points).find(([[from], [to]]) => from <= at && at < to);
+  if (!segment) return 0;
+  const [[x0, y0], [x1, y1]] = segment;
+  return y0 + ((y1 - y0) * (at - x0)) / (x1 - x0);
+}
+
+export function gatePaths(outlines: Outline[], y: Scale): { fill: string; edge: string } {
+  const shape = ({ soft }: Outline) =>
+    area<Point>()
+      .y0(y(0))
+      .y1(([, membership]) => y(membership))
+      .curve(soft ? curveMonotoneX : curveLinear);
+  return {
+    fill: outlines.map((outline) => shape(outline)(outline.points)).join(""),
+    edge: outlines.map((outline) => shape(outline).lineY1()(outline.points)).join(""),
+  };
+}

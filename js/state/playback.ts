@@ -1,0 +1,62 @@
+/** Paces the kept frames of searches that were too quick to watch. */
+
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { Frame, Replay, Rule } from "../protocol";
+
+const ANNEALING_MS = 1200;
+const FINISH_MS = 600;
+
+export interface Playback {
+  /** The rule being replayed. Its frame is null while the finished rule is held in view. */
+  current: { rule: Rule; replay: Replay; frame: Frame | null } | null;
+  /** The labels of the rules whose turn is still to come. */
+  waiting: string[];
+  skip(): void;
+}
+
+export function prefersStillness(): boolean {
+  return matchMedia("(prefers-reduced-motion: reduce)").matches;
+}
+
+export function usePlayback(rules: Rule[], onWatched: (replays: number[]) => void): Playback {
+  const [watchedUpTo, setWatchedUpTo] = useState(0);
+  const [position, setPosition] = useState({ id: 0, index: 0 });
+  const queue = rules
+    .flatMap((rule) => (rule.replay ? [{ rule, replay: rule.replay }] : []))
+    .filter(({ replay }) => replay.id > watchedUpTo)
+    .sort((a, b) => a.replay.id - b.replay.id);
+
+  const finish = (ids: number[]) => {
+    if (ids.length === 0) return;
+    setWatchedUpTo(Math.max(...ids));
+    onWatched(ids);
+  };
+  const latestFinish = useRef(finish);
+  latestFinish.current = finish;
+
+  const still = prefersStillness();
+  const [first, ...later] = queue;
+  const id = first?.replay.id;
+  const length = first?.replay.frames.length ?? 0;
+
+  useEffect(() => {
+    if (id === undefined) return;
+    if (still) return latestFinish.current([id]);
+    const duration = length > 0 ? ANNEALING_MS : 0;
+    let start: number | undefined;
+    let request = requestAnimationFrame(function tick(now) {
+      start ??= now;
+      const elapsed = now - start;
+      if (elapsed >= duration + FINISH_MS) return latestFinish.current([id]);
+      const index = elapsed < duration ? Math.floor((length * elapsed) / duration) : length;
+      setPosition((old) => (old.id === id && old.index === index ? old : { id, index }));
+      request = requestAnimationFrame(tick);
+    });
+    return () => cancelAnimationFrame(request);
+  }, [id, length, still]);
+
+  const skip = () => finish(queue.map(({ replay }) => replay.id));
+  if (!first || still) return { current: null, waiting: [], skip };
+  const frame = first.replay.frames[position.id === id ? position.index : 0] ?? null;
+  return { current: { ...first, frame }, waiting: later.map(({ rule }) => rule.label), skip };
+}

@@ -1,0 +1,25 @@
+import { figure, pValue } from "../format";
+import type { Rule } from "../protocol";
+import { useSession } from "../state/connection";
+
+/** The figures for readers who know the method, each explained on hover. */
+export function Figures({ rule }: { rule: Rule }) {
+  const { gamma } = useSession().results;
+  return (
+    <span class="sy-figures">
+      <abbr
+        title={`What the search maximises: the rule's share of rows to the power γ = ${gamma}, times KL`}
+      >
+        score {figure(rule.score)}
+      </abbr>
+      <abbr title="Kullback–Leibler divergence: how far this distribution is from that of all rows, in nats">
+        KL {figure(rule.kl)}
+      </abbr>
+      {rule.pValue !== null && (
+        <abbr title="How often chance alone would give such a difference on the held-out rows">
+          {pValue(rule.pValue)}
+        </abbr>
+      )}
+    </span>
+  );
+}

@@ -1,0 +1,35 @@
+import { useState } from "preact/hooks";
+import { plural } from "../format";
+import { DropButton } from "../parts/CommandButton";
+import { Fold } from "../parts/Fold";
+import { useSession } from "../state/connection";
+
+const ALWAYS_SHOWN = 3;
+
+export function Notes() {
+  const { notes } = useSession().results;
+  const [open, setOpen] = useState(false);
+  if (notes.length === 0) return null;
+  return (
+    <section class="sy-panel sy-notes" aria-label="Notes">
+      <div class="sy-title">Notes</div>
+      <ul>
+        {(open ? notes : notes.slice(0, ALWAYS_SHOWN)).map(({ text, drop }) => (
+          <li key={text} data-urgent={drop !== null}>
+            <span>{text}</span>
+            {drop !== null && (
+              <DropButton feature={drop} look="outlined">
+                Drop
+              </DropButton>
+            )}
+          </li>
+        ))}
+      </ul>
+      {notes.length > ALWAYS_SHOWN && (
+        <Fold open={open} onToggle={setOpen}>
+          {plural(notes.length - ALWAYS_SHOWN, "more note")}
+        </Fold>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,124 @@
+import { Fragment } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import { count, plural, rowsOf } from "../format";
+import { Badge, painted } from "../parts/Badge";
+import { CommandButton } from "../parts/CommandButton";
+import { Icon } from "../parts/Icon";
+import type { Rule } from "../protocol";
+import { useSession } from "../state/connection";
+
+interface Props {
+  label: string;
+  colour: string;
+  depth: number;
+  current: boolean;
+  /** Null until the first search for this label is over. */
+  rule: Rule | null;
+  /** Shown in the rule's place while it is being searched or replayed. */
+  progress: string | null;
+  onChoose(label: string): void;
+}
+
+const OVERLAPS_NAMED = 3;
+const UNBROKEN_CHARACTERS = 32;
+
+export function RuleCard({ label, colour, depth, current, rule, progress, onChoose }: Props) {
+  const ref = useRef<HTMLLIElement>(null);
+  useEffect(() => {
+    if (current && ref.current) reveal(ref.current);
+  }, [current]);
+  return (
+    <li
+      ref={ref}
+      class="sy-card"
+      data-label={label}
+      data-current={current}
+      data-forming={progress !== null}
+      style={{ ...painted(colour), "--sy-depth": depth }}
+    >
+      <button
+        type="button"
+        class="sy-choose"
+        aria-current={current}
+        onClick={() => onChoose(label)}
+      >
+        <Badge label={label} />
+        {progress !== null && <span class="sy-forming">{progress}</span>}
+        {rule && <Description rule={rule} />}
+      </button>
+      {progress === null && <Actions label={label} />}
+    </li>
+  );
+}
+
+function Description({ rule }: { rule: Rule }) {
+  const { table } = useSession();
+  const { evidence } = rule;
+  return (
+    <span class="sy-card-text">
+      <span class="sy-card-rule" title={rule.code}>
+        {rule.parent && <span class="sy-joint">Exception to {rule.parent}: </span>}
+        {rule.phrases.map((phrase, index) => (
+          <Fragment key={phrase}>
+            {index > 0 && <span class="sy-joint"> and </span>}
+            <strong class={phrase.length <= UNBROKEN_CHARACTERS ? "sy-unbroken" : undefined}>
+              {phrase}
+            </strong>
+          </Fragment>
+        ))}
+      </span>
+      <span>
+        {rowsOf(rule.size, table.rows)}
+        {rule.comparison && ` · ${rule.comparison}`}
+      </span>
+      <span class="sy-card-facts">
+        <span class="sy-evidence" data-verdict={evidence.verdict} title={evidence.detail}>
+          <Icon name={evidence.verdict} /> {evidence.text}
+        </span>
+        {rule.shared.length > 0 && <SharedRows shared={rule.shared} />}
+      </span>
+    </span>
+  );
+}
+
+function SharedRows({ shared }: Pick<Rule, "shared">) {
+  const parts = shared.map(
+    ({ label, size }, index) => `${index === 0 ? plural(size, "row") : count(size)} with ${label}`,
+  );
+  const more = parts.length > OVERLAPS_NAMED ? ", …" : "";
+  return (
+    <span title={`Shares ${parts.join(", ")}`}>
+      shares {parts.slice(0, OVERLAPS_NAMED).join(", ")}
+      {more}
+    </span>
+  );
+}
+
+function Actions({ label }: { label: string }) {
+  return (
+    <div class="sy-card-actions">
+      <CommandButton
+        command={{ name: "rerun", label }}
+        name={`Rerun rule ${label}`}
+        hint="Learn this rule again, keeping what is locked"
+      >
+        <Icon name="rerun" />
+      </CommandButton>
+      <CommandButton
+        command={{ name: "remove", label }}
+        name={`Remove rule ${label}`}
+        hint="Remove this rule"
+      >
+        <Icon name="remove" />
+      </CommandButton>
+    </div>
+  );
+}
+
+/** Scrolls the list alone: `scrollIntoView` would also drag the notebook away from its reader. */
+function reveal(card: HTMLElement): void {
+  const list = card.offsetParent;
+  if (!list) return;
+  const lowest = card.offsetTop + card.offsetHeight - list.clientHeight;
+  list.scrollTop = Math.min(card.offsetTop, Math.max(list.scrollTop, lowest));
+}

@@ -1,0 +1,5 @@
+"""Views of a session: snapshots go out to the page, and commands come in."""
+
+from syflow_widgets.widgets.explorer import Explorer
+
+__all__ = ["Explorer"]

@@ -1,0 +1,139 @@
+"""Each kind of feature as the conditions panel draws it: a histogram, and gates over it."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.charts.bins import Bins, bin_levels
+from syflow_widgets.rules import Condition, Interval, Missing, Rule
+from syflow_widgets.search.study import Study
+from syflow_widgets.search.trace import SoftCondition
+from syflow_widgets.table import CategoricalFeature, Feature, OrderedFeature
+from syflow_widgets.widgets import payload, wording
+from syflow_widgets.widgets.axes import Axis
+from syflow_widgets.widgets.payload import Payload
+
+
+def feature_view(study: Study, position: int) -> "FeatureView":
+    feature = study.table.features[position]
+    if isinstance(feature, CategoricalFeature):
+        return _LevelsView(study, feature)
+    return _IntervalView(study, feature, position)
+
+
+class FeatureView(ABC):
+    def __init__(self, study: Study, feature: Feature, bins: Bins) -> None:
+        self._study, self._feature, self._bins = study, feature, bins
+
+    def row(self, condition: Payload | None, members: Bools | None, annealed: bool) -> Payload:
+        """One row of the panel. Only an annealed one needs to say where soft gates are sampled."""
+        return {
+            "feature": self._summary,
+            "stops": self._stops() if annealed else [],
+            "condition": condition,
+            "members": None if members is None else self._count(members),
+        }
+
+    def gate(self, condition: Condition) -> Payload:
+        values = None
+        if self._bins.kind == "levels":
+            admitted = self._bins.counts(self._study.table.mask(Rule([condition])))
+            values = payload.shares(admitted / self._bins.population.clip(1))
+        elif isinstance(condition, Missing):
+            values = []
+        return {
+            "values": values,
+            "missing": int(isinstance(condition, Missing) or condition.or_missing),
+            "text": wording.predicate(condition, self._feature),
+            **self._bounds(condition),
+        }
+
+    def soft_gate(self, soft: SoftCondition) -> Payload:
+        has_missing = self._feature.has_missing
+        membership = soft.membership[:-1] if has_missing else soft.membership
+        return {
+            "weight": round(soft.weight, 3),
+            "missing": payload.shares(soft.membership[-1:], 2)[0] if has_missing else 0,
+            **self._soft_shape(soft, membership),
+        }
+
+    @cached_property
+    def _summary(self) -> Payload:
+        missing = int(self._feature.missing.sum())
+        return {"name": str(self._feature.name), "missing": missing, "histogram": self._histogram()}
+
+    def _count(self, rows: Bools) -> Payload:
+        missing = int(np.count_nonzero(rows & self._feature.missing))
+        return {"counts": self._bins.counts(rows).tolist(), "missing": missing}
+
+    def _histogram(self) -> Payload:
+        return payload.histogram(self._bins)
+
+    def _stops(self) -> list[float]:
+        return []
+
+    def _bounds(self, condition: Condition) -> Payload:
+        return {"lower": None, "upper": None}
+
+    @abstractmethod
+    def _soft_shape(self, soft: SoftCondition, membership: Floats) -> Payload:
+        """A soft gate's values, bounds and text."""
+
+
+class _LevelsView(FeatureView):
+    def __init__(self, study: Study, feature: CategoricalFeature) -> None:
+        bins, self._bars = bin_levels(feature.codes, [*map(wording.exact, feature.levels)])
+        self._sizes: Ints = np.bincount(feature.codes + 1, minlength=len(feature.levels) + 1)[1:]
+        super().__init__(study, feature, bins)
+
+    def _soft_shape(self, soft: SoftCondition, membership: Floats) -> Payload:
+        values = np.bincount(self._bars, membership * self._sizes) / self._bins.population.clip(1)
+        names = [self._bins.labels[bar] for bar in np.flatnonzero(values >= 0.5)]
+        text = "any value" if len(names) == len(values) else wording.either(names)
+        return {"values": payload.shares(values, 2), "lower": None, "upper": None, "text": text}
+
+
+class _IntervalView(FeatureView):
+    def __init__(self, study: Study, feature: OrderedFeature, position: int) -> None:
+        self._ordered, self._position, self._axis = feature, position, Axis(feature)
+        super().__init__(study, feature, self._axis.bins)
+
+    def _histogram(self) -> Payload:
+        return payload.histogram(self._bins, self._axis.kind, self._axis.unit)
+
+    def _stops(self) -> list[float]:
+        return [] if self._bins.kind == "levels" else self._centres.tolist()
+
+    @cached_property
+    def _centres(self) -> Floats:
+        centres = self._axis.place(self._study.grid.centres(self._position))
+        return np.clip(centres, self._bins.edges[0], self._bins.edges[-1])
+
+    def _bounds(self, condition: Condition) -> Payload:
+        lower, upper = self._ordered.span(condition)
+        if isinstance(condition, Interval):
+            written = condition.lower, condition.upper
+        else:
+            written = None, None
+        return {
+            "lower": None if lower is None else self._axis.cut(lower, written[0]),
+            "upper": None if upper is None else self._axis.cut(upper, written[1]),
+        }
+
+    def _soft_shape(self, soft: SoftCondition, membership: Floats) -> Payload:
+        if self._bins.kind == "levels":
+            levels = np.arange(len(self._bins.labels))
+            membership = np.interp(levels, self._centres, membership)
+        lower, upper = (
+            None if at is None else self._axis.near(at) for at in (soft.lower, soft.upper)
+        )
+        limits = [f"{word} {at['text']}" for word, at in (("from", lower), ("to", upper)) if at]
+        text = " ".join(limits) if lower else " ".join(["up", *limits]) if upper else "any value"
+        return {
+            "values": payload.shares(membership, 2),
+            "lower": lower,
+            "upper": upper,
+            "text": text,
+        }

@@ -1,0 +1,94 @@
+"""Shows a search as it happens, if it is slow enough to watch. A quick one is replayed instead."""
+
+from syflow_widgets.charts.palette import colour_of
+from syflow_widgets.search.trace import Frame
+from syflow_widgets.session.runner import Snapshot
+from syflow_widgets.session.watch import Activity
+from syflow_widgets.widgets.payload import Payload
+from syflow_widgets.widgets.stage import ROWS, Stage
+
+WATCHABLE_SECONDS = 2.0
+SECONDS_TO_JUDGE = 0.25
+# A feature takes another's row only when it is clearly heavier, or the rows would flicker.
+CLEARLY_HEAVIER = 1.5
+
+
+class Live:
+    """Follows one search after another.
+
+    Attributes:
+        starts_shown: For each rule that was shown live, the start last on screen.
+    """
+
+    def __init__(self, stage: Stage) -> None:
+        self.starts_shown: dict[str, int] = {}
+        self._stage = stage
+        self._label: str | None = None
+        self._began = 0.0
+        self._first_step = self._last_step = 0
+        self._annealed: list[int] = []
+
+    def payload(self, now: Snapshot, clock: float) -> Payload | None:
+        activity = now.activity
+        if activity is None or activity.frame is None:
+            self._label = None
+        if not now.busy:
+            self.starts_shown.clear()
+        if activity is None:
+            return None
+        live = None
+        if activity.frame and self._is_watchable(activity.label, activity.frame, clock):
+            self.starts_shown[activity.label] = activity.frame.start
+            live = self._live(activity, activity.frame, now)
+        return {
+            "label": activity.label,
+            "colour": colour_of(activity.label),
+            "phase": activity.phase,
+            "device": activity.device and activity.device.upper(),
+            "live": live,
+        }
+
+    def _is_watchable(self, label: str, frame: Frame, clock: float) -> bool:
+        """Whether the search's pace so far promises that it will last. Once live, it stays so."""
+        if label != self._label or frame.step < self._last_step:
+            self._label, self._began, self._first_step = label, clock, frame.step
+            self._annealed = []
+            self.starts_shown.pop(label, None)
+        self._last_step = frame.step
+        elapsed, done = clock - self._began, frame.step - self._first_step
+        left = frame.steps - frame.step
+        lasting = elapsed >= SECONDS_TO_JUDGE and elapsed * left > WATCHABLE_SECONDS * done > 0
+        return lasting or label in self.starts_shown
+
+    def _live(self, activity: Activity, frame: Frame, now: Snapshot) -> Payload:
+        stage = self._stage
+        weights = {soft.feature: soft.weight for soft in frame.conditions}
+        fixed = {stage.positions[each.feature]: each for each in activity.fixed.conditions}
+        held = [j for j in fixed if j not in weights]
+        self._seat(weights, max(ROWS - len(held), 1))
+        lineup = stage.lineup([*held, *self._annealed], (), now.state.dropped)
+        locked = next((e.locked for e in now.state.entries if e.label == activity.label), {})
+        conditions = {
+            j: {
+                "gate": stage.feature(j).gate(each),
+                "locked": locked.get(each.feature),
+                "without": None,
+            }
+            for j, each in fixed.items()
+        }
+        rows = [stage.feature(j).row(conditions.get(j), None, j in weights) for j in lineup]
+        return {"rows": rows, "frame": stage.frame(frame, lineup)}
+
+    def _seat(self, weights: dict[int, float], seats: int) -> None:
+        """Give the heaviest features a row each, moving as few as possible."""
+        seated = [j for j in self._annealed if j in weights]
+        for feature in sorted(weights, key=weights.__getitem__, reverse=True)[:seats]:
+            if feature in seated:
+                continue
+            if len(seated) < seats:
+                seated.append(feature)
+                continue
+            lightest = min(seated, key=weights.__getitem__)
+            if weights[feature] > CLEARLY_HEAVIER * weights[lightest]:
+                seated[seated.index(lightest)] = feature
+        self._annealed = seated

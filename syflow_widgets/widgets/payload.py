@@ -1,0 +1,33 @@
+"""Plain JSON for the page. `js/protocol.ts` gives each payload's shape."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from syflow_widgets.arrays import Floats
+from syflow_widgets.charts.bins import Bins
+
+Payload: TypeAlias = dict[str, Any]
+
+
+def shares(values: Floats, decimals: int = 4) -> list[float]:
+    """Figures from 0 to 1, no longer than a screen can show."""
+    rounded: list[float] = np.nan_to_num(values.astype(float)).round(decimals).tolist()
+    return rounded
+
+
+def histogram(bins: Bins, kind: str | None = None, unit: str = "") -> Payload:
+    return {
+        "kind": kind or bins.kind,
+        "edges": bins.edges.tolist(),
+        "counts": bins.population.tolist(),
+        "labels": list(bins.labels),
+        "unit": unit,
+        "tails": list(bins.tails),
+    }
+
+
+def mark(at: float, value: float, text: str) -> Payload:
+    # A bound may be infinite, and JSON has no word for that.
+    at, value = np.nan_to_num([float(at), float(value)]).tolist()
+    return {"at": at, "value": value, "text": text}

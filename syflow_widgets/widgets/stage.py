@@ -1,0 +1,58 @@
+"""What every payload of one study is drawn on: its target, its features and their frames."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from functools import lru_cache, partial
+from itertools import chain
+
+from syflow_widgets.search.study import Study
+from syflow_widgets.search.trace import Frame
+from syflow_widgets.widgets import payload
+from syflow_widgets.widgets.features import feature_view
+from syflow_widgets.widgets.payload import Payload
+from syflow_widgets.widgets.target import TargetView
+
+# The conditions panel keeps this many rows whatever it shows, so that the page never jumps.
+ROWS = 4
+REMEMBERED_FEATURES = 128
+
+
+class Stage:
+    """Features are binned when first shown, so a wide table costs no more than a narrow one."""
+
+    def __init__(self, study: Study) -> None:
+        self.table = study.table
+        self.target = TargetView(study)
+        self.feature = lru_cache(REMEMBERED_FEATURES)(partial(feature_view, study))
+        self.positions = {feature.name: j for j, feature in enumerate(self.table.features)}
+
+    def table_payload(self) -> Payload:
+        return {
+            "target": self.table.target.name,
+            "histogram": payload.histogram(self.target.bins),
+            "median": self.target.median(self.table.target.known),
+            "rows": self.table.n_rows,
+            "features": [str(name) for name in self.positions],
+        }
+
+    def column_named(self, text: str) -> Hashable:
+        """The page knows every name as text, though a column's may be a number or a tuple."""
+        return next((name for name in self.positions if str(name) == text), text)
+
+    def lineup(
+        self, needed: Sequence[int], wanted: Iterable[int], dropped: Iterable[Hashable]
+    ) -> list[int]:
+        """The panel's features: all that are needed, then wanted ones, then any, up to ROWS."""
+        banned = {self.positions[name] for name in dropped}
+        candidates = dict.fromkeys(chain(needed, wanted, self.positions.values()))
+        return [j for j in candidates if j not in banned][: max(ROWS, len(needed))]
+
+    def frame(self, frame: Frame, lineup: Sequence[int]) -> Payload:
+        softs = {soft.feature: soft for soft in frame.conditions}
+        return {
+            "step": frame.step,
+            "steps": frame.steps,
+            "temperature": frame.temperature,
+            "share": frame.share,
+            "density": payload.shares(self.target.density(frame.density)),
+            "gates": [self.feature(j).soft_gate(softs[j]) if j in softs else None for j in lineup],
+        }

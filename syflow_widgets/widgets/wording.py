@@ -1,0 +1,129 @@
+"""Conditions, numbers and evidence in plain words."""
+
+import math
+from collections.abc import Hashable, Sequence
+
+import pandas as pd
+
+from syflow_widgets.rules import Condition, Interval, Levels, Missing
+from syflow_widgets.search.trace import Trace
+from syflow_widgets.session.subgroup import Subgroup
+from syflow_widgets.table import Feature
+from syflow_widgets.widgets.payload import Payload
+
+LEVELS_LISTED = 4
+_OTHER_STARTS = {
+    "single feature": "a single feature",
+    "feature pair": "a pair of features",
+    "previous rule": "the previous rule",
+}
+
+
+def exact(value: object) -> str:
+    """A bound or a level with nothing rounded away."""
+    if isinstance(value, pd.Timestamp):
+        return f"{value:%Y-%m-%d}" if value == value.normalize() else str(value)
+    if isinstance(value, pd.Timedelta):
+        return str(value).removesuffix(" 00:00:00").removeprefix("0 days ")
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        # Years read badly with a thousands separator.
+        return (f"{value:,}" if abs(value) >= 10_000 else str(value)).removesuffix(".0")
+    return str(value)
+
+
+def rounded(value: float, spread: float) -> str:
+    """A number with enough decimals to place it among values that span `spread`."""
+    decimals = max(2 - math.floor(math.log10(spread)), 0) if 0 < spread < math.inf else 0
+    near = round(float(value), decimals) + 0.0
+    return f"{near:,.0f}" if spread >= 1000 else exact(near)
+
+
+def percent(share: float) -> str:
+    if 0 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def either(names: Sequence[str], most: int = LEVELS_LISTED) -> str:
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def phrase(condition: Condition, feature: Feature) -> str:
+    """A condition with its feature's name: `18 ≤ age < 25`, `region is north or west`."""
+    if isinstance(condition, Interval) and None not in (condition.lower, condition.upper):
+        sign = "≤" if condition.includes_lower else "<"
+        text = f"{exact(condition.lower)} {sign} {feature.name} {_limits(condition)[-1]}"
+        return text + _or_missing(condition)
+    return f"{feature.name} {predicate(condition, feature, LEVELS_LISTED)}"
+
+
+def predicate(condition: Condition, feature: Feature, most_levels: int = 50) -> str:
+    """What a condition says of its feature: `≥ 18 and < 25`, `is north or west`."""
+    if isinstance(condition, Missing):
+        return "is missing"
+    if isinstance(condition, Levels):
+        return _choice(condition, feature, most_levels) + _or_missing(condition)
+    return (" and ".join(_limits(condition)) or "is known") + _or_missing(condition)
+
+
+def _limits(interval: Interval) -> list[str]:
+    sides = (
+        ("≥" if interval.includes_lower else ">", interval.lower),
+        ("≤" if interval.includes_upper else "<", interval.upper),
+    )
+    return [f"{sign} {exact(bound)}" for sign, bound in sides if bound is not None]
+
+
+def _choice(condition: Levels, feature: Feature, most: int) -> str:
+    names = [exact(level) for level in condition.levels]
+    if condition.negated:
+        return f"is not {either(names, most)}"
+    if len(names) == 1:
+        return f"= {names[0]}"
+    levels: Sequence[Hashable] = getattr(feature, "levels", ())
+    others = [name for name in map(exact, levels) if name not in names]
+    if len(names) > LEVELS_LISTED and 0 < len(others) < len(names):
+        return f"is not {either(others, most)}"
+    return f"is {either(names, most)}"
+
+
+def _or_missing(condition: Interval | Levels) -> str:
+    return " (or missing)" if condition.or_missing else ""
+
+
+def evidence(subgroup: Subgroup, holdout: float) -> Payload:
+    verdict, text, detail = _verdict(subgroup, holdout)
+    return {"verdict": verdict, "text": text, "detail": detail}
+
+
+def _verdict(subgroup: Subgroup, holdout: float) -> tuple[str, str, str]:
+    held_out = f"the {percent(holdout)} of rows that the search never saw"
+    others = f"the rest of {subgroup.parent}" if subgroup.parent else "the other rows"
+    if subgroup.origin != "search":
+        return (
+            "exploratory",
+            f"Exploratory: {subgroup.origin} by you",
+            "You see all rows, so none is left to test this rule fairly. "
+            "Confirm it on fresh rows with session.evaluate(new_data).",
+        )
+    if holdout == 0:
+        return "unknown", "Not tested: holdout=0", "The search saw all rows, so none can test it."
+    if subgroup.supported is None:
+        return "unknown", "Too few rows to tell", f"Too few of its rows are among {held_out}."
+    if subgroup.supported:
+        return "held", "Held up on unseen rows", f"It also differs from {others} on {held_out}."
+    return "failed", "Did not hold up on unseen rows", f"Chance can explain it on {held_out}."
+
+
+def provenance(trace: Trace | None, start_shown: int | None) -> str:
+    """How a rule came about. `start_shown` is the start that was last on screen live, if any."""
+    if trace is None:
+        return "Written by you"
+    ending = "Exact finish" if trace.finished else "No exact finish"
+    if trace.source != "annealing":
+        return f"{ending}, from another start than the annealing: {_OTHER_STARTS[trace.source]}"
+    if trace.frames and start_shown not in (None, trace.frames[-1].start):
+        return f"{ending}, from another start than the one shown"
+    return "Annealed, then an exact finish" if trace.finished else "Annealed, with no exact finish"
