@@ -1,16 +1,15 @@
 """Conditions and rules: their text, JSON and SQL forms, and the rows that they pick."""
 
-from .columns import as_ordered, bound_for, level_texts
-from .conditions import Bound, Condition, Interval, Levels, Missing
-from .frames import as_frame, find_column
-from .json_form import rule_from_json, rule_to_json
-from .masks import condition_mask, rule_mask
-from .names import did_you_mean, match_name
-from .rule import Rule
-from .tokens import RuleSyntaxError
+from syflow_widgets.rules.columns import as_ordered, bound_for, level_key, missing_rows, unpacked
+from syflow_widgets.rules.conditions import Condition, Interval, Levels, Missing, has_literal
+from syflow_widgets.rules.frames import as_frame, find_column
+from syflow_widgets.rules.json_form import rule_from_json, rule_to_json
+from syflow_widgets.rules.masks import condition_mask, rule_mask
+from syflow_widgets.rules.names import did_you_mean, unknown_column
+from syflow_widgets.rules.rule import Rule
+from syflow_widgets.rules.tokens import RuleSyntaxError
 
 __all__ = [
-    "Bound",
     "Condition",
     "Interval",
     "Levels",
@@ -23,9 +22,12 @@ __all__ = [
     "condition_mask",
     "did_you_mean",
     "find_column",
-    "level_texts",
-    "match_name",
+    "has_literal",
+    "level_key",
+    "missing_rows",
     "rule_from_json",
     "rule_mask",
     "rule_to_json",
+    "unknown_column",
+    "unpacked",
 ]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from .conditions import Condition, Interval, Levels, Missing, is_empty_range
+from syflow_widgets.rules.conditions import Condition, Interval, Levels, Missing, is_empty_range
 
 
 def intersect(first: Condition, second: Condition) -> Condition:

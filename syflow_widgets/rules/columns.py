@@ -1,19 +1,40 @@
 """Columns of any dtype in the few forms that bounds and levels compare with."""
 
 import re
-from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from .conditions import Bound
-from .literals import value_text
+from syflow_widgets.arrays import Bools
+from syflow_widgets.rules.conditions import Bound
+from syflow_widgets.rules.literals import value_text
 
 # Text that sorts as its dates do, so that `query` and SQL compare it rightly too.
-_SORTABLE_DATE = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d+)?)?")
+_SORTABLE_DATE = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d{6})?)?")
+_OPTIONAL_ZEROS = re.compile(r"\.0(?=[,\])])| 00:00:00")
 _ISO_DATE = re.compile(r"\d{4}(-\d\d){0,2}([ T].*)?")
+
+
+def unpacked(column: pd.Series) -> pd.Series:
+    """A sparse column as a dense one, and an Arrow dictionary as a category."""
+    dtype = column.dtype
+    if isinstance(dtype, pd.SparseDtype):
+        return pd.Series(np.asarray(column), index=column.index, name=column.name)
+    if isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "index_type"):
+        arrow: Any = column.array
+        values = arrow.__arrow_array__().to_pandas().array
+        return pd.Series(values, index=column.index, name=column.name)
+    return column
+
+
+def missing_rows(column: pd.Series) -> Bools:
+    """As `isna`, which overlooks NaN in nullable and Arrow floats."""
+    if column.dtype.kind == "f" and not isinstance(column.dtype, np.dtype):
+        return np.isnan(column.to_numpy(dtype=np.float64, na_value=np.nan))
+    return column.isna().to_numpy(dtype=bool)
 
 
 def as_ordered(column: pd.Series) -> pd.Series | None:
@@ -25,8 +46,6 @@ def as_ordered(column: pd.Series) -> pd.Series | None:
             return None
         values = levels.convert_dtypes().array.take(column.cat.codes.to_numpy(), allow_fill=True)
         return pd.Series(values, index=column.index, name=column.name)
-    if isinstance(dtype, pd.SparseDtype):
-        return as_ordered(column.sparse.to_dense())
     if isinstance(dtype, pd.ArrowDtype) and dtype.kind in "Mm":
         zone = getattr(dtype.pyarrow_dtype, "tz", None)
         unit: Any = getattr(dtype.pyarrow_dtype, "unit", "s")
@@ -73,9 +92,9 @@ def _from_dates(column: pd.Series) -> pd.Series | None:
 
 
 def _from_text(column: pd.Series) -> pd.Series | None:
-    known = column.dropna()
-    if known.empty or not _SORTABLE_DATE.fullmatch(known.iloc[0]):
+    if not all(map(_SORTABLE_DATE.fullmatch, column.iloc[:20].dropna())):
         return None
+    known = column.dropna()
     if not known.str.fullmatch(_SORTABLE_DATE.pattern).all():
         return None
     dates = pd.to_datetime(column, format="ISO8601", errors="coerce")
@@ -88,10 +107,10 @@ def bound_for(column: pd.Series, bound: Bound) -> Bound:
     if kind in "iuf" and isinstance(bound, int | float):
         return bound
     if kind == "m" and isinstance(bound, str | pd.Timedelta):
-        try:
-            return pd.Timedelta(bound)
-        except ValueError:
-            pass
+        with suppress(ValueError):
+            duration = pd.Timedelta(bound)
+            in_column_unit = duration.as_unit(column.dt.unit)
+            return in_column_unit if in_column_unit == duration else duration
     if kind == "M" and (
         isinstance(bound, pd.Timestamp) or (isinstance(bound, str) and _ISO_DATE.fullmatch(bound))
     ):
@@ -114,6 +133,9 @@ def _in_zone(column: pd.Series, moment: pd.Timestamp) -> pd.Timestamp:
     return moment.tz_convert(zone)
 
 
-def level_texts(levels: Iterable[Any]) -> list[str]:
-    """Levels as `astype("str")` spells them."""
-    return [str(level) for level in levels]
+def level_key(level: object) -> str:
+    """A level's text, less the zeros that `astype("str")` prints or not, by version and by column.
+
+    One missing value turns `(0, 3]` into `(0.0, 3.0]`, and a rule must mean the same by either.
+    """
+    return _OPTIONAL_ZEROS.sub("", str(level))

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from .literals import name_text, value_text
+from syflow_widgets.rules.literals import name_text, value_text
 
 Bound: TypeAlias = int | float | pd.Timestamp | pd.Timedelta | str
 Level: TypeAlias = str | bool | int | float
@@ -89,7 +89,7 @@ class Levels:
         ]
         if not values:
             raise ValueError(f"The condition on {feature!r} needs at least one level.")
-        as_text = as_text or not all(isinstance(value, Level) for value in values)
+        as_text = as_text or not all(map(has_literal, values))
         distinct = tuple(dict.fromkeys(map(str, values) if as_text else values))
         _set(self, feature=feature, levels=distinct, _members=frozenset(distinct))
         _set(self, or_missing=bool(or_missing), negated=bool(negated), as_text=bool(as_text))
@@ -119,6 +119,11 @@ class Missing:
 
 
 Condition: TypeAlias = Interval | Levels | Missing
+
+
+def has_literal(level: object) -> bool:
+    """Whether rule text can spell the level itself. Not so a subclass, such as an Enum."""
+    return type(level) in (str, bool, int, float)
 
 
 def is_empty_range(lower: Any, upper: Any, closed: bool) -> bool:

@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .names import match_name
+from syflow_widgets.rules.names import unknown_column
+
+# By default one null turns a column of these into floats, which merges large values.
+_EXACT_INTEGERS = {"int64": pd.Int64Dtype(), "uint64": pd.UInt64Dtype()}
 
 
 def as_frame(data: Any) -> pd.DataFrame:
@@ -16,7 +19,7 @@ def as_frame(data: Any) -> pd.DataFrame:
     if isinstance(data, np.ndarray) and (data.ndim == 2 or data.dtype.names):
         return pd.DataFrame(data, copy=False)
     if hasattr(data, "to_pandas") and hasattr(data, "columns"):
-        frame: pd.DataFrame = data.to_pandas()
+        frame: pd.DataFrame = data.to_pandas(types_mapper=lambda t: _EXACT_INTEGERS.get(str(t)))
         return frame
     raise TypeError(
         "Expected a pandas or polars DataFrame, a PyArrow Table or a 2-D NumPy array, "
@@ -25,10 +28,12 @@ def as_frame(data: Any) -> pd.DataFrame:
 
 
 def find_column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
-    """The one column that `name` means."""
-    names = frame.columns.tolist()
-    found = match_name(name, names)
-    positions = [i for i, candidate in enumerate(names) if candidate is found or candidate == found]
+    """The one column that `name` means. Rule text has only strings, so `"0"` finds column `0`."""
+    names, text = frame.columns.tolist(), str(name)
+    alike = [i for i, candidate in enumerate(names) if str(candidate) == text]
+    if not alike:
+        raise unknown_column(name, names)
+    positions = [i for i in alike if type(names[i]) is type(name)] or alike
     if len(positions) > 1:
         raise ValueError(f"{len(positions)} columns are named {name!r}. Rename or drop the others.")
     return frame.iloc[:, positions[0]]

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .conditions import Condition, Interval, Levels, Missing
-from .rule import Rule
+from syflow_widgets.rules.conditions import Condition, Interval, Levels, Missing
+from syflow_widgets.rules.rule import Rule
 
 _KINDS: dict[str, type[Condition]] = {"interval": Interval, "levels": Levels, "missing": Missing}
 # JavaScript, and so any JSON that passes through a browser, rounds larger integers.
@@ -47,7 +47,7 @@ def _encode(value: object) -> Any:
         case pd.Timestamp():
             return {"timestamp": value.isoformat()}
         case pd.Timedelta():
-            return {"duration": str(value)}
+            return {"duration": str(value), "unit": value.unit}
         case int() if abs(value) > _LARGEST_SAFE_INTEGER:
             return {"integer": str(value)}
         case float() if not math.isfinite(value):
@@ -64,8 +64,8 @@ def _decode(data: Any) -> Any:
             return tuple(map(_decode, data))
         case {"timestamp": str(text)}:
             return pd.Timestamp(text)
-        case {"duration": str(text)}:
-            return pd.Timedelta(text)
+        case {"duration": str(text), "unit": "s" | "ms" | "us" | "ns" as unit}:
+            return pd.Timedelta(text).as_unit(unit)
         case {"integer": str(text)}:
             return int(text)
         case {"float": str(text)}:

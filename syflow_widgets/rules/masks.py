@@ -1,18 +1,22 @@
 """The rows that conditions pick."""
 
-import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
-from ..arrays import Bools
-from .columns import as_ordered, bound_for, level_texts
-from .conditions import Bound, Condition, Interval, Levels, Missing
-from .frames import find_column
-from .names import did_you_mean
+from syflow_widgets.arrays import Bools
+from syflow_widgets.rules.columns import as_ordered, bound_for, level_key, missing_rows, unpacked
+from syflow_widgets.rules.conditions import Bound, Condition, Interval, Levels, Missing
+from syflow_widgets.rules.frames import find_column
+from syflow_widgets.rules.names import did_you_mean
+
+_COMPARED_BY_VALUE = frozenset(
+    {"integer", "floating", "decimal", "date", "datetime", "datetime64", "timedelta", "timedelta64"}
+)
 
 
 def rule_mask(conditions: Iterable[Condition], frame: pd.DataFrame) -> Bools:
@@ -25,7 +29,8 @@ def rule_mask(conditions: Iterable[Condition], frame: pd.DataFrame) -> Bools:
 
 def condition_mask(condition: Condition, column: pd.Series) -> Bools:
     """The rows of `column` where the condition holds."""
-    missing = column.isna().to_numpy(dtype=bool)
+    column = unpacked(column)
+    missing = missing_rows(column)
     if isinstance(condition, Missing):
         return missing
     if missing.all():
@@ -40,17 +45,35 @@ def condition_mask(condition: Condition, column: pd.Series) -> Bools:
 
 
 def _among(condition: Levels, column: pd.Series) -> Bools:
-    if not condition.as_text and column.dtype.kind in "iufMm":
-        values = as_ordered(column)
-        assert values is not None
-        mask = np.zeros(len(column), dtype=bool)
-        for level in condition.levels:
-            mask |= _compare(values, operator.eq, bound_for(values, level))
-        return mask
+    if condition.as_text:
+        codes, found = column.factorize()
+        wanted = set(map(level_key, condition.levels))
+        return np.take([level_key(level) in wanted for level in found], codes)
+    values = as_ordered(column) if infer_dtype(column) in _COMPARED_BY_VALUE else None
+    if values is None:
+        return _among_labels(condition, column)
+    levels = condition.levels
+    if column.dtype == object and values.dtype.kind in "iuf":
+        # These rows may be the numbers of a mixed column, whose other levels are text.
+        levels = tuple(level for level in levels if not isinstance(level, str))
+    mask = np.zeros(len(column), dtype=bool)
+    for level in levels:
+        mask |= _compare(values, operator.eq, bound_for(values, level))
+    return mask
+
+
+def _among_labels(condition: Levels, column: pd.Series) -> Bools:
     codes, found = column.factorize()
-    wanted = set(condition.levels)
-    levels = level_texts(found) if condition.as_text else found.tolist()
-    return np.array([level in wanted for level in levels], dtype=bool)[codes]
+    labels, wanted = found.tolist(), set(condition.levels)
+    is_wanted = np.array([label in wanted for label in labels], dtype=bool)
+    if not is_wanted.any() and infer_dtype(found) == "string" and column.dtype != "category":
+        for level in wanted:
+            if str(level) in labels:
+                raise TypeError(
+                    f"{column.name!r} holds the text {str(level)!r}, not the value {level!r}. "
+                    "Put the level in quotes, or convert the column."
+                )
+    return is_wanted.take(codes)
 
 
 def _between(interval: Interval, column: pd.Series) -> Bools:
@@ -62,11 +85,11 @@ def _between(interval: Interval, column: pd.Series) -> Bools:
     bounds = [(bound, compare) for bound, compare in ends if bound is not None]
     if not bounds:
         return mask
-    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
-        if all(bound in column.cat.categories.tolist() for bound, _ in bounds):
-            for bound, compare in bounds:
-                mask &= compare(column, bound).to_numpy()
-            return mask
+    ranks = _level_ranks(column)
+    if all(level_key(bound) in ranks for bound, _ in bounds):
+        for bound, compare in bounds:
+            mask &= compare(column.cat.codes.to_numpy(), ranks[level_key(bound)])
+        return mask
     values = as_ordered(column)
     if values is None:
         raise _no_order(interval, column)
@@ -75,31 +98,33 @@ def _between(interval: Interval, column: pd.Series) -> Bools:
     return mask
 
 
-def _compare(values: pd.Series, compare: Any, bound: Bound) -> Bools:
+def _compare(values: pd.Series, compare: Callable[[Any, Any], Any], bound: Bound) -> Bools:
     """One comparison, which may say anything where values are missing."""
-    dtype = getattr(values.dtype, "numpy_dtype", values.dtype)
-    result: Bools
     if values.dtype.kind in "iu":
         # Integers stay integers: as floats, those past 2**53 would merge.
-        if isinstance(bound, float) and bound.is_integer():
-            bound = int(bound)
-        result = compare(values.to_numpy(dtype=dtype, na_value=0), bound)
-        return result
-    if values.dtype.kind == "f":
-        assert isinstance(bound, int | float)
-        bound = float(bound) if abs(bound) < 1e308 else math.inf * (1 if bound > 0 else -1)
+        dtype: Any = getattr(values.dtype, "numpy_dtype", values.dtype)
+        exact = int(bound) if isinstance(bound, float) and bound.is_integer() else bound
+        return np.asarray(compare(values.to_numpy(dtype=dtype, na_value=0), exact))
+    # Left to pandas, so that a float32 column rounds the bound just as `query` would.
     with np.errstate(over="ignore"):
-        result = compare(values, bound).to_numpy(dtype=bool, na_value=False)
-    return result
+        result = compare(values, float(bound) if isinstance(bound, int) else bound)
+    return np.asarray(result.to_numpy(dtype=bool, na_value=False))
+
+
+def _level_ranks(column: pd.Series) -> dict[str, int]:
+    """The position of each level of an ordered category; nothing for any other column."""
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
+        return {level_key(level): rank for rank, level in enumerate(column.dtype.categories)}
+    return {}
 
 
 def _no_order(interval: Interval, column: pd.Series) -> Exception:
     name = column.name
-    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
-        levels = column.cat.categories.tolist()
-        stray = next(b for b in (interval.lower, interval.upper) if b not in [None, *levels])
-        return ValueError(f"{name!r} has no level {stray!r}.{did_you_mean(stray, levels)}")
+    if ranks := _level_ranks(column):
+        bounds = (interval.lower, interval.upper)
+        stray = next(b for b in bounds if b is not None and level_key(b) not in ranks)
+        return ValueError(f"{name!r} has no level {stray!r}.{did_you_mean(stray, ranks)}")
     return TypeError(
         f"{interval} needs an order, but {name!r} does not hold numbers, dates or ordered "
-        "categories. Use == or in [...], or convert the column with pd.to_numeric or pd.to_datetime."
+        "categories. Use == or in [...], or convert it with pd.to_numeric or pd.to_datetime."
     )

@@ -1,18 +1,11 @@
-"""Finding a name among others, and offering the nearest when it is not there."""
+"""Errors that offer the nearest name."""
 
 import difflib
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 
 
-def match_name(name: Hashable, names: Collection[Hashable]) -> Hashable:
-    """The column that `name` means. Rule text has only strings, so `"0"` finds the column `0`."""
-    for candidate in names:
-        if type(candidate) is type(name) and candidate == name:
-            return candidate
-    for candidate in names:
-        if str(candidate) == str(name):
-            return candidate
-    raise KeyError(f"There is no column {name!r}.{did_you_mean(name, names)}")
+def unknown_column(name: Hashable, names: Iterable[Hashable]) -> KeyError:
+    return KeyError(f"There is no column {name!r}.{did_you_mean(name, names)}")
 
 
 def did_you_mean(name: object, names: Iterable[object]) -> str:

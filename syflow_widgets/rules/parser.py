@@ -13,9 +13,9 @@ from typing import Any
 
 import pandas as pd
 
-from .algebra import intersect, negate, unite
-from .conditions import Condition, Interval, Levels, Missing
-from .tokens import RuleSyntaxError, Token, tokenize
+from syflow_widgets.rules.algebra import intersect, negate, unite
+from syflow_widgets.rules.conditions import Condition, Interval, Levels, Missing
+from syflow_widgets.rules.tokens import RuleSyntaxError, Token, tokenize
 
 MAX_NESTING = 50
 

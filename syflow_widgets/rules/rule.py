@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from .algebra import intersect
-from .conditions import Condition
-from .frames import as_frame
-from .masks import rule_mask
-from .parser import parse_conditions
-from .sql import conditions_to_sql
+from syflow_widgets.rules.algebra import intersect
+from syflow_widgets.rules.conditions import Condition
+from syflow_widgets.rules.frames import as_frame
+from syflow_widgets.rules.masks import rule_mask
+from syflow_widgets.rules.parser import parse_conditions
+from syflow_widgets.rules.sql import conditions_to_sql
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from .conditions import Bound, Condition, Interval, Levels, Missing
-from .literals import timestamp_text
+from syflow_widgets.rules.conditions import Bound, Condition, Interval, Levels, Missing
+from syflow_widgets.rules.literals import timestamp_text
 
 
 def conditions_to_sql(conditions: Iterable[Condition]) -> str:
@@ -17,11 +17,18 @@ def _condition(condition: Condition) -> str:
     column = '"' + str(condition.feature).replace('"', '""') + '"'
     if isinstance(condition, Missing):
         return f"{column} IS NULL"
+    if isinstance(condition, Interval) and _is_of_durations(condition):
+        # `DataFrame.to_sql` writes a missing duration as the least integer.
+        column = f"NULLIF({column}, {-(2**63)})"
     if isinstance(condition, Levels):
         test = _among(column, condition)
     else:
         test = _between(column, condition)
     return f"({test} OR {column} IS NULL)" if condition.or_missing else test
+
+
+def _is_of_durations(interval: Interval) -> bool:
+    return isinstance(interval.lower, pd.Timedelta) or isinstance(interval.upper, pd.Timedelta)
 
 
 def _among(column: str, condition: Levels) -> str:
@@ -43,7 +50,7 @@ def _between(column: str, interval: Interval) -> str:
 
 def _comparison(column: str, operator: str, bound: Bound) -> str:
     if isinstance(bound, pd.Timedelta):
-        return f"{column} {operator} {bound // pd.Timedelta(1, 'us') * 1000 + bound.nanoseconds}"
+        return f"{column} {operator} {bound.to_timedelta64().astype('int64')}"
     if not isinstance(bound, pd.Timestamp):
         return f"{column} {operator} {_literal(bound)}"
     # SQLite keeps dates as text. Text with offsets does not sort by time, and midnight has two

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from .literals import BARE_NAME
+from syflow_widgets.rules.literals import BARE_NAME
 
 MAX_LENGTH = 100_000
 
@@ -28,7 +28,7 @@ _WORDS = ("and", "or", "not", "in")
 _OPERATORS = {"&": "and", "|": "or", "~": "not"} | {
     spelling: word for word in _WORDS for spelling in (word, word.upper())
 }
-_MAX_DIGITS = 400
+_MAX_DIGITS = 300  # Any such number fits a float.
 
 
 class RuleSyntaxError(ValueError):

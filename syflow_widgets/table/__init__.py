@@ -1,10 +1,10 @@
 """A user's frame, checked and encoded once."""
 
-from .categorical import CategoricalFeature
-from .features import Feature
-from .ordered import OrderedFeature
-from .reading import read_table
-from .table import Table
-from .target import Target
+from syflow_widgets.table.categorical import CategoricalFeature
+from syflow_widgets.table.features import Feature
+from syflow_widgets.table.ordered import OrderedFeature
+from syflow_widgets.table.reading import read_table
+from syflow_widgets.table.table import Table
+from syflow_widgets.table.target import Target
 
 __all__ = ["CategoricalFeature", "Feature", "OrderedFeature", "Table", "Target", "read_table"]

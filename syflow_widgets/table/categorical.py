@@ -1,23 +1,48 @@
 """Features whose values are unordered levels."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Bools, Ints
-from ..rules import Condition, Interval, Levels, Missing, did_you_mean, level_texts
+from syflow_widgets.arrays import Bools, Ints
+from syflow_widgets.rules import (
+    Condition,
+    Interval,
+    Levels,
+    Missing,
+    did_you_mean,
+    has_literal,
+    level_key,
+)
 
 
 @dataclass(frozen=True, eq=False)
 class CategoricalFeature:
-    """A column that takes sets of levels. `codes` are positions in `levels`, -1 where missing."""
+    """A column that takes sets of levels.
+
+    Attributes:
+        codes: Each row's position in `levels`; -1 where it is missing.
+        as_text: Whether `levels` are the texts of values that have no literal, as from `pd.cut`.
+    """
 
     name: Hashable
     levels: tuple[Hashable, ...]
     codes: Ints
+    as_text: bool = False
+
+    @classmethod
+    def of(cls, name: Hashable, column: pd.Series) -> "CategoricalFeature":
+        levels, codes = encode_levels(column)
+        if all(map(has_literal, levels)):
+            return cls(name, levels, codes)
+        # A missing value changes how pandas spells the others, so it is converted with them.
+        found, rows = np.unique(codes, return_index=True)
+        texts = column.iloc[rows].astype("str")[found >= 0]
+        return cls(name, tuple(map(str, texts)), codes, as_text=True)
 
     @cached_property
     def missing(self) -> Bools:
@@ -29,48 +54,57 @@ class CategoricalFeature:
 
     def condition(self, codes: Sequence[int], or_missing: bool) -> Condition:
         """The condition that picks the rows with these codes."""
-        return levels_condition(self.name, self.levels, codes, or_missing)
+        chosen = sorted(set(codes))
+        if not chosen:
+            return Missing(self.name)
+        if len(chosen) == len(self.levels):
+            return Interval(self.name, or_missing=or_missing)
+        return self.listing(chosen, or_missing)
+
+    def listing(self, codes: Sequence[int], or_missing: bool) -> Levels:
+        """The levels with these codes, by name and in this order."""
+        levels = [self.levels[code] for code in codes]
+        return Levels(self.name, levels, or_missing=or_missing, as_text=self.as_text)
+
+    def codes_of(self, condition: Levels) -> list[int]:
+        """The codes of the levels that a condition lists, by their value or else their text."""
+        code_of: dict[Hashable, int] = {level_key(x): code for code, x in enumerate(self.levels)}
+        code_of |= {level: code for code, level in enumerate(self.levels)}
+        codes = []
+        for level in condition.levels:
+            code = code_of.get(level, code_of.get(level_key(level)))
+            if code is None:
+                hint = did_you_mean(level, self.levels)
+                raise ValueError(f"{self.name!r} has no level {level!r}.{hint}")
+            codes.append(code)
+        return codes
 
 
 def encode_levels(column: pd.Series) -> tuple[tuple[Hashable, ...], Ints]:
     """The levels that occur, sorted or in category order, and each row's position among them."""
     codes, found = column.factorize()
-    levels = found.tolist()
+    levels = [_plain(level) for level in found.tolist()]
     if isinstance(found, pd.CategoricalIndex):
         order = np.argsort(found.codes).tolist()
     else:
         order = sorted(range(len(levels)), key=lambda i: _sort_key(levels[i]))
-    # The extra entry keeps -1 at -1.
-    position = np.append(np.argsort(order), -1).astype(np.int32)
+    # Arrow counts NaN as a value. The last entry of `position` keeps -1 at -1.
+    order = [i for i in order if pd.isna(levels[i]) is not True]
+    position = np.full(len(levels) + 1, -1, dtype=np.int32)
+    position[order] = np.arange(len(order))
     return tuple(levels[i] for i in order), position[codes]
 
 
-def levels_condition(
-    name: Hashable, levels: Sequence[Hashable], codes: Iterable[int], or_missing: bool
-) -> Condition:
-    chosen = sorted(set(codes))
-    if not chosen:
-        return Missing(name)
-    if len(chosen) == len(levels):
-        return Interval(name, or_missing=or_missing)
-    return Levels(name, [levels[code] for code in chosen], or_missing=or_missing)
-
-
-def level_codes(name: Hashable, levels: Sequence[Hashable], condition: Levels) -> list[int]:
-    """The positions in `levels` of those that the condition lists, or names by their text."""
-    by_text = {text: code for code, text in enumerate(level_texts(levels))}
-    by_value = {} if condition.as_text else {level: code for code, level in enumerate(levels)}
-    codes = []
-    for level in condition.levels:
-        code = by_value.get(level, by_text.get(str(level)))
-        if code is None:
-            raise ValueError(f"{name!r} has no level {level!r}.{did_you_mean(level, levels)}")
-        codes.append(code)
-    return codes
+def _plain(level: Any) -> Any:
+    """A Python value, and an integer where only a gap in the column made it a float."""
+    if isinstance(level, np.bool_ | np.number | np.str_):
+        level = level.item()
+    is_whole = isinstance(level, float) and level.is_integer() and abs(level) < 2**53
+    return int(level) if is_whole else level
 
 
 def _sort_key(level: Hashable) -> tuple[int, float, str]:
     """Numbers by size, then all else by its text, so that a mixed column sorts too."""
-    if isinstance(level, int | float):
+    if isinstance(level, int | float) and level == level:
         return 0, level, ""
     return 1, 0, str(level)

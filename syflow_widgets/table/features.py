@@ -1,64 +1,113 @@
-"""One column as a feature."""
+"""One column as a feature, or the reason why it cannot be one."""
 
 from collections.abc import Hashable
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-import numpy as np
 import pandas as pd
 
-from ..arrays import Bools, Numbers
-from ..rules import as_ordered
-from .categorical import CategoricalFeature, encode_levels
-from .ordered import FloatFeature, IntegerFeature, OrderedFeature, OrdinalFeature, TimeFeature
+from syflow_widgets.rules import as_ordered, unpacked
+from syflow_widgets.table.axes import in_level_order, is_constant, on_axis
+from syflow_widgets.table.categorical import CategoricalFeature
+from syflow_widgets.table.disguises import find_disguise
+from syflow_widgets.table.identifiers import counts_rows, is_identifier, is_named_id
+from syflow_widgets.table.levels import are_few, sample_levels
+from syflow_widgets.table.limits import MAX_LEVELS
+from syflow_widgets.table.notes import Remark
+from syflow_widgets.table.ordered import OrderedFeature
 
 Feature: TypeAlias = OrderedFeature | CategoricalFeature
 
-
-def read_feature(name: Hashable, column: pd.Series, as_levels: bool) -> Feature | str:
-    if column.nunique() < 2:
-        return "constant"
-    is_category = isinstance(column.dtype, pd.CategoricalDtype)
-    ordered = None if as_levels or is_category else as_ordered(column)
-    if ordered is not None:
-        return ordered_feature(name, ordered)
-    levels, codes = encode_levels(column)
-    if is_category and column.cat.ordered and not as_levels:
-        return OrdinalFeature(
-            name, "ordinal", np.maximum(codes, 0).astype(np.int64), codes < 0, levels
-        )
-    return CategoricalFeature(name, levels, codes)
-
-
-def ordered_feature(name: Hashable, column: pd.Series) -> OrderedFeature:
-    """A column of numbers, dates or durations on its axis."""
-    kind = column.dtype.kind
-    if kind == "f":
-        return _from_floats(name, column)
-    missing = column.isna().to_numpy()
-    if kind in "iu":
-        values = column.to_numpy(dtype=np.uint64 if kind == "u" else np.int64, na_value=0)
-        return IntegerFeature(name, "integer", _filled(values, missing), missing)
-    unit = column.dt.unit
-    ticks = _filled(column.to_numpy(dtype=f"{kind}8[{unit}]").view(np.int64), missing)
-    if kind == "m":
-        return TimeFeature(name, "duration", ticks, missing, unit, None)
-    return TimeFeature(name, "datetime", ticks, missing, unit, column.dt.tz)
+_EMPTY = Remark("Set aside {}: no values at all.")
+_CONSTANT = Remark("Set aside {}: the same value in every row.")
+_NESTED = Remark("Set aside {}: cells that hold lists or other collections.")
+_IDENTIFIER = Remark(
+    "Set aside {}: identifiers or free text. To use one anyway, name it in features=."
+)
+_TOO_MANY_LEVELS = Remark(
+    f"Set aside {{}}: identifiers, free text or other values past the limit of {MAX_LEVELS:,} "
+    "levels. To use such a column, group its rare values."
+)
+_ROW_NUMBER = Remark("Kept {}, though equal to the row number. Use ignore= for a mere identifier.")
+_NUMBERED_CODES = Remark("Read {} as quantities. If they are codes, name them in categorical=.")
+_TEXT_DATES = Remark("Read the text in {} as dates.")
 
 
-def _from_floats(name: Hashable, column: pd.Series) -> OrderedFeature:
-    precision = np.dtype(getattr(column.dtype, "numpy_dtype", column.dtype)).type
-    values = column.to_numpy(dtype=np.float64)
-    missing = np.isnan(values)
-    if _is_whole(values[:100], precision) and _is_whole(values, precision):
-        return IntegerFeature(name, "integer", values, missing)
-    return FloatFeature(name, "float", values, missing, precision)
+class Reading(NamedTuple):
+    """A column that is set aside has no feature, and always a remark."""
+
+    feature: Feature | None
+    remark: Remark | None = None
 
 
-def _is_whole(values: Numbers, precision: type[np.floating]) -> bool:
-    """Whether all are whole numbers, and small enough for the float type to count by ones."""
-    largest = 2.0 ** np.finfo(precision).nmant
-    return not ((np.floor(values) < values).any() or (np.abs(values) > largest).any())
+def read_feature(name: Hashable, column: pd.Series, *, named: bool, as_levels: bool) -> Reading:
+    """`named` says that the analyst asked for the column, and `as_levels` that it holds codes."""
+    column = unpacked(column)
+    if not as_levels and not isinstance(column.dtype, pd.CategoricalDtype):
+        ordered = as_ordered(column)
+        if ordered is not None:
+            return _read_ordered(on_axis(name, ordered), column, named)
+    levels = sample_levels(column)
+    if levels is None:
+        return Reading(None, _NESTED)
+    if as_levels or _has_level_order(column):
+        return _read_levels(name, column, levels, as_levels)
+    disguise = None if is_named_id(name) else find_disguise(name, column, levels)
+    if disguise and not are_few(levels, column):
+        return Reading(None, Remark(f"Set aside {{}}: {disguise.problem}.", disguise.advice))
+    feature, remark = _read_levels(name, column, levels, as_levels)
+    if feature is None:
+        return Reading(None, remark)
+    if disguise:
+        remark = Remark(f"Read {{}} as levels: {disguise.problem}.", disguise.advice)
+    elif not named and column.dtype != "category" and _is_mostly_distinct(feature):
+        return Reading(None, _IDENTIFIER)
+    return Reading(feature, remark)
 
 
-def _filled(values: Numbers, missing: Bools) -> Numbers:
-    return np.where(missing, values[missing.argmin()], values) if missing.any() else values
+def _read_ordered(feature: OrderedFeature, column: pd.Series, named: bool) -> Reading:
+    if feature.missing[0] and feature.missing.all():
+        return Reading(None, _EMPTY)
+    if is_constant(feature):
+        return Reading(None, _CONSTANT)
+    if feature.kind == "datetime" and isinstance(column.iloc[feature.missing.argmin()], str):
+        return Reading(feature, _TEXT_DATES)
+    if feature.kind != "integer" or named:
+        return Reading(feature)
+    if is_identifier(feature):
+        return Reading(None, _IDENTIFIER)
+    if is_named_id(feature.name):
+        return Reading(feature, _NUMBERED_CODES)
+    return Reading(feature, _ROW_NUMBER if counts_rows(feature) else None)
+
+
+def _read_levels(
+    name: Hashable, column: pd.Series, sampled: list[Hashable], as_levels: bool
+) -> Reading:
+    feature = CategoricalFeature.of(name, column) if len(sampled) <= MAX_LEVELS else None
+    if feature is None or len(feature.levels) > MAX_LEVELS:
+        if as_levels:
+            raise ValueError(
+                f"{name!r} has more than {MAX_LEVELS:,} levels, which is the limit. "
+                "Group its rare values, or take it out of categorical=."
+            )
+        return Reading(None, _TOO_MANY_LEVELS)
+    if not feature.levels:
+        return Reading(None, _EMPTY)
+    if len(feature.levels) == 1 and not feature.has_missing:
+        return Reading(None, _CONSTANT)
+    return Reading(
+        in_level_order(feature) if _has_level_order(column) and not as_levels else feature
+    )
+
+
+def _has_level_order(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.PeriodDtype) or bool(getattr(column.dtype, "ordered", False))
+
+
+def _is_mostly_distinct(feature: Feature) -> bool:
+    if not isinstance(feature, CategoricalFeature):
+        return False
+    known = len(feature.codes) - feature.missing.sum()
+    return bool(
+        len(feature.levels) > max(known / 2, 12) or len(feature.levels) == len(feature.codes)
+    )

@@ -12,10 +12,10 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ..arrays import Bools, Numbers
-from ..rules import Condition, Interval, Levels, Missing
-from .categorical import level_codes, levels_condition
-from .cuts import date_cut, duration_cut, round_cut, timestamp_at
+from syflow_widgets.arrays import Bools, Numbers
+from syflow_widgets.rules import Condition, Interval, Levels, Missing
+from syflow_widgets.table.categorical import CategoricalFeature
+from syflow_widgets.table.cuts import date_cut, duration_cut, round_cut, timestamp_at
 
 Cut: TypeAlias = int | float | None
 
@@ -77,7 +77,7 @@ class OrderedFeature(ABC):
 
     def _bound_at(self, cut: float) -> Any:
         """The bound, in the user's units, that splits the rows as `cut` does."""
-        return self.value_at(math.ceil(cut))
+        return self.value_at(_ceiling(cut))
 
     @abstractmethod
     def _cut_at(self, bound: Any, *, after: bool) -> int | float:
@@ -164,9 +164,6 @@ class TimeFeature(OrderedFeature):
             return pd.Timedelta(np.timedelta64(ticks, self.unit))
         return timestamp_at(ticks, self.unit, self.zone)
 
-    def _bound_at(self, cut: float) -> pd.Timestamp | pd.Timedelta:
-        return self.value_at(_ceiling(cut))
-
     def _cut_at(self, bound: pd.Timestamp | pd.Timedelta, *, after: bool) -> int | float:
         ticks = int(bound.to_numpy().astype(np.int64))
         scale = Fraction(_TICKS_A_SECOND[self.unit], _TICKS_A_SECOND[bound.unit])
@@ -177,7 +174,11 @@ class TimeFeature(OrderedFeature):
 class OrdinalFeature(OrderedFeature):
     """An ordered category. Its axis is the position in `levels`."""
 
-    levels: tuple[Hashable, ...]
+    unordered: CategoricalFeature
+
+    @property
+    def levels(self) -> tuple[Hashable, ...]:
+        return self.unordered.levels
 
     def cut_between(self, low: float, high: float) -> int:
         return (int(low) + int(high) + 1) // 2
@@ -189,10 +190,10 @@ class OrdinalFeature(OrderedFeature):
         # Listed, since `>= "Good"` would compare letters once the column is plain text.
         start, end = (None if cut is None else max(_ceiling(cut), 0) for cut in (lower, upper))
         codes = range(len(self.levels))[start:end]
-        return levels_condition(self.name, self.levels, codes, or_missing)
+        return self.unordered.condition(codes, or_missing)
 
     def _span_of_levels(self, condition: Levels) -> tuple[Cut, Cut]:
-        codes = level_codes(self.name, self.levels, condition)
+        codes = self.unordered.codes_of(condition)
         lower, upper = min(codes), max(codes) + 1
         return (lower if lower > 0 else None), (upper if upper < len(self.levels) else None)
 

@@ -1,27 +1,117 @@
-"""From what the user passed to a `Table`."""
+"""From what the user passed to a `Table`.
 
-from typing import Any
+Names are compared by their text throughout, as rules print them.
+"""
 
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
-from ..rules import as_frame, find_column
-from .features import read_feature
-from .table import Table
-from .target import read_target
+from syflow_widgets.arrays import Numbers
+from syflow_widgets.rules import as_frame, unknown_column
+from syflow_widgets.table.alignment import locate_target
+from syflow_widgets.table.features import Reading, read_feature
+from syflow_widgets.table.giveaways import find_giveaways
+from syflow_widgets.table.limits import check_size
+from syflow_widgets.table.notes import Remark, listed, write_notes
+from syflow_widgets.table.table import Table
+from syflow_widgets.table.target import read_target
+
+Names: TypeAlias = Hashable | Iterable[Hashable]
+
+_TARGETS_NAMESAKE = Remark("Set aside {}: the target has that name, so it is likely made from it.")
 
 
 def read_table(
-    data: Any, target: Any, *, features: Any = None, ignore: Any = None, categorical: Any = None
+    data: Any,
+    target: Any,
+    *,
+    features: Names = None,
+    ignore: Names = None,
+    categorical: Names = None,
 ) -> Table:
-    frame = as_frame(data).copy()
-    is_name = isinstance(target, str | int)
-    series = find_column(frame, target) if is_name else pd.Series(target)
-    column = series.name if is_name else None
-    codes = categorical or ()
-    read = [
-        read_feature(name, values, name in codes)
-        for name, values in frame.items()
-        if name != column and name not in (ignore or ()) and (features is None or name in features)
-    ]
-    usable = tuple(feature for feature in read if not isinstance(feature, str))
-    return Table(frame, usable, read_target(series, column, column in codes), ())
+    """Check and encode a table.
+
+    Args:
+        data: A pandas or polars frame, a PyArrow table, or a 2-D array.
+        target: A column's name, or one value for each row.
+        features: The columns that rules may use; by default all that are fit to.
+        ignore: Columns that rules may not use.
+        categorical: Columns, the target too, whose values are codes.
+    """
+    frame = _own_frame(data)
+    series, column = locate_target(frame, target, by_index=isinstance(data, pd.DataFrame))
+    names = frame.columns.tolist()
+    its_name = [] if series.name is None else [series.name]
+    chosen, ignored = _texts(features, names), _texts(ignore, names)
+    codes = _texts(categorical, names + its_name)
+    outcome = read_target(series, column, as_classes=bool(its_name) and str(series.name) in codes)
+
+    unused: dict[str, str] = {}
+    readings: dict[Hashable, Reading] = {}
+    for name, values in frame.items():
+        text = str(name)
+        is_namesake = bool(its_name) and text == str(series.name)
+        if is_namesake and column is not None:
+            unused[text] = "It is the target."
+        elif text in ignored:
+            unused[text] = "It is named in ignore=."
+        elif features is not None and text not in chosen:
+            unused[text] = "It is not named in features=."
+        elif is_namesake and text not in chosen and isinstance(name, str):
+            readings[name] = Reading(None, _TARGETS_NAMESAKE)
+        else:
+            readings[name] = read_feature(
+                name, values, named=text in chosen, as_levels=text in codes
+            )
+
+    usable = tuple(feature for feature, _ in readings.values() if feature)
+    remarks = [(name, remark) for name, (_, remark) in readings.items() if remark]
+    unused |= {str(name): note.about(name) for name, note in remarks if not readings[name].feature}
+    notes = write_notes(remarks)
+    if not usable:
+        reasons = " ".join(notes) or "Pass a column besides the target, and do not ignore it."
+        raise ValueError(f"The table has no usable feature. {reasons}")
+    giveaways = find_giveaways(usable, outcome)
+    notes = [*giveaways.values(), *outcome.notes, *notes]
+    return Table(frame, usable, outcome, tuple(notes), giveaways, unused)
+
+
+def _own_frame(data: Any) -> pd.DataFrame:
+    check_size(getattr(data, "shape", ()))
+    frame = as_frame(data)
+    if frame.empty:
+        rows, columns = frame.shape
+        raise ValueError(f"The table is empty: it has {rows:,} rows and {columns:,} columns.")
+    repeated = [text for text, count in Counter(map(str, frame.columns)).items() if count > 1]
+    if repeated:
+        raise ValueError(
+            f"Duplicate column names: {listed(repeated)}. Rename or drop the repeated columns."
+        )
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return pd.DataFrame(_column_major_copy(data), copy=False)
+    return frame.copy()
+
+
+def _column_major_copy(array: Numbers) -> Numbers:
+    """Everything later reads by column. Copying in bands keeps the transposition in cache."""
+    copy = np.empty_like(array, order="F")
+    for start in range(0, len(array), 1024):
+        copy[start : start + 1024] = array[start : start + 1024]
+    return copy
+
+
+def _texts(option: Any, names: Sequence[Hashable]) -> set[str]:
+    """The columns that an option names: none, one, or several."""
+    if option is None:
+        return set()
+    known = set(map(str, names))
+    given = list(option) if is_list_like(option) and str(option) not in known else [option]
+    for name in given:
+        if str(name) not in known:
+            raise unknown_column(name, names)
+    return set(map(str, given))

@@ -1,44 +1,74 @@
 """A checked table, and the questions that the layers above ask of it."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from ..arrays import Bools
-from ..rules import Rule, as_frame, match_name, rule_mask
-from .features import Feature
-from .target import Target, read_target
+from syflow_widgets.arrays import Bools
+from syflow_widgets.rules import Rule, as_frame, find_column, rule_mask, unknown_column
+from syflow_widgets.table.alignment import locate_target
+from syflow_widgets.table.features import Feature
+from syflow_widgets.table.limits import check_size
+from syflow_widgets.table.resolution import resolve_condition
+from syflow_widgets.table.target import Target
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """What `read_table` makes of a user's data.
+
+    Attributes:
+        frame: Our own copy, with the original index and names.
+        features: The columns that rules may use, in the frame's order.
+        notes: Sentences for the analyst on all that was set aside or reinterpreted.
+        giveaways: The note, also in `notes`, on each feature that nearly determines the target.
+        unused: For each column that is no feature, by the text of its name, the reason.
+    """
+
     frame: pd.DataFrame
     features: tuple[Feature, ...]
     target: Target
     notes: tuple[str, ...]
-    giveaways: dict[Hashable, str] = field(default_factory=dict)
+    giveaways: dict[Hashable, str]
+    unused: dict[str, str]
 
     @property
     def n_rows(self) -> int:
+        """All rows, those with no target too."""
         return len(self.frame)
 
     def position(self, name: Hashable) -> int:
-        names = [feature.name for feature in self.features]
-        return names.index(match_name(name, names))
+        """The index in `features` of the one with this name."""
+        if str(name) in self._positions:
+            return self._positions[str(name)]
+        if str(name) in self.unused:
+            raise KeyError(f"No rule can use {name!r}. {self.unused[str(name)]}")
+        raise unknown_column(name, self.frame.columns)
 
     def mask(self, rule: Rule) -> Bools:
         return rule_mask(rule.conditions, self.frame)
 
     def resolve(self, rule: Rule) -> Rule:
-        self.mask(rule)
+        """An analyst's rule with this table's own names, levels and types, or else an error."""
+        features = [self.features[self.position(name)] for name in rule.features]
         return Rule(
-            replace(c, feature=self.features[self.position(c.feature)].name)
-            for c in rule.conditions
+            resolve_condition(condition, feature, find_column(self.frame, feature.name))
+            for condition, feature in zip(rule.conditions, features, strict=True)
         )
 
     def read_like(self, data: Any, target: Any = None) -> tuple[pd.DataFrame, Target]:
+        """Fresh rows, and their target read as this table's was. It may be constant or tiny."""
+        check_size(getattr(data, "shape", ()))
         frame = as_frame(data)
-        series = frame[self.target.column] if target is None else pd.Series(target)
-        return frame, read_target(series, self.target.column, self.target.kind == "class")
+        if target is None and self.target.column is None:
+            raise ValueError("The target was not a column, so pass target= for the new rows too.")
+        target = self.target.column if target is None else target
+        series, _ = locate_target(frame, target, by_index=frame is data)
+        return frame, self.target.read_like(series)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {str(feature.name): i for i, feature in enumerate(self.features)}

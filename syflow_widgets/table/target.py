@@ -1,24 +1,41 @@
-"""The column that subgroups are judged by."""
+"""The values that subgroups are judged by."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Bools, Numbers
-from .categorical import encode_levels
+from syflow_widgets.arrays import Bools, Floats, Numbers
+from syflow_widgets.rules import as_ordered, unpacked
+from syflow_widgets.table.categorical import encode_levels
+from syflow_widgets.table.disguises import find_disguise
+from syflow_widgets.table.levels import are_few, sample_levels
+from syflow_widgets.table.limits import MAX_CLASSES, MIN_ROWS
+
+_SINCE_1970 = "days since 1970-01-01"
+_SECONDS_IN = {"days": 86_400.0, "hours": 3_600.0, "minutes": 60.0, "seconds": 1.0}
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
+    """A numeric target, or one of classes.
+
+    Attributes:
+        name: For display.
+        column: None if the target was not a column of the table.
+        values: Floats, NaN where a row is left out; or positions in `classes`, -1 where it is.
+        unit: What the numbers count, if they were dates or durations.
+    """
+
     name: str
     column: Hashable | None
     kind: Literal["numeric", "class"]
     values: Numbers
     classes: tuple[Hashable, ...] = ()
+    unit: str | None = None
 
     @cached_property
     def known(self) -> Bools:
@@ -27,14 +44,117 @@ class Target:
 
     @property
     def is_ordered(self) -> bool:
-        """Whether "high" and "low" mean anything."""
-        return self.kind == "numeric" or all(isinstance(label, bool) for label in self.classes)
+        """Whether "high" and "low" mean anything: for numbers, false and true, or 0 and 1."""
+        return self.kind == "numeric" or self.classes == (False, True)
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [f"Read the target {self.name!r} in {self.unit}."] if self.unit else []
+        if left_out := np.count_nonzero(~self.known):
+            flaw = "missing or infinite" if self.kind == "numeric" else "missing"
+            notes.append(
+                f"Left out {left_out:,} of {len(self.values):,} rows, where the target "
+                f"{self.name!r} is {flaw}. Masks and sizes still count them."
+            )
+        return notes
+
+    def read_like(self, series: pd.Series) -> "Target":
+        """Other values of this target, in its unit or with its codes. New classes come last."""
+        series = unpacked(series)
+        if self.kind == "class":
+            found, codes = _encode_classes(self.name, series)
+            code_of = {label: i for i, label in enumerate(dict.fromkeys(self.classes + found))}
+            recoded = np.array([*(code_of[label] for label in found), -1], dtype=codes.dtype)
+            return replace(self, values=recoded[codes], classes=tuple(code_of))
+        if series.isna().all():
+            return replace(self, values=np.full(len(series), np.nan))
+        ordered = as_ordered(series)
+        kinds = {None: "iuf", _SINCE_1970: "M"}.get(self.unit, "m")
+        if ordered is None or ordered.dtype.kind not in kinds:
+            _refuse_disguise(self.name, series)
+            held = {"iuf": "numbers", "M": "dates", "m": "durations"}[kinds]
+            raise TypeError(f"The target {self.name!r} held {held}, but is now {series.dtype}.")
+        return replace(self, values=_numbers(ordered, self.unit))
 
 
 def read_target(series: pd.Series, column: Hashable | None, as_classes: bool) -> Target:
+    """The target of a search, which must have enough rows and must vary."""
     name = "target" if series.name is None else str(series.name)
-    if series.dtype.kind in "iuf" and not as_classes:
-        values = series.to_numpy(dtype=np.float64, na_value=np.nan)
-        return Target(name, column, "numeric", np.where(np.isfinite(values), values, np.nan))
-    classes, codes = encode_levels(series)
-    return Target(name, column, "class", codes, classes)
+    series = unpacked(series)
+    as_classes = as_classes or isinstance(series.dtype, pd.CategoricalDtype)
+    ordered = None if as_classes else as_ordered(series)
+    if ordered is None:
+        if not as_classes:
+            _refuse_disguise(name, series)
+        classes, codes = _encode_classes(name, series)
+        target = Target(name, column, "class", codes, classes)
+    else:
+        unit = _unit(ordered)
+        target = Target(name, column, "numeric", _numbers(ordered, unit), unit=unit)
+    _check_searchable(target)
+    return target
+
+
+def _unit(ordered: pd.Series) -> str | None:
+    if ordered.dtype.kind != "m":
+        return _SINCE_1970 if ordered.dtype.kind == "M" else None
+    longest = ordered.dt.total_seconds().abs().max()
+    return next((unit for unit, size in _SECONDS_IN.items() if longest >= 3 * size), "seconds")
+
+
+def _numbers(ordered: pd.Series, unit: str | None) -> Floats:
+    if unit is None:
+        values = ordered.to_numpy(dtype=np.float64, na_value=np.nan)
+        return np.where(np.isfinite(values), values, np.nan)
+    ticks = ordered.to_numpy(dtype=f"{ordered.dtype.kind}8[{ordered.dt.unit}]")
+    if unit == _SINCE_1970:
+        ticks, unit = ticks - np.datetime64("1970-01-01"), "days"
+    counted: Floats = ticks / np.timedelta64(1, "s") / _SECONDS_IN[unit]
+    return counted
+
+
+def _encode_classes(name: str, series: pd.Series) -> tuple[tuple[Hashable, ...], Numbers]:
+    sampled = sample_levels(series)
+    if sampled is None:
+        raise TypeError(f"The target {name!r} holds lists. It needs one number or label a row.")
+    if len(sampled) <= MAX_CLASSES:
+        classes, codes = encode_levels(series)
+        if len(classes) <= MAX_CLASSES:
+            return classes, codes
+    raise ValueError(
+        f"The target {name!r} has more than {MAX_CLASSES:,} classes, which is the limit. "
+        "Group the rare ones."
+    )
+
+
+def _refuse_disguise(name: str, series: pd.Series) -> None:
+    """Numbers or dates as text are not classes. A few labels such as "0" and "1" are."""
+    levels = sample_levels(series) or []
+    disguise = find_disguise(name if series.name is None else series.name, series, levels)
+    are_codes = are_few(levels, series) and all(
+        str(level).lstrip("-").isalnum() for level in levels
+    )
+    if disguise is None or are_codes:
+        return
+    way_out = "If they are classes, name the target in categorical= or make it a category."
+    raise ValueError(f"The target has {disguise.problem}. {disguise.advice} {way_out}")
+
+
+def _check_searchable(target: Target) -> None:
+    values = target.values[target.known]
+    if len(values) < MIN_ROWS:
+        raise ValueError(
+            f"Too few rows: {len(values)} of {len(target.values):,} have a value for the target "
+            f"{target.name!r}, and a search needs at least {MIN_ROWS}."
+        )
+    if (values == values[0]).all():
+        value = target.classes[0] if target.classes else values[0].item()
+        raise ValueError(
+            f"The target {target.name!r} is constant ({value!r}), so no subgroup can differ. "
+            "Choose a target that varies."
+        )
+    if len(target.classes) == len(values):
+        raise ValueError(
+            f"The target {target.name!r} has another class in every row, like an identifier. "
+            "Choose a target whose classes repeat, or a numeric one."
+        )

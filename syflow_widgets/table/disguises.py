@@ -1,0 +1,101 @@
+"""Numbers and dates held as text, and the pandas call that mends them.
+
+We do not mend them ourselves: `1,234` and `01/02/2024` can each be read two ways, and a rule on
+our reading would not pick the same rows from the analyst's frame.
+"""
+
+import re
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from syflow_widgets.table.notes import listed
+
+_NUMBER = re.compile(r"[-+]?[$€£¥]?\s?[-+]?(\d[\d,.'\s]*|[.,]\d+)([eE][-+]?\d+)?\s?[%$€£¥]?")
+_DECORATION = re.compile(r"[$€£¥%'\s]")
+_PADDED_CODE = re.compile(r"0\d+")
+_DECIMAL_POINT = re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?([eE][-+]?\d+)?")
+_DECIMAL_COMMA = re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?([eE][-+]?\d+)?")
+
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.](\d\d?)([-/.]\d{4}|[-/]\d\d)\b")
+_DATE = re.compile(
+    rf"{_DAY_AND_MONTH.pattern}|\d{{4}}[-/.]\d\d?[-/.]\d\d?(\b|T)|\d{{4}}-(0\d|1[012])$"
+    rf"|(\d\d?[- ])?{_MONTH}[- ]\d",
+    re.IGNORECASE,
+)
+_OFFSET = re.compile(r":\d\d(\.\d+)? ?(Z|[-+]\d\d:?\d\d)$")
+_MOST_JUDGED = 300
+
+
+@dataclass(frozen=True)
+class Disguise:
+    problem: str
+    advice: str
+
+
+def find_disguise(name: Hashable, column: pd.Series, levels: Sequence[object]) -> Disguise | None:
+    """What a column really holds, judged by some of its distinct values, `levels`."""
+    if not any(isinstance(level, str) for level in levels):
+        return None
+    texts = [str(level).strip() for level in levels[:: len(levels) // _MOST_JUDGED + 1]]
+    # A few markers such as "?" weigh more among few values.
+    enough = max(2, min(0.8 * len(texts), len(texts) - 2), 0.6 * len(texts))
+    dates = [text for text in texts if _DATE.match(text)]
+    if len(dates) >= enough:
+        return Disguise("dates held as text", _date_advice(name, dates, texts))
+    numbers = [text for text in texts if _is_number(text)]
+    if len(numbers) >= enough and not any(map(_PADDED_CODE.fullmatch, numbers)):
+        return Disguise("numbers held as text", _number_advice(name, column, numbers))
+    return None
+
+
+def _is_number(text: str) -> bool:
+    if len(text) > 40 or not _NUMBER.fullmatch(text):
+        return False
+    bare = _DECORATION.sub("", text)
+    return bool(_DECIMAL_POINT.fullmatch(bare) or _DECIMAL_COMMA.fullmatch(bare))
+
+
+def _number_advice(name: Hashable, column: pd.Series, numbers: list[str]) -> str:
+    bare = [_DECORATION.sub("", text) for text in numbers]
+    steps = "" if bare == numbers else f'.str.replace(r"{_DECORATION.pattern}", "", regex=True)'
+    proviso = ""
+    if not all(map(_DECIMAL_POINT.fullmatch, bare)):
+        steps += '.str.replace(".", "")' if any("." in text for text in bare) else ""
+        steps += '.str.replace(",", ".")'
+    elif any("," in text for text in bare):
+        steps += '.str.replace(",", "")'
+        proviso = "if its commas mark thousands, "
+    if steps and not all(isinstance(value, str) for value in column.iloc[:1000].dropna()):
+        steps = '.astype("str")' + steps
+    mend = _assignment(name, f'pd.to_numeric(df[{name!r}]{steps}, errors="coerce")')
+    known = column.dropna().astype(object)
+    offending = known.iloc[:1000] if steps else known
+    offending = offending[pd.to_numeric(offending, errors="coerce").isna()]
+    return _advice(name, offending.iloc[:1000].unique().tolist(), proviso, mend)
+
+
+def _date_advice(name: Hashable, dates: list[str], texts: list[str]) -> str:
+    pairs = [(int(m[1]), int(m[2])) for m in map(_DAY_AND_MONTH.match, dates) if m]
+    options, proviso = "", ""
+    if any(first > 12 for first, _ in pairs):
+        options += ", dayfirst=True"
+    elif pairs and all(second <= 12 for _, second in pairs):
+        proviso = "if the month comes first (or else add dayfirst=True), "
+    if any(map(_OFFSET.search, dates)):
+        options += ", utc=True"
+    strays = [text for text in texts if not _DATE.match(text)]
+    call = f'pd.to_datetime(df[{name!r}], format="mixed"{options}, errors="coerce")'
+    return _advice(name, strays or dates[:1], proviso, _assignment(name, call))
+
+
+def _assignment(name: Hashable, call: str) -> str:
+    return f"df[{name!r}] = {call}"
+
+
+def _advice(name: Hashable, offending: Sequence[object], proviso: str, mend: str) -> str:
+    examples = listed([str(value)[:40] for value in offending[:3]]) if offending else ""
+    problem = f"{name!r} has values such as {examples}" if examples else f"{name!r} is all text"
+    return f"{problem}; {proviso}mend it with `{mend}`."

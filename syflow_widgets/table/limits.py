@@ -1,0 +1,23 @@
+"""How large a table may be, and how small."""
+
+MAX_CELLS = 1_000_000_000
+MAX_COLUMNS = 20_000
+MAX_LEVELS = 1_000
+MAX_CLASSES = 1_000
+MIN_ROWS = 10
+
+
+def check_size(shape: tuple[int, ...]) -> None:
+    """Refuse a table by its shape alone, before anything is converted or copied."""
+    if len(shape) != 2:
+        return
+    rows, columns = shape
+    if columns > MAX_COLUMNS:
+        raise ValueError(
+            f"The table has {columns:,} columns; the limit is {MAX_COLUMNS:,}. Pass fewer."
+        )
+    if rows * columns > MAX_CELLS:
+        raise ValueError(
+            f"The table has {rows * columns:,} cells; the limit is {MAX_CELLS:,}. "
+            "Pass a sample of its rows, or fewer columns."
+        )

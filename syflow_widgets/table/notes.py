@@ -1,0 +1,46 @@
+"""What we tell the analyst about their columns."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+
+_MOST_NAMES = 8
+_MOST_ADVICE = 5
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something to say of a column.
+
+    Attributes:
+        sentence: Has `{}` for the names, so that columns with the same remark share a note.
+        advice: What applies to this column alone.
+    """
+
+    sentence: str
+    advice: str = ""
+
+    def about(self, name: Hashable) -> str:
+        return write_notes([(name, self)])[0]
+
+
+def write_notes(remarks: Iterable[tuple[Hashable, Remark]]) -> list[str]:
+    """One note for each kind of remark."""
+    groups: dict[str, list[tuple[Hashable, str]]] = defaultdict(list)
+    for name, remark in remarks:
+        groups[remark.sentence].append((name, remark.advice))
+    notes = []
+    for sentence, members in groups.items():
+        advice = [text for _, text in members if text]
+        if len(advice) > _MOST_ADVICE:
+            advice[_MOST_ADVICE:] = ["Mend the others likewise."]
+        notes.append(" ".join([sentence.format(listed([name for name, _ in members])), *advice]))
+    return notes
+
+
+def listed(values: Sequence[object], most: int = _MOST_NAMES) -> str:
+    """As in `'a', 'b' and 'c'`, or `'a', 'b' and 498 more`."""
+    texts = [repr(value) for value in values[:most]]
+    if len(values) > most:
+        texts.append(f"{len(values) - most:,} more")
+    return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
