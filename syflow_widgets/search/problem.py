@@ -23,8 +23,8 @@ class Problem:
 
     Attributes:
         rows: The search rows that meet the fixed conditions, shuffled.
-        cells: For each row of the table, its cell among those that search rows fill, or the extra
-            cell if it is covered. Held-out rows count as covered.
+        cells: For each row of the table, its cell among those that search rows fill, numbered as in
+            `Sample`. It is 0 for every held-out row.
         present: Which of the study's cells those are.
         objective: For counts of `rows`.
     """
@@ -39,10 +39,13 @@ class Problem:
         population = np.bincount(codes)
         self.present = np.flatnonzero(population)
         population, codes = population[self.present], (np.cumsum(population > 0) - 1)[codes]
-        self.cells = np.full(self.table.n_rows, len(population), dtype=np.int32)
-        self.cells[seen] = codes
+        covered = np.zeros(len(seen), dtype=bool)
         for mask in request.covered:
-            self.cells[mask] = len(population)
+            covered |= mask[seen]
+        self.cells = np.zeros(self.table.n_rows, dtype=np.int32)
+        self.cells[seen] = codes + len(population) * covered
+        self.cell_count = len(population) * (2 if request.covered else 1)
+        self.fresh_population = np.bincount(codes[~covered], minlength=len(population))
 
         earlier = [np.bincount(codes[m[seen]], minlength=len(population)) for m in request.covered]
         self.min_size = options.min_size or min(DEFAULT_MIN_SIZE, max(self.table.n_rows // 10, 2))
@@ -59,19 +62,22 @@ class Problem:
 
     @property
     def is_hopeless(self) -> bool:
-        covered_cell = len(self.present)
-        return covered_cell < 2 or bool(np.all(self.cells[self.rows] == covered_cell))
+        return len(self.present) < 2 or not np.any(self.cells[self.rows] < len(self.present))
 
     @cached_property
     def sample(self) -> Sample:
         """The free features, on as many of the rows as it takes to choose among them."""
         rows, features = self.rows[:SAMPLE_ROWS], np.array(sorted(self.request.free))
         slots = self.grid.slots(rows)[features]
-        return Sample(self.grid, features, slots, self.cells[rows], len(self.present) + 1)
+        return Sample(
+            self.grid, features, slots, self.cells[rows], len(self.present), self.cell_count
+        )
 
-    def sweeper(self, sample: Sample) -> Sweeper:
+    def sweeper(self, sample: Sample, gamma: float | None = None) -> Sweeper:
         """A sweeper for some columns of `self.sample`."""
-        return Sweeper(sample, self._sample_objective, self._tariff, self._limits)
+        objective = self._sample_objective
+        objective = objective if gamma is None else replace(objective, gamma=gamma)
+        return Sweeper(sample, objective, self.tariff, self._limits)
 
     def accepts(self, rule: Rule) -> bool:
         """Whether a finished rule keeps the promises that cells and samples can only approximate."""
@@ -94,8 +100,8 @@ class Problem:
         return replace(whole, total=sizes[0], smallest=sizes[1], largest=sizes[2])
 
     @cached_property
-    def _tariff(self) -> Tariff:
-        return Tariff(self.grid, self.sample.features, not self.request.fixed.conditions)
+    def tariff(self) -> Tariff:
+        return Tariff(self.grid, self.sample.features)
 
     @cached_property
     def _limits(self) -> Limits:

@@ -6,11 +6,14 @@ import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.table import Target
-from syflow_widgets.table.grid import quantile_cuts
+from syflow_widgets.table.grid import bin_starts
 
 MOST_CELLS = 20
 FEWEST_CELLS = 4
 ROWS_PER_CELL = 10
+# Where rows allow, the end cells are halved and halved again: much of a difference is in the tails.
+TAIL = 1 / (MOST_CELLS * np.array([8, 4, 2]))
+ROWS_PER_TAIL_CELL = 80
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +35,10 @@ class Cells:
         if target.kind == "class":
             return cls.at(target, None)
         count = int(np.clip(len(rows) // ROWS_PER_CELL, FEWEST_CELLS, MOST_CELLS))
-        return cls.at(target, quantile_cuts(target.values[rows], np.arange(1, count) / count))
+        tail = TAIL[TAIL * len(rows) >= ROWS_PER_TAIL_CELL]
+        quantiles = np.concatenate([tail, np.arange(1, count) / count, 1 - tail[::-1]])
+        values = np.sort(target.values[rows])
+        return cls.at(target, values[bin_starts(values, quantiles)])
 
     @classmethod
     def at(cls, target: Target, cuts: Floats | None) -> "Cells":

@@ -12,6 +12,11 @@ def xlogx(counts: Numbers) -> Floats:
     return counts * logs
 
 
+def miller(counts: Numbers) -> Floats:
+    """k·log k, less the ½ by which it overshoots on average in a filled cell (Miller, 1955)."""
+    return xlogx(counts) - 0.5 * (counts > 0)
+
+
 def smoothed(counts: Numbers, population: Floats) -> Floats:
     """Cell probabilities with one row per cell borrowed from the population, so none is zero."""
     padded = counts + len(population) * population
@@ -24,27 +29,24 @@ def kl_divergence(subgroup: Ints, population: Ints) -> float:
     size = subgroup.sum()
     if size == 0:
         return 0.0
-    expected = size * np.maximum(population, 1) / population.sum()
-    nats = xlogx(subgroup).sum() - subgroup @ np.log(expected)
+    shares = np.maximum(population, 1) / population.sum()
+    nats = miller(subgroup).sum() - miller(size) - subgroup @ np.log(shares)
     return max(float(nats - chance_nats(np.array([size]), population)[0]) / int(size), 0.0)
 
 
 def chance_nats(sizes: Numbers, population: Ints) -> Floats:
-    """The mean of size · KL over random subgroups of each size.
+    """The bias that Miller's correction leaves in size · KL, for random subgroups of each size.
 
-    For well-filled cells this is the familiar (cells − 1) / 2. Taking each count as Poisson keeps
-    it right for rare classes and small subgroups too.
+    It matters for rare classes and small subgroups, and vanishes once all cells are well filled.
     """
-    total = population.sum()
-    expected = np.outer(sizes, population / total)
+    expected = np.outer(sizes, population / population.sum())
     nats: Floats = _excess(expected).sum(axis=1) - _excess(sizes)
-    return nats * (1 - sizes / total)
+    return nats
 
 
 def _excess(means: Numbers) -> Floats:
-    """E[k log(k / mean)] for a Poisson count k."""
-    known_means, excess = _excess_table()
-    return np.asarray(np.interp(means, known_means, excess, left=0.0, right=0.5))
+    """E[miller(k)] − mean · log(mean) for a Poisson count k."""
+    return np.asarray(np.interp(means, *_excess_table(), left=0.0, right=0.0))
 
 
 @cache
@@ -52,4 +54,4 @@ def _excess_table() -> tuple[Floats, Floats]:
     means = np.geomspace(1e-6, 60, 300)
     counts = np.arange(1, 160)
     log_mass = np.outer(np.log(means), counts) - means[:, None] - np.cumsum(np.log(counts))
-    return means, np.exp(log_mass) @ xlogx(counts) - means * np.log(means)
+    return means, np.exp(log_mass) @ miller(counts) - means * np.log(means)

@@ -33,13 +33,16 @@ def permutation_test(seen: Contrast, unseen: Contrast, seed: int) -> float | Non
         return None
     prior = (seen.inside + seen.outside + 1) / (seen.inside + seen.outside + 1).sum()
     ratio = np.log(smoothed(seen.inside, prior) / smoothed(seen.outside, prior))
-    observed, utmost = unseen.inside @ ratio, _utmost(pooled, size, ratio)
+    observed = float(unseen.inside @ ratio)
+    if (bound := _chernoff(pooled, size, ratio, observed)) < 1 / (SHUFFLES + 1):
+        return bound
 
     random = np.random.default_rng(seed)
     shuffled = random.multivariate_hypergeometric(pooled, size, FIRST_SHUFFLES) @ ratio
     if _tail(shuffled, observed) < 4 * LEVEL:  # Only a small p-value needs more digits.
         shuffled = random.multivariate_hypergeometric(pooled, size, SHUFFLES) @ ratio
-    return _tail(shuffled, observed) if _tail(shuffled, utmost) <= LEVEL else None
+    can_tell = _tail(shuffled, _utmost(pooled, size, ratio)) <= LEVEL
+    return _tail(shuffled, observed) if can_tell else None
 
 
 def holm(p_values: Sequence[float | None]) -> list[bool | None]:
@@ -56,6 +59,17 @@ def holm(p_values: Sequence[float | None]) -> list[bool | None]:
 def _tail(shuffled: Floats, observed: float) -> float:
     # The margin keeps sums that differ only by rounding tied.
     return float(1 + np.sum(shuffled >= observed - 1e-9)) / (1 + len(shuffled))
+
+
+def _chernoff(pooled: Ints, size: int, ratio: Floats, observed: float) -> float:
+    """An upper bound on the p-value, for differences too plain for any number of shuffles.
+
+    It is exact for draws with replacement, which bound those without (Hoeffding, 1963).
+    """
+    tilts, filled = np.geomspace(0.05, 20, 30), pooled > 0
+    exponents = np.outer(tilts, ratio[filled]) + np.log(pooled[filled] / pooled.sum())
+    log_bounds = size * np.logaddexp.reduce(exponents, axis=1) - tilts * observed
+    return float(np.exp(np.clip(log_bounds.min(), -690, 0)))
 
 
 def _utmost(pooled: Ints, size: int, ratio: Floats) -> float:

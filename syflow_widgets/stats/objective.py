@@ -6,18 +6,21 @@ from functools import cached_property
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
-from syflow_widgets.stats.divergence import chance_nats, smoothed, xlogx
+from syflow_widgets.stats.divergence import chance_nats, miller, smoothed
 
 # With a direction, the shift that way must account for at least this much of the divergence.
 LEAST_SHIFT = 0.1
+C0 = 0
+Z = 0
 
 
 @dataclass(frozen=True, eq=False)
 class Objective:
     """share^γ · KL (Eq. 9 of the paper), net of chance and of what the conditions cost.
 
-    Counts have one more entry than the target has cells. That last one is for rows that earlier
-    rules cover: they count in the size and earn nothing.
+    Once earlier rules cover rows, counts come in two halves: the cells of the fresh rows, then
+    those of the covered ones. Covered rows count in the size and earn nothing. Nor may the fresh
+    rows earn more than all the rule's rows would, or "everything" could pass for "all the rest".
 
     Attributes:
         population: The cell counts of all the search rows.
@@ -38,17 +41,25 @@ class Objective:
     largest: float
 
     def score(self, counts: Ints, cost: Floats | float = 0.0) -> Floats:
-        """The score of each row of `counts` [subgroups, cells + 1]; -inf where it is not allowed."""
-        earning, covered = counts[:, :-1], counts[:, -1]
-        fresh = np.einsum("sc->s", earning)
-        size = fresh + covered
-        nats = np.einsum("sc->s", self._xlogx.take(earning)) - self._xlogx.take(fresh)
-        nats -= np.einsum("sc,c->s", earning, np.log(self.reference))
-        allowed = (size >= self.smallest) & (size <= self.largest) & (covered <= fresh)
-        if len(self.leans):
-            allowed &= self._leaning(earning, fresh, nats)
-        nats -= self._chance.take(fresh) + cost
-        return np.where(allowed, nats * self._worth.take(size), -np.inf)
+        """The score of each row of `counts` [subgroups, cells]; -inf where it is not allowed."""
+        fresh = counts[:, : len(self.population)]
+        whole = self.all_rows(counts)
+        size = np.einsum("sc->s", whole)
+        allowed = (size >= self.smallest) & (size <= self.largest)
+        nats = self._nats(whole, size, self.population / self.population.sum())
+        if whole is not counts:
+            fresh_size = np.einsum("sc->s", fresh)
+            allowed &= 2 * fresh_size >= size
+            nats = np.minimum(nats, self._nats(fresh, fresh_size, self.reference))
+        nats -= cost + C0 + Z * np.sqrt(np.maximum(nats, 0))
+        # In a table of noise nothing pays. The smallest loss wins then, whatever its size.
+        worth = np.where(nats > 0, self._worth.take(size), self._worth[-1])
+        return np.where(allowed, nats * worth, -np.inf)
+
+    def all_rows(self, counts: Ints) -> Ints:
+        """Cell counts of the fresh and the covered rows together."""
+        cells = len(self.population)
+        return counts if counts.shape[-1] == cells else counts[..., :cells] + counts[..., cells:]
 
     def worth(self, size: int) -> float:
         """The score that one nat brings to a subgroup of this size."""
@@ -56,12 +67,34 @@ class Objective:
 
     def log_ratio(self, counts: Ints) -> Floats:
         """r = log p_S − log p for each cell of one subgroup, and 0 for the covered rows."""
-        return np.append(np.log(smoothed(counts[:-1], self.reference) / self.reference), 0.0)
+        ratio = np.zeros(len(counts))
+        cells = len(self.population)
+        ratio[:cells] = np.log(smoothed(counts[:cells], self.reference) / self.reference)
+        return ratio
 
-    def _leaning(self, earning: Ints, fresh: Ints, nats: Floats) -> Bools:
-        shifts = np.einsum("sc,wc->ws", earning, self.leans)
+    def luck(self, counts: Ints) -> float:
+        """The nats that shutting out rows in a random order is expected to gain at its best point.
+
+        That is a random walk with variance var(r) and drift −γ·KL for each row.
+        """
+        counts = self.all_rows(counts)
+        shares = counts[counts > 0] / counts.sum()
+        ratio = np.log(shares * self.population.sum() / self.population[counts > 0])
+        kl = shares @ ratio
+        return float(shares @ (ratio - kl) ** 2 / (2 * max(self.gamma, 0.1) * kl + 1e-9))
+
+    def _nats(self, counts: Ints, size: Ints, reference: Floats) -> Floats:
+        """size · KL, as `kl_divergence` estimates it."""
+        nats: Floats = np.einsum("sc->s", self._miller.take(counts)) - self._offsets.take(size)
+        nats -= np.einsum("sc,c->s", counts, np.log(reference))
+        if len(self.leans):
+            nats[~self._leaning(counts, size, nats)] = -np.inf
+        return nats
+
+    def _leaning(self, counts: Ints, size: Ints, nats: Floats) -> Bools:
+        shifts = np.einsum("sc,wc->ws", counts, self.leans)
         # A shift of z standard deviations is worth about z² / 2 nats a row.
-        explains = shifts.max(axis=0) ** 2 >= 2 * LEAST_SHIFT * nats * fresh
+        explains = shifts.max(axis=0) ** 2 >= 2 * LEAST_SHIFT * nats * size
         leaning: Bools = explains & (shifts.min(axis=0) > 0)
         return leaning
 
@@ -70,8 +103,8 @@ class Objective:
         return np.arange(int(min(self.total, self.population.sum())) + 2)
 
     @cached_property
-    def _xlogx(self) -> Floats:
-        return xlogx(self._sizes)
+    def _miller(self) -> Floats:
+        return miller(self._sizes)
 
     @cached_property
     def _worth(self) -> Floats:
@@ -80,9 +113,10 @@ class Objective:
         return worth
 
     @cached_property
-    def _chance(self) -> Floats:
+    def _offsets(self) -> Floats:
         known = np.geomspace(1, self.population.sum(), 100)
-        return np.asarray(np.interp(self._sizes, known, chance_nats(known, self.population)))
+        chance: Floats = np.interp(self._sizes, known, chance_nats(known, self.population))
+        return self._miller + chance
 
 
 def diverse_reference(population: Ints, earlier: list[Ints], diversity: float) -> Floats:

@@ -24,13 +24,15 @@ class Sample:
     Attributes:
         features: Positions in the table.
         slots: [columns, rows].
-        cells: Each row's target cell, below `cell_count`.
+        cells: Each row's target cell, plus `target_cells` if an earlier rule covers it.
+        cell_count: `target_cells`, or twice that once there are earlier rules.
     """
 
     grid: Grid
     features: Ints
     slots: Ints
     cells: Ints
+    target_cells: int
     cell_count: int
 
     def with_columns(self, columns: Ints) -> "Sample":
@@ -38,6 +40,10 @@ class Sample:
 
     def with_rows(self, rows: Ints) -> "Sample":
         return replace(self, slots=self.slots.take(rows, axis=1), cells=self.cells[rows])
+
+    @cached_property
+    def fresh_rows(self) -> Ints:
+        return np.flatnonzero(self.cells < self.target_cells)
 
     @cached_property
     def column_of(self) -> dict[int, int]:

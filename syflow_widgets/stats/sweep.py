@@ -11,6 +11,8 @@ from syflow_widgets.stats.objective import Objective
 from syflow_widgets.stats.sample import Box, Sample, box_key
 from syflow_widgets.stats.tariff import Tariff
 
+FEW_BINS = 24
+
 
 @dataclass(frozen=True, eq=False)
 class Limits:
@@ -180,9 +182,12 @@ class Sweeper:
                 begins[column], ends[column] = begins[column] + bins[[0, -1]] + [0, 1]
         slots = np.flatnonzero(~sample.is_missing)
         owners, columns = sample.owners[slots], np.arange(len(sample.features))
-        column = np.concatenate([owners, owners, owners, columns])
-        first = np.concatenate([begins[owners], slots, slots, sample.offsets[:-1]])
-        stop = np.concatenate([slots + 1, ends[owners], slots + 1, sample.ends])
+        # One of many bins is worth a try only as a first condition.
+        is_narrow = sample.is_ordered[slots] & (np.diff(sample.offsets)[owners] > FEW_BINS)
+        lone = slots[~is_narrow] if box else slots
+        column = np.concatenate([owners, owners, sample.owners[lone], columns])
+        first = np.concatenate([begins[owners], slots, lone, sample.offsets[:-1]])
+        stop = np.concatenate([slots + 1, ends[owners], lone + 1, sample.ends])
         plain = np.flatnonzero(first < stop)
         has_missing = sample.grid.has_missing[sample.features]
         kept = np.concatenate([plain, plain[has_missing[column[plain]]]])

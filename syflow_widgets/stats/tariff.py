@@ -5,9 +5,9 @@ import numpy as np
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.table.grid import Grid
 
-FEATURE_NATS = 1.0
-CUT_NATS = 1.0
-LEVEL_NATS = 0.5
+FEATURE_NATS = 0.4
+CUT_NATS = 0.4
+LEVEL_NATS = 0.2
 MISSING_NATS = 1.0
 DISCOUNT = 0.01
 
@@ -19,13 +19,11 @@ class Tariff:
     levels. In a large table it is next to nothing, so each condition must also add 1% to the score.
     """
 
-    def __init__(self, grid: Grid, features: Ints, first_is_free: bool) -> None:
+    def __init__(self, grid: Grid, features: Ints) -> None:
         self._grid = grid
         cuts = np.maximum(grid.widths - grid.has_missing - 1, 1)
         self._choice = np.where(grid.is_ordered, CUT_NATS * np.log(cuts), LEVEL_NATS * (cuts - 1))
         self._entry = self._choice + FEATURE_NATS * np.log(2 * len(features))
-        # Every rule has one condition. Charging for it would only favour size in a table of noise.
-        self._rebate = float(np.median(self._entry[features])) if first_is_free else 0.0
 
     def of_runs(self, features: Ints, two_sided: Bools, or_missing: Bools) -> Floats:
         second_bound = self._choice[features] * (two_sided & self._grid.is_ordered[features])
@@ -42,7 +40,7 @@ class Tariff:
         )
 
     def of_box(self, box: dict[int, Bools]) -> float:
-        return sum(self.of_condition(*condition) for condition in box.items()) - self._rebate
+        return sum(self.of_condition(*condition) for condition in box.items())
 
     @staticmethod
     def discounted(scores: Floats, length: Ints | int) -> Floats:

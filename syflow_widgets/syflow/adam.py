@@ -11,17 +11,16 @@ class Adam:
     """Gradient ascent with Kingma and Ba's Adam (2015), in place."""
 
     def __init__(self, parameters: Tensor, learning_rate: float) -> None:
-        self._parameters = parameters.requires_grad_()
+        self._parameters = parameters.detach()
         self._learning_rate = learning_rate
         self._mean = torch.zeros_like(parameters)
         self._square = torch.zeros_like(parameters)
         self._steps = 0
 
-    def ascend(self, objective: Tensor) -> None:
-        (gradient,) = torch.autograd.grad(objective, self._parameters)
+    def ascend(self, gradient: Tensor) -> None:
         self._steps += 1
         self._mean.lerp_(gradient, 1 - MOMENTUM)
         self._square.lerp_(gradient.square(), 1 - MEMORY)
         spread = (self._square / (1 - MEMORY**self._steps)).sqrt_().add_(1e-8)
         rate = self._learning_rate / (1 - MOMENTUM**self._steps)
-        self._parameters.detach().addcdiv_(self._mean, spread, value=rate)
+        self._parameters.addcdiv_(self._mean, spread, value=rate)

@@ -18,7 +18,18 @@ from syflow_widgets.syflow.soft_rule import SoftRules, Terms, open_parameters
 STEPS_PER_ROUND = 4
 FLOWS_WAIT = 0.1  # The share of the steps in which the rules catch up with their tilted flows.
 COLDEST_IN_FLOAT32 = 0.0125
-CENTRE_END = 1.0
+
+
+def size_corrected_kl(counts: Tensor, ratio: Tensor, gamma: float) -> Tensor:
+    """Eq. 9, share^γ · Σ s·r / Σ s, from soft counts that are shares of the population."""
+    return counts.sum(dim=1) ** (gamma - 1) * (counts * ratio).sum(dim=1)
+
+
+def cell_gains(counts: Tensor, ratio: Tensor, gamma: float) -> Tensor:
+    """The gradient of Eq. 9 in the counts: a row is worth having if its r beats (1 − γ)·KL."""
+    shares = counts.sum(dim=1, keepdim=True)
+    kl = (counts * ratio).sum(dim=1, keepdim=True) / shares
+    return shares ** (gamma - 1) * (ratio - (1 - gamma) * kl)
 
 
 class Round(NamedTuple):
@@ -42,29 +53,28 @@ class Annealing:
         objective: Objective,
         tilts: Floats,
         *,
-        sample_share: float,
+        row_shares: Floats,
         has_classes: bool,
         schedule: Schedule,
         random: np.random.Generator,
         device: torch.device,
     ) -> None:
-        """`sample` stands for `sample_share` of the population, and has no covered rows."""
+        """`row_shares` is the share of the population that each row of `sample` stands for."""
         dtype = torch.float32 if schedule.end_temperature >= COLDEST_IN_FLOAT32 else torch.float64
 
         def put(values: Numbers) -> Tensor:
             return torch.tensor(values, dtype=dtype, device=device)
 
         self._schedule, self._gamma = schedule, objective.gamma
-        self._total = len(sample.cells) / sample_share
-        self._cells = put(sample.cells[:, None] == np.arange(len(objective.population)))
-        self._population = put(objective.population / objective.population.sum())
-        self._log_reference = put(np.log(objective.reference))
+        self._cells = put(np.eye(sample.target_cells)[sample.cells] * row_shares[:, None])
+        population = put(objective.population / objective.population.sum())
+        self._reference = put(objective.reference)
         self._lean = int(np.sign(objective.leans[0, -1])) if len(objective.leans) else 0
 
         parameters = open_parameters(terms, len(sample.features), len(tilts), random)
         columns = torch.tensor(terms.columns, device=device)
         self.rules = SoftRules(columns, put(terms.on_rows(sample)), put(parameters))
-        self.flows = (ClassShares if has_classes else SplineFlows)(self._population, put(tilts))
+        self.flows = (ClassShares if has_classes else SplineFlows)(population, put(tilts))
         self._rule_steps = Adam(self.rules.parameters, schedule.rule_learning_rate)
         self._flow_steps = Adam(self.flows.parameters, schedule.flow_learning_rate)
 
@@ -77,34 +87,29 @@ class Annealing:
             temperature = schedule.start_temperature * cooling ** (step / schedule.steps)
             self.rules.set_temperature(temperature)
             log_cells = self.flows.log_cells()
-            ratio = log_cells.detach() - self._log_reference
-            counts = self.step_rules(
-                ratio, step - done, 1 - (1 - CENTRE_END) * step / schedule.steps
-            )
-            sizes = counts.sum(dim=1, keepdim=True)
+            ratio = log_cells.detach() - self._reference.log()
+            counts = self.step_rules(ratio, step - done)
+            shares = counts.sum(dim=1)
             if step > FLOWS_WAIT * schedule.steps:
-                self._flow_steps.ascend((counts / sizes * log_cells).sum())
-            figures = self.rules.parameters, log_cells.exp(), self._size_corrected(counts, ratio)
-            on_host = (each.detach().to("cpu", copy=True).numpy() for each in (*figures, sizes))
-            parameters, densities, objectives, soft_sizes = on_host
-            shares = soft_sizes[:, 0] / self._total
-            yield Round(step, temperature, parameters, densities, objectives, shares)
+                likelihood = (counts / shares[:, None] * log_cells).sum()
+                self._flow_steps.ascend(*torch.autograd.grad(likelihood, self.flows.parameters))
+            objectives = size_corrected_kl(counts, ratio, self._gamma)
+            figures = self.rules.parameters, log_cells.detach().exp(), objectives, shares
+            yield Round(step, temperature, *(f.to("cpu", copy=True).numpy() for f in figures))
 
-    def step_rules(self, ratio: Tensor, steps: int, centre: float = 1.0) -> Tensor:
+    def step_rules(self, ratio: Tensor, steps: int) -> Tensor:
         """Move the rules under fixed log-ratios, and return their soft counts: [starts, cells]."""
         earnings = self._one_way(ratio)
         # Uncentred, an ill-fitted flow makes the average row a loss, and the rule shrinks away.
-        earnings = earnings - centre * (earnings * self._population).sum(dim=1, keepdim=True)
+        earnings = earnings - (earnings * self._reference).sum(dim=1, keepdim=True)
+        gains = cell_gains(self._counts(), earnings, self._gamma) @ self._cells.T
         for _ in range(steps):
-            counts = self.rules.membership() @ self._cells + 1e-6
-            self._rule_steps.ascend(self._size_corrected(counts, earnings).sum())
+            self._rule_steps.ascend(self.rules.gradient(gains))
             self.rules.constrain()
-        return counts.detach()
+        return self._counts()
 
-    def _size_corrected(self, counts: Tensor, ratio: Tensor) -> Tensor:
-        """Eq. 9: share^γ · Σ s·r / Σ s."""
-        sizes = counts.sum(dim=1)
-        return (sizes / self._total) ** self._gamma * (counts * ratio).sum(dim=1) / sizes
+    def _counts(self) -> Tensor:
+        return self.rules.membership() @ self._cells + 1e-9
 
     def _one_way(self, ratio: Tensor) -> Tensor:
         """With a direction, no cell earns more than one that lies further that way."""

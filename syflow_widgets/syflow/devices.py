@@ -17,7 +17,7 @@ class Effort:
     starts: int
 
 
-CPU_EFFORT = Effort(rows=2_500, features=20, starts=12)
+CPU_EFFORT = Effort(rows=6_000, features=16, starts=8)
 CUDA_EFFORT = Effort(rows=40_000, features=48, starts=64)
 
 

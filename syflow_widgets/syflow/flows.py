@@ -32,7 +32,9 @@ class SplineFlows:
         middles = (torch.arange(KNOTS, device=edges.device, dtype=edges.dtype) + 0.5) / KNOTS
         heights = tilts[:, torch.bucketize(middles, edges)]
         slopes = heights.new_full((len(tilts), KNOTS + 1), UNIT_SLOPE)
-        self.parameters = torch.cat([torch.zeros_like(heights), heights, slopes], dim=1)
+        self.parameters = torch.cat(
+            [torch.zeros_like(heights), heights, slopes], dim=1
+        ).requires_grad_()
         self._edges = edges.expand(len(tilts), -1)
 
     def log_cells(self) -> Tensor:
@@ -47,7 +49,7 @@ class ClassShares:
     """A class target needs no flow: its distribution is a share for each class."""
 
     def __init__(self, population: Tensor, tilts: Tensor) -> None:
-        self.parameters = population.log() + tilts
+        self.parameters = (population.log() + tilts).requires_grad_()
 
     def log_cells(self) -> Tensor:
         return self.parameters.log_softmax(dim=1)

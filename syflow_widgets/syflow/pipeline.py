@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from syflow_widgets.arrays import Ints
-from syflow_widgets.search.bounds import rule_of
+from syflow_widgets.arrays import Floats, Ints
+from syflow_widgets.search.draft import Draft
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.request import Found, Monitor, Request
 from syflow_widgets.search.trace import Source, Trace
+from syflow_widgets.stats.divergence import smoothed
 from syflow_widgets.stats.sample import Box, Sample
 from syflow_widgets.stats.sweep import Scored, Sweeper
 from syflow_widgets.syflow import starts
@@ -21,7 +22,8 @@ from syflow_widgets.syflow.screening import dependence, interacting_pairs
 from syflow_widgets.syflow.soft_rule import Terms
 
 ANNEALED = 6
-SINGLES = 8
+SINGLES = 6
+BROAD = 3
 PAIRS = 2
 NEWCOMERS = 4
 RERUN_SHARE = 3
@@ -75,8 +77,12 @@ class Search:
         for candidate in candidates:
             if candidate.score == -np.inf:
                 break
-            rule = rule_of(candidate.box, self.problem, self.monitor.check, self.schedule.finish)
-            if self.problem.accepts(rule):
+            draft = Draft(candidate.box, self.problem)
+            if self.schedule.finish:
+                draft.settle(self.monitor.check)
+            else:
+                draft.tidy()
+            if self.problem.accepts(rule := draft.rule()):
                 shown = annealed[0] if candidate.start is None else candidate
                 frames = recording.frames(shown.start or 0)
                 trace = Trace(frames, candidate.source, self.schedule.finish, str(self.device))
@@ -104,15 +110,18 @@ class Search:
     def anneal(self, sweeper: Sweeper) -> Recording:
         """Anneal on uncovered rows only, or every start would find an earlier rule again."""
         objective, sample = sweeper.objective, sweeper.sample
-        uncovered = np.flatnonzero(sample.cells < sample.cell_count - 1)
-        sample = sample.with_rows(uncovered[: self.effort.rows])
+        shares = objective.population / objective.population.sum()
+        reference = objective.reference / shares * smoothed(self.problem.fresh_population, shares)
+        objective = replace(objective, reference=reference / reference.sum())
+        rows, weights = _stratified(sample, self.effort.rows)
+        sample = sample.with_rows(rows)
         terms = Terms.of(sample, sweeper.limits)
         annealing = Annealing(
             sample,
             terms,
             objective,
             starts.tilts(objective, self.has_classes, self.effort.starts, self.random),
-            sample_share=len(uncovered) / objective.total,
+            row_shares=weights / objective.total,
             has_classes=self.has_classes,
             schedule=self.schedule,
             random=self.random,
@@ -126,6 +135,10 @@ class Search:
     def finish(self, sweeper: Sweeper, candidates: list[Candidate]) -> list[Candidate]:
         """Climb from every start, then try to better the best summit."""
         singles = starts.single_features(sweeper, SINGLES // self.patience)
+        broad = self.problem.sweeper(sweeper.sample, gamma=1)
+        singles += [
+            broad.climb(box, self.monitor.check).box for box in starts.single_features(broad, BROAD)
+        ]
         pairs = [
             c._replace(score=sweeper.score(c.box)) for c in candidates if c.source == "feature pair"
         ]
@@ -158,6 +171,17 @@ class Search:
             if better.score <= best.score + 1e-9:
                 return best
             best = better
+
+
+def _stratified(sample: Sample, wanted: int) -> tuple[Ints, Floats]:
+    """Fresh rows, as evenly from the cells as can be, and how many rows each one stands for."""
+    cells = sample.cells[sample.fresh_rows]
+    counts = np.bincount(cells)
+    by_cell = np.argsort(cells.astype(np.int16), kind="stable")
+    turns = np.arange(len(cells)) - np.repeat(np.cumsum(counts) - counts, counts)
+    last_turn = np.searchsorted(np.cumsum(np.bincount(turns)), wanted)
+    chosen = by_cell[turns <= last_turn]
+    return sample.fresh_rows[chosen], np.maximum(counts / (last_turn + 1), 1)[cells[chosen]]
 
 
 def _swapped(box: Box, feature: int, sweeper: Sweeper) -> Box:

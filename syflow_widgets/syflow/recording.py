@@ -17,6 +17,7 @@ class Recording:
     def __init__(self, problem: Problem, sample: Sample, terms: Terms, steps: int) -> None:
         self._problem, self._sample, self._terms, self._steps = problem, sample, terms, steps
         self._pairs = np.nonzero(np.isfinite(terms.depths))
+        self._deepest = terms.depths.max(axis=1)
         self._rounds: list[Round] = []
         self._leader = 0
 
@@ -62,10 +63,10 @@ class Recording:
         sample, terms, grid = self._sample, self._terms, self._sample.grid
         (edges, shares), membership = self._edges(at, start), self._membership(at, start)
         bounds: dict[tuple[int, int], float] = {}
-        for term in np.flatnonzero((terms.signs != 0) & (edges < terms.depths.max(axis=1))):
+        for term in np.flatnonzero((terms.signs != 0) & (edges < self._deepest)):
             feature, sign = int(sample.features[terms.columns[term]]), int(terms.signs[term])
-            on_axis = np.interp(sign * edges[term], grid.ranks(feature), grid.centres(feature))
-            bounds[feature, sign] = float(on_axis)
+            bins = grid.bins[feature]
+            bounds[feature, sign] = float(np.interp(sign * edges[term], bins.ranks, bins.centres))
         conditions = tuple(
             SoftCondition(
                 feature=feature,

@@ -29,18 +29,18 @@ def contrasts(counts: Ints, has_classes: bool, most: int) -> Floats:
 
 def dependence(sample: Sample, table: Ints, has_classes: bool) -> Floats:
     """For each column, how far its best split of the uncovered rows stands above chance."""
-    table = table[:, :-1]
+    table = table[:, : sample.target_cells]
     counts = table[sample.span(0)].sum(axis=0)
     scores = contrasts(counts, has_classes, len(counts))
     sums, sizes, total = np.einsum("sc,ck->sk", table, scores), table.sum(axis=1), counts.sum()
-    # A column's sums add up to 0, so one running sum serves them all. Levels stand alone.
-    sums = np.where(sample.is_ordered[:, None], np.cumsum(sums, axis=0), sums)
-    sizes = np.where(sample.is_ordered, np.cumsum(sizes) - total * sample.owners, sizes)
+    # A column's sums add up to 0, so one running sum gives every column's rows up to each slot.
+    sums = np.stack([sums, np.cumsum(sums, axis=0)])
+    sizes = np.stack([sizes, np.cumsum(sizes) - total * sample.owners])
     # The added rows keep a slot with next to none from standing out by luck.
-    squares = np.cumsum(sums**2, axis=1) / (sizes * (1 - sizes / total) + 10)[:, None]
+    squares = sums**2 / (sizes * (1 - sizes / total) + 30)[..., None]
     freedom = np.arange(1, scores.shape[1] + 1)
-    surprise = (np.sqrt(2 * squares) - np.sqrt(2 * freedom - 1)).max(axis=1, initial=0)
-    return np.maximum.reduceat(surprise, sample.offsets[:-1])
+    surprise = np.sqrt(2 * np.cumsum(squares, axis=2)) - np.sqrt(2 * freedom - 1)
+    return np.maximum.reduceat(surprise.max(axis=(0, 2), initial=0), sample.offsets[:-1])
 
 
 def interacting_pairs(
@@ -52,8 +52,8 @@ def interacting_pairs(
     """
     columns = len(sample.features)
     wanted = int(np.clip(PAIR_BUDGET / columns**2, *PAIR_ROWS))
-    sample = sample.with_rows(np.flatnonzero(sample.cells < sample.cell_count - 1)[:wanted])
-    counts = np.bincount(sample.cells, minlength=sample.cell_count - 1)
+    sample = sample.with_rows(sample.fresh_rows[:wanted])
+    counts = np.bincount(sample.cells, minlength=sample.target_cells)
     scores = contrasts(counts, has_classes, PAIR_WAVES)
     if columns < 2 or scores.size == 0:
         return []

@@ -12,6 +12,7 @@ from syflow_widgets.stats.sweep import Limits
 
 FURTHEST = 0.5
 LEVEL_MARGIN = 0.15
+WEIGHT = 0.3
 
 
 class Terms(NamedTuple):
@@ -33,7 +34,9 @@ class Terms(NamedTuple):
         features, is_bin = sample.features, sample.is_ordered
         is_ordered = sample.grid.is_ordered[features]
         ranks = np.zeros(len(is_bin))
-        ranks[is_bin] = np.concatenate([[], *map(sample.grid.ranks, features[is_ordered])])
+        ranks[is_bin] = np.concatenate(
+            [[], *(sample.grid.bins[j].ranks for j in features[is_ordered])]
+        )
         lower = np.flatnonzero(is_ordered & limits.lower_free[features])
         upper = np.flatnonzero(is_ordered & limits.upper_free[features])
         levels = np.flatnonzero(~is_bin)
@@ -67,6 +70,7 @@ class SoftRules:
     def __init__(self, columns: Tensor, depths: Tensor, parameters: Tensor) -> None:
         """`columns` [terms] and `depths` [terms, rows] are those of `Terms`."""
         self.parameters = parameters
+        self._margins, self._weights = parameters.tensor_split([len(columns)], dim=1)
         self._columns = columns
         self._has_say = depths.isfinite().to(depths.dtype)
         self._depths = depths.nan_to_num(neginf=0.0)  # exp is slow on infinities.
@@ -78,16 +82,30 @@ class SoftRules:
 
     def membership(self) -> Tensor:
         """s for each start and row: [starts, rows]."""
-        margins, weights = self.parameters.tensor_split([len(self._columns)], dim=1)
-        shares = weights / weights.sum(dim=1, keepdim=True)
-        scales = shares.index_select(1, self._columns) * (margins / -self._temperature).exp()
-        return (scales @ self._exponentials + 1).reciprocal()
+        return self._membership(self._scales())
+
+    def gradient(self, gains: Tensor) -> Tensor:
+        """The gradient of Σ s·gains in the parameters, by hand: autograd takes five times as long.
+
+        ∂s/∂W = −s²·E, and log W = log a − log Σa − margin/t.
+        """
+        scales = self._scales()
+        loss = scales * (self._membership(scales).square_().mul_(gains) @ self._exponentials.T)
+        by_column = torch.zeros_like(self._weights).index_add_(1, self._columns, loss)
+        by_total = loss.sum(dim=1, keepdim=True) / self._weights.sum(dim=1, keepdim=True)
+        return torch.cat([loss / self._temperature, by_total - by_column / self._weights], 1)
 
     def constrain(self) -> None:
         """Keep the weights positive, as the paper's ReLU does, and the exponents in range."""
-        margins, weights = self.parameters.detach().tensor_split([len(self._columns)], dim=1)
-        margins.clamp_(-FURTHEST, FURTHEST + 3 * self._temperature)
-        weights.clamp_(min=1e-3)
+        self._margins.clamp_(-FURTHEST, FURTHEST + 3 * self._temperature)
+        self._weights.clamp_(min=1e-3)
+
+    def _scales(self) -> Tensor:
+        shares = self._weights / self._weights.sum(dim=1, keepdim=True)
+        return shares.index_select(1, self._columns) * (self._margins / -self._temperature).exp()
+
+    def _membership(self, scales: Tensor) -> Tensor:
+        return (scales @ self._exponentials).add_(1).reciprocal_()
 
 
 def open_parameters(terms: Terms, columns: int, starts: int, random: np.random.Generator) -> Floats:
@@ -95,6 +113,3 @@ def open_parameters(terms: Terms, columns: int, starts: int, random: np.random.G
     margins = np.where(terms.signs == 0, LEVEL_MARGIN, FURTHEST)
     margins = margins + random.normal(0, 0.03, (starts, len(margins)))
     return np.hstack([margins, np.full((starts, columns), WEIGHT)])
-
-
-WEIGHT = 0.5

@@ -1,0 +1,157 @@
+"""From a box of slots to a rule in the user's units, settled on all the search rows."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from syflow_widgets.arrays import Bools, Ints, Numbers
+from syflow_widgets.rules import Condition, Missing, Rule
+from syflow_widgets.search.problem import Problem
+from syflow_widgets.stats.bounds import likely_range
+from syflow_widgets.stats.sample import Box
+from syflow_widgets.table import CategoricalFeature, OrderedFeature
+
+REACH = 2  # How many slots either way a bound may move at a time.
+PRUNE = 2.0
+End = Literal["lower", "upper"]
+
+
+@dataclass
+class _Range:
+    """An interval whose bounds can still move. `values` and `missing` are of the draft's rows."""
+
+    feature: OrderedFeature
+    cuts: Numbers
+    values: Numbers
+    missing: Bools
+    or_missing: bool
+    bounds: dict[End, int | float]
+
+    def passes(self, but: End | None = None) -> Bools:
+        rows = ~self.missing
+        for end, bound in self.bounds.items():
+            if end != but:
+                rows &= self.values >= bound if end == "lower" else self.values < bound
+        return rows | self.missing if self.or_missing else rows
+
+    def near(self, end: End) -> Bools:
+        slot, rows = int(np.searchsorted(self.cuts, self.bounds[end])), ~self.missing
+        if slot >= REACH:
+            rows &= self.values >= self.cuts[slot - REACH]
+        if slot + REACH < len(self.cuts):
+            rows &= self.values < self.cuts[slot + REACH]
+        return rows
+
+    def tidy(self, end: End) -> None:
+        """Move a bound to the most readable value that keeps the same rows."""
+        below = self.values[(self.values < self.bounds[end]) & ~self.missing]
+        above = self.values[(self.values >= self.bounds[end]) & ~self.missing]
+        if len(below) and len(above):
+            self.bounds[end] = self.feature.cut_between(below.max().item(), above.min().item())
+
+    def condition(self) -> Condition:
+        lower, upper = self.bounds.get("lower"), self.bounds.get("upper")
+        return self.feature.condition(lower, upper, self.or_missing)
+
+
+class Draft:
+    """A box on its way to being a rule. As made, it picks the same rows as the box."""
+
+    def __init__(self, box: Box, problem: Problem) -> None:
+        self._box, self._problem = dict(box), problem
+        self._rows = np.sort(problem.rows)
+        self._cells = problem.cells[self._rows]
+        self._parts: dict[int, Condition | _Range] = {}
+        self._passing: dict[int, Bools] = {}
+        for position, allowed in box.items():
+            self._parts[position], self._passing[position] = self._read(position, allowed)
+
+    def rule(self) -> Rule:
+        parts = (self._parts[position] for position in self._box)
+        learned = (part.condition() if isinstance(part, _Range) else part for part in parts)
+        return self._problem.request.fixed & Rule(tuple(learned))
+
+    def tidy(self) -> None:
+        for _, interval, end in self._ends():
+            interval.tidy(end)
+
+    def settle(self, check: Callable[[], None]) -> None:
+        """Place each bound exactly, and give up conditions that only made up for coarse slots."""
+        self._place_bounds(check)
+        self._box = self._shortest_sound()
+        self._place_bounds(check)
+
+    def _place_bounds(self, check: Callable[[], None]) -> None:
+        for position, interval, end in self._ends():
+            check()
+            eligible, near = (
+                self._inside(self._box.keys() - {position}) & interval.passes(but=end),
+                interval.near(end),
+            )
+            rows = np.flatnonzero(eligible & near)
+            rows = rows[np.argsort(interval.values[rows])]
+            beyond = self._histogram(eligible & ~near & self._passing[position])
+            values, cells = interval.values[rows], self._cells[rows]
+            likely = likely_range(values, cells, beyond, end == "lower", self._problem.objective)
+            if likely is None:
+                interval.tidy(end)
+            else:
+                interval.bounds[end] = interval.feature.cut_between(*likely)
+            self._passing[position] = interval.passes()
+
+    def _shortest_sound(self) -> Box:
+        """The shortest part of the box that no longer part beats by more than luck would.
+
+        Conditions picked by luck prop each other up, so it is not enough to try them one by one.
+        """
+        objective, tariff = self._problem.objective, self._problem.tariff
+        parts = [self._box]
+        while len(parts[0]) > (0 if self._problem.request.fixed.conditions else 1):
+            shorter = [{j: s for j, s in parts[0].items() if j != gone} for gone in parts[0]]
+            parts.insert(0, shorter[objective.score(self._counts(shorter)).argmax()])
+        counts, costs = self._counts(parts), np.array([tariff.of_box(part) for part in parts])
+        for first, part in enumerate(parts[:-1]):
+            extra = PRUNE * objective.luck(counts[first]) * (costs - costs[first])
+            scores = tariff.discounted(objective.score(counts, extra), np.arange(len(parts)))
+            if scores[first] > scores[first + 1 :].max():
+                return part
+        return self._box
+
+    def _counts(self, boxes: list[Box]) -> Ints:
+        return np.stack([self._histogram(self._inside(box)) for box in boxes])
+
+    def _inside(self, positions: Iterable[int]) -> Bools:
+        rows = np.ones(len(self._rows), dtype=bool)
+        for position in positions:
+            rows &= self._passing[position]
+        return rows
+
+    def _histogram(self, rows: Bools) -> Ints:
+        return np.bincount(self._cells.compress(rows), minlength=self._problem.cell_count)
+
+    def _ends(self) -> list[tuple[int, _Range, End]]:
+        parts = ((position, self._parts[position]) for position in self._box)
+        return [
+            (j, part, end) for j, part in parts if isinstance(part, _Range) for end in part.bounds
+        ]
+
+    def _read(self, position: int, allowed: Bools) -> tuple[Condition | _Range, Bools]:
+        feature, rows = self._problem.table.features[position], self._rows
+        or_missing = bool(feature.has_missing and allowed[-1])
+        slots = np.flatnonzero(allowed[: len(allowed) - feature.has_missing])
+        if isinstance(feature, CategoricalFeature):
+            # The code of a missing value, -1, picks the last slot, which is its own.
+            return feature.condition(slots.tolist(), or_missing), allowed[feature.codes[rows]]
+        if len(slots) == 0:
+            return Missing(feature.name), feature.missing[rows]
+        cuts = self._problem.grid.bins[position].cuts
+        bounds: dict[End, int | float] = {}
+        if slots[0] > 0:
+            bounds["lower"] = cuts[slots[0] - 1].item()
+        if slots[-1] < len(cuts):
+            bounds["upper"] = cuts[slots[-1]].item()
+        values, missing = feature.values[rows], feature.missing[rows]
+        interval = _Range(feature, cuts, values, missing, or_missing, bounds)
+        return interval, interval.passes()
