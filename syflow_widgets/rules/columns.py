@@ -13,7 +13,7 @@ from syflow_widgets.rules.conditions import Bound
 from syflow_widgets.rules.literals import value_text
 
 # Text that sorts as its dates do, so that `query` and SQL compare it rightly too.
-_SORTABLE_DATE = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d{6})?)?")
+_SORTABLE_DATE = re.compile(r"[0-9]{4}(-[0-9]{2}){2}( [0-9]{2}(:[0-9]{2}){2}(\.[0-9]{6})?)?")
 _OPTIONAL_ZEROS = re.compile(r"\.0(?=[,\])])| 00:00:00")
 _ISO_DATE = re.compile(r"\d{4}(-\d\d){0,2}([ T].*)?")
 
@@ -138,4 +138,5 @@ def level_key(level: object) -> str:
 
     One missing value turns `(0, 3]` into `(0.0, 3.0]`, and a rule must mean the same by either.
     """
-    return _OPTIONAL_ZEROS.sub("", str(level))
+    text = level.decode(errors="replace") if isinstance(level, bytes) else str(level)
+    return _OPTIONAL_ZEROS.sub("", text)

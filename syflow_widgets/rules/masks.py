@@ -14,6 +14,8 @@ from syflow_widgets.rules.conditions import Bound, Condition, Interval, Levels, 
 from syflow_widgets.rules.frames import find_column
 from syflow_widgets.rules.names import did_you_mean
 
+# With more levels than this, hashing the column once beats a pass for each.
+_MOST_PASSES = 16
 _COMPARED_BY_VALUE = frozenset(
     {"integer", "floating", "decimal", "date", "datetime", "datetime64", "timedelta", "timedelta64"}
 )
@@ -56,7 +58,14 @@ def _among(condition: Levels, column: pd.Series) -> Bools:
     if column.dtype == object and values.dtype.kind in "iuf":
         # These rows may be the numbers of a mixed column, whose other levels are text.
         levels = tuple(level for level in levels if not isinstance(level, str))
-    mask = np.zeros(len(column), dtype=bool)
+    if len(levels) <= _MOST_PASSES:
+        return _equals_any(values, levels)
+    codes, found = values.factorize()
+    return _equals_any(pd.Series(found, name=column.name), levels).take(codes)
+
+
+def _equals_any(values: pd.Series, levels: Iterable[Bound]) -> Bools:
+    mask = np.zeros(len(values), dtype=bool)
     for level in levels:
         mask |= _compare(values, operator.eq, bound_for(values, level))
     return mask

@@ -18,6 +18,7 @@ from syflow_widgets.rules.conditions import Condition, Interval, Levels, Missing
 from syflow_widgets.rules.tokens import RuleSyntaxError, Token, tokenize
 
 MAX_NESTING = 50
+MAX_COMPARISONS = 500
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([ T].*)?")
@@ -34,6 +35,7 @@ class _Parser:
         self._text = text
         self._tokens = tokenize(text)
         self._next = next(self._tokens)
+        self._comparisons = 0
 
     def rule(self) -> list[Condition]:
         conditions = [] if self._next.kind == "end" else self._either(depth=0)
@@ -81,6 +83,11 @@ class _Parser:
             inner = self._either(depth + 1)
             self._expect(")")
             return inner
+        self._comparisons += 1
+        if self._comparisons > MAX_COMPARISONS:
+            raise self._error(
+                f"The limit is {MAX_COMPARISONS} comparisons. List levels with in [...]."
+            )
         with self._blaming(self._next):
             return [self._column_first() if self._next.kind == "name" else self._value_first()]
 

@@ -13,6 +13,8 @@ import pandas as pd
 from syflow_widgets.table.notes import listed
 
 _NUMBER = re.compile(r"[-+]?[$€£¥]?\s?[-+]?(\d[\d,.'\s]*|[.,]\d+)([eE][-+]?\d+)?\s?[%$€£¥]?")
+# With [0-9] for \d, so that pandas leaves the match to Arrow, which is many times faster.
+_PLAIN_NUMBER = r" *[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)? *"
 _DECORATION = re.compile(r"[$€£¥%'\s]")
 _PADDED_CODE = re.compile(r"0\d+")
 _DECIMAL_POINT = re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?([eE][-+]?\d+)?")
@@ -71,10 +73,10 @@ def _number_advice(name: Hashable, column: pd.Series, numbers: list[str]) -> str
     if steps and not all(isinstance(value, str) for value in column.iloc[:1000].dropna()):
         steps = '.astype("str")' + steps
     mend = _assignment(name, f'pd.to_numeric(df[{name!r}]{steps}, errors="coerce")')
-    known = column.dropna().astype(object)
-    offending = known.iloc[:1000] if steps else known
-    offending = offending[pd.to_numeric(offending, errors="coerce").isna()]
-    return _advice(name, offending.iloc[:1000].unique().tolist(), proviso, mend)
+    # Where the format is at fault, the first rows show it. A stray marker may be anywhere.
+    texts = column.dropna().iloc[: 1000 if steps else None].astype("str")
+    offending = texts[~texts.str.fullmatch(_PLAIN_NUMBER)].iloc[:1000]
+    return _advice(name, offending.unique().tolist(), proviso, mend)
 
 
 def _date_advice(name: Hashable, dates: list[str], texts: list[str]) -> str:

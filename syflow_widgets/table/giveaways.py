@@ -46,10 +46,13 @@ def _groups(feature: Feature, rows: Ints) -> Ints:
     if isinstance(feature, CategoricalFeature):
         return feature.codes[rows] + 1
     values = feature.values[rows]
+    order = values.argsort()
+    ordered = values[order]
     step = max(len(rows) // _MOST_BINS, 5)
-    edges = np.sort(values)[step::step]
+    edges = ordered[step::step]
+    bins = np.empty(len(rows), dtype=np.intp)
     # From both sides, so that a value that many rows share has a bin of its own.
-    bins = edges.searchsorted(values, "left") + edges.searchsorted(values, "right") + 1
+    bins[order] = edges.searchsorted(ordered, "left") + edges.searchsorted(ordered, "right") + 1
     bins[feature.missing[rows]] = 0
     return bins
 

@@ -127,10 +127,11 @@ def test_errors_point_at_the_place(text, culprit, advice):
     [
         ("age > 1 and " * 10_000 + "age > 1", "100,000"),
         ("(" * 5_000 + "age > 1" + ")" * 5_000, "50 levels"),
+        ("age > 1 and " * 500 + "age > 1", "500 comparisons"),
         ("not " * 5_000 + "smoker", "50 levels"),
         ("age > " + "9" * 5_000, "300 digits"),
     ],
-    ids=["length", "brackets", "negations", "digits"],
+    ids=["length", "brackets", "comparisons", "negations", "digits"],
 )
 def test_refusals_name_the_limit(text, limit):
     with pytest.raises(RuleSyntaxError, match=limit):

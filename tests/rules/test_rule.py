@@ -98,6 +98,14 @@ def test_masks_of_other_libraries_keep_large_integers_exact(make):
     assert Rule.parse(f"x > {2**60}").mask(data).tolist() == [False, True, False]
 
 
+def test_a_long_list_of_codes():
+    assert picks(f"x in {list(range(0, 100, 2))}", x=[3, 4, None, 98]) == [False, True, False, True]
+
+
+def test_levels_of_bytes_are_named_by_their_text():
+    assert picks('x.astype("str") in ["a"]', x=[b"a", b"b"]) == [True, False]
+
+
 def test_nan_is_missing_in_arrow_floats_too():
     column = pd.arrays.ArrowExtensionArray(pa.array([1.0, np.nan, None]))
     assert picks("x.isna()", x=column) == [False, True, True]

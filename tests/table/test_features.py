@@ -199,6 +199,12 @@ def test_the_note_on_values_held_as_text_has_a_call_that_mends_them(texts, offen
     assert names_of(read_table(frame, "y")) == ["noise", "x"]
 
 
+def test_one_stray_marker_in_a_long_column_is_named():
+    frame = frame_with(rows=30_000, x=[str(i) for i in range(1, 500)])
+    frame.loc[29_998, "x"] = "n/a"
+    assert "such as 'n/a'" in read_table(frame, "y").notes[0]
+
+
 def test_a_few_numbers_held_as_text_are_levels_with_a_note():
     table = read_table(frame_with(doors=["2", "4", "5more"]), "y")
     assert table.features[1].levels == ("2", "4", "5more")
