@@ -21,7 +21,10 @@ class Request:
         free: The positions of the features to learn, each with the bounds that may move.
         fixed: Conditions that the rule keeps exactly.
         previous: The rule that is being learned again, if any.
-        covered: The masks of rules already found. Their rows earn nothing.
+        others: All the other rules in the list.
+        covered: The masks of those that have a claim on their rows, and of the disliked rules.
+        disliked: The masks of the rules that the analyst wants no more of.
+        within: The parent, if an exception is wanted. Its conditions are among the fixed ones.
         attempt: Varies the random starts from one search to the next.
     """
 
@@ -30,7 +33,10 @@ class Request:
     free: Mapping[int, Side]
     fixed: Rule = field(default_factory=Rule)
     previous: Rule | None = None
+    others: tuple[Rule, ...] = ()
     covered: tuple[Bools, ...] = ()
+    disliked: tuple[Bools, ...] = ()
+    within: Rule | None = None
     attempt: int = 0
 
 
