@@ -1,59 +1,17 @@
 """From a box of slots to a rule in the user's units, settled on all the search rows."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
-from syflow_widgets.arrays import Bools, Ints, Numbers
-from syflow_widgets.rules import Condition, Missing, Rule
+from syflow_widgets.arrays import Bools, Ints
+from syflow_widgets.rules import Condition, Rule
 from syflow_widgets.search.problem import Problem
+from syflow_widgets.search.ranges import End, Range, read_slots
 from syflow_widgets.stats.bounds import likely_range
 from syflow_widgets.stats.sample import Box
-from syflow_widgets.table import CategoricalFeature, OrderedFeature
 
-REACH = 2  # How many slots either way a bound may move at a time.
 PRUNE = 2.0
-End = Literal["lower", "upper"]
-
-
-@dataclass
-class _Range:
-    """An interval whose bounds can still move. `values` and `missing` are of the draft's rows."""
-
-    feature: OrderedFeature
-    cuts: Numbers
-    values: Numbers
-    missing: Bools
-    or_missing: bool
-    bounds: dict[End, int | float]
-
-    def passes(self, but: End | None = None) -> Bools:
-        rows = ~self.missing
-        for end, bound in self.bounds.items():
-            if end != but:
-                rows &= self.values >= bound if end == "lower" else self.values < bound
-        return rows | self.missing if self.or_missing else rows
-
-    def near(self, end: End) -> Bools:
-        slot, rows = int(np.searchsorted(self.cuts, self.bounds[end])), ~self.missing
-        if slot >= REACH:
-            rows &= self.values >= self.cuts[slot - REACH]
-        if slot + REACH < len(self.cuts):
-            rows &= self.values < self.cuts[slot + REACH]
-        return rows
-
-    def tidy(self, end: End) -> None:
-        """Move a bound to the most readable value that keeps the same rows."""
-        below = self.values[(self.values < self.bounds[end]) & ~self.missing]
-        above = self.values[(self.values >= self.bounds[end]) & ~self.missing]
-        if len(below) and len(above):
-            self.bounds[end] = self.feature.cut_between(below.max().item(), above.min().item())
-
-    def condition(self) -> Condition:
-        lower, upper = self.bounds.get("lower"), self.bounds.get("upper")
-        return self.feature.condition(lower, upper, self.or_missing)
 
 
 class Draft:
@@ -63,14 +21,16 @@ class Draft:
         self._box, self._problem = dict(box), problem
         self._rows = np.sort(problem.rows)
         self._cells = problem.cells[self._rows]
-        self._parts: dict[int, Condition | _Range] = {}
+        self._parts: dict[int, Condition | Range] = {}
         self._passing: dict[int, Bools] = {}
         for position, allowed in box.items():
-            self._parts[position], self._passing[position] = self._read(position, allowed)
+            self._parts[position], self._passing[position] = read_slots(
+                problem.table, problem.grid, position, allowed, self._rows
+            )
 
     def rule(self) -> Rule:
         parts = (self._parts[position] for position in self._box)
-        learned = (part.condition() if isinstance(part, _Range) else part for part in parts)
+        learned = (part.condition() if isinstance(part, Range) else part for part in parts)
         return self._problem.request.fixed & Rule(tuple(learned))
 
     def tidy(self) -> None:
@@ -131,27 +91,8 @@ class Draft:
     def _histogram(self, rows: Bools) -> Ints:
         return np.bincount(self._cells.compress(rows), minlength=self._problem.cell_count)
 
-    def _ends(self) -> list[tuple[int, _Range, End]]:
+    def _ends(self) -> list[tuple[int, Range, End]]:
         parts = ((position, self._parts[position]) for position in self._box)
         return [
-            (j, part, end) for j, part in parts if isinstance(part, _Range) for end in part.bounds
+            (j, part, end) for j, part in parts if isinstance(part, Range) for end in part.bounds
         ]
-
-    def _read(self, position: int, allowed: Bools) -> tuple[Condition | _Range, Bools]:
-        feature, rows = self._problem.table.features[position], self._rows
-        or_missing = bool(feature.has_missing and allowed[-1])
-        slots = np.flatnonzero(allowed[: len(allowed) - feature.has_missing])
-        if isinstance(feature, CategoricalFeature):
-            # The code of a missing value, -1, picks the last slot, which is its own.
-            return feature.condition(slots.tolist(), or_missing), allowed[feature.codes[rows]]
-        if len(slots) == 0:
-            return Missing(feature.name), feature.missing[rows]
-        cuts = self._problem.grid.bins[position].cuts
-        bounds: dict[End, int | float] = {}
-        if slots[0] > 0:
-            bounds["lower"] = cuts[slots[0] - 1].item()
-        if slots[-1] < len(cuts):
-            bounds["upper"] = cuts[slots[-1]].item()
-        values, missing = feature.values[rows], feature.missing[rows]
-        interval = _Range(feature, cuts, values, missing, or_missing, bounds)
-        return interval, interval.passes()

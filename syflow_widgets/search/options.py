@@ -3,13 +3,17 @@
 import math
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Literal, get_args
+
+import numpy as np
 
 from syflow_widgets.table import Table
 
 Direction = Literal["any", "high", "low"]
+Method = Literal["syflow", "mdl"]
+SYFLOW_ONLY = ("gamma", "diversity", "device", "schedule")
 
 
 def check_whole(name: str, value: object, least: int) -> None:
@@ -30,6 +34,13 @@ def check_number(name: str, value: object, least: float, most: float = math.inf)
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     if value not in choices:
         raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+
+
+def _make_plain(options: "Schedule | Options") -> None:
+    """NumPy's scalars become Python's, which print and save as themselves."""
+    for option in fields(options):
+        if isinstance(value := getattr(options, option.name), np.generic):
+            object.__setattr__(options, option.name, value.item())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,23 +69,24 @@ class Schedule:
         check_number("rule_learning_rate", self.rule_learning_rate, 0, 10)
         check_number("flow_learning_rate", self.flow_learning_rate, 0, 10)
         check_choice("finish", self.finish, (True, False))
+        _make_plain(self)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """What may change from one search to the next. `discover` says what each one means."""
 
-    direction: Direction
-    gamma: float
-    diversity: float
-    min_size: int | None
-    max_conditions: int | None
-    holdout: float
-    method: Literal["syflow"]
-    seed: int
-    device: str
-    progress: bool
-    schedule: Schedule
+    direction: Direction = "any"
+    gamma: float = 0.5
+    diversity: float = 0.1
+    min_size: int | None = None
+    max_conditions: int | None = None
+    holdout: float = 0.25
+    method: Method = "syflow"
+    seed: int = 0
+    device: str = "auto"
+    progress: bool = True
+    schedule: Schedule = field(default_factory=Schedule)
 
     def __post_init__(self) -> None:
         check_choice("direction", self.direction, get_args(Direction))
@@ -84,7 +96,7 @@ class Options:
             if getattr(self, name) is not None:
                 check_whole(name, getattr(self, name), least=1)
         check_number("holdout", self.holdout, 0, 1)
-        check_choice("method", self.method, ("syflow",))
+        check_choice("method", self.method, get_args(Method))
         check_whole("seed", self.seed, least=0)
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", str(self.device)):
             raise ValueError(
@@ -93,6 +105,14 @@ class Options:
         check_choice("progress", self.progress, (True, False))
         if not isinstance(self.schedule, Schedule):
             raise TypeError(f"schedule must be a Schedule, not {self.schedule!r}.")
+        _make_plain(self)
+        object.__setattr__(self, "device", str(self.device))
+
+    def check_used(self, names: Collection[str]) -> None:
+        """Refuse those of these options that are set, and that the method would ignore."""
+        for name in SYFLOW_ONLY if self.method == "mdl" else ():
+            if name in names and getattr(self, name) != getattr(Options(), name):
+                raise ValueError(f"method='mdl' has no use for {name}. Leave it out.")
 
     def check_against(self, table: Table) -> None:
         """Refuse options that make no sense for this table."""

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from syflow_widgets.arrays import Floats
+from syflow_widgets.arrays import Floats, Ints
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.request import Request
 from syflow_widgets.stats.objective import Objective, diverse_reference
@@ -22,20 +22,23 @@ class Problem:
     """Everything that a search may know. It holds no target of a held-out row.
 
     Attributes:
-        rows: The search rows that meet the fixed conditions, shuffled.
+        seen: The population: the search rows, or for an exception those of its parent.
+        rows: Those of them that meet the fixed conditions, shuffled.
         cells: For each row of the table, its cell among those that search rows fill, numbered as in
             `Sample`. It is 0 for every held-out row.
-        present: Which of the study's cells those are.
+        present: Which of all the cells those are.
         objective: For counts of `rows`.
     """
 
     def __init__(self, request: Request) -> None:
         self.request = request
         study, options = request.study, request.options
-        self.table, self.grid, seen = study.table, study.grid, study.search_rows
+        self.table, self.grid = study.table, study.grid
+        self._parent = self.table.mask(request.within or Rule())
+        self.seen = seen = study.search_rows[self._parent[study.search_rows]]
         self.rows = seen[self.table.mask(request.fixed)[seen]] if request.fixed.conditions else seen
 
-        codes = study.cells.codes[seen]
+        codes = study.cells_within(self._parent).codes[seen]
         population = np.bincount(codes)
         self.present = np.flatnonzero(population)
         population, codes = population[self.present], (np.cumsum(population > 0) - 1)[codes]
@@ -73,6 +76,17 @@ class Problem:
             self.grid, features, slots, self.cells[rows], len(self.present), self.cell_count
         )
 
+    @cached_property
+    def to_study_cells(self) -> Floats:
+        """[cells, the study's cells]: how each cell's rows are spread over those that views use."""
+        cells, rows = self.request.study.cells, self.seen[:SAMPLE_ROWS]
+        pairs = self.cells[rows] % len(self.present) * cells.count + cells.codes[rows]
+        table = np.bincount(pairs, minlength=len(self.present) * cells.count).reshape(
+            -1, cells.count
+        )
+        spread: Floats = table / np.maximum(table.sum(axis=1, keepdims=True), 1)
+        return spread
+
     def sweeper(self, sample: Sample, gamma: float | None = None) -> Sweeper:
         """A sweeper for some columns of `self.sample`."""
         objective = self._sample_objective
@@ -80,15 +94,16 @@ class Problem:
         return Sweeper(sample, objective, self.tariff, self._limits)
 
     def accepts(self, rule: Rule) -> bool:
-        """Whether a finished rule keeps the promises that cells and samples can only approximate."""
+        """Whether a finished rule keeps the promises that cells and samples only approximate."""
         mask, direction = self.table.mask(rule), self.request.options.direction
-        if not rule.conditions or not self.min_size <= np.count_nonzero(mask) < len(mask):
+        if not rule.conditions or not self.min_size <= np.count_nonzero(mask) < np.count_nonzero(
+            self._parent
+        ):
             return False
         if direction == "any":
             return True
-        seen = self.request.study.search_rows
-        values = self.table.target.values[seen]
-        shift = values[mask[seen]].mean() - values.mean()
+        values = self.table.target.values[self.seen]
+        shift = values[mask[self.seen]].mean() - values.mean()
         return bool(shift > 0 if direction == "high" else shift < 0)
 
     @cached_property
@@ -115,12 +130,12 @@ class Problem:
             room=max(longest - len(fixed), 0),
         )
 
-    def _leans(self, codes: Floats, population: Floats) -> Floats:
+    def _leans(self, codes: Ints, population: Ints) -> Floats:
         """A subgroup lies one way if both its mean value and its mean rank do."""
         direction = self.request.options.direction
         if direction == "any" or len(population) < 2:
             return np.empty((0, len(population)))
-        values = self.table.target.values[self.request.study.search_rows]
+        values = self.table.target.values[self.seen]
         shares = population / population.sum()
         leans = np.stack([np.bincount(codes, values) / population, np.cumsum(shares) - shares / 2])
         leans -= (leans @ shares)[:, None]

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from syflow_widgets.arrays import Bools
 from syflow_widgets.stats.cells import Cells
 from syflow_widgets.table import Table
 from syflow_widgets.table.grid import Grid
@@ -21,8 +22,9 @@ class Study:
         self.table = table
         self.seed = seed
         # Its own stream, so that the split has nothing to do with data drawn from the same seed.
-        random = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[0]))
-        held, rest = np.split(random.permutation(table.n_rows), [round(holdout * table.n_rows)])
+        # Raw bits, since NumPy keeps those the same across versions, and a saved split must too.
+        bits = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=[0])).random_raw(table.n_rows)
+        held, rest = np.split(np.argsort(bits), [round(holdout * table.n_rows)])
         self.held_out = np.zeros(table.n_rows, dtype=bool)
         self.held_out[held] = True
         self.search_rows = rest[table.target.known[rest]]
@@ -36,3 +38,10 @@ class Study:
     @cached_property
     def grid(self) -> Grid:
         return Grid(self.table, self.search_rows)
+
+    def cells_within(self, mask: Bools) -> Cells:
+        """Cells cut for one subgroup, whose rows may all lie in one or two of the population's."""
+        rows = self.search_rows[mask[self.search_rows]]
+        return (
+            Cells.fit(self.table.target, rows) if len(rows) < len(self.search_rows) else self.cells
+        )

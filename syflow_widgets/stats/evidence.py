@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from syflow_widgets.arrays import Floats, Ints
+from syflow_widgets.arrays import Floats, Ints, Numbers
 from syflow_widgets.stats.divergence import smoothed
 
 LEVEL = 0.05
@@ -56,7 +56,7 @@ def holm(p_values: Sequence[float | None]) -> list[bool | None]:
     return verdicts
 
 
-def _tail(shuffled: Floats, observed: float) -> float:
+def _tail(shuffled: Numbers, observed: float) -> float:
     # The margin keeps sums that differ only by rounding tied.
     return float(1 + np.sum(shuffled >= observed - 1e-9)) / (1 + len(shuffled))
 

@@ -1,5 +1,6 @@
 """The size-corrected KL of subgroups, from their cell counts alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,8 +11,7 @@ from syflow_widgets.stats.divergence import chance_nats, miller, smoothed
 
 # With a direction, the shift that way must account for at least this much of the divergence.
 LEAST_SHIFT = 0.1
-C0 = 0
-Z = 0
+DOUBT = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Objective:
             fresh_size = np.einsum("sc->s", fresh)
             allowed &= 2 * fresh_size >= size
             nats = np.minimum(nats, self._nats(fresh, fresh_size, self.reference))
-        nats -= cost + C0 + Z * np.sqrt(np.maximum(nats, 0))
+        nats -= cost + DOUBT * np.sqrt(np.maximum(nats, 0))
         # In a table of noise nothing pays. The smallest loss wins then, whatever its size.
         worth = np.where(nats > 0, self._worth.take(size), self._worth[-1])
         return np.where(allowed, nats * worth, -np.inf)
@@ -119,15 +119,16 @@ class Objective:
         return self._miller + chance
 
 
-def diverse_reference(population: Ints, earlier: list[Ints], diversity: float) -> Floats:
+def diverse_reference(population: Ints, earlier: Sequence[Ints], diversity: float) -> Floats:
     """The one distribution that stands for both terms of the paper's Appendix C.
 
     KL(S ‖ p) + λ · mean KL(S ‖ p_k) = (1 + λ) · KL(S ‖ q) + const, where q is the weighted
     geometric mean of p and the p_k. Leaving the constant out keeps size alone from earning it.
     """
-    shares = population / population.sum()
+    shares: Floats = population / population.sum()
     if not earlier:
         return shares
     logs = np.log(shares) + diversity * np.log(smoothed(np.array(earlier), shares)).mean(axis=0)
     mean: Floats = np.exp(logs / (1 + diversity))
-    return mean / mean.sum()
+    mean /= mean.sum()
+    return mean

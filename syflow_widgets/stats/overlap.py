@@ -1,10 +1,33 @@
 """How the rows of rules relate."""
 
 from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from syflow_widgets.arrays import Bools
+from syflow_widgets.stats.coding import differ
+from syflow_widgets.table import Target
+from syflow_widgets.table.grid import bin_starts
+
+Kind = Literal["exception", "redundant", "uncertain", "dominated", "interaction"]
+# Few cells, since each one more is one more probability that a difference has to pay for.
+QUANTILES = np.arange(1, 5) / 5
+
+
+class Overlap(NamedTuple):
+    """The rows that two rules share.
+
+    Attributes:
+        second_leads: Whether the second rule is the outer one, or the one that wins there.
+        fewest: The rows in the smallest of the parts that were compared.
+    """
+
+    size: int
+    jaccard: float
+    kind: Kind
+    second_leads: bool
+    fewest: int
 
 
 def jaccard(first: Bools, second: Bools) -> float:
@@ -24,3 +47,38 @@ def parents(masks: Sequence[Bools]) -> list[int | None]:
         next((j for j in by_size if sizes[j] > size and share_inside(mask, masks[j]) == 1), None)
         for mask, size in zip(masks, sizes, strict=True)
     ]
+
+
+def overlap_of(first: Bools, second: Bools, target: Target) -> Overlap | None:
+    """How two rules overlap, or None if they share no row."""
+    shared, rests = first & second, (first & ~second, second & ~first)
+    size = int(np.count_nonzero(shared))
+    if size == 0:
+        return None
+    has_rest = [bool(rest.any()) for rest in rests]
+    differs = [_differ(shared, rest, target) for rest in rests]
+    kind: Kind
+    if all(has_rest):
+        kind = "interaction" if all(differs) else "dominated" if any(differs) else "uncertain"
+        second_leads = differs == [
+            True,
+            False,
+        ]  # The winner is the one that the shared rows are like.
+    else:
+        kind, second_leads = "exception" if any(differs) else "redundant", has_rest[1]
+    fewest = min(size, *(int(np.count_nonzero(rest)) or size for rest in rests))
+    return Overlap(size, jaccard(first, second), kind, second_leads, fewest)
+
+
+def _differ(first: Bools, second: Bools, target: Target) -> bool:
+    """Whether the targets of two sets of rows differ, on the cells or classes that they fill."""
+    parts = [target.values[rows & target.known] for rows in (first, second)]
+    if not all(map(len, parts)):
+        return False
+    pooled = np.sort(np.concatenate(parts))
+    if target.kind == "class":
+        cuts = np.unique(pooled)[1:]
+    else:
+        cuts = pooled[bin_starts(pooled, QUANTILES)]
+    cells = (np.searchsorted(cuts, values, side="right") for values in parts)
+    return differ(*(np.bincount(each, minlength=len(cuts) + 1) for each in cells))

@@ -1,5 +1,6 @@
 """Exact sweeps: every way to change one condition of a box, scored from prefix sums."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -38,6 +39,27 @@ class Scored(NamedTuple):
     box: Box
 
 
+class Trials(NamedTuple):
+    """What it takes to score a box with each candidate condition in the place of its column's own.
+
+    Attributes:
+        counts: [trials, cells] of the changed box.
+        length: Its conditions, as `Limits` counts them.
+        width: How many slots the condition lets in, that of missing values aside.
+        low, high: Whether it shuts out slots before those, and after them.
+        is_used: Whether it shuts out any.
+    """
+
+    counts: Ints
+    length: Ints
+    column: Ints
+    width: Ints
+    low: Bools
+    high: Bools
+    or_missing: Bools
+    is_used: Bools
+
+
 @dataclass(frozen=True, eq=False)
 class Moves:
     """Candidate conditions. Each lets in a run of one column's slots, in `order`.
@@ -71,13 +93,11 @@ class Moves:
         return best
 
 
-class Sweeper:
-    """Improves boxes on one sample, a condition at a time."""
+class Climber(ABC):
+    """Improves boxes on one sample, a condition at a time. A subclass says what is better."""
 
-    def __init__(
-        self, sample: Sample, objective: Objective, tariff: Tariff, limits: Limits
-    ) -> None:
-        self.sample, self.objective, self.tariff, self.limits = sample, objective, tariff, limits
+    def __init__(self, sample: Sample, limits: Limits) -> None:
+        self.sample, self.limits = sample, limits
         self._summits: dict[object, Scored] = {}
         self._counted_rows = np.zeros(len(sample.cells), dtype=bool)
         self._counts = sample.table(np.arange(0))
@@ -87,8 +107,7 @@ class Sweeper:
         if length > self.limits.room:
             return -np.inf
         counts = self.sample.histogram(self.sample.inside(box))
-        raw = self.objective.score(counts[None], self.tariff.of_box(box))
-        return float(self.tariff.discounted(raw, length)[0])
+        return self._score_box(box, counts, length)
 
     def climb(self, box: Box, check: Callable[[], None]) -> Scored:
         """Take the best move until none helps. Climbs that meet share the rest of their way."""
@@ -118,19 +137,26 @@ class Sweeper:
         features = sample.features[column]
         low, high = first > sample.offsets[column], stop < sample.ends[column]
         is_used = low | high | (sample.grid.has_missing[features] & ~or_missing)
-        own_cost = np.where(is_used, self.tariff.of_runs(features, low & high, or_missing), 0.0)
-        other_cost = np.full(len(sample.features), self.tariff.of_box(box))
         other_length = np.full(len(sample.features), self.limits.length(box))
-        for feature, allowed in box.items():
-            other_cost[sample.column_of[feature]] -= self.tariff.of_condition(feature, allowed)
+        for feature in box:
             other_length[sample.column_of[feature]] -= not self.limits.uncounted[feature]
         length = other_length[column] + (is_used & ~self.limits.uncounted[features])
 
-        raw = self.objective.score(counts, own_cost + other_cost[column])
-        scores = self.tariff.discounted(raw, length)
+        trials = Trials(counts, length, column, stop - first, low, high, or_missing, is_used)
+        scores = self._score_trials(box, trials)
         barred = (low & ~self.limits.lower_free[features]) | (length > self.limits.room)
         scores[barred | (high & ~self.limits.upper_free[features])] = -np.inf
         return Moves(sample, box, order, column, first, stop, or_missing, scores)
+
+    @abstractmethod
+    def _score_box(self, box: Box, counts: Ints, length: int) -> float: ...
+
+    @abstractmethod
+    def _score_trials(self, box: Box, trials: Trials) -> Floats: ...
+
+    @abstractmethod
+    def _earnings(self, counts: Ints) -> Floats:
+        """What one more row of each cell would bring to a box with these counts."""
 
     def _table(self, box: Box) -> tuple[Ints, Ints]:
         """For each column, counts of the rows that pass all the others; and the box's own counts."""
@@ -164,7 +190,7 @@ class Sweeper:
         is_level = ~sample.is_ordered & ~sample.is_missing
         keys = np.where(sample.is_missing, np.inf, 0.0)
         # A box of all rows earns nothing anywhere; the tilt then sorts levels by their mean cell.
-        earnings = self.objective.log_ratio(inside) + np.linspace(0, 1e-6, sample.cell_count)
+        earnings = self._earnings(inside) + np.linspace(0, 1e-6, sample.cell_count)
         counts = table[is_level]
         sizes = counts.sum(axis=1)
         means = np.einsum("sc,c->s", counts, earnings) / np.maximum(sizes, 1)
@@ -196,3 +222,30 @@ class Sweeper:
         first = np.concatenate([first[kept], sample.offsets[gappy]])
         stop = np.concatenate([stop[kept], sample.offsets[gappy]])
         return column, first, stop, np.arange(len(column)) >= len(plain)
+
+
+class Sweeper(Climber):
+    """Climbs the size-corrected KL."""
+
+    def __init__(
+        self, sample: Sample, objective: Objective, tariff: Tariff, limits: Limits
+    ) -> None:
+        super().__init__(sample, limits)
+        self.objective, self.tariff = objective, tariff
+
+    def _score_box(self, box: Box, counts: Ints, length: int) -> float:
+        raw = self.objective.score(counts[None], self.tariff.of_box(box))
+        return float(self.tariff.discounted(raw, length)[0])
+
+    def _score_trials(self, box: Box, trials: Trials) -> Floats:
+        sample, tariff = self.sample, self.tariff
+        features = sample.features[trials.column]
+        own_cost = tariff.of_runs(features, trials.low & trials.high, trials.or_missing)
+        other_cost = np.full(len(sample.features), tariff.of_box(box))
+        for feature, allowed in box.items():
+            other_cost[sample.column_of[feature]] -= tariff.of_condition(feature, allowed)
+        cost = own_cost * trials.is_used + other_cost[trials.column]
+        return tariff.discounted(self.objective.score(trials.counts, cost), trials.length)
+
+    def _earnings(self, counts: Ints) -> Floats:
+        return self.objective.log_ratio(counts)

@@ -1,4 +1,4 @@
-"""Adam for one tensor. torch.optim would do, but its first use imports the compiler: two seconds."""
+"""Adam for one tensor. The first use of torch.optim imports the compiler, which takes seconds."""
 
 import torch
 from torch import Tensor

@@ -12,7 +12,7 @@ from syflow_widgets.search.options import Schedule
 from syflow_widgets.stats.objective import Objective
 from syflow_widgets.stats.sample import Sample
 from syflow_widgets.syflow.adam import Adam
-from syflow_widgets.syflow.flows import ClassShares, SplineFlows
+from syflow_widgets.syflow.flows import ClassShares, SplineFlows, learn
 from syflow_widgets.syflow.soft_rule import SoftRules, Terms, open_parameters
 
 STEPS_PER_ROUND = 4
@@ -91,8 +91,7 @@ class Annealing:
             counts = self.step_rules(ratio, step - done)
             shares = counts.sum(dim=1)
             if step > FLOWS_WAIT * schedule.steps:
-                likelihood = (counts / shares[:, None] * log_cells).sum()
-                self._flow_steps.ascend(*torch.autograd.grad(likelihood, self.flows.parameters))
+                learn(self.flows, self._flow_steps, log_cells, counts)
             objectives = size_corrected_kl(counts, ratio, self._gamma)
             figures = self.rules.parameters, log_cells.detach().exp(), objectives, shares
             yield Round(step, temperature, *(f.to("cpu", copy=True).numpy() for f in figures))

@@ -41,7 +41,7 @@ class Recording:
         for start in range(len(last.parameters)):
             allowed = self._membership(last, start) >= 0.5
             shut_out = np.bincount(sample.owners, ~allowed)
-            used = np.flatnonzero((shut_out > 0) & (shut_out < np.diff(sample.offsets)))
+            used = np.flatnonzero((shut_out > 0) & (shut_out < np.diff(sample.offsets))).tolist()
             boxes.append({int(sample.features[j]): allowed[sample.span(j)] for j in used})
         return boxes
 
@@ -77,15 +77,15 @@ class Recording:
             )
             for feature, column in sample.column_of.items()
         )
-        density = np.zeros(self._problem.request.study.cells.count)
-        density[self._problem.present] = at.densities[start] / at.densities[start].sum()
+        density = at.densities[start] @ self._problem.to_study_cells
+        searched = len(self._problem.request.study.search_rows)
         return Frame(
             step=at.step,
             steps=self._steps,
             start=start,
             temperature=at.temperature,
             objective=float(at.objectives[start]),
-            share=float(at.shares[start]),
-            density=density,
+            share=float(at.shares[start]) * len(self._problem.seen) / searched,
+            density=density / density.sum(),
             conditions=conditions,
         )

@@ -24,7 +24,8 @@ def contrasts(counts: Ints, has_classes: bool, most: int) -> Floats:
         shapes = np.cos(np.pi * np.outer(np.cumsum(shares) - shares / 2, np.arange(1, most + 1)))
     roots = np.sqrt(shares)[:, None]
     basis = np.linalg.qr(roots * np.column_stack([np.ones(len(counts)), shapes]))[0][:, 1:]
-    return np.divide(basis, roots, out=np.zeros_like(basis), where=roots > 0)
+    scores: Floats = np.divide(basis, roots, out=np.zeros_like(basis), where=roots > 0)
+    return scores
 
 
 def dependence(sample: Sample, table: Ints, has_classes: bool) -> Floats:

@@ -1,0 +1,137 @@
+"""The bits that candidates would save, from so few counts that a sweep can try them all."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from syflow_widgets.arrays import Floats, Ints
+from syflow_widgets.ruleset.naming import Naming
+from syflow_widgets.ruleset.terms import rank
+from syflow_widgets.stats.divergence import smoothed
+from syflow_widgets.stats.sample import Box, Sample
+from syflow_widgets.stats.sweep import Climber, Limits, Trials
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """Scores candidates for one place in a set: beside its rules, or as an exception to one.
+
+    Counts come in layers of one cell for each class: the *fresh* rows, which the candidate would
+    predict alone, then those that it would share with other rules, then both again for the
+    disliked rows, if any. The saving on fresh rows is exact. The other rules are taken as one
+    typical rival for each class, and sharing rows with it never counts as a gain.
+
+    Attributes:
+        base: The class counts that fresh rows are predicted from now: the default's or the parent's.
+        is_exception: A parent keeps all its rows, whereas the default gives up the fresh ones.
+        rival_sizes, rival_hits: For the shared rows of each class, how many rows their rival has,
+            and how many of those are of that class.
+        lean: A candidate's class counts must have a positive product with this, unless it is None.
+        toll: The bits that a disliked row costs.
+        regrets: By number of rows.
+    """
+
+    base: Ints
+    is_exception: bool
+    rival_sizes: Floats
+    rival_hits: Floats
+    smallest: float
+    largest: float
+    lean: Floats | None
+    toll: float
+    regrets: Floats
+
+    def saving(self, counts: Ints) -> tuple[Floats, Floats]:
+        """For counts [candidates, cells], the bits saved (−∞ if not allowed) and the sizes."""
+        layers = counts.T.astype(float, order="C").reshape(-1, len(self.base), len(counts))
+        fresh, shared = layers[:2] if len(layers) == 2 else layers[:2] + layers[2:]
+        whole, fresh_size = fresh + shared, fresh.sum(axis=0)
+        size = whole.sum(axis=0)
+
+        bits = _log_likelihood(fresh, whole, size) - self.regrets.take(size.astype(np.intp))
+        bits += self._from_base(fresh, fresh_size)
+        unions = (self.rival_hits[:, None] + fresh) / (self.rival_sizes[:, None] + fresh_size)
+        now = np.log2(self.rival_hits / self.rival_sizes) @ shared
+        bits += np.minimum(np.einsum("cs,cs->s", shared, np.log2(unions)) - now, 0)
+        if self.toll:
+            bits -= self.toll * layers[2:].sum(axis=(0, 1))
+
+        allowed = (size >= self.smallest) & (size <= self.largest)
+        if self.lean is not None:
+            allowed &= self.lean @ whole > 0
+        return np.where(allowed, bits, -np.inf), size
+
+    def earnings(self, counts: Ints) -> Floats:
+        """Roughly what one more row of each cell would save for a candidate with these counts."""
+        layers = counts.reshape(-1, len(self.base))
+        now = (self.base + 1) / (self.base + 1).sum()
+        fresh = np.log2(smoothed(layers.sum(axis=0), now) / now)
+        earnings = np.concatenate([fresh, np.minimum(fresh, 0)])
+        return np.concatenate([earnings, earnings - self.toll])[: len(counts)]
+
+    def _from_base(self, fresh: Floats, fresh_size: Floats) -> Floats:
+        """The bits that the parent or the default no longer spends."""
+        base, total = self.base[:, None].astype(float), int(self.base.sum())
+        if self.is_exception:
+            return -np.log2(np.maximum(self.base, 1) / total) @ fresh
+        rest, rest_size = base - fresh, total - fresh_size
+        before = self.regrets[total] - _log_likelihood(base, base, base.sum(axis=0))
+        after = self.regrets.take(rest_size.astype(np.intp)) - _log_likelihood(
+            rest, rest, rest_size
+        )
+        bits: Floats = before - after
+        return bits
+
+
+class BitClimber(Climber):
+    """Climbs the estimated saving, net of the bits that name the rule.
+
+    Attributes:
+        inherited: The bits of each condition that every candidate has.
+    """
+
+    def __init__(
+        self,
+        sample: Sample,
+        limits: Limits,
+        estimate: Estimate,
+        naming: Naming,
+        inherited: list[float],
+        patience: float,
+    ) -> None:
+        super().__init__(sample, limits)
+        self.estimate, self.naming = estimate, naming
+        self.inherited, self.patience = inherited, patience
+
+    def name_bits(self, box: Box) -> float:
+        conditions = sum(self.inherited) + sum(self.naming.of_each_in(box).values())
+        length = len(self.inherited) + self.limits.length(box)
+        return conditions + float(self.naming.of_features(length))
+
+    def _score_box(self, box: Box, counts: Ints, length: int) -> float:
+        bits, size = self.estimate.saving(counts[None])
+        return float(rank(bits - self.name_bits(box), size, self.patience)[0])
+
+    def _score_trials(self, box: Box, trials: Trials) -> Floats:
+        sample, naming = self.sample, self.naming
+        features = sample.features[trials.column]
+        bounds = (trials.low.astype(int) + trials.high) * (trials.width > 0)
+        picks = np.where(sample.grid.is_ordered[features], bounds, trials.width)
+        each = naming.of_each_in(box)
+        others = np.full(len(sample.features), sum(self.inherited) + sum(each.values()))
+        for feature, own in each.items():
+            others[sample.column_of[feature]] -= own
+        name_bits = others[trials.column] + trials.is_used * naming.of_conditions(features, picks)
+        name_bits += naming.of_features(len(self.inherited) + trials.length)
+        bits, size = self.estimate.saving(trials.counts)
+        return rank(bits - name_bits, size, self.patience)
+
+    def _earnings(self, counts: Ints) -> Floats:
+        return self.estimate.earnings(counts)
+
+
+def _log_likelihood(counts: Floats, source: Floats, source_size: Floats) -> Floats:
+    """Of `counts` [classes, candidates], in bits, under the class shares of `source`."""
+    hits: Floats = np.einsum("cs,cs->s", counts, np.log2(np.maximum(source, 1)))
+    bits: Floats = hits - counts.sum(axis=0) * np.log2(np.maximum(source_size, 1))
+    return bits

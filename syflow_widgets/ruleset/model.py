@@ -1,0 +1,151 @@
+"""How a rule set predicts, and the bits that it needs for the classes of its rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.stats.coding import nml_bits, regret
+
+_BATCH = 512  # Bounds the memory of a [batch, regions] product.
+
+
+class Saving(NamedTuple):
+    """What one more rule would do: the bits that it saves, and the rows that it helps predict."""
+
+    bits: float
+    rows: int
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A rule set as class counts. A *region* is all the rows that the same rules cover.
+
+    Attributes:
+        members: [regions, rules], the rules that cover each region.
+        counts: [regions, classes].
+    """
+
+    members: Bools
+    counts: Ints
+
+    @cached_property
+    def rule_counts(self) -> Ints:
+        """[rules, classes], of all the rows that each rule covers."""
+        return (self.members.T @ self.counts.astype(float)).astype(np.intp)
+
+    @cached_property
+    def default_counts(self) -> Ints:
+        counts: Ints = self.counts[~self.members.any(axis=1)].sum(axis=0)
+        return counts
+
+    @cached_property
+    def shared(self) -> Floats:
+        """[rules, rules], how many rows each pair has in common."""
+        weighted: Floats = self.members.T * self.counts.sum(axis=1, dtype=float)
+        return weighted @ self.members.astype(float)
+
+    @cached_property
+    def nested(self) -> Bools:
+        """[inner, outer], whether a rule's rows are a strict subset of another's."""
+        sizes = self.shared.diagonal()
+        nested: Bools = (self.shared == sizes[:, None]) & (sizes[:, None] < sizes)
+        return nested
+
+    def innermost(self, covering: Bools) -> Bools:
+        """Of the rules that cover a row, [rows, rules], those with no exception among them."""
+        covering = covering & (self.shared.diagonal() > 0)  # A rule of no rows knows nothing.
+        innermost: Bools = covering & (covering @ self.nested.astype(np.float32) == 0)
+        return innermost
+
+    def probabilities(self, covering: Bools) -> Floats:
+        """[rows, classes], for rows that these rules cover: [rows, rules]."""
+        innermost = self.innermost(covering)
+        counts = self._unions(innermost, self.counts)
+        default = self.default_counts if self.default_counts.any() else self.counts.sum(axis=0)
+        counts[~innermost.any(axis=1)] = default
+        probabilities: Floats = counts / counts.sum(axis=1, keepdims=True)
+        return probabilities
+
+    def bits(self) -> float:
+        """The negative log-likelihood of all rows, plus the regret of each rule and the default."""
+        sizes = [*self.rule_counts.sum(axis=1).tolist(), int(self.default_counts.sum())]
+        regrets = sum(regret(size, self.counts.shape[1]) for size in sizes)
+        return _loss(self.counts, self.probabilities(self.members)) + regrets
+
+    def saving(self, taken: Ints) -> Saving:
+        """How much `bits` would fall with one more rule, of these rows: [regions, classes]."""
+        touched, own = np.flatnonzero(taken.any(axis=1)), taken.sum(axis=0)
+        size, sizes, members = int(own.sum()), self.shared.diagonal(), self.members[touched]
+        shared = taken[touched].sum(axis=1) @ members
+        is_outer, is_inner = (shared == size) & (sizes > size), (shared == sizes) & (sizes < size)
+        # Where a rule inside the new one holds, nothing changes.
+        changed = touched[~members[:, is_inner].any(axis=1)]
+        innermost = self.innermost(self.members[changed])
+        unions = own + self._unions(innermost & ~is_outer, self.counts - taken)
+        after = _loss(taken[changed], unions / unions.sum(axis=1, keepdims=True))
+
+        is_covered = innermost.any(axis=1)
+        covered, fresh = changed[is_covered], taken[changed[~is_covered]].sum(axis=0)
+        before = _loss(taken[covered], self.probabilities(self.members[covered]))
+        before += nml_bits(self.default_counts)
+        after += nml_bits(self.default_counts - fresh) + regret(size, len(own))
+        return Saving(before - after, int(taken[changed].sum()))
+
+    def _unions(self, chosen: Bools, counts: Ints) -> Floats:
+        """For each choice of rules, the sum of `counts` over the regions that any of them covers."""
+        unions, weights = np.empty((len(chosen), counts.shape[1])), counts.astype(float)
+        for first in range(0, len(chosen), _BATCH):
+            batch = slice(first, first + _BATCH)
+            unions[batch] = (chosen[batch] @ self._covers > 0).astype(float) @ weights
+        return unions
+
+    @cached_property
+    def _covers(self) -> Floats:
+        return self.members.T.astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """A model, with the rows that it was counted from.
+
+    Attributes:
+        labels, regions: Each row's class and region.
+    """
+
+    model: Model
+    labels: Ints
+    regions: Ints
+
+    @classmethod
+    def without_rules(cls, labels: Ints) -> "Partition":
+        model = Model(np.empty((1, 0), dtype=bool), np.bincount(labels)[None])
+        return cls(model, labels, np.zeros(len(labels), dtype=np.int32))
+
+    def count(self, rows: Ints) -> Ints:
+        """These rows by region and class: [regions, classes]."""
+        shape = self.model.counts.shape
+        keys = self.regions[rows] * np.intp(shape[1]) + self.labels[rows]
+        return np.bincount(keys, minlength=shape[0] * shape[1]).reshape(shape)
+
+    def with_rule(self, rows: Ints) -> "Partition":
+        """Split each region that the rule covers in part. The covered parts are numbered last."""
+        members, counts, taken = self.model.members, self.model.counts, self.count(rows)
+        is_whole = (taken == counts).all(axis=1)
+        is_split = taken.any(axis=1) & ~is_whole
+        numbers = np.where(is_split, len(counts) + np.cumsum(is_split) - 1, np.arange(len(counts)))
+        regions = self.regions.copy()
+        regions[rows] = numbers[regions[rows]]
+        covered = np.concatenate([is_whole, is_split[is_split]])
+        model = Model(
+            np.column_stack([np.vstack([members, members[is_split]]), covered]),
+            np.vstack([counts - taken * is_split[:, None], taken[is_split]]),
+        )
+        return Partition(model, self.labels, regions)
+
+
+def _loss(counts: Ints, probabilities: Floats) -> float:
+    filled = counts > 0
+    return float(-counts[filled] @ np.log2(probabilities[filled]))

@@ -1,0 +1,72 @@
+"""The bits that name a rule's features, cuts and levels."""
+
+import numpy as np
+
+from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.rules import Condition, Interval, Levels, Missing, Rule
+from syflow_widgets.stats.sample import Box
+from syflow_widgets.table import CategoricalFeature, Table
+from syflow_widgets.table.grid import Grid
+
+
+class Naming:
+    """A rule of k of the table's F features takes k + log₂ C(F, k) bits, plus its conditions'.
+
+    A condition *picks* some of its feature's options: one or two of the grid's cuts, or a set of
+    levels. It takes log₂ forms + log₂ C(options, picks) bits, and one more where values are
+    missing. The forms are "above", "below" and "between", or the sizes that a set can have.
+    """
+
+    def __init__(self, table: Table, grid: Grid) -> None:
+        self._table, self._grid = table, grid
+        slots = grid.widths - grid.has_missing
+        self._options = slots - grid.is_ordered
+        forms = np.where(grid.is_ordered, np.minimum(slots, 3), np.maximum(slots - 1, 1))
+        self._form_bits = np.log2(forms) + grid.has_missing
+        most = max(int(self._options.max()), len(table.features))
+        self._log_factorials = np.cumsum(np.log2(np.arange(most + 1).clip(1)))
+
+    def of_rule(self, rule: Rule) -> float:
+        return float(self.of_features(len(rule.conditions))) + sum(self.of_each(rule))
+
+    def of_each(self, rule: Rule) -> list[float]:
+        positions = [self._table.position(name) for name in rule.features]
+        picks = map(self._picks_of_condition, positions, rule.conditions)
+        return [float(bits) for bits in map(self.of_conditions, positions, picks)]
+
+    def of_features(self, length: Ints | int) -> Floats:
+        return length + self._log_choose(len(self._table.features), length)
+
+    def of_conditions(self, features: Ints | int, picks: Ints | int) -> Floats:
+        bits: Floats = self._form_bits[features] + self._log_choose(self._options[features], picks)
+        return bits
+
+    def of_each_in(self, box: Box) -> dict[int, float]:
+        return {j: float(self.of_conditions(j, self._picks_of_slots(j, box[j]))) for j in box}
+
+    def _picks_of_slots(self, position: int, allowed: Bools) -> int:
+        values = allowed[: len(allowed) - self._grid.has_missing[position]]
+        count = int(np.count_nonzero(values))
+        if self._grid.is_ordered[position] and count:
+            return (not values[0]) + (not values[-1])
+        return count
+
+    def _picks_of_condition(self, position: int, condition: Condition) -> int:
+        feature = self._table.features[position]
+        if isinstance(condition, Missing):
+            return 0
+        if isinstance(condition, Interval):
+            return (condition.lower is not None) + (condition.upper is not None)
+        if isinstance(feature, CategoricalFeature) or not _is_run(condition, feature.kind):
+            return len(condition.levels)
+        return sum(cut is not None for cut in feature.span(condition))
+
+    def _log_choose(self, n: Ints | int, k: Ints | int) -> Floats:
+        logs, chosen = self._log_factorials, np.minimum(k, n)
+        bits: Floats = logs[n] - logs[chosen] - logs[n - chosen]
+        return bits
+
+
+def _is_run(condition: Levels, kind: str) -> bool:
+    """An interval prints as levels where it holds one whole number, or an ordered category's."""
+    return not condition.negated and (kind == "ordinal" or len(condition.levels) == 1)

@@ -1,0 +1,89 @@
+"""Answers a session's request for one rule."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from syflow_widgets.arrays import Bools
+from syflow_widgets.rules import Rule
+from syflow_widgets.ruleset.code import Code, RuleSet
+from syflow_widgets.ruleset.finder import Finder
+from syflow_widgets.ruleset.terms import PATIENCE, Terms, Toll
+from syflow_widgets.search.problem import Problem
+from syflow_widgets.search.request import Found, Monitor, Request
+from syflow_widgets.search.study import Study
+from syflow_widgets.table import OrderedFeature
+
+DISLIKE = 2  # A disliked rule's rows cost this many times the bits that it would save on them.
+
+_LATEST_FINDERS: WeakKeyDictionary[Study, Finder] = WeakKeyDictionary()
+
+
+def search(request: Request, monitor: Monitor) -> Found | None:
+    """The best rule to add to `request.others`, or None if none shortens the code.
+
+    A rerun or a refinement gets the rule that saves the most bits, even if that is a loss.
+    """
+    problem, code, within = Problem(request), Code.of(request.study), request.within
+    parents = () if within is None or within in request.others else (within,)
+    ruleset = RuleSet.of(code, (*request.others, *parents), monitor.check)
+    must_pay = request.previous is None and within is None
+    terms = Terms(
+        free=tuple(sorted(request.free.items())),
+        smallest=int(problem.objective.smallest),
+        longest=request.options.max_conditions or len(code.table.features),
+        patience=PATIENCE if must_pay else 0,
+        fixed=request.fixed,
+        direction=request.options.direction,
+        tolls=tuple(_toll(ruleset, mask) for mask in request.disliked),
+    )
+    finder = _LATEST_FINDERS.get(request.study)
+    if finder is None or finder.terms != terms:
+        finder = _LATEST_FINDERS[request.study] = Finder(code, terms)
+
+    def is_allowed(rule: Rule) -> bool:
+        is_strict = within is None or len(code.rows_of(rule)) < len(code.rows_of(within))
+        return is_strict and problem.accepts(rule)
+
+    candidates = finder.candidates(ruleset, monitor.check, within)
+    if must_pay:
+        candidates = takewhile(lambda candidate: candidate.rank > 0, candidates)
+    finalists = [finder.judge(ruleset, rule) for rule in _ready_made(request) if is_allowed(rule)]
+    if found := next((each for each in candidates if is_allowed(each.rule)), None):
+        finalists.append(found)
+    best = max(finalists, key=lambda candidate: candidate.rank, default=None)
+    return None if best is None or (must_pay and best.rank <= 0) else Found(best.rule, None)
+
+
+def _toll(ruleset: RuleSet, mask: Bools) -> Toll:
+    is_disliked = mask[ruleset.code.search_rows]
+    rows = np.flatnonzero(is_disliked)
+    worth = max(each.saving(rows, 0).bits for each in (ruleset, RuleSet.of(ruleset.code, ())))
+    return Toll(np.packbits(is_disliked).tobytes(), DISLIKE * max(worth, 1) / max(len(rows), 1))
+
+
+def _ready_made(request: Request) -> Iterator[Rule]:
+    """The rule that is being learned again, if it meets the request, and the fixed one."""
+    previous, longest = request.previous, request.options.max_conditions
+    if previous is not None and len(previous.conditions) <= (longest or len(previous.conditions)):
+        names = {*previous.features, *request.fixed.features}
+        if all(_differs_only_where_free(request, previous, name) for name in names):
+            yield previous
+    yield request.fixed
+
+
+def _differs_only_where_free(request: Request, rule: Rule, name: object) -> bool:
+    table = request.study.table
+    own, fixed = (
+        next((each for each in source.conditions if each.feature == name), None)
+        for source in (rule, request.fixed)
+    )
+    side, feature = request.free.get(table.position(name)), table.features[table.position(name)]
+    if own == fixed or (fixed is None and side == "both"):
+        return True
+    if own is None or fixed is None or not isinstance(feature, OrderedFeature):
+        return False
+    held = {"upper": 0, "lower": 1}.get(side or "")
+    return held is not None and feature.span(own)[held] == feature.span(fixed)[held]

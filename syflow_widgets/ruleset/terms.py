@@ -1,0 +1,59 @@
+"""What a new rule must be like, and how candidates are ranked."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from syflow_widgets.arrays import Floats, Ints
+from syflow_widgets.rules import Rule
+from syflow_widgets.search.options import Direction
+from syflow_widgets.search.request import Side
+
+PATIENCE = 0.5
+
+
+class Toll(NamedTuple):
+    """The bits that a candidate pays for each row that it shares with a disliked rule."""
+
+    packed_rows: bytes
+    bits: float
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The constraints of a search. Equal terms give equal answers, so they can key a memo.
+
+    Attributes:
+        free: The positions of the features to learn, each with the bounds that may move.
+        smallest: The fewest search rows that a rule may cover.
+        longest: The most conditions that it may have, the fixed ones included.
+        patience: Candidates rank by bits saved / rows^patience. At 0 the largest saving wins; at 1
+            the purest rule, which leaves the rest of the rows to later ones.
+    """
+
+    free: tuple[tuple[int, Side], ...]
+    smallest: int
+    longest: int
+    patience: float
+    fixed: Rule = field(default_factory=Rule)
+    direction: Direction = "any"
+    tolls: tuple[Toll, ...] = ()
+
+    @cached_property
+    def sides(self) -> dict[int, Side]:
+        return dict(self.free)
+
+    def tolls_on(self, rows: Ints) -> Floats:
+        """The bits that each of these rows costs."""
+        bits = np.zeros(len(rows))
+        for toll in self.tolls:
+            is_disliked = np.unpackbits(np.frombuffer(toll.packed_rows, dtype=np.uint8))
+            bits = np.maximum(bits, toll.bits * is_disliked[rows])
+        return bits
+
+
+def rank(bits: Floats | float, rows: Ints | Floats | float, patience: float) -> Floats:
+    """Candidates that pay come first, by their saving for their size. Then the smallest loss."""
+    return np.where(bits > 0, bits / np.maximum(rows, 1) ** patience, bits)

@@ -1,0 +1,55 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from syflow_widgets.stats.cells import Cells
+from syflow_widgets.stats.divergence import kl_divergence, smoothed
+from syflow_widgets.stats.objective import diverse_reference
+from syflow_widgets.table import read_table
+
+
+def cells_of(values):
+    table = read_table(pd.DataFrame({"x": np.arange(len(values)) % 7, "y": values}), "y")
+    return Cells.fit(table.target, np.arange(len(values)))
+
+
+def test_kl_of_large_counts_is_the_textbook_value():
+    kl = kl_divergence(np.array([90_000, 10_000]), np.array([500_000, 500_000]))
+    assert kl == pytest.approx(0.9 * np.log(1.8) + 0.1 * np.log(0.2), abs=1e-4)
+
+
+@pytest.mark.parametrize(("classes", "size"), [(20, 30), (20, 400), (200, 60)])
+def test_a_random_subgroup_scores_near_zero(classes, size):
+    random, population = np.random.default_rng(0), np.full(classes, 1000)
+    draws = random.multivariate_hypergeometric(population, size, 200)
+    uncorrected = (classes - 1) / (2 * size)
+    assert np.mean([kl_divergence(draw, population) for draw in draws]) < 0.15 * uncorrected
+
+
+def test_cells_are_of_equal_frequency_and_ignore_a_monotone_map():
+    values = np.random.default_rng(0).normal(size=1000)
+    assert np.bincount(cells_of(values).codes).tolist() == [50] * 20
+    assert (cells_of(np.exp(5 * values)).codes == cells_of(values).codes).all()
+
+
+def test_a_point_mass_gets_one_cell_of_its_own():
+    values = np.random.default_rng(0).normal(size=1000).clip(min=0)
+    assert ((cells_of(values).codes == 0) == (values == 0)).all()
+
+
+def test_the_diverse_reference_gives_the_papers_regulariser_up_to_a_constant():
+    random, weight = np.random.default_rng(0), 0.7
+    population, *earlier = random.integers(1, 100, (3, 6))
+    shares, reference = (
+        population / population.sum(),
+        diverse_reference(population, earlier, weight),
+    )
+
+    def gap(subgroup):
+        def kl(other):
+            return subgroup @ np.log(subgroup / other)
+
+        paper = kl(shares) + weight * np.mean([kl(smoothed(each, shares)) for each in earlier])
+        return paper - (1 + weight) * kl(reference)
+
+    assert np.ptp([gap(subgroup) for subgroup in random.dirichlet(np.ones(6), 5)]) < 1e-12

@@ -1,0 +1,111 @@
+"""Planted subgroups are found with default options. The benchmarks run more seeds and sizes."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import syflow_widgets as sw
+from benchmarks import recovery, tasks
+from benchmarks.yardstick import f1
+
+SEED = 11
+
+
+def best_f1(session, task):
+    return max(f1(session.subgroups[0].mask, truth) for truth in task.truths)
+
+
+@pytest.mark.parametrize("shape", recovery.SHAPES)
+def test_the_papers_task(discover, shape):
+    task = recovery.SHAPES[shape](SEED)
+    session = discover(task.data, "y")
+    assert best_f1(session, task) >= 0.98
+    assert set(session.subgroups[0].rule.features) == task.features
+
+
+@pytest.mark.parametrize("case", recovery.HARD)
+def test_hard_cases(discover, case):
+    task = recovery.HARD[case](SEED)
+    assert best_f1(discover(task.data, "y"), task) >= 0.95
+
+
+@pytest.mark.parametrize(
+    ("make", "least"),
+    [
+        (partial(tasks.paper, shape="uniform", n_conditions=10), 0.98),
+        (partial(tasks.paper, share=0.01, n_conditions=2), 0.9),
+        (partial(tasks.paper, n_rows=150_000, n_features=10), 0.99),
+    ],
+    ids=["ten conditions", "one per cent", "more rows than are sampled"],
+)
+def test_long_rules_small_subgroups_and_long_tables(discover, make, least):
+    task = make(SEED)
+    assert best_f1(discover(task.data, "y"), task) >= least
+
+
+def test_annealing_alone_reaches_the_papers_level(discover):
+    task = tasks.paper(SEED)
+    assert best_f1(discover(task.data, "y", schedule=sw.Schedule(finish=False)), task) >= 0.9
+
+
+def test_three_subgroups_two_of_them_alike(discover):
+    task = tasks.three_subgroups(SEED)
+    found = discover(task.data, "y", n_rules=4).subgroups
+    assert all(max(f1(s.mask, truth) for s in found) >= 0.95 for truth in task.truths)
+
+
+def test_rules_are_in_the_users_units_and_round(discover, clinic):
+    first, second = discover(clinic, "cost", n_rules=2).subgroups
+    assert first.rule == sw.Rule.parse("smoker == 'yes' and bmi >= 30")
+    assert second.rule == sw.Rule.parse("smoker == 'no' and age < 30")
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [
+        "x.isna()",
+        "(x >= 7 or x.isna())",
+        "x >= 7",
+        "level in ['b', 'e']",
+        "(level == 'a' or level.isna())",
+        "day >= '2021-01-01'",
+        "grade in ['mid', 'high']",
+    ],
+)
+def test_every_kind_of_condition_can_be_learned(discover, truth):
+    random, rows = np.random.default_rng(0), 2000
+    grades = ["low", "mid", "high", "top"]
+    data = pd.DataFrame(
+        {
+            "x": pd.array(random.choice([*range(10), None], rows), dtype="Int64"),
+            "level": random.choice([*"abcde", None], rows),
+            "day": pd.Timestamp("2019-01-01")
+            + pd.to_timedelta(random.integers(900, size=rows), "D"),
+            "grade": pd.Categorical(random.choice(grades, rows), grades, ordered=True),
+        }
+    )
+    inside = sw.Rule.parse(truth).mask(data)
+    if inside.mean() > 0.4:  # Keep the subgroup, and not its complement, the more unusual one.
+        data = data[~inside | (random.random(rows) < 0.3)]
+        inside = inside[data.index]
+    found = discover(data, random.normal(size=len(data)) + 8 * inside.to_numpy()).subgroups[0]
+    assert found.mask.equals(inside), found
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda random, rows: random.poisson(0.2, rows) * random.lognormal(size=rows),
+        lambda random, rows: random.normal(size=rows).clip(max=0.5),
+        lambda random, rows: random.standard_cauchy(rows),
+        lambda random, rows: random.zipf(1.5, rows).clip(max=300).astype(str).astype(object) + "x",
+    ],
+    ids=["mostly zero", "capped", "heavy tails", "many rare classes"],
+)
+def test_no_spike_is_mistaken_for_a_discovery(discover, clinic, draw):
+    target = draw(np.random.default_rng(1), len(clinic))
+    found = discover(clinic.drop(columns="cost"), target, n_rules=3).subgroups
+    assert len(found) == 3
+    assert all(0 <= s.score < 0.1 and not s.supported for s in found)
