@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from syflow_widgets import datasets
-from syflow_widgets.api import discover, explore
+from syflow_widgets.api import discover, explore, load
 from syflow_widgets.rules import Condition, Interval, Levels, Missing, Rule
 from syflow_widgets.search.options import Schedule
 from syflow_widgets.session.session import Session
@@ -35,4 +35,5 @@ __all__ = [
     "datasets",
     "discover",
     "explore",
+    "load",
 ]

@@ -1,16 +1,19 @@
-"""The two ways in: `explore` with a widget, `discover` without."""
+"""The ways in: `explore` with a widget, `discover` without, and `load` from a file."""
 
 import warnings
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING, Any, Literal
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from syflow_widgets.rules import Rule
-from syflow_widgets.search.options import Direction, Options, Schedule, check_whole
+from syflow_widgets.search.options import Direction, Method, Options, Schedule, check_whole
 from syflow_widgets.search.study import Study
 from syflow_widgets.session.appraisal import Appraiser
 from syflow_widgets.session.commands import Add, Find
 from syflow_widgets.session.progress import run
 from syflow_widgets.session.runner import Runner
+from syflow_widgets.session.saving import restore
 from syflow_widgets.session.session import Session
 from syflow_widgets.session.state import State
 from syflow_widgets.table import read_table
@@ -32,12 +35,12 @@ def discover(
     ignore: Names = None,
     categorical: Names = None,
     direction: Direction = "any",
-    gamma: float = 0.5,
-    diversity: float = 0.1,
+    gamma: float = Options.gamma,
+    diversity: float = Options.diversity,
     min_size: int | None = None,
     max_conditions: int | None = None,
-    holdout: float = 0.25,
-    method: Literal["syflow"] = "syflow",
+    holdout: float = Options.holdout,
+    method: Method = "syflow",
     seed: int = 0,
     device: str = "auto",
     progress: bool = True,
@@ -48,7 +51,8 @@ def discover(
     Args:
         data: A pandas, polars or PyArrow table, or a 2-D array, as it is.
         target: A column name, or a Series or array with a value for each row.
-        n_rules: The most rules to search for: 3 by default, and 0 for none.
+        n_rules: The most rules to search for: 0 for none. By default 3, or for "mdl" as many
+            as pay for themselves.
         rules: Your own rules, to start from.
         features: The columns that rules may use. All by default.
         ignore: Columns that rules may not use.
@@ -59,7 +63,8 @@ def discover(
         min_size: The smallest subgroup, in rows. By default 20, or less in a very small table.
         max_conditions: The longest rule. By default each condition just has to earn its place.
         holdout: The share of rows kept from the search to test its rules. 0 tests nothing.
-        method: The search to use.
+        method: "syflow", or "mdl" for a probabilistic rule set. That has no use for `gamma`,
+            `diversity`, `device` or `schedule`.
         seed: The same seed gives the same rules.
         device: "cpu", "cuda" or "cuda:<n>". "auto" takes CUDA for large tables.
         progress: Whether to show a progress bar while Python waits for a search.
@@ -85,12 +90,12 @@ def explore(
     ignore: Names = None,
     categorical: Names = None,
     direction: Direction = "any",
-    gamma: float = 0.5,
-    diversity: float = 0.1,
+    gamma: float = Options.gamma,
+    diversity: float = Options.diversity,
     min_size: int | None = None,
     max_conditions: int | None = None,
-    holdout: float = 0.25,
-    method: Literal["syflow"] = "syflow",
+    holdout: float = Options.holdout,
+    method: Method = "syflow",
     seed: int = 0,
     device: str = "auto",
     progress: bool = True,
@@ -105,6 +110,15 @@ def explore(
     return explorer
 
 
+def load(path: str | PathLike[str], data: Any, *, target: Any = None) -> Session:
+    """Restore a session that `Session.save` wrote, with no search.
+
+    On other data with the same columns, the rules are evaluated again, and a note says so. Pass
+    `target` if the session's was not a column.
+    """
+    return Session(restore(Path(path).expanduser(), data, target))
+
+
 def _open(
     data: Any,
     target: Any,
@@ -117,9 +131,12 @@ def _open(
     **others: Any,
 ) -> tuple[Session, Find]:
     """Check everything that can be checked before a search, on the caller's thread."""
-    n_rules = DEFAULT_RULES if n_rules is None else n_rules
-    check_whole("n_rules", n_rules, least=0)
     options = Options(schedule=Schedule() if schedule is None else schedule, **others)
+    options.check_used([*others, "schedule"])
+    if n_rules is not None:
+        check_whole("n_rules", n_rules, least=0)
+    elif options.method == "syflow":
+        n_rules = DEFAULT_RULES
     table = read_table(data, target, features=features, ignore=ignore, categorical=categorical)
     options.check_against(table)
     runner = Runner(State(Appraiser(Study(table, options.holdout, options.seed)), options))

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from syflow_widgets.arrays import Bools
+import numpy as np
+
+from syflow_widgets.arrays import Bools, Floats
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.study import Study
 from syflow_widgets.stats.cells import Cells
 from syflow_widgets.stats.divergence import kl_divergence
 from syflow_widgets.stats.evidence import Contrast, permutation_test
+from syflow_widgets.stats.overlap import Overlap, overlap_of
 
 REMEMBERED_RULES = 128
 
@@ -43,6 +46,8 @@ class Appraiser:
         self.study = study
         self.measure = lru_cache(REMEMBERED_RULES)(self._measure)
         self.p_value = lru_cache(REMEMBERED_RULES)(self._p_value)
+        self.fitted = lru_cache(REMEMBERED_RULES)(self._fitted)
+        self.overlap = lru_cache(REMEMBERED_RULES**2)(self._overlap)
 
     def _measure(self, rule: Rule) -> Measure:
         return Measure.of(self.study.table.mask(rule), self.study.cells)
@@ -50,6 +55,22 @@ class Appraiser:
     def _p_value(self, rule: Rule, parent: Rule) -> float | None:
         """Test a rule against the rest of its parent. The empty rule is the parent of all."""
         inside, among = self.measure(rule).mask, self.measure(parent).mask
-        cells, held_out = self.study.cells, self.study.held_out
+        cells, held_out = self.study.cells_within(among), self.study.held_out
         seen = contrast(cells, inside, among & ~held_out)
         return permutation_test(seen, contrast(cells, inside, among & held_out), self.study.seed)
+
+    def _overlap(self, first: Rule, second: Rule) -> Overlap | None:
+        masks = self.measure(first).mask, self.measure(second).mask
+        return overlap_of(*masks, self.study.table.target)
+
+    def _fitted(self, rule: Rule) -> Floats:
+        """The probability of each cell under a flow fitted to the rule's rows. It loads torch."""
+        from syflow_widgets.syflow import fit_cells
+
+        cells, target = self.study.cells, self.study.table.target
+        counts = cells.histogram(self.measure(rule).mask)
+        if not counts.any():
+            raise ValueError(f"No row of {rule} has a target, so there is nothing to fit.")
+        if target.kind == "class":
+            return np.asarray(counts / counts.sum())
+        return fit_cells(counts, cells.histogram(target.known))

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import replace
 
-from syflow_widgets.rules import Condition, Interval, Rule
+from syflow_widgets.rules import Condition, Interval, Levels, Rule
 from syflow_widgets.search.request import Side
 from syflow_widgets.session.state import Entry
 from syflow_widgets.table import OrderedFeature, Table
@@ -22,14 +22,12 @@ def locked_part(rule: Rule, name: Hashable, side: Side, table: Table) -> Conditi
         return None
     if isinstance(condition, Interval):
         return replace(condition, upper=None) if side == "lower" else replace(condition, lower=None)
-    bounds = (lower, None) if side == "lower" else (None, upper)
-    return feature.condition(*bounds, or_missing=getattr(condition, "or_missing", False))
+    or_missing = isinstance(condition, Levels) and condition.or_missing
+    if side == "lower":
+        return feature.condition(lower, None, or_missing)
+    return feature.condition(None, upper, or_missing)
 
 
 def locked_rule(entry: Entry, table: Table) -> Rule:
     parts = (locked_part(entry.rule, name, side, table) for name, side in entry.locked.items())
     return Rule(tuple(part for part in parts if part is not None))
-
-
-def refusal(entry: Entry, name: Hashable, action: str) -> ValueError:
-    return ValueError(f"{name!r} is locked in rule {entry.label}. Unlock it before you {action}.")

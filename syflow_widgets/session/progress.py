@@ -15,7 +15,7 @@ def run(runner: Runner, command: Command, patience: float = 1.0) -> None:
     future = runner.submit(command)
     with tqdm(
         desc="Searching",
-        total=command.n if isinstance(command, Find) else 1,
+        total=(command.n or 1) if isinstance(command, Find) else 1,
         bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed}",
         delay=patience,
         miniters=0,

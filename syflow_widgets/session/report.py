@@ -24,17 +24,24 @@ def on_fresh_rows(state: State, data: Any, target: Any) -> pd.DataFrame:
     """All the session's rows say what difference to expect, and all the fresh ones test it."""
     study = state.appraiser.study
     frame, fresh = state.table.read_like(data, target)
-    cells = Cells.at(fresh, study.cells.cuts)
+    fresh_cells = Cells.at(fresh, study.cells.cuts)
     measures, p_values = [], []
     for subgroup in state.subgroups:
         parent = state.entry(subgroup.parent).rule if subgroup.parent else Rule()
         inside, among = (rule.mask(frame).to_numpy() for rule in (subgroup.rule, parent))
-        seen = contrast(study.cells, state.mask(subgroup.rule), state.mask(parent))
-        new_classes = (0, cells.count - study.cells.count)
+        own_cells = study.cells_within(state.mask(parent))
+        cells = Cells.at(fresh, own_cells.cuts)
+        seen = contrast(own_cells, state.mask(subgroup.rule), state.mask(parent))
+        new_classes = (0, cells.count - own_cells.count)
         seen = Contrast(*(np.pad(counts, new_classes) for counts in seen))
-        measures.append(Measure.of(inside, cells))
+        measures.append(Measure.of(inside, fresh_cells))
         p_values.append(permutation_test(seen, contrast(cells, inside, among), study.seed))
     return _tabulate(state, fresh, measures, p_values)
+
+
+def overlap_table(state: State) -> pd.DataFrame:
+    rows = [(a, b, each.size, each.jaccard, each.kind) for a, b, each in state.overlaps]
+    return pd.DataFrame(rows, columns=["a", "b", "size", "jaccard", "kind"])
 
 
 def _tabulate(

@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from threading import Condition, Event, Thread
 
 from syflow_widgets.search.request import Found, Request, Stopped
-from syflow_widgets.session.commands import Change, Command, Redo, Undo
+from syflow_widgets.session.commands import Change, Command, Travel
 from syflow_widgets.session.state import State
+from syflow_widgets.session.steps import describe
 from syflow_widgets.session.timeline import Timeline
 from syflow_widgets.session.watch import POLL_SECONDS, Activity, Watch
 
@@ -36,14 +37,24 @@ def observing() -> Iterator[None]:
 class Snapshot:
     """A session at one instant. `error` and `stopped` tell how the last command ended."""
 
-    state: State
-    can_undo: bool
-    can_redo: bool
+    timeline: Timeline
     busy: bool
     activity: Activity | None
     error: str | None
     stopped: bool
     closed: bool
+
+    @property
+    def state(self) -> State:
+        return self.timeline.present
+
+    @property
+    def can_undo(self) -> bool:
+        return self.timeline.position > 0
+
+    @property
+    def can_redo(self) -> bool:
+        return self.timeline.position < len(self.timeline.states) - 1
 
 
 @dataclass(frozen=True)
@@ -56,13 +67,13 @@ class _Job:
 class Runner:
     """Runs commands in order, on a thread that lives only while there are any."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, labels_used: int = 0) -> None:
         self.study = state.appraiser.study
-        self._timeline = Timeline(state)
+        self._timeline = Timeline((state,))
         self._changed = Condition()
         self._jobs: deque[_Job] = deque()  # The first is the one that runs.
         self._listeners: list[Callable[[], None]] = []
-        self._labels_used = 0
+        self.labels_used = labels_used
         self._activity: Activity | None = None
         self._error: Exception | None = None
         self._unreported: Exception | None = None
@@ -72,14 +83,12 @@ class Runner:
         """Apply changes that need no search, on this thread and with no undo step."""
         for change in changes:
             for state in change.apply(self._timeline.present, self):
-                self._timeline = Timeline(state)
+                self._timeline = Timeline((state,))
 
     def snapshot(self) -> Snapshot:
         with self._changed:
             return Snapshot(
-                state=self._timeline.present,
-                can_undo=bool(self._timeline.past),
-                can_redo=bool(self._timeline.future),
+                timeline=self._timeline,
                 busy=bool(self._jobs),
                 activity=self._activity,
                 error=None if self._error is None else _message(self._error),
@@ -136,12 +145,12 @@ class Runner:
         self._announce()
 
     def search(self, request: Request, label: str | None) -> Found | None:
-        self._activity = Activity(label or _label(self._labels_used), request.fixed, "annealing")
+        self._activity = Activity(label or _label(self.labels_used), request.fixed, "annealing")
         return Watch(self._activity, self._report, self._jobs[0].stop).run(request)
 
     def new_label(self) -> str:
-        self._labels_used += 1
-        return _label(self._labels_used - 1)
+        self.labels_used += 1
+        return _label(self.labels_used - 1)
 
     def _work(self) -> None:
         with observing():
@@ -176,10 +185,11 @@ class Runner:
         return more
 
     def _apply(self, command: Command, before: Timeline) -> None:
-        if isinstance(command, Undo | Redo):
-            self._timeline = before.undo() if isinstance(command, Undo) else before.redo()
+        if isinstance(command, Travel):
+            self._timeline = before.moved(command.steps)
             return
-        for state in command.apply(before.present, self):
+        for changed in command.apply(before.present, self):
+            state = replace(changed, step=describe(command, before.present, changed))
             _ = state.subgroups  # Appraised here, so that no reader has to.
             self._timeline = before.then(state)
             self._announce()

@@ -1,6 +1,6 @@
 """Turns a state into requests for the search, and its answers into entries."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import replace
 from typing import Protocol
 
@@ -26,34 +26,47 @@ class Context(Protocol):
 
 def find_another(state: State, context: Context) -> State | None:
     """The state with one more rule, unlike those in it. None if there is no such rule."""
+    request = _request(state, state.entries)
     covered = tuple(state.mask(entry.rule) for entry in state.entries)
-    found = context.search(replace(_request(state), covered=covered), None)
-    if found is None:
-        return None
-    origin: Origin = "steered" if state.steered else "search"
-    entry = Entry(context.new_label(), found.rule, origin, trace=found.trace)
-    return replace(state.with_entry(entry), searches=state.searches + 1, shortfall=None)
+    return _add_found(state, replace(request, covered=covered + request.disliked), context)
+
+
+def find_exception(
+    state: State, parent: Entry, names: Collection[Hashable] | None, context: Context
+) -> State | None:
+    """The state with a new rule inside `parent`, unlike the exceptions that it has already."""
+    request, outer = _request(state, state.entries), state.mask(parent.rule)
+    free = {
+        j: side
+        for j, side in request.free.items()
+        if names is None or state.table.features[j].name in names
+    }
+    inner = [
+        state.mask(rule) for rule in request.others if share_inside(state.mask(rule), outer) == 1
+    ]
+    covered = tuple(mask for mask in (*inner, *request.disliked) if share_inside(outer, mask) < 1)
+    request = replace(request, free=free, fixed=parent.rule, within=parent.rule, covered=covered)
+    return _add_found(state, request, context)
 
 
 def relearn(
     state: State, entry: Entry, context: Context, only: Hashable | None = None
 ) -> State | None:
     """The state with a rule learned again: all that is not locked, or `only` one feature."""
-    request = _request_again(state, entry, only)
-    # Rules that came earlier keep their claim on their rows, unless this one lives among them.
-    position = [other.label for other in state.entries].index(entry.label)
+    request, old = _request_again(state, entry, only), state.mask(entry.rule)
     masks = [state.mask(other.rule) for other in state.entries]
-    rivals = {j for j, mask in enumerate(masks) if share_inside(masks[position], mask) <= 0.5}
-    claims = {j for j in rivals if j < position}
+    # Rules that came earlier keep their claim on their rows, unless this one lives among them.
+    rivals = {j for j, mask in enumerate(masks) if share_inside(old, mask) <= 0.5}
+    claims = {j for j in rivals if j < state.entries.index(entry)}
+    # An overlap that the rule had before is the analyst's to keep.
+    unlike = {j for j, mask in enumerate(masks) if jaccard(old, mask) < NEAR_COPY}
+    disliked = [mask for mask in request.disliked if share_inside(old, mask) <= 0.5]
     while True:
-        covered = tuple(masks[j] for j in sorted(claims))
+        covered = (*(masks[j] for j in sorted(claims)), *disliked)
         found = context.search(replace(request, covered=covered), entry.label)
         if found is None:
             return None
-        rows = state.mask(found.rule)
-        copied = {j for j in range(len(masks)) if jaccard(rows, masks[j]) >= NEAR_COPY}
-        # An overlap that the rule had before is the analyst's to keep.
-        copied -= {j for j in copied if jaccard(masks[position], masks[j]) >= NEAR_COPY}
+        copied = {j for j in unlike if jaccard(state.mask(found.rule), masks[j]) >= NEAR_COPY}
         if copied <= claims:
             break
         claims |= copied
@@ -62,28 +75,55 @@ def relearn(
     return replace(state.with_entry(learned), searches=state.searches + 1)
 
 
-def _request(state: State) -> Request:
+def _add_found(state: State, request: Request, context: Context) -> State | None:
+    found = context.search(request, None)
+    if found is None:
+        return None
+    origin: Origin = "steered" if state.steered else "search"
+    entry = Entry(context.new_label(), found.rule, origin, trace=found.trace)
+    return replace(state.with_entry(entry), searches=state.searches + 1, shortfall=None)
+
+
+def _request(state: State, others: Iterable[Entry]) -> Request:
     free: dict[int, Side] = {
         position: "both"
         for position, feature in enumerate(state.table.features)
         if feature.name not in state.dropped
     }
-    return Request(state.appraiser.study, state.options, free, attempt=state.searches)
+    return Request(
+        state.appraiser.study,
+        state.options,
+        free,
+        others=tuple(entry.rule for entry in others),
+        disliked=tuple(map(state.mask, state.disliked)),
+        attempt=state.searches,
+    )
 
 
 def _request_again(state: State, entry: Entry, only: Hashable | None) -> Request:
-    request, table = _request(state), state.table
+    request = _request(state, (other for other in state.entries if other is not entry))
+    table = state.table
     free, fixed = dict(request.free), locked_rule(entry, table)
     if only is not None:
         free = {table.position(only): "both"}
         fixed &= Rule(tuple(each for each in entry.rule.conditions if each.feature != only))
+    if within := _parent_to_stay_in(state, entry):
+        fixed &= within
     for position in list(free):
         side = entry.locked.get(table.features[position].name)
         if side == "both":
             del free[position]
         elif side is not None:
             free[position] = _OTHER_SIDE[side]
-    return replace(request, free=free, fixed=fixed, previous=entry.rule)
+    return replace(request, free=free, fixed=fixed, previous=entry.rule, within=within)
+
+
+def _parent_to_stay_in(state: State, entry: Entry) -> Rule | None:
+    """An exception stays one if it spells out its parent's conditions, and does not just fit in."""
+    parent = state.parent_of(entry.label)
+    if parent is None or any(name in state.dropped for name in parent.rule.features):
+        return None
+    return parent.rule if entry.rule & parent.rule == entry.rule else None
 
 
 def _in_order_of(old: Rule, new: Rule) -> Rule:

@@ -1,13 +1,15 @@
 """The public face of a session."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.request import Side
-from syflow_widgets.session import commands, report
+from syflow_widgets.session import code, commands, report, saving
 from syflow_widgets.session.progress import run
 from syflow_widgets.session.runner import Runner
 from syflow_widgets.session.state import State
@@ -57,6 +59,22 @@ class Session:
         """What was set aside or reinterpreted, and anything else that the analyst should know."""
         return self._settled().notes
 
+    @property
+    def bits(self) -> float:
+        """The code length of the searched rows' target under the rules as a probabilistic set.
+
+        Fewer is better. It is what `method="mdl"` minimises.
+        """
+        return self._settled().bits
+
+    def overlaps(self) -> pd.DataFrame:
+        """A row for each pair of rules that share rows: `a`, `b`, `size`, `jaccard` and `kind`.
+
+        `a` is the outer rule of an "exception" or a "redundant" pair, and the winner of a
+        "dominated" one. The other kinds are "uncertain" and "interaction".
+        """
+        return report.overlap_table(self._settled())
+
     def to_frame(self) -> pd.DataFrame:
         """A row for each rule: its size, its target beside the rest's, its score and evidence."""
         return report.on_own_rows(self._settled())
@@ -72,6 +90,14 @@ class Session:
         """An Altair chart of every rule's target against all rows."""
         state = self._settled()
         return chart_of(state.subgroups, state.appraiser)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the rules, locks, drops, options and split as JSON, with no rows of data."""
+        saving.save(self._settled(), self._runner.labels_used, Path(path))
+
+    def to_code(self, data: str = "df") -> str:
+        """A cell that rebuilds the rules with no search, from the table in the variable `data`."""
+        return code.session_cell(self._settled(), data)
 
     def find(self, n: int = 1) -> None:
         """Search for `n` more rules, unlike those already there."""
@@ -116,6 +142,18 @@ class Session:
     def rerun(self, i: str | int, feature: Hashable | None = None) -> None:
         """Learn again all of a rule that is not locked, or its condition on one feature."""
         run(self._runner, commands.Rerun(i, feature))
+
+    def refine(self, i: str | int, features: Iterable[Hashable] | None = None) -> None:
+        """Add an exception inside a rule, with conditions on `features`, or on any."""
+        run(self._runner, commands.Refine(i, features))
+
+    def like(self, i: str | int, liked: bool = True) -> None:
+        """Pin a rule. Commands that would change or remove it are refused."""
+        run(self._runner, commands.Like(i, liked))
+
+    def dislike(self, i: str | int) -> None:
+        """Remove a rule, and steer later searches off its rows."""
+        run(self._runner, commands.Dislike(i))
 
     def undo(self) -> None:
         """Go back one command, if there is one."""

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import combinations
 from numbers import Integral
 from types import MappingProxyType
 
@@ -14,7 +15,7 @@ from syflow_widgets.search.trace import Trace
 from syflow_widgets.session.appraisal import Appraiser
 from syflow_widgets.session.subgroup import Origin, Subgroup
 from syflow_widgets.stats.evidence import holm
-from syflow_widgets.stats.overlap import parents
+from syflow_widgets.stats.overlap import Overlap, parents
 from syflow_widgets.table import Table
 
 
@@ -28,6 +29,7 @@ class Entry:
     locked: Mapping[Hashable, Side] = field(default_factory=dict)
     trace: Trace | None = None
     note: str | None = None
+    liked: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +40,20 @@ class State:
         steered: Whether the analyst has acted on rules that they saw on all rows.
         searches: How many searches led here. It seeds the next one.
         shortfall: Why the last search gave fewer rules than were asked for.
+        caveat: A note that holds for the whole session.
+        step: The command that led here, in a few words.
     """
 
     appraiser: Appraiser
     options: Options
     entries: tuple[Entry, ...] = ()
     dropped: tuple[Hashable, ...] = ()
+    disliked: tuple[Rule, ...] = ()
     steered: bool = False
     searches: int = 0
     shortfall: str | None = None
+    caveat: str | None = None
+    step: str = "Start"
 
     @property
     def table(self) -> Table:
@@ -55,7 +62,12 @@ class State:
     @property
     def notes(self) -> tuple[str, ...]:
         settled = {self.table.giveaways.get(name) for name in self.dropped}
-        notes = (*self.table.notes, *(entry.note for entry in self.entries), self.shortfall)
+        notes = (
+            self.caveat,
+            *self.table.notes,
+            *(entry.note for entry in self.entries),
+            self.shortfall,
+        )
         return tuple(note for note in notes if note and note not in settled)
 
     @cached_property
@@ -77,6 +89,7 @@ class State:
                 supported=supported,
                 origin=entry.origin,
                 locked=MappingProxyType(entry.locked),
+                liked=entry.liked,
                 parent=outer.label if outer else None,
                 _trace=entry.trace,
                 _gamma=self.options.gamma,
@@ -86,6 +99,27 @@ class State:
                 self.entries, measures, outers, p_values, holm(p_values), strict=True
             )
         )
+
+    @cached_property
+    def overlaps(self) -> tuple[tuple[str, str, Overlap], ...]:
+        """The labels of each pair of rules that share rows, the outer or the winner first."""
+        pairs = []
+        for first, second in combinations(self.entries, 2):
+            if overlap := self.appraiser.overlap(first.rule, second.rule):
+                a, b = (second, first) if overlap.second_leads else (first, second)
+                pairs.append((a.label, b.label, overlap))
+        return tuple(pairs)
+
+    @cached_property
+    def bits(self) -> float:
+        """The code length of the search rows' target under the rules as a probabilistic set."""
+        from syflow_widgets.ruleset import code_length
+
+        return code_length(self.appraiser.study, [entry.rule for entry in self.entries])
+
+    def parent_of(self, label: str) -> Entry | None:
+        parent = next(subgroup.parent for subgroup in self.subgroups if subgroup.label == label)
+        return self.entry(parent) if parent else None
 
     def mask(self, rule: Rule) -> Bools:
         return self.appraiser.measure(rule).mask

@@ -2,11 +2,13 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from syflow_widgets.rules import Rule
+from syflow_widgets.search.options import check_whole
 from syflow_widgets.search.request import Side
 from syflow_widgets.search.trace import Trace
 from syflow_widgets.session.appraisal import Appraiser, Measure
@@ -33,6 +35,7 @@ class Subgroup:
         origin: "search", or "steered" and "written" for rules that are only exploratory, since
             the analyst who shaped them sees all rows.
         locked: The locked features, each with its locked side.
+        liked: Whether the rule is pinned.
         parent: The label of the smallest rule that holds all these rows and more.
     """
 
@@ -45,6 +48,7 @@ class Subgroup:
     supported: bool | None
     origin: Origin
     locked: Mapping[Hashable, Side] = field(hash=False)
+    liked: bool
     parent: str | None
     _trace: Trace | None = field(compare=False)
     _gamma: float = field(compare=False)
@@ -60,7 +64,7 @@ class Subgroup:
 
     @property
     def history(self) -> pd.DataFrame:
-        """The annealing, with a row for each recorded step and feature. Empty for a written rule."""
+        """The annealing, with a row for each recorded step and feature. Empty if there was none."""
         return history_frame(self._trace, self._appraiser.study.table)
 
     def contributions(self) -> pd.DataFrame:
@@ -77,6 +81,22 @@ class Subgroup:
     def chart(self) -> "alt.LayerChart":
         """An Altair chart of the subgroup's target against all rows."""
         return chart_of((self,), self._appraiser)
+
+    def simulate(self, n: int, *, seed: int = 0) -> "pd.Series[Any]":
+        """Draw `n` targets from the distribution fitted to the subgroup.
+
+        The flow picks a cell, and the table's own values in that cell say where in it a draw falls.
+        """
+        check_whole("n", n, least=0)
+        study, random = self._appraiser.study, np.random.default_rng(seed)
+        target, codes = study.table.target, study.cells.codes
+        rows = np.flatnonzero(target.known)
+        weights = self._appraiser.fitted(self.rule) / np.maximum(study.cells.histogram(rows), 1)
+        chances = weights[codes[rows]]
+        draws = target.values[random.choice(rows, n, p=chances / chances.sum())]
+        return pd.Series(
+            [target.classes[c] for c in draws] if target.classes else draws, name=target.name
+        )
 
     @property
     def _rows(self) -> Measure:

@@ -7,21 +7,17 @@ from syflow_widgets.session.state import State
 
 @dataclass(frozen=True)
 class Timeline:
-    """Undoing at the start, or redoing at the end, changes nothing."""
+    states: tuple[State, ...]
+    position: int = 0
 
-    present: State
-    past: tuple[State, ...] = ()
-    future: tuple[State, ...] = ()
+    @property
+    def present(self) -> State:
+        return self.states[self.position]
 
     def then(self, state: State) -> "Timeline":
-        return Timeline(state, (*self.past, self.present))
+        """A new step, in the place of any that were undone."""
+        return Timeline((*self.states[: self.position + 1], state), self.position + 1)
 
-    def undo(self) -> "Timeline":
-        if not self.past:
-            return self
-        return Timeline(self.past[-1], self.past[:-1], (self.present, *self.future))
-
-    def redo(self) -> "Timeline":
-        if not self.future:
-            return self
-        return Timeline(self.future[0], (*self.past, self.present), self.future[1:])
+    def moved(self, steps: int) -> "Timeline":
+        """It goes no further than either end."""
+        return Timeline(self.states, min(max(self.position + steps, 0), len(self.states) - 1))

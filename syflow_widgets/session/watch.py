@@ -6,13 +6,15 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from functools import cache
 from threading import Event
+from types import ModuleType
 from typing import Literal
 
 from syflow_widgets.rules import Rule
-from syflow_widgets.search.request import Found, Request, Stopped
+from syflow_widgets.search.request import Found, Monitor, Request, Stopped
 from syflow_widgets.search.trace import Frame
 
 POLL_SECONDS = 0.02
+SEARCHES = {"syflow": "syflow_widgets.syflow", "mdl": "syflow_widgets.ruleset"}
 
 
 @dataclass(frozen=True)
@@ -40,13 +42,13 @@ class Watch:
 
     def run(self, request: Request) -> Found | None:
         self.check()
-        if not _loading().done():
+        loading = _loading(SEARCHES[request.options.method])
+        if not loading.done():
             self._show(self._activity)
         _ = request.study.grid  # Worth building while torch loads.
-        while not wait([_loading()], POLL_SECONDS).done:
+        while not wait([loading], POLL_SECONDS).done:
             self.check()
-        from syflow_widgets.syflow import search
-
+        search: Callable[[Request, Monitor], Found | None] = loading.result().search
         self._show(replace(self._activity, phase="annealing"))
         return search(request, self)
 
@@ -67,9 +69,9 @@ class Watch:
 
 
 @cache
-def _loading() -> Future[object]:
-    """Loads torch on a thread of its own, because an import cannot be stopped and Stop must work."""
+def _loading(module: str) -> Future[ModuleType]:
+    """Imports on a thread of its own, because an import cannot be stopped and Stop must work."""
     loader = ThreadPoolExecutor(1, thread_name_prefix="syflow-loader")
-    loading: Future[object] = loader.submit(importlib.import_module, "syflow_widgets.syflow")
+    loading = loader.submit(importlib.import_module, module)
     loader.shutdown(wait=False)
     return loading

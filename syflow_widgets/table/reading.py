@@ -78,7 +78,9 @@ def read_table(
         raise ValueError(f"The table has no usable feature. {reasons}")
     giveaways = find_giveaways(usable, outcome)
     notes = [*giveaways.values(), *outcome.notes, *notes]
-    return Table(frame, usable, outcome, tuple(notes), giveaways, unused)
+    given = {"features": chosen, "ignore": ignored, "categorical": codes}
+    read_with = {option: sorted(texts) for option, texts in given.items() if texts}
+    return Table(frame, usable, outcome, tuple(notes), giveaways, unused, read_with)
 
 
 def _own_frame(data: Any) -> pd.DataFrame:

@@ -26,6 +26,7 @@ class Table:
         notes: Sentences for the analyst on all that was set aside or reinterpreted.
         giveaways: The note, also in `notes`, on each feature that nearly determines the target.
         unused: For each column that is no feature, by the text of its name, the reason.
+        read_with: Those of `features`, `ignore` and `categorical` that were given, by name.
     """
 
     frame: pd.DataFrame
@@ -34,6 +35,7 @@ class Table:
     notes: tuple[str, ...]
     giveaways: dict[Hashable, str]
     unused: dict[str, str]
+    read_with: dict[str, list[str]]
 
     @property
     def n_rows(self) -> int:

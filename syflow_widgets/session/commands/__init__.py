@@ -1,0 +1,66 @@
+"""The commands that a click and a Python call both run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+from syflow_widgets.session.commands.editing import (
+    Add,
+    Configure,
+    Dislike,
+    Edit,
+    Like,
+    Lock,
+    Remove,
+    Restore,
+    Unlock,
+)
+from syflow_widgets.session.commands.searching import Drop, Find, Refine, Rerun
+from syflow_widgets.session.searches import Context
+from syflow_widgets.session.state import State
+
+__all__ = [
+    "Add",
+    "Change",
+    "Command",
+    "Configure",
+    "Dislike",
+    "Drop",
+    "Edit",
+    "Find",
+    "Like",
+    "Lock",
+    "Redo",
+    "Refine",
+    "Remove",
+    "Rerun",
+    "Restore",
+    "Travel",
+    "Undo",
+    "Unlock",
+]
+
+
+class Change(Protocol):
+    def apply(self, state: State, context: Context) -> Iterator[State]:
+        """Yield each state that is fit to keep. Stopping keeps the last one; failing keeps none."""
+
+
+@dataclass(frozen=True)
+class Travel:
+    """Go this many commands forward in the history, or back if negative."""
+
+    steps: int
+
+
+@dataclass(frozen=True)
+class Undo(Travel):
+    steps: int = -1
+
+
+@dataclass(frozen=True)
+class Redo(Travel):
+    steps: int = 1
+
+
+Command = Change | Travel

@@ -1,0 +1,136 @@
+"""Commands that need no search."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, get_args
+
+from syflow_widgets.rules import Rule
+from syflow_widgets.search.options import Options, check_choice
+from syflow_widgets.search.request import Side
+from syflow_widgets.session.commands.checks import (
+    feature_name,
+    locked_out,
+    refuse_liked,
+    written_rule,
+)
+from syflow_widgets.session.locks import locked_part
+from syflow_widgets.session.searches import Context
+from syflow_widgets.session.state import Entry, State
+
+
+@dataclass(frozen=True)
+class Add:
+    rule: Rule | str
+
+    def apply(self, state: State, context: Context) -> Iterator[State]:
+        rule = written_rule(self.rule, state)
+        yield state.with_entry(Entry(context.new_label(), rule, "written")).steer()
+
+
+@dataclass(frozen=True)
+class Edit:
+    which: str | int
+    rule: Rule | str
+
+    def apply(self, state: State, context: Context) -> Iterator[State]:
+        entry, rule = state.entry(self.which), written_rule(self.rule, state)
+        refuse_liked(entry, "change it")
+        for name, side in entry.locked.items():
+            before = locked_part(entry.rule, name, side, state.table)
+            if locked_part(rule, name, side, state.table) != before:
+                raise locked_out(entry, name, "change it")
+        yield state.steer().with_entry(
+            replace(entry, rule=rule, origin="written", trace=None, note=None)
+        )
+
+
+@dataclass(frozen=True)
+class Remove:
+    which: str | int
+
+    def apply(self, state: State, context: Context) -> Iterator[State]:
+        entry = state.entry(self.which)
+        refuse_liked(entry, "remove it")
+        yield state.steer().without_entry(entry.label)
+
+
+@dataclass(frozen=True)
+class Lock:
+    which: str | int
+    feature: Hashable
+    side: Side = "both"
+
+    def apply(self, state: State, context: Context) -> Iterator[State]:
+        check_choice("side", self.side, get_args(Side))
+        entry, name = state.entry(self.which), feature_name(self.feature, state)
+        if locked_part(entry.rule, name, self.side, state.table) is None:
+            part = "condition" if self.side == "both" else f"{self.side} bound"
+            raise ValueError(f"Rule {entry.label} has no {part} on {name!r}: it is {entry.rule}.")
+        side = self.side if entry.locked.get(name, self.side) == self.side else "both"
+        if entry.locked.get(name) != side:
+            yield state.steer().with_entry(replace(entry, locked={**entry.locked, name: side}))
+
+
+@dataclass(frozen=True)
+class Unlock:
+    which: str | int
+    feature: Hashable
+
+    def apply(self, state: State, context: Context) -> Iterator[State]:
+        entry, name = state.entry(self.which), feature_name(self.feature, state)
+        if name in entry.locked:
+            locked = {other: side for other, side in entry.locked.items() if other != name}
+            yield state.with_entry(replace(entry, locked=locked))
+
+
+@dataclass(frozen=True)
+class Like:
+    which: str | int
+    liked: bool = True
+
+    def apply(self, state: State, context: Context) -> Iterator[State]:
+        check_choice("liked", self.liked, (True, False))
+        entry = state.entry(self.which)
+        if entry.liked != self.liked:
+            yield state.steer().with_entry(replace(entry, liked=bool(self.liked)))
+
+
+@dataclass(frozen=True)
+class Dislike:
+    which: str | int
+
+    def apply(self, state: State, context: Context) -> Iterator[State]:
+        entry = state.entry(self.which)
+        refuse_liked(entry, "dislike it")
+        state = state.steer().without_entry(entry.label)
+        yield replace(state, disliked=(*state.disliked, entry.rule))
+
+
+@dataclass(frozen=True)
+class Restore:
+    feature: Hashable
+
+    def apply(self, state: State, context: Context) -> Iterator[State]:
+        name = feature_name(self.feature, state)
+        if name in state.dropped:
+            yield replace(state.steer(), dropped=tuple(x for x in state.dropped if x != name))
+
+
+@dataclass(frozen=True)
+class Configure:
+    changes: Mapping[str, Any]
+
+    def apply(self, state: State, context: Context) -> Iterator[State]:
+        # The split is made once: moving it would let searched rows into the tests.
+        allowed = [option.name for option in fields(Options) if option.name != "holdout"]
+        for name in self.changes:
+            if name not in allowed:
+                raise TypeError(
+                    f"configure() cannot set {name!r}. It takes {', '.join(allowed)}; "
+                    "the other options of discover() hold for a whole session."
+                )
+        options = replace(state.options, **self.changes)
+        options.check_used(self.changes)
+        options.check_against(state.table)
+        if options != state.options:
+            yield replace(state.steer(), options=options)

@@ -1,0 +1,117 @@
+"""Commands that search."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+
+from syflow_widgets.search.options import check_whole
+from syflow_widgets.session.commands.checks import (
+    feature_name,
+    locked_out,
+    refuse_dropped,
+    refuse_liked,
+)
+from syflow_widgets.session.searches import Context, find_another, find_exception, relearn
+from syflow_widgets.session.state import Entry, State
+from syflow_widgets.stats.overlap import jaccard
+
+SAME_ROWS = 0.8
+
+
+@dataclass(frozen=True)
+class Find:
+    """With n = None, a rule set finds as many rules as pay for themselves."""
+
+    n: int | None = 1
+
+    def apply(self, state: State, context: Context) -> Iterator[State]:
+        if self.n is not None or state.options.method != "mdl":
+            check_whole("n", self.n, least=0)
+        for found in count() if self.n is None else range(self.n):
+            grown = find_another(state, context)
+            if grown is None:
+                if self.n is not None or not found:
+                    yield replace(state, shortfall=self._shortfall(state, found))
+                return
+            state = grown
+            yield state
+
+    def _shortfall(self, state: State, found: int) -> str:
+        outcome = f"Found {found} of the {self.n} rules asked for" if found else "Found no new rule"
+        if state.options.method == "mdl":
+            return f"{outcome}: no other rule saves more bits than it takes to write down."
+        return f"{outcome}: no other subgroup of new rows fits the features and options."
+
+
+@dataclass(frozen=True)
+class Refine:
+    which: str | int
+    features: Iterable[Hashable] | None = None
+
+    def apply(self, state: State, context: Context) -> Iterator[State]:
+        parent = state.entry(self.which)
+        given = [self.features] if isinstance(self.features, str) else self.features
+        names = None if given is None else [feature_name(feature, state) for feature in given]
+        if names == []:
+            raise ValueError("features is empty. Name at least one, or pass None to use them all.")
+        for name in names or ():
+            refuse_dropped(name, state)
+        shortfall = f"Found no exception to rule {parent.label} that fits the features and options."
+        state = state.steer()
+        yield find_exception(state, parent, names, context) or replace(state, shortfall=shortfall)
+
+
+@dataclass(frozen=True)
+class Drop:
+    """Yields only at the end, since no state may hold a rule that uses a dropped feature."""
+
+    feature: Hashable
+
+    def apply(self, state: State, context: Context) -> Iterator[State]:
+        name = feature_name(self.feature, state)
+        if name in state.dropped:
+            return
+        users = [entry for entry in state.entries if name in entry.rule.features]
+        for entry in users:
+            refuse_liked(entry, f"drop {name!r}")
+            if name in entry.locked:
+                raise locked_out(entry, name, "drop it")
+        state = replace(state.steer(), dropped=(*state.dropped, name))
+        for entry in users:
+            state = self._replace_rule(state, entry, name, context)
+        yield state
+
+    @staticmethod
+    def _replace_rule(state: State, old: Entry, name: Hashable, context: Context) -> State:
+        learned = relearn(state, old, context)
+        if learned is None:
+            shortfall = f"Rule {old.label} is gone: without {name!r}, nothing takes its place."
+            return replace(state.without_entry(old.label), shortfall=shortfall)
+        new = learned.entry(old.label)
+        stand_ins = [other for other in new.rule.features if other not in old.rule.features]
+        alike = jaccard(state.mask(old.rule), state.mask(new.rule))
+        if not stand_ins or alike < SAME_ROWS:
+            return learned
+        note = (
+            f"Without {name!r}, rule {old.label} picks much the same rows ({alike:.0%} overlap) "
+            f"through {', '.join(map(repr, stand_ins))}."
+        )
+        return learned.with_entry(replace(new, note=note))
+
+
+@dataclass(frozen=True)
+class Rerun:
+    which: str | int
+    feature: Hashable | None = None
+
+    def apply(self, state: State, context: Context) -> Iterator[State]:
+        entry = state.entry(self.which)
+        refuse_liked(entry, "rerun it")
+        only = None if self.feature is None else feature_name(self.feature, state)
+        if only is not None:
+            refuse_dropped(only, state)
+            if entry.locked.get(only) == "both":
+                raise locked_out(entry, only, "rerun it")
+        shortfall = f"Rule {entry.label} stays as it was: no other rule fits its locks and options."
+        state = replace(state.steer(), shortfall=None)
+        yield relearn(state, entry, context, only) or replace(state, shortfall=shortfall)

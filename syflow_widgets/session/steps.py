@@ -1,0 +1,34 @@
+"""A few words for each step of the history."""
+
+from syflow_widgets.session import commands
+from syflow_widgets.session.state import State
+
+
+def describe(command: commands.Change, before: State, after: State) -> str:
+    verb, old = type(command).__name__, {entry.label for entry in before.entries}
+    added = ", ".join(entry.label for entry in after.entries if entry.label not in old)
+    match command:
+        case commands.Find() | commands.Add():
+            return f"{verb} {added or 'nothing'}"
+        case commands.Drop(feature) | commands.Restore(feature):
+            return f"{verb} {feature}"
+        case commands.Configure(changes):
+            return "Set " + ", ".join(f"{name} to {value}" for name, value in changes.items())
+        case commands.Like(which, False):
+            return f"Unlike {before.entry(which).label}"
+        case (
+            commands.Lock(which, feature)
+            | commands.Unlock(which, feature)
+            | commands.Rerun(which, feature)
+        ) if feature is not None:
+            return f"{verb} {feature} in {before.entry(which).label}"
+        case (
+            commands.Edit(which)
+            | commands.Remove(which)
+            | commands.Rerun(which)
+            | commands.Refine(which)
+            | commands.Like(which)
+            | commands.Dislike(which)
+        ):
+            return f"{verb} {before.entry(which).label}"
+    return verb

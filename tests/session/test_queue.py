@@ -1,0 +1,112 @@
+import gc
+import threading
+import weakref
+
+import pytest
+
+import syflow_widgets as sw
+from syflow_widgets import syflow
+from syflow_widgets.session import commands, runner
+
+ENDLESS = sw.Schedule(steps=10**9)
+
+
+@pytest.fixture
+def session(discover, clinic):
+    with discover(clinic, "cost", n_rules=0, rules=["age < 20"]) as opened:
+        yield opened
+
+
+def search_until_stopped(session, command):
+    session.configure(schedule=ENDLESS)
+    annealing, queue = threading.Event(), session._runner
+    queue.subscribe(lambda: getattr(queue.snapshot().activity, "frame", None) and annealing.set())
+    queue.submit(command)
+    assert annealing.wait(120)
+
+
+def on_second_search(monkeypatch, action):
+    real, calls = syflow.search, []
+
+    def search(request, monitor):
+        calls.append(request)
+        if len(calls) == 2:
+            action()
+        return real(request, monitor)
+
+    monkeypatch.setattr(syflow, "search", search)
+
+
+def test_reading_waits_for_the_queue_in_order(session):
+    for command in commands.Find(1), commands.Remove("A"), commands.Like("B"):
+        session._runner.submit(command)
+    assert [(s.label, s.liked) for s in session.subgroups] == [("B", True)]
+
+
+def test_stop_passes_the_queue_and_ends_only_searches(session):
+    search_until_stopped(session, commands.Drop("age"))
+    session._runner.submit(commands.Find(1))
+    session._runner.submit(commands.Lock("A", "age"))
+    session.stop()
+    assert [(s.label, s.locked) for s in session.subgroups] == [("A", {"age": "both"})]
+    assert session.dropped == ()
+
+
+def test_stop_keeps_the_finished_rules_as_one_step(session, monkeypatch):
+    on_second_search(monkeypatch, session.stop)
+    session.find(3)
+    assert len(session.subgroups) == 2
+    session.undo()
+    assert len(session.subgroups) == 1
+
+
+def test_a_failure_takes_back_the_whole_command_and_is_raised_once(session, monkeypatch):
+    on_second_search(monkeypatch, lambda: 1 / 0)
+    session._runner.submit(commands.Find(3))
+    with pytest.raises(ZeroDivisionError):
+        session.wait()
+    assert session._runner.snapshot().error == "division by zero"
+    assert len(session.subgroups) == 1
+
+
+def test_a_refused_click_does_not_break_the_next_cell(session):
+    session._runner.submit(commands.Remove("Z"))
+    session.wait()
+    assert "no rule 'Z'" in session._runner.snapshot().error
+
+
+def test_an_interrupt_acts_as_stop(session):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    search_until_stopped(session, commands.Find(1))
+    with pytest.raises(KeyboardInterrupt):
+        session._runner.wait(interrupt)
+    assert session._runner.snapshot().stopped
+    assert len(session.subgroups) == 1
+
+
+def test_an_observer_reads_without_waiting(session):
+    search_until_stopped(session, commands.Find(1))
+    with runner.observing():
+        assert len(session.subgroups) == 1
+    assert session._runner.snapshot().busy
+
+
+def test_a_closed_session_can_be_read_and_takes_no_commands(session):
+    search_until_stopped(session, commands.Find(1))
+    session.close()
+    assert len(session.subgroups) == 1
+    with pytest.raises(ValueError, match="closed"):
+        session.find()
+
+
+def test_a_forgotten_session_frees_its_thread_and_its_table(discover, clinic):
+    session = discover(clinic, "cost")
+    table = weakref.ref(session._runner.study.table)
+    for thread in threading.enumerate():
+        if thread.name == "syflow-worker":
+            thread.join(60)
+    del session
+    gc.collect()
+    assert table() is None
