@@ -87,6 +87,8 @@ export interface Replay {
   frames: Frame[];
   /** The features whose conditions stood still. */
   held: string[];
+  /** Whether the rule came from another start than these frames show. */
+  outdone: boolean;
 }
 
 export interface Evidence {

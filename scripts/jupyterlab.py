@@ -46,6 +46,10 @@ _RUN_CELL = """([code]) => {
     jupyterapp.commands.execute("notebook:run-cell");
     return cells.cells.length - 1;
 }"""
+_CLEAR = """() => {
+    const cells = jupyterapp.shell.currentWidget.content.model.sharedModel;
+    cells.deleteCellRange(0, cells.cells.length);
+}"""
 _EVALUATE = """async ([code, expression]) => {
     const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
     const request = {code, silent: true, user_expressions: {value: expression}};
@@ -90,6 +94,11 @@ class Notebook:
     def execute(self, code: str) -> None:
         """Run code in the kernel to its end, with no cell."""
         self.evaluate("None", after=code)
+
+    def clear(self) -> None:
+        """Delete every cell."""
+        self.page.evaluate(_CLEAR)
+        expect(self.page.locator(".syflow-explorer")).to_have_count(0)
 
     def set_dark(self, dark: bool) -> None:
         self.page.emulate_media(color_scheme="dark" if dark else "light")

@@ -41,10 +41,7 @@ export function Axis({ histogram, x, top, priority }: Props) {
 function valueTicks({ kind, unit, edges, tails }: Histogram, x: Scale): Tick[] {
   const [left, right] = x.range() as Span;
   const wanted = Math.max(3, (right - left) / TICK_SPACING);
-  if (kind === "date") {
-    const time = scaleUtc(x.domain(), x.range());
-    return time.ticks(wanted).map((date) => ({ at: time(date), text: dateText(date) }));
-  }
+  if (kind === "date") return dateTicks(x, wanted);
   const values = x.ticks(wanted).filter((value) => kind !== "integer" || Number.isInteger(value));
   // Years read badly with a thousands separator.
   const [low, high] = x.domain() as Span;
@@ -58,11 +55,20 @@ function valueTicks({ kind, unit, edges, tails }: Histogram, x: Scale): Tick[] {
   ];
 }
 
-/** An ISO date with no more parts than the tick needs, or the time of day. */
-function dateText(date: Date): string {
-  const [day = "", time = ""] = date.toISOString().split("T");
-  if (time === "00:00:00.000Z") return day.replace(/(-01){1,2}$/, "");
-  return time.replace(/(:00)?\.000Z$|Z$/, "");
+function dateTicks(x: Scale, wanted: number): Tick[] {
+  const time = scaleUtc(x.domain(), x.range());
+  const all = time.ticks(wanted);
+  const dates = all.filter((_, index) => index % Math.ceil(all.length / (wanted + 1)) === 0);
+  const stamps = dates.map((date) => date.toISOString().replace("T", " "));
+  // Cut off the parts that are at their start on every tick, down to the year alone.
+  const isBlankFrom = (end: number) =>
+    stamps.every((stamp) => stamp.endsWith("0000-01-01 00:00:00.000Z".slice(end)));
+  const end = [4, 7, 10, 16, 19].find(isBlankFrom) ?? 23;
+  return dates.map((date, index) => {
+    const stamp = stamps[index] ?? "";
+    const sameDay = end > 10 && stamps[index - 1]?.startsWith(stamp.slice(0, 10));
+    return { at: time(date), text: stamp.slice(sameDay ? 11 : 0, end) };
+  });
 }
 
 function levelTicks({ labels }: Histogram, x: Scale, priority: number[] = []): Tick[] {

@@ -26,9 +26,15 @@ export function barsPath(spans: Span[], values: number[], y: Scale): string {
   return spans
     .map(([left, right], bin) => {
       const value = values[bin] ?? 0;
-      return value > 0 ? `M${left},${base}V${Math.min(y(value), base - 1)}H${right}V${base}Z` : "";
+      const top = snap(Math.min(y(value), base - 1));
+      return value > 0 ? `M${snap(left)},${base}V${top}H${snap(right)}V${base}Z` : "";
     })
     .join("");
+}
+
+/** To a quarter of a pixel: printing and parsing long decimals would be most of a frame's work. */
+export function snap(pixels: number): number {
+  return Math.round(4 * pixels) / 4;
 }
 
 export function middle([left, right]: Span): number {

@@ -1,7 +1,6 @@
 /** The outline of what a gate lets in: a curve along an axis, or a door around one bar. */
 
-import { pairs } from "d3-array";
-import { area, curveLinear, curveMonotoneX } from "d3-shape";
+import { curveLinear, curveMonotoneX, line } from "d3-shape";
 import type { Gate } from "../protocol";
 import type { Scale, Span } from "./geometry";
 
@@ -45,20 +44,24 @@ function boxOf([left, right]: Span, height: number): Point[] {
 }
 
 export function heightAt({ points }: Outline, at: number): number {
-  const segment = pairs(points).find(([[from], [to]]) => from <= at && at < to);
-  if (!segment) return 0;
-  const [[x0, y0], [x1, y1]] = segment;
+  const next = points.findIndex(([x]) => x > at);
+  const [before, after] = [points[next - 1], points[next]];
+  if (!before || !after) return 0;
+  const [[x0, y0], [x1, y1]] = [before, after];
   return y0 + ((y1 - y0) * (at - x0)) / (x1 - x0);
 }
 
-export function gatePaths(outlines: Outline[], y: Scale): { fill: string; edge: string } {
-  const shape = ({ soft }: Outline) =>
-    area<Point>()
-      .y0(y(0))
-      .y1(([, membership]) => y(membership))
-      .curve(soft ? curveMonotoneX : curveLinear);
+/** The SVG paths of the outlines, and of the area under them. */
+export function gatePaths(outlines: Outline[], y: Scale): { edge: string; fill: string } {
+  const paths = outlines.map(({ points, soft }) => {
+    const edge = line<Point>()
+      .y(([, membership]) => y(membership))
+      .curve(soft ? curveMonotoneX : curveLinear)
+      .digits(1)(points);
+    return { edge, fill: `${edge}V${y(0)}H${points[0]?.[0]}Z` };
+  });
   return {
-    fill: outlines.map((outline) => shape(outline)(outline.points)).join(""),
-    edge: outlines.map((outline) => shape(outline).lineY1()(outline.points)).join(""),
+    edge: paths.map(({ edge }) => edge).join(""),
+    fill: paths.map(({ fill }) => fill).join(""),
   };
 }

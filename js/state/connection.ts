@@ -33,10 +33,7 @@ export function useSession(): Connection {
 }
 
 export function useConnection(model: Model): Connection {
-  const table = useTrait(model, "_table");
-  const results = useTrait(model, "_results");
-  const status = useTrait(model, "_status");
-  const selected = useTrait(model, "selected");
+  const { _table: table, _results: results, _status: status, selected } = useTraits(model);
   const [sent, setSent] = useState<{ id: string; key: string }[]>([]);
   const pending = sent.filter(({ id }) => !status.settled.includes(id));
 
@@ -74,15 +71,35 @@ function post(model: Model, message: Message): void {
   model.send(message);
 }
 
-function useTrait<Name extends keyof Traits>(model: Model, name: Name): Traits[Name] {
-  const [value, setValue] = useState(model.get(name));
+function readTraits(model: Model): Traits {
+  return {
+    selected: model.get("selected"),
+    _table: model.get("_table"),
+    _results: model.get("_results"),
+    _status: model.get("_status"),
+  };
+}
+
+/** Read once for each paint, so that a slow page skips frames rather than falling behind. */
+function useTraits(model: Model): Traits {
+  const [traits, setTraits] = useState(() => readTraits(model));
   useEffect(() => {
-    const read = () => setValue(model.get(name));
-    read();
-    model.on(`change:${name}`, read);
-    return () => model.off(`change:${name}`, read);
-  }, [model, name]);
-  return value;
+    let request = 0;
+    const refresh = () => {
+      request ||= requestAnimationFrame(() => {
+        request = 0;
+        setTraits(readTraits(model));
+      });
+    };
+    const events = Object.keys(readTraits(model)).map((name) => `change:${name}`);
+    for (const event of events) model.on(event, refresh);
+    refresh();
+    return () => {
+      cancelAnimationFrame(request);
+      for (const event of events) model.off(event, refresh);
+    };
+  }, [model]);
+  return traits;
 }
 
 /** Colab and marimo drop what threads send, so ask whenever news is due and none arrives. */
@@ -100,9 +117,12 @@ function useCatchUp(model: Model, newsIsDue: boolean, revision: number): void {
   useEffect(() => {
     if (!newsIsDue) return;
     const timer = setInterval(() => {
-      if (asking.current) return;
+      if (asking.current || document.hidden) return;
       asking.current = true;
-      const revisions = { _results: model.get("_results").revision, _status: revision };
+      const revisions = {
+        _results: model.get("_results").revision,
+        _status: model.get("_status").revision,
+      };
       post(model, { type: "sync", revisions });
     }, QUIET_MS);
     return () => clearInterval(timer);

@@ -11,10 +11,12 @@ interface Subject {
   peak: number;
 }
 
+export type Source = "replay" | "outdone" | "live" | "finishing";
+
 export type Scene =
   | { kind: "empty"; rows: Row[] }
   | (Subject & { kind: "rule"; rule: Rule; justFinished: boolean })
-  | (Subject & { kind: "annealing"; frame: Frame; source: "replay" | "live" | "finishing" });
+  | (Subject & { kind: "annealing"; frame: Frame; source: Source });
 
 export function chooseScene(
   results: Results,
@@ -40,13 +42,14 @@ function subjectOf({ label, colour, rows, density }: Rule): Subject {
 
 function replayed({ rule, replay, frame }: NonNullable<Playback["current"]>): Scene {
   const subject = subjectOf(rule);
-  if (!frame) return { kind: "rule", ...subject, rule, justFinished: true };
+  const peak = Math.max(subject.peak, ...replay.frames.map(({ density }) => Math.max(...density)));
+  if (!frame) return { kind: "rule", ...subject, peak, rule, justFinished: true };
   const rows = rule.rows.map(({ feature, stops, condition }) => ({
     feature,
     stops,
     condition: replay.held.includes(feature.name) ? condition : null,
     members: null,
   }));
-  const peak = Math.max(subject.peak, ...replay.frames.map(({ density }) => Math.max(...density)));
-  return { kind: "annealing", ...subject, rows, peak, frame, source: "replay" };
+  const source = replay.outdone ? "outdone" : "replay";
+  return { kind: "annealing", ...subject, rows, peak, frame, source };
 }

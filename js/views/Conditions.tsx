@@ -1,7 +1,7 @@
 import { max } from "d3-array";
 import { Badge } from "../parts/Badge";
 import { Meter } from "../parts/Meter";
-import type { Scene } from "../state/scene";
+import type { Scene, Source } from "../state/scene";
 import { FeatureRow } from "./FeatureRow";
 import { OtherFeatures } from "./OtherFeatures";
 
@@ -42,7 +42,12 @@ export function Conditions({ scene }: { scene: Scene }) {
   );
 }
 
-const STAGES = { replay: "Annealing, replayed", live: "Annealing", finishing: "Exact finish…" };
+const STAGES: Record<Source, string> = {
+  replay: "Annealing, replayed",
+  outdone: "Annealing; another start won",
+  live: "Annealing",
+  finishing: "Exact finish…",
+};
 
 function Progress({ scene }: { scene: Scene }) {
   if (scene.kind === "empty") return null;

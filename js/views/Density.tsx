@@ -7,17 +7,18 @@ import {
   axisScale,
   barSpans,
   barsPath,
-  keepInside,
   middle,
   type Scale,
   type Span,
+  snap,
   textWidth,
 } from "../parts/geometry";
 import { type Size, useSize } from "../parts/useSize";
-import type { Histogram, Mark } from "../protocol";
+import type { Histogram } from "../protocol";
 import { useSession } from "../state/connection";
 import type { Scene } from "../state/scene";
 import { Figures } from "./Figures";
+import { Medians } from "./Medians";
 
 const MARGIN = { top: 38, right: 2, bottom: 36, left: 34 };
 const WIDEST_PAIR = 120;
@@ -68,9 +69,15 @@ function Chart({ scene, width, height }: { scene: Scene } & Size) {
         ↑ Share of each group’s rows
       </text>
       {histogram.kind === "levels" ? <PairedBars {...layers} /> : <Overlay {...layers} />}
-      <Axis histogram={histogram} x={x} top={base} priority={subgroup ?? population} />
+      <Axis histogram={histogram} x={x} top={base} priority={population} />
       {median && (
-        <Medians x={x} base={base} all={median} own={scene.kind === "rule" && scene.rule.median} />
+        <Medians
+          x={x}
+          top={MARGIN.top}
+          base={base}
+          all={median}
+          own={scene.kind === "rule" ? scene.rule.median : null}
+        />
       )}
       <text class="sy-axis-title" x={right} y={height - 4} text-anchor="end">
         {target}
@@ -95,7 +102,7 @@ interface Layers {
 
 function Overlay({ histogram, x, y, population, subgroup }: Layers) {
   const steps = pairs(histogram.edges.map(x)).map(
-    ([, right], bin) => `V${y(subgroup?.[bin] ?? 0)}H${right}`,
+    ([, right], bin) => `V${snap(y(subgroup?.[bin] ?? 0))}H${snap(right)}`,
   );
   const outline = `M${x.range()[0]},${y(0)}${steps.join("")}V${y(0)}`;
   return (
@@ -131,35 +138,6 @@ function Bars(props: { look: string; spans: Span[]; shares: number[]; y: Scale }
             {percent(shares[bin] ?? 0)}
           </text>
         ))}
-    </>
-  );
-}
-
-/** The two medians as labelled lines. The label of all rows gives way where they would collide. */
-function Medians(props: { x: Scale; base: number; all: Mark; own: Mark | null | false }) {
-  const { x, base, all, own } = props;
-  const marker = (mark: Mark, look: string) => {
-    const text = `median ${mark.text}`;
-    return { look, text, at: x(mark.at), centre: keepInside(x(mark.at), text, x.range() as Span) };
-  };
-  const population = marker(all, "sy-median");
-  const markers = [population];
-  if (own) {
-    const subgroup = marker(own, "sy-median sy-own");
-    const needed = (textWidth(subgroup.text) + textWidth(population.text)) / 2 + 6;
-    if (Math.abs(subgroup.centre - population.centre) < needed) population.text = "";
-    markers.push(subgroup);
-  }
-  return (
-    <>
-      {markers.map(({ look, text, at, centre }) => (
-        <g key={look} class={look}>
-          <line x1={at} x2={at} y1={MARGIN.top - 4} y2={base} />
-          <text x={centre} y={MARGIN.top - 8}>
-            {text}
-          </text>
-        </g>
-      ))}
     </>
   );
 }

@@ -32,7 +32,6 @@ export function Explorer({ model }: { model: Model }) {
         aria-label={`Subgroups of ${table.target}`}
         data-scene={scene.kind}
         data-at-rest={!status.busy && !connection.anyPending && !playback.current}
-        data-lm-suppress-shortcuts="true"
         style={scene.kind === "empty" ? {} : painted(scene.colour)}
         onClickCapture={playback.skip}
       >

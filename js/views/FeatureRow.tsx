@@ -14,14 +14,16 @@ interface Props {
   heaviest: number;
 }
 
+const FAINTEST = 0.4;
+
 export function FeatureRow({ row, scene, soft, heaviest }: Props) {
   const { feature, condition } = row;
   const gate = soft ?? condition?.gate ?? null;
   const caption = gate?.text ?? (scene.kind === "rule" ? "not in the rule" : "");
   const used = condition !== null || scene.kind === "empty";
-  const presence = soft ? Math.sqrt(soft.weight / heaviest) : Number(used);
+  const presence = soft ? Math.min(1, (2 * soft.weight) / heaviest) : Number(used);
   return (
-    <li class="sy-row" data-used={used || soft !== null} style={{ "--sy-presence": presence }}>
+    <li class="sy-row" data-used={used || soft !== null}>
       <div class="sy-row-name">
         <strong title={feature.name}>{feature.name}</strong>
         <span title={caption}>
@@ -29,7 +31,7 @@ export function FeatureRow({ row, scene, soft, heaviest }: Props) {
           {caption}
         </span>
       </div>
-      <FeaturePlot row={row} gate={gate} />
+      <FeaturePlot row={row} gate={gate} opacity={FAINTEST + (1 - FAINTEST) * presence} />
       <div class="sy-row-worth">
         {soft ? <Weight weight={soft.weight} /> : <Worth without={condition?.without ?? null} />}
       </div>

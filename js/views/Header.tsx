@@ -16,7 +16,7 @@ export function Header({ playback }: { playback: Playback }) {
         <strong title={table.target}>{table.target}</strong>
         <span>{facts.filter(Boolean).join(" · ")}</span>
       </div>
-      <div class="sy-news" role="status" title={news} data-busy={status.busy}>
+      <div class="sy-news" role="status" title={news}>
         {news}
       </div>
       <div class="sy-toolbar">
@@ -34,7 +34,7 @@ export function Header({ playback }: { playback: Playback }) {
           name="Stop"
           hint="Stop searching and keep the finished rules"
           look="outlined"
-          disabled={!status.busy}
+          disabled={!status.busy && !playback.current}
         >
           <Icon name="stop" /> Stop
         </CommandButton>

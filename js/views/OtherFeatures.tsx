@@ -61,6 +61,7 @@ function Unused({ features }: { features: string[] }) {
       {searchable && (
         <input
           type="search"
+          data-lm-suppress-shortcuts="true"
           aria-label="Filter features"
           placeholder="Filter features"
           value={query}

@@ -46,7 +46,7 @@ export function RuleCard({ label, colour, depth, current, rule, progress, onChoo
         {progress !== null && <span class="sy-forming">{progress}</span>}
         {rule && <Description rule={rule} />}
       </button>
-      {progress === null && <Actions label={label} />}
+      {rule && <Actions label={label} disabled={progress !== null} />}
     </li>
   );
 }
@@ -94,13 +94,14 @@ function SharedRows({ shared }: Pick<Rule, "shared">) {
   );
 }
 
-function Actions({ label }: { label: string }) {
+function Actions({ label, disabled }: { label: string; disabled: boolean }) {
   return (
     <div class="sy-card-actions">
       <CommandButton
         command={{ name: "rerun", label }}
         name={`Rerun rule ${label}`}
         hint="Learn this rule again, keeping what is locked"
+        disabled={disabled}
       >
         <Icon name="rerun" />
       </CommandButton>
@@ -108,6 +109,7 @@ function Actions({ label }: { label: string }) {
         command={{ name: "remove", label }}
         name={`Remove rule ${label}`}
         hint="Remove this rule"
+        disabled={disabled}
       >
         <Icon name="remove" />
       </CommandButton>

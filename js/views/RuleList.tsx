@@ -1,4 +1,4 @@
-import { rowsOf } from "../format";
+import { plural, rowsOf } from "../format";
 import { Meter } from "../parts/Meter";
 import type { Rule, Search } from "../protocol";
 import { useSession } from "../state/connection";
@@ -22,7 +22,9 @@ export function RuleList({ scene, playback, onChoose }: Props) {
   const progress = (label: string) => {
     if (label === onStage && scene.kind === "annealing") {
       const size = Math.round(scene.frame.share * table.rows);
-      return `Taking shape: about ${rowsOf(size, table.rows)}`;
+      // A later rule anneals on the rows that earlier ones leave, and counts only those.
+      const isFirst = (results.rules[0]?.label ?? label) === label;
+      return `Taking shape: about ${plural(size, isFirst ? "row" : "new row")}`;
     }
     if (label !== searching) return playback.waiting.includes(label) ? "Up next" : null;
     return status.search?.phase === "loading" ? "Loading the search…" : "Searching…";
@@ -39,8 +41,8 @@ export function RuleList({ scene, playback, onChoose }: Props) {
   return (
     <section class="sy-panel sy-rules" aria-label="Rules">
       <div class="sy-title">Rules</div>
+      <Notice settled={!status.busy && !playback.current} />
       <div class="sy-rule-scroll">
-        <Notice settled={!status.busy && !playback.current} />
         <ul>
           {nested(results.rules, null, 0).map(({ rule, depth }) => (
             <RuleCard key={rule.label} {...cardProps(rule, depth)} rule={rule} />

@@ -81,9 +81,9 @@ def bin_numbers(values: Numbers, known: Bools) -> Bins:
     low, high = _bulk(sample, least, most)
     whole = bool((sample == np.round(sample)).all())
     wanted = np.clip(math.sqrt(len(finite)), FEWEST_BINS, MOST_BINS)
-    width = max(_round_width((high - low) / wanted or 1), 1 if whole else 0)
-    if whole and high - low < MOST_BINS:
-        width = 1
+    width = _round_width((high - low) / wanted or 1)
+    if whole:
+        width = 1 if high - low < 1.5 * wanted else math.floor(width)
     first, last = _bin_number(np.array([low, high]), width)
     edges = (first + np.arange(int(last - first) + 2)) * width - (0.5 if whole else 0)
     places = np.clip(_bin_number(values, width) - first, 0, last - first)
@@ -108,7 +108,7 @@ def _bulk(sample: Floats, least: float, most: float) -> tuple[float, float]:
 
 def _round_width(at_least: float) -> float:
     power = 10.0 ** math.floor(math.log10(at_least))
-    return next(step * power for step in (1, 2, 5, 10) if step * power >= at_least)
+    return next(step * power for step in (1, 2, 2.5, 5, 10) if step * power >= at_least)
 
 
 def _bin_number(values: Floats, width: float) -> Floats:

@@ -80,7 +80,9 @@ def _tooltip(*places: str) -> list[alt.Tooltip]:
 def _bars(base: alt.Chart, bins: Bins, title: str, names: list[str]) -> alt.Chart:
     angle = 0 if sum(map(len, bins.labels)) < 70 else -40
     bars: alt.Chart = base.mark_bar().encode(
-        x=alt.X("value:N", title=title, sort=list(bins.labels)).axis(labelAngle=angle),
+        x=alt.X("value:N", title=title, sort=list(bins.labels))
+        .scale(paddingInner=0.35)
+        .axis(labelAngle=angle),
         xOffset=alt.XOffset("group:N", sort=names),
         tooltip=_tooltip("value:N"),
     )

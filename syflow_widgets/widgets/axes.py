@@ -36,7 +36,7 @@ class Axis:
         self._spread = float(self.bins.edges[-1] - self.bins.edges[0])
 
     def place(self, values: Floats) -> Floats:
-        return np.asarray(values, dtype=float) * self._scale + self._shift
+        return np.asarray(values * self._scale + self._shift, dtype=float)
 
     def cut(self, position: float, written: object) -> Payload:
         """A crisp bound, which lies between two whole numbers' bars. `written` is the rule's."""

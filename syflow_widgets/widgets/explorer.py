@@ -14,6 +14,10 @@ from syflow_widgets.widgets.publisher import Publisher
 STATIC = Path(__file__).parent / "static"
 
 
+class _NoSuchRuleError(traitlets.TraitError, ValueError):
+    """A ValueError like all bad input here, and a TraitError so that traitlets rolls back."""
+
+
 class Explorer(anywidget.AnyWidget):
     """Shows a session's rules as they form, and lets you steer them by clicking.
 
@@ -56,22 +60,25 @@ class Explorer(anywidget.AnyWidget):
     def set_state(self, sync_data: dict[str, Any]) -> None:
         # While it applies the page's changes, ipywidgets diverts those of every other thread.
         with self._lock, observing():
-            labels = [entry.label for entry in self._session._runner.snapshot().state.entries]
-            if sync_data.get("selected") in labels:
-                super().set_state({"selected": sync_data["selected"]})
+            try:
+                super().set_state(sync_data)
+            except _NoSuchRuleError:  # The rule went while the click was on its way.
+                self.send_state("selected")
 
     @traitlets.validate("selected")
     def _check_selected(self, proposal: traitlets.Bunch) -> str | None:
         label: str | None = proposal.value
         if label is not None:
-            self._session.wait()
-            self._session._runner.snapshot().state.entry(label)
+            labels = [subgroup.label for subgroup in self._session.subgroups]
+            if label not in labels:
+                raise _NoSuchRuleError(f"There is no rule {label!r}. The labels are {labels}.")
         return label
 
     def __repr__(self) -> str:
         return self._publisher.plain_text()
 
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
+        self._publisher.publish()  # So that the first paint is not a throttled update behind.
         bundle = super()._repr_mimebundle_(**kwargs)
         if bundle is not None:
             bundle[0]["text/plain"] = repr(self)  # Older anywidgets cut it short.

@@ -48,6 +48,7 @@ class Publisher:
         self._replays = Replays(runner.snapshot().state)
         self._settled: deque[str] = deque(maxlen=REMEMBERED_COMMANDS)
         self._shown: State | None = None
+        self._known_before_find: set[str] | None = None
         self._revision = 0
         self._closed = False
         self._throttle = Throttle(self.publish, 1 / UPDATES_A_SECOND)
@@ -96,6 +97,10 @@ class Publisher:
             return
         arguments = [] if label is None else [label]
         column = [] if feature is None else [self._stage.column_named(feature)]
+        if name == "find":
+            self._known_before_find = set(self._labels())
+        elif name == "rerun" and label in self._labels():
+            self._select(label)
         future = self._runner.submit(_COMMANDS[name](*arguments, *column))
         future.add_done_callback(lambda _: self._settle(ticket))
 
@@ -117,14 +122,29 @@ class Publisher:
         self._throttle.request()
 
     def _keep_selection(self) -> None:
-        """Select the first rule when the selected one is gone. Unthrottled, as Python reads it."""
-        labels = [entry.label for entry in self._runner.snapshot().state.entries]
-        if self._widget.selected in (labels or [None]):
-            return
+        """Select the rule that Find more brought, or the first if the selected one is gone.
+
+        This is not throttled, so that `selected` is right as soon as a command returns.
+        """
+        now, known = self._runner.snapshot(), self._known_before_find
+        labels = [entry.label for entry in now.state.entries]
+        first = labels[0] if labels else None
+        if known is not None and labels and labels[-1] not in known:
+            self._known_before_find = None
+            self._select(labels[-1])
+        elif self._widget.selected not in (first, *labels):
+            self._select(first)
+        if not now.busy:
+            self._known_before_find = None
+
+    def _labels(self) -> list[str]:
+        return [entry.label for entry in self._runner.snapshot().state.entries]
+
+    def _select(self, label: str | None) -> None:
         with self._lock, observing():
             try:
-                self._widget.set_trait("selected", next(iter(labels), None))
-            except Exception:  # This is the worker's thread: no observer may fail its search.
+                self._widget.set_trait("selected", label)
+            except Exception:  # This may be the worker's thread: no observer may fail its search.
                 self._widget.log.exception("An observer of `selected` failed.")
 
     def _status(self, now: Snapshot, settled: list[str]) -> Payload:

@@ -84,7 +84,7 @@ class Results:
             "pValue": subgroup.p_value,
             "shared": _shared_rows(subgroup, state),
             "rows": [stage.feature(j).row(conditions.get(j), mask, bool(replay)) for j in lineup],
-            "provenance": wording.provenance(trace, replays.start_shown(trace) if trace else None),
+            "provenance": wording.provenance(trace, replays.start_shown(trace)) if trace else "",
             "replay": replay,
             **self._target(subgroup, state),
         }
@@ -108,7 +108,12 @@ class Results:
         if replay is None:
             return None
         frames = self._frames_of(trace, lineup) if replays.start_shown(trace) is None else []
-        return {"id": replay.id, "held": [str(name) for name in replay.held], "frames": frames}
+        return {
+            "id": replay.id,
+            "frames": frames,
+            "held": [str(name) for name in replay.held],
+            "outdone": trace.source != "annealing",
+        }
 
     def _draw_frames(self, trace: Trace, lineup: tuple[int, ...]) -> list[Payload]:
         return [self._stage.frame(frame, lineup) for frame in trace.frames]

@@ -84,7 +84,7 @@ def _choice(condition: Levels, feature: Feature, most: int) -> str:
         return f"= {names[0]}"
     levels: Sequence[Hashable] = getattr(feature, "levels", ())
     others = [name for name in map(exact, levels) if name not in names]
-    if len(names) > LEVELS_LISTED and 0 < len(others) < len(names):
+    if 0 < 2 * len(others) < len(names):
         return f"is not {either(others, most)}"
     return f"is {either(names, most)}"
 
@@ -117,10 +117,8 @@ def _verdict(subgroup: Subgroup, holdout: float) -> tuple[str, str, str]:
     return "failed", "Did not hold up on unseen rows", f"Chance can explain it on {held_out}."
 
 
-def provenance(trace: Trace | None, start_shown: int | None) -> str:
-    """How a rule came about. `start_shown` is the start that was last on screen live, if any."""
-    if trace is None:
-        return "Written by you"
+def provenance(trace: Trace, start_shown: int | None) -> str:
+    """How a search reached its rule. `start_shown` is the start last shown live, if any."""
     ending = "Exact finish" if trace.finished else "No exact finish"
     if trace.source != "annealing":
         return f"{ending}, from another start than the annealing: {_OTHER_STARTS[trace.source]}"

@@ -1,0 +1,50 @@
+"""One JupyterLab and one kernel serve all the browser tests, since each takes seconds to start."""
+
+import pytest
+
+from scripts.jupyterlab import open_lab
+
+SETUP = """
+import numpy as np
+import pandas as pd
+import syflow_widgets as sw
+
+random = np.random.default_rng(0)
+noise = pd.DataFrame(random.random((1200, 6)), columns=["age", "dose", "u", "v", "w", "y"])
+data = noise.assign(y=noise.y + 2 * ((noise.age > 0.6) & (noise.dose < 0.5)))
+ENDLESS = sw.Schedule(steps=200_000)
+"""
+
+
+@pytest.fixture(scope="module")
+def lab():
+    with open_lab() as lab:
+        yield lab
+
+
+@pytest.fixture(scope="module")
+def shared_notebook(lab):
+    with lab.notebook() as notebook:
+        notebook.execute(SETUP)
+        yield notebook
+
+
+@pytest.fixture
+def notebook(shared_notebook, lab):
+    """A blank notebook. Every test also shows that the page stays offline and throws nothing."""
+    page, errors = shared_notebook.page, []
+
+    def note(error):
+        # The explorer's code is served from a blob; JupyterLab's own errors are not ours.
+        if "blob:" in (error.stack or ""):
+            errors.append(error)
+
+    page.on("pageerror", note)
+    yield shared_notebook
+    page.remove_listener("pageerror", note)
+    shared_notebook.execute("explorer.session.close()")
+    shared_notebook.clear()
+    own = (lab.url, lab.url.replace("http", "ws"), f"blob:{lab.url}", "data:")
+    assert shared_notebook.requests
+    assert [url for url in shared_notebook.requests if not url.startswith(own)] == []
+    assert errors == []

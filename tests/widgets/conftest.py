@@ -1,0 +1,56 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import syflow_widgets as sw
+
+
+@pytest.fixture
+def data():
+    """y is high where age ≥ 60 and dose < 0.5. The other columns are one of each kind."""
+    random, rows = np.random.default_rng(0), 1000
+    frame = pd.DataFrame(
+        {
+            "age": random.integers(20, 100, rows),
+            "dose": random.random(rows),
+            "city": random.choice(["Ely", "Ayr", "Rye", "Wye", "Par", None], rows),
+            "grade": pd.Categorical.from_codes(
+                random.integers(0, 3, rows), ["low", "mid", "high"], ordered=True
+            ),
+            "seen": pd.Timestamp("2024-01-01", tz="Asia/Tokyo")
+            + pd.to_timedelta(random.integers(0, 300, rows), "D"),
+            "stay": pd.to_timedelta(random.integers(0, 500, rows), "h"),
+            7: np.where(random.random(rows) < 0.2, np.nan, random.random(rows)),
+        }
+    )
+    return frame.assign(y=random.random(rows) + 2 * ((frame.age >= 60) & (frame.dose < 0.5)))
+
+
+@pytest.fixture
+def explore():
+    """Like `sw.explore` with a target `y`, but searching only if asked, and waiting until done."""
+    explorers = []
+
+    def explore(data, *rules, n_rules=0, **options):
+        explorers.append(sw.explore(data, "y", rules=rules, n_rules=n_rules, **options))
+        explorers[-1].session.wait()
+        return explorers[-1]
+
+    yield explore
+    for explorer in explorers:
+        explorer.close()
+        explorer.session.close()
+
+
+@pytest.fixture
+def results():
+    """An explorer's results as the page gets them: up to date, and through strict JSON."""
+
+    def results(explorer):
+        explorer.session.wait()
+        explorer._publisher.publish()
+        return json.loads(json.dumps(explorer._results, allow_nan=False))
+
+    return results

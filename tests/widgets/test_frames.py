@@ -1,0 +1,102 @@
+"""What the page is told about a search: live while it is slow, and replayed when it is quick."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import syflow_widgets as sw
+from syflow_widgets.rules import Rule
+from syflow_widgets.search.trace import Frame, SoftCondition
+from syflow_widgets.session.watch import Activity
+from syflow_widgets.widgets.live import Live
+from syflow_widgets.widgets.stage import ROWS, Stage
+from syflow_widgets.widgets.wording import provenance
+
+
+@pytest.fixture
+def search(data, explore):
+    """Plays a search to a `Live` on a made-up clock, and returns what it would show."""
+    runner = explore(data).session._runner
+    study, live = runner.study, Live(Stage(runner.study))
+
+    def at(seconds, step, weights=(1,) * 7):
+        softs = tuple(
+            SoftCondition(j, weight, np.ones(study.grid.widths[j]), None, None)
+            for j, weight in enumerate(weights)
+        )
+        density = np.full(study.cells.count, 1 / study.cells.count)
+        frame = Frame(step, 100, 0, 0.1, 0.0, 0.5, density, softs)
+        activity = Activity("A", Rule(), "annealing", frame, "cpu")
+        return live.payload(replace(runner.snapshot(), busy=True, activity=activity), seconds)[
+            "live"
+        ]
+
+    return at
+
+
+def test_a_quick_search_is_left_to_the_replay(search):
+    assert [search(step / 100, step) for step in range(0, 101, 10)] == [None] * 11
+
+
+def test_a_slow_search_goes_live_and_stays_live(search):
+    assert search(0, 0) is None
+    assert search(0.5, 5)["frame"]["step"] == 5
+    assert search(0.6, 99)["frame"]["step"] == 99
+
+
+def test_a_feature_takes_a_row_only_when_it_is_clearly_heavier(search):
+    def names(*weights):
+        return [row["feature"]["name"] for row in search(1, 1, weights)["rows"]]
+
+    search(0, 0)
+    assert names(5, 4, 2, 3, 1) == ["age", "dose", "grade", "city"]
+    assert names(3, 4, 2, 5, 2.5) == ["age", "dose", "grade", "city"]
+    assert names(3, 4, 2, 5, 9) == ["age", "dose", "grade", "seen"]
+
+
+def test_a_replay_pulls_the_density_toward_the_subgroup(data, explore, results):
+    explorer = explore(data, n_rules=1)
+    rule = results(explorer)["rules"][0]
+    frames = rule["replay"]["frames"]
+    high = np.array(explorer._table["histogram"]["edges"][:-1]) >= 2
+
+    assert [frame["step"] for frame in frames] == sorted(
+        set(explorer.session.subgroups[0].history.step)
+    )
+    assert (
+        np.sum(frames[0]["density"], where=high) < 0.6 < np.sum(frames[-1]["density"], where=high)
+    )
+    assert sum(frames[-1]["density"]) == pytest.approx(1, abs=0.01)
+    assert len(rule["rows"]) == len(frames[-1]["gates"]) == ROWS
+    assert len(frames[-1]["gates"][0]["values"]) == len(rule["rows"][0]["stops"])
+
+
+def test_a_search_is_replayed_only_once(data, explore, results):
+    explorer = explore(data, n_rules=1)
+    replay = results(explorer)["rules"][0]["replay"]
+    assert results(sw.Explorer(explorer.session))["rules"][0]["replay"] is None
+
+    explorer._publisher.receive({"type": "watched", "replays": [replay["id"]]})
+    explorer.session.undo()
+    assert results(explorer)["rules"] == []
+    explorer.session.redo()
+    assert results(explorer)["rules"][0]["replay"] is None
+
+
+def test_a_locked_condition_stands_still_in_the_replay(data, explore, results):
+    explorer = explore(data, "age >= 70 and dose < 0.2")
+    explorer.session.lock("A", "age")
+    explorer.session.rerun("A")
+    replay = results(explorer)["rules"][0]["replay"]
+    assert replay["held"] == ["age"]
+    assert {frame["gates"][0] for frame in replay["frames"]} == {None}
+
+
+def test_a_result_from_another_start_says_so(data, explore):
+    trace = replace(explore(data, n_rules=1).session.subgroups[0]._trace, source="annealing")
+    winner = trace.frames[-1].start
+    assert "another start" not in provenance(trace, winner)
+    assert "another start" in provenance(trace, winner + 1)
+    assert "another start" in provenance(replace(trace, source="single feature"), None)
+    assert "no exact finish" in provenance(replace(trace, finished=False), None)

@@ -1,0 +1,92 @@
+"""What the page is told about finished rules."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import syflow_widgets as sw
+
+
+@pytest.mark.parametrize(
+    ("rule", "words"),
+    [
+        ("30 <= age < 45", "30 ≤ age < 45"),
+        ("dose > 0.125", "dose > 0.125"),
+        ("city == 'Ely'", "city = Ely"),
+        ("city in ['Ely', 'Ayr'] or city.isna()", "city is Ely or Ayr (or missing)"),
+        ("city in ['Ely', 'Ayr', 'Rye', 'Wye']", "city is not Par"),
+        ("city.isna()", "city is missing"),
+        ("city.notna()", "city is known"),
+        ("seen >= '2024-03-01 00:00+09:00'", "seen ≥ 2024-03-01"),
+        ("stay < '3 days'", "stay < 3 days"),
+    ],
+)
+def test_conditions_read_as_plain_words(data, explore, results, rule, words):
+    assert results(explore(data, rule))["rules"][0]["phrases"] == [words]
+
+
+def test_figures_agree_with_pandas(data, explore, results):
+    shown = results(explore(data, "age >= 60 and dose < 0.5", "city == 'Ely'"))
+    first = shown["rules"][0]
+    inside, ely = (data.age >= 60) & (data.dose < 0.5), data.city == "Ely"
+
+    medians = [round(data.y[rows].median(), 2) for rows in (inside, ~inside)]
+    assert first["comparison"] == "median {} against {} for the rest".format(*medians)
+    assert first["shared"] == [{"label": "B", "size": (inside & ely).sum()}]
+    assert shown["uncovered"] == (~inside & ~ely).sum()
+    age = first["rows"][0]
+    assert age["condition"]["without"]["size"] == (data.dose < 0.5).sum()
+    edges = age["feature"]["histogram"]["edges"]
+    assert age["members"]["counts"] == np.histogram(data.age[inside], edges)[0].tolist()
+
+
+def test_an_exception_is_compared_with_the_rest_of_its_parent(data, explore, results):
+    data["y"] = np.where(data.y > 2, "ill", "well")
+    exception = results(explore(data, "age >= 60", "age >= 60 and dose < 0.5"))["rules"][1]
+    assert exception["comparison"] == "100% are ill against 0% of the rest of A"
+    assert exception["shared"] == []
+
+
+def test_a_difference_in_spread_is_not_told_as_two_equal_medians(data, explore, results):
+    data["y"] = np.random.default_rng(0).normal(0, np.where(data.age < 50, 5, 1))
+    assert results(explore(data, "age < 50"))["rules"][0]["comparison"].startswith("middle 80%")
+
+
+def test_each_kind_of_feature_is_drawn_in_its_own_units(data, explore, results):
+    text = (
+        "age > 59 and city == 'Ely' and grade in ['mid', 'high'] "
+        "and seen >= '2024-03-01 00:00+09:00' and stay < '10 days'"
+    )
+    rows = results(explore(data, sw.Rule.parse(text) & sw.Missing(7)))["rules"][0]["rows"]
+    age, city, grade, seen, stay, seven = (row["condition"]["gate"] for row in rows)
+
+    assert age["lower"] == {"at": 59.5, "value": 59, "text": "59"}
+    assert rows[1]["feature"]["histogram"]["labels"] == ["Ayr", "Ely", "Par", "Rye", "Wye"]
+    assert city["values"] == [0, 1, 0, 0, 0]
+    assert (grade["values"], grade["lower"]["text"]) == ([0, 1, 1], "mid")
+    assert pd.Timestamp(seen["lower"]["at"], unit="ms") == pd.Timestamp("2024-03-01")
+    assert rows[4]["feature"]["histogram"]["unit"] == "days"
+    assert stay["upper"]["at"] == pytest.approx(10)
+    assert (seven["values"], seven["missing"]) == ([], 1)
+    assert rows[5]["feature"]["missing"] == data[7].isna().sum()
+
+
+@pytest.mark.parametrize(
+    ("options", "text"),
+    [
+        ({}, "Held up on unseen rows"),
+        ({"holdout": 0}, "Not tested: holdout=0"),
+        ({"holdout": 0.002}, "Too few rows to tell"),
+    ],
+)
+def test_evidence_tells_untested_from_refuted(data, explore, results, options, text):
+    shown = results(explore(data, n_rules=1, **options))
+    assert shown["rules"][0]["evidence"]["text"] == text
+    assert not shown["nothingHeldUp"]
+
+
+def test_a_giveaway_offers_its_drop_until_it_is_dropped(data, explore, results):
+    explorer = explore(data.assign(leak=3 * data.y))
+    assert results(explorer)["notes"][0]["drop"] == "leak"
+    explorer.session.drop("leak")
+    assert not any(note["drop"] for note in results(explorer)["notes"])
