@@ -1,0 +1,135 @@
+"""The time and memory of a search, each beside a peer in the same run. Use an idle machine."""
+
+import argparse
+import subprocess
+import sys
+import tracemalloc
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+import syflow_widgets as sw
+from benchmarks import paper, peers, tasks
+from benchmarks.yardstick import f1, show, timed
+
+REPEATS = 5
+one_rule = partial(sw.discover, n_rules=1, progress=False)
+
+
+def typical(work: Callable[[], object]) -> float:
+    return median(timed(work)[1] for _ in range(REPEATS))
+
+
+def beside_peers(_: Path) -> list[dict[str, Any]]:
+    task = tasks.paper(0, shape="uniform")
+    ours = typical(lambda: one_rule(task.data, "y"))
+    found = one_rule(task.data, "y").subgroups[0]
+    rows = [{"method": "ours", "F1": f1(found.mask, task.truths[0]), "seconds": ours, "ratio": 1}]
+    methods = {
+        "beam, mean": peers.beam_by_mean(),
+        "beam, KL": peers.beam_by_kl(0.5, depth=8),
+        "PRIM": peers.prim(0.5),
+        "RSD": peers.rsd(0.5),
+        "the paper, plainly": paper.plain_syflow(),
+    }
+    for name, find in methods.items():
+        answer, seconds = timed(partial(find, task.data, "y"))
+        quality = f1(answer.mask(task.data), task.truths[0])
+        rows.append({"method": name, "F1": quality, "seconds": seconds, "ratio": seconds / ours})
+    return rows
+
+
+def steering(folder: Path) -> list[dict[str, Any]]:
+    insurance = pd.read_csv(folder / "insurance.csv")
+    housing = pd.read_csv(folder / "california_housing.csv")
+    first = typical(lambda: one_rule(housing, "median_house_value"))
+    rows = [
+        {
+            "work": "insurance, first rule",
+            "seconds": typical(lambda: one_rule(insurance, "charges")),
+        },
+        {"work": "California, first rule", "seconds": first, "ratio": 1},
+    ]
+
+    def after(command: str, feature: Any) -> float:
+        session = one_rule(housing, "median_house_value")
+        if command == "drop":
+            return timed(lambda: session.drop(feature))[1]
+        session.lock(0, feature)
+        return timed(lambda: session.rerun(0))[1]
+
+    for feature in one_rule(housing, "median_house_value").subgroups[0].rule.features:
+        for command in ("lock", "drop"):
+            seconds = median(after(command, feature) for _ in range(REPEATS))
+            rows.append(
+                {"work": f"{command} {feature}", "seconds": seconds, "ratio": seconds / first}
+            )
+    return rows
+
+
+def long_tables(_: Path) -> list[dict[str, Any]]:
+    return [_long_table(rows) for rows in (100_000, 1_000_000)]
+
+
+def _long_table(rows: int) -> dict[str, Any]:
+    data, (truth,), _ = tasks.paper(0, n_rows=rows, n_features=50)
+    sorting = typical(lambda: [np.argsort(data[name].to_numpy())[0] for name in data.columns[:-1]])
+    ours = typical(lambda: one_rule(data, "y", device="cpu"))
+    tracemalloc.start()  # It sees NumPy's arrays. torch's stay the same size for any long table.
+    found = one_rule(data, "y", device="cpu").subgroups[0]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return {
+        "rows": rows,
+        "F1": f1(found.mask, truth),
+        "seconds": ours,
+        "ratio to argsort": ours / sorting,
+        "extra memory, in frames": peak / data.memory_usage().sum(),
+    }
+
+
+def cold_start(_: Path) -> list[dict[str, Any]]:
+    programs = {
+        "import pandas and torch": "import pandas, torch",
+        "import syflow_widgets": "import syflow_widgets",
+        "import, and a first rule": "import syflow_widgets as sw; "
+        "sw.discover(sw.datasets.penguins(), 'body_mass_g', n_rules=1, progress=False)",
+    }
+    seconds = {
+        name: typical(partial(subprocess.run, [sys.executable, "-c", program], check=True))
+        for name, program in programs.items()
+    }
+    floor = seconds["import pandas and torch"]
+    return [{"new process": k, "seconds": v, "ratio": v / floor} for k, v in seconds.items()]
+
+
+def devices(_: Path) -> list[dict[str, Any]]:
+    if not torch.cuda.is_available():
+        return [{"device": "no CUDA device here"}]
+    rows = []
+    for size in (2_000, 20_000, 1_000_000):
+        data = tasks.paper(0, n_rows=size).data
+        cpu, cuda = (typical(partial(one_rule, data, "y", device=d)) for d in ("cpu", "cuda"))
+        rows.append({"rows": size, "cpu": cpu, "cuda": cuda, "speed-up": cpu / cuda})
+    return rows
+
+
+def main() -> None:
+    parts = {f.__name__: f for f in (steering, long_tables, cold_start, devices, beside_peers)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds the tables as CSV files")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    arguments = parser.parse_args()
+    one_rule(sw.datasets.penguins(), "body_mass_g")  # Loads the libraries.
+    for name in arguments.only:
+        show(name.replace("_", " ").capitalize(), parts[name](arguments.folder))
+
+
+if __name__ == "__main__":
+    main()

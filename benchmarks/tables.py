@@ -1,0 +1,41 @@
+"""The six real tables of the SyFlow paper, and the rules that its Table 3 gives for them."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+
+class RealTable(NamedTuple):
+    target: str
+    left_out: list[str]
+    paper_rule: str
+
+
+PAPER_TABLES = {
+    "wine_white": RealTable(
+        "quality", [], "0.21 < `volatile acidity` < 1.28 and 7.87 < alcohol < 10.70"
+    ),
+    "insurance": RealTable("charges", [], "smoker == 'no'"),
+    "wages": RealTable("earn", [], "sex == 'female' and 2.68 < ed < 15.42"),
+    "auto_mpg": RealTable(
+        "mpg", ["name"], "5.76 < cylinders < 9.92 and 187.26 < displacement < 587.84"
+    ),
+    "life_expectancy": RealTable(
+        "Life expectancy",
+        ["Country"],
+        "0.31 < `Income composition of resources` < 1.14 and 0 < `Adult Mortality` < 181.78 "
+        "and 11.82 < Schooling < 23.99",
+    ),
+    # The paper gives degrees Celsius; the file divides them by 41.
+    "bike_day": RealTable(
+        "cnt", ["instant", "dteday", "casual", "registered", "yr"], "1.64 < temp * 41 < 17.22"
+    ),
+}
+
+
+def read(folder: Path, name: str) -> pd.DataFrame:
+    """A table as every peer can take it: numbers as numbers, and only rows that have a target."""
+    table = PAPER_TABLES[name]
+    data = pd.read_csv(folder / f"{name}.csv", na_values="?").rename(columns=str.strip)
+    return data.drop(columns=table.left_out).dropna(subset=table.target).reset_index(drop=True)

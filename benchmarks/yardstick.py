@@ -1,0 +1,46 @@
+"""Measures that share no code with the product."""
+
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+Mask = NDArray[np.bool_]
+
+
+def f1(found: Any, truth: Any) -> float:
+    found, truth = np.asarray(found, dtype=bool), np.asarray(truth, dtype=bool)
+    return float(2 * (found & truth).sum() / (found.sum() + truth.sum()))
+
+
+def timed(work: Callable[[], T]) -> tuple[T, float]:
+    began = time.perf_counter()
+    return work(), time.perf_counter() - began
+
+
+def show(title: str, rows: list[dict[str, Any]]) -> None:
+    print(f"\n{title}\n{pd.DataFrame(rows).round(3).to_string(index=False)}", flush=True)
+
+
+class HistogramScore:
+    """share^γ · KL between histograms on 20 equal-frequency cells, with Miller's bias correction."""
+
+    def __init__(self, target: "pd.Series[float]", gamma: float) -> None:
+        values = target.to_numpy()
+        edges = np.unique(np.quantile(values, np.arange(1, 20) / 20, method="lower"))
+        self._cells = np.searchsorted(edges, values)
+        self._population = np.bincount(self._cells) / len(values)
+        self._gamma = gamma
+
+    def __call__(self, mask: Any) -> float:
+        counts = np.bincount(self._cells[np.asarray(mask)], minlength=len(self._population))
+        size, filled = counts.sum(), counts > 0
+        if size == 0:
+            return 0.0
+        shares = counts[filled] / size
+        kl = shares @ np.log(shares / self._population[filled]) - (filled.sum() - 1) / (2 * size)
+        return float((size / len(self._cells)) ** self._gamma * kl)
