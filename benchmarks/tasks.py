@@ -60,7 +60,7 @@ def categorical_features(seed: int, n_rows: int = 20_000, n_features: int = 100)
 def other_target(seed: int, outside: Draw, inside: Draw, **size: Any) -> Task:
     task, random = paper(seed, **size), _random(seed)
     rows = len(task.data)
-    target = np.where(task.truths[0], inside(random, rows), outside(random, rows))
+    target = pd.Series(outside(random, rows)).mask(task.truths[0], inside(random, rows))
     return task._replace(data=task.data.assign(y=target))
 
 

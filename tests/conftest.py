@@ -7,7 +7,7 @@ import syflow_widgets as sw
 
 @pytest.fixture(scope="session")
 def clinic():
-    """Costs are high for heavy smokers, and low for young non-smokers. `weight` stands in for bmi."""
+    """Costs are high for heavy smokers, low for young non-smokers. `weight` stands in for bmi."""
     random = np.random.default_rng(7)
     rows = 3000
     data = pd.DataFrame(

@@ -110,5 +110,5 @@ class Sample:
         keys: Ints = np.ascontiguousarray(self.slots.T).astype(kind)
         keys += self.offsets[:-1].astype(kind)
         keys *= self.cell_count
-        keys += self.cells.astype(kind)[:, None]
+        keys += self.cells[:, None]
         return keys

@@ -111,6 +111,7 @@ class Climber(ABC):
 
     def climb(self, box: Box, check: Callable[[], None]) -> Scored:
         """Take the best move until none helps. Climbs that meet share the rest of their way."""
+        box = self._within_limits(box)
         here, path = Scored(self.score(box), box), []
         while (key := box_key(here.box)) not in self._summits:
             check()
@@ -158,8 +159,19 @@ class Climber(ABC):
     def _earnings(self, counts: Ints) -> Floats:
         """What one more row of each cell would bring to a box with these counts."""
 
+    def _within_limits(self, box: Box) -> Box:
+        """The box, open at each end that a lock holds."""
+        opened = {feature: allowed.copy() for feature, allowed in box.items()}
+        for feature, allowed in opened.items():
+            bins = allowed[: len(allowed) - self.sample.grid.has_missing[feature]]
+            if not self.limits.lower_free[feature]:
+                bins[: bins.argmax()] = True
+            if not self.limits.upper_free[feature]:
+                bins[len(bins) - bins[::-1].argmax() :] = True
+        return {feature: allowed for feature, allowed in opened.items() if not allowed.all()}
+
     def _table(self, box: Box) -> tuple[Ints, Ints]:
-        """For each column, counts of the rows that pass all the others; and the box's own counts."""
+        """For each column, counts of the rows that pass all the others; and the box's counts."""
         sample = self.sample
         failing = {feature: ~sample.passes(feature, allowed) for feature, allowed in box.items()}
         failures = np.zeros(len(sample.cells), dtype=np.int16)
@@ -202,10 +214,10 @@ class Climber(ABC):
         sample = self.sample
         begins, ends = sample.offsets[:-1].copy(), sample.ends.copy()
         for feature, allowed in box.items():
-            column = sample.column_of[feature]
-            bins = np.flatnonzero(allowed & sample.is_ordered[sample.span(column)])
+            used = sample.column_of[feature]
+            bins = np.flatnonzero(allowed & sample.is_ordered[sample.span(used)])
             if len(bins):
-                begins[column], ends[column] = begins[column] + bins[[0, -1]] + [0, 1]
+                begins[used], ends[used] = begins[used] + bins[[0, -1]] + [0, 1]
         slots = np.flatnonzero(~sample.is_missing)
         owners, columns = sample.owners[slots], np.arange(len(sample.features))
         # One of many bins is worth a try only as a first condition.
