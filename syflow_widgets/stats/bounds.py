@@ -9,7 +9,8 @@ from syflow_widgets.stats.objective import Objective
 MOST_PLACES = 400
 SHARP_NATS = 3
 EDGE_LUCK = 6  # How much score a sharp edge may cost.
-ROUNDING_NATS, ROUNDING_SHARE = 1.5, 0.003  # How much score is noise.
+NOISE_NATS = 1.5
+NOISE_SHARES = 0.003, 0.05  # The least and the most of a score that counts as noise.
 
 
 def likely_range(
@@ -35,7 +36,7 @@ def likely_range(
         return None
 
     nats = scores / objective.worth(counts[best].sum())
-    support = nats / max(ROUNDING_NATS, ROUNDING_SHARE * nats[best])
+    support = nats / np.clip(NOISE_NATS, *np.multiply(NOISE_SHARES, max(nats[best], 1)))
     # The score's peak wanders inward from a sharp edge by luck. The likelihood's peak does not.
     likelihood = np.where(nats > -np.inf, _likelihood(counts, objective), -np.inf)
     edge = likelihood.argmax()

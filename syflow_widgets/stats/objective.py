@@ -11,7 +11,6 @@ from syflow_widgets.stats.divergence import chance_nats, miller, smoothed
 
 # With a direction, the shift that way must account for at least this much of the divergence.
 LEAST_SHIFT = 0.1
-DOUBT = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +50,7 @@ class Objective:
             fresh_size = np.einsum("sc->s", fresh)
             allowed &= 2 * fresh_size >= size
             nats = np.minimum(nats, self._nats(fresh, fresh_size, self.reference))
-        nats -= cost + DOUBT * np.sqrt(np.maximum(nats, 0))
+        nats = _doubted(nats) - cost
         # In a table of noise nothing pays. The smallest loss wins then, whatever its size.
         worth = np.where(nats > 0, self._worth.take(size), self._worth[-1])
         return np.where(allowed, nats * worth, -np.inf)
@@ -117,6 +116,12 @@ class Objective:
         known = np.geomspace(1, self.population.sum(), 100)
         chance: Floats = np.interp(self._sizes, known, chance_nats(known, self.population))
         return self._miller + chance
+
+
+def _doubted(nats: Floats) -> Floats:
+    """Nats, less about 2·√nats: the best of many rules is lucky by more than a standard error."""
+    doubted: Floats = nats - 2 * (np.sqrt(np.maximum(nats, 0) + 1) - 1)
+    return doubted
 
 
 def diverse_reference(population: Ints, earlier: Sequence[Ints], diversity: float) -> Floats:

@@ -40,6 +40,7 @@ def test_a_locked_condition_survives_exactly(written):
 )
 def test_a_locked_bound_survives_while_the_other_moves(written, side, expected):
     session = written("smoker == 'yes' and 27.77 < bmi <= 38.88", ignore="weight")
+    session.lock(0, "smoker")
     session.lock(0, "bmi", side)
     session.rerun(0)
     assert rules(session) == [Rule.parse(f"smoker == 'yes' and {expected}")]

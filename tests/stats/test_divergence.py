@@ -21,9 +21,9 @@ def test_kl_of_large_counts_is_the_textbook_value():
 @pytest.mark.parametrize(("classes", "size"), [(20, 30), (20, 400), (200, 60)])
 def test_a_random_subgroup_scores_near_zero(classes, size):
     random, population = np.random.default_rng(0), np.full(classes, 1000)
-    draws = random.multivariate_hypergeometric(population, size, 200)
-    uncorrected = (classes - 1) / (2 * size)
-    assert np.mean([kl_divergence(draw, population) for draw in draws]) < 0.15 * uncorrected
+    draws = random.multivariate_hypergeometric(population, size, 1000)
+    # An unbiased estimate of 0 is clipped about half the time. An uncorrected one never is.
+    assert 0.4 < np.mean([kl_divergence(draw, population) == 0 for draw in draws]) < 0.6
 
 
 def test_cells_are_of_equal_frequency_and_ignore_a_monotone_map():
