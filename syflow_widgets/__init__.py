@@ -1,5 +1,6 @@
 """Subgroup discovery that you can watch and steer. Everything outside `__all__` is private."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from syflow_widgets import datasets
@@ -9,17 +10,18 @@ from syflow_widgets.search.options import Schedule
 from syflow_widgets.session.session import Session
 from syflow_widgets.session.subgroup import Subgroup
 
+_LAZY = {"Explorer": "widgets", "RuleSetClassifier": "classifier"}
+
 if TYPE_CHECKING:
+    from syflow_widgets.classifier import RuleSetClassifier
     from syflow_widgets.widgets import Explorer
 else:
 
     def __getattr__(name: str) -> type:
-        """Load anywidget only for those who use the explorer."""
-        if name != "Explorer":
+        """Load anywidget and scikit-learn only for those who use them."""
+        if name not in _LAZY:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from syflow_widgets.widgets import Explorer
-
-        return Explorer
+        return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
 
 
 __all__ = [
@@ -29,6 +31,7 @@ __all__ = [
     "Levels",
     "Missing",
     "Rule",
+    "RuleSetClassifier",
     "Schedule",
     "Session",
     "Subgroup",

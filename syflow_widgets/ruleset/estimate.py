@@ -22,7 +22,7 @@ class Estimate:
     typical rival for each class, and sharing rows with it never counts as a gain.
 
     Attributes:
-        base: The class counts that fresh rows are predicted from now: the default's or the parent's.
+        base: The class counts that now predict the fresh rows: the default's or the parent's.
         is_exception: A parent keeps all its rows, whereas the default gives up the fresh ones.
         rival_sizes, rival_hits: For the shared rows of each class, how many rows their rival has,
             and how many of those are of that class.

@@ -31,6 +31,14 @@ class Model:
     members: Bools
     counts: Ints
 
+    @classmethod
+    def of(cls, covering: Bools, labels: Ints) -> "Model":
+        """From the rules that cover each row, [rows, rules], and each row's class."""
+        partition = Partition.without_rules(labels)
+        for mask in covering.T:
+            partition = partition.with_rule(np.flatnonzero(mask))
+        return partition.model
+
     @cached_property
     def rule_counts(self) -> Ints:
         """[rules, classes], of all the rows that each rule covers."""
@@ -53,6 +61,15 @@ class Model:
         sizes = self.shared.diagonal()
         nested: Bools = (self.shared == sizes[:, None]) & (sizes[:, None] < sizes)
         return nested
+
+    @property
+    def parents(self) -> list[int | None]:
+        """For each rule, the smallest one that it is nested in. A rule of no rows is in none."""
+        sizes = self.shared.diagonal()
+        return [
+            int(np.where(outer, sizes, np.inf).argmin()) if size and outer.any() else None
+            for outer, size in zip(self.nested, sizes, strict=True)
+        ]
 
     def innermost(self, covering: Bools) -> Bools:
         """Of the rules that cover a row, [rows, rules], those with no exception among them."""
@@ -95,7 +112,7 @@ class Model:
         return Saving(before - after, int(taken[changed].sum()))
 
     def _unions(self, chosen: Bools, counts: Ints) -> Floats:
-        """For each choice of rules, the sum of `counts` over the regions that any of them covers."""
+        """For each choice of rules, the sum of `counts` over the regions that they cover."""
         unions, weights = np.empty((len(chosen), counts.shape[1])), counts.astype(float)
         for first in range(0, len(chosen), _BATCH):
             batch = slice(first, first + _BATCH)

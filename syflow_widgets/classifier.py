@@ -1,0 +1,154 @@
+"""The probabilistic rule set as a scikit-learn classifier."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import (
+    Tags,
+    assert_all_finite,
+    check_array,
+    check_consistent_length,
+    column_or_1d,
+)
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.rules import Rule, as_frame, rule_mask
+from syflow_widgets.ruleset import Model, describe, learn
+from syflow_widgets.search.options import check_whole
+from syflow_widgets.search.study import Study
+from syflow_widgets.table import read_table
+from syflow_widgets.table.limits import MIN_ROWS
+
+
+class RuleSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """An unordered set of probabilistic rules, chosen by minimum description length.
+
+    Each rule's class probabilities are those of all the rows that it covers, so it can be read
+    alone. A rule inside another is an exception to it, and rules that merely overlap predict
+    together, from the union of their rows. `print` a fitted classifier to read its rules.
+
+    Args:
+        max_rules: The most rules, yours included. By default as many as pay for themselves.
+        rules: Your own rules, as text or `Rule`. All are kept, whatever `max_rules` is.
+        max_conditions: The longest rule to learn.
+        min_size: The fewest rows that a learned rule may cover.
+        categorical: Numeric columns that are really codes.
+
+    Attributes:
+        rules_: Your rules, then the learned ones. An array's columns are named 0, 1, …
+        classes_: The labels, in the order of the columns of `predict_proba`.
+        notes_: Sentences on the columns that were set aside or reinterpreted.
+    """
+
+    def __init__(
+        self,
+        max_rules: int | None = None,
+        rules: Iterable[Rule | str] | Rule | str = (),
+        *,
+        max_conditions: int | None = None,
+        min_size: int = 1,
+        categorical: Iterable[Hashable] | None = None,
+    ) -> None:
+        self.max_rules = max_rules
+        self.rules = rules
+        self.max_conditions = max_conditions
+        self.min_size = min_size
+        self.categorical = categorical
+
+    def fit(self, X: Any, y: Any) -> Self:  # noqa: N803
+        """Learn the rules. `X` is a frame as it is, with gaps, text and dates, or an array."""
+        self._check_limits()
+        frame, written = self._read(X, reset=True), _parsed(self.rules)
+        self.classes_, labels = _encoded(y)
+        check_consistent_length(frame, labels)
+        self._columns = frame.columns
+        self.rules_: tuple[Rule, ...] = written
+        self.notes_: tuple[str, ...] = ()
+        # Otherwise no rule could pay for itself, and only the written ones are counted.
+        if len(labels) >= MIN_ROWS and 1 < len(self.classes_) < len(labels):
+            table = read_table(frame, pd.Categorical(labels), categorical=self.categorical)
+            study, given = Study(table, holdout=0, seed=0), [*map(table.resolve, written)]
+            self.rules_ = learn(study, given, self.max_rules, self.min_size, self.max_conditions)
+            self.notes_ = table.notes
+        self._model = Model.of(self._covering(frame), labels)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:  # noqa: N803
+        """[rows, classes]: the class shares among the training rows of the rules that predict."""
+        covering = self._covering(self._read_like_training(X))
+        return self._model.probabilities(covering)
+
+    def predict(self, X: Any) -> Numbers:  # noqa: N803
+        """The most probable class of each row."""
+        best = self.predict_proba(X).argmax(axis=1)
+        predicted: Numbers = self.classes_[best]
+        return predicted
+
+    def explain(self, X: Any) -> "pd.Series[Any]":  # noqa: N803
+        """For each row, a tuple of the rules that predict it: empty where no rule holds.
+
+        A rule that is set aside for its exception is not among them.
+        """
+        frame = self._read_like_training(X)
+        innermost = self._model.innermost(self._covering(frame))
+        rules = [tuple(self.rules_[j] for j in np.flatnonzero(row)) for row in innermost]
+        return pd.Series(rules, index=frame.index, name="rules")
+
+    def __str__(self) -> str:
+        if not hasattr(self, "_model"):
+            return repr(self)
+        return describe(self._model, self.rules_, self.classes_.tolist())
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _check_limits(self) -> None:
+        check_whole("min_size", self.min_size, least=1)
+        for name, least in (("max_rules", 0), ("max_conditions", 1)):
+            if getattr(self, name) is not None:
+                check_whole(name, getattr(self, name), least)
+
+    def _read(self, data: Any, reset: bool) -> pd.DataFrame:
+        """A frame keeps the type of each column, which scikit-learn's own check would not."""
+        if not hasattr(data, "columns"):
+            # As objects, the numbers in a list of mixed rows do not turn into text.
+            dtype = object if isinstance(data, list | tuple) else None
+            data = check_array(data, dtype=dtype, ensure_all_finite=False, estimator=self)
+        frame = as_frame(data)
+        validate_data(self, frame, reset=reset, skip_check_array=True)
+        return frame if hasattr(data, "columns") else frame.infer_objects()
+
+    def _read_like_training(self, data: Any) -> pd.DataFrame:
+        check_is_fitted(self, "_model")
+        return self._read(data, reset=False).set_axis(self._columns, axis="columns")
+
+    def _covering(self, frame: pd.DataFrame) -> Bools:
+        masks = [rule_mask(rule.conditions, frame) for rule in self.rules_]
+        return np.array(masks, dtype=bool).reshape(len(masks), len(frame)).T
+
+
+def _parsed(rules: Iterable[Rule | str] | Rule | str | None) -> tuple[Rule, ...]:
+    listed = [rules] if isinstance(rules, Rule | str) else () if rules is None else rules
+    parsed = tuple(rule if isinstance(rule, Rule) else Rule.parse(rule) for rule in listed)
+    if not all(rule.conditions for rule in parsed):
+        raise ValueError("A rule needs at least one condition.")
+    return parsed
+
+
+def _encoded(target: Any) -> tuple[Numbers, Ints]:
+    """The sorted classes, and each row's position among them."""
+    if target is None:
+        raise ValueError("RuleSetClassifier requires y to be passed, but the target y is None.")
+    values = column_or_1d(target, warn=True)
+    if gaps := np.count_nonzero(pd.isna(values)):
+        raise ValueError(f"y is missing (NaN) in {gaps:,} rows. Leave those rows out.")
+    assert_all_finite(values, input_name="y")
+    check_classification_targets(values)
+    return np.unique(values, return_inverse=True)
