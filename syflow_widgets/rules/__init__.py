@@ -5,7 +5,7 @@ from syflow_widgets.rules.conditions import Condition, Interval, Levels, Missing
 from syflow_widgets.rules.frames import as_frame, find_column
 from syflow_widgets.rules.json_form import rule_from_json, rule_to_json
 from syflow_widgets.rules.masks import condition_mask, rule_mask
-from syflow_widgets.rules.names import did_you_mean, unknown_column
+from syflow_widgets.rules.names import did_you_mean, spelt_as_in
 from syflow_widgets.rules.rule import Rule
 from syflow_widgets.rules.tokens import RuleSyntaxError
 
@@ -28,6 +28,6 @@ __all__ = [
     "rule_from_json",
     "rule_mask",
     "rule_to_json",
-    "unknown_column",
+    "spelt_as_in",
     "unpacked",
 ]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.rules.names import unknown_column
+from syflow_widgets.rules.names import positions_of
 
 # By default one null turns a column of these into floats, which merges large values.
 _EXACT_INTEGERS = {"int64": pd.Int64Dtype(), "uint64": pd.UInt64Dtype()}
@@ -28,12 +28,8 @@ def as_frame(data: Any) -> pd.DataFrame:
 
 
 def find_column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
-    """The one column that `name` means. Rule text has only strings, so `"0"` finds column `0`."""
-    names, text = frame.columns.tolist(), str(name)
-    alike = [i for i, candidate in enumerate(names) if str(candidate) == text]
-    if not alike:
-        raise unknown_column(name, names)
-    positions = [i for i in alike if type(names[i]) is type(name)] or alike
+    """The one column that `name` means."""
+    positions = positions_of(name, frame.columns.tolist())
     if len(positions) > 1:
         raise ValueError(f"{len(positions)} columns are named {name!r}. Rename or drop the others.")
     return frame.iloc[:, positions[0]]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
-from syflow_widgets.rules import find_column, unknown_column
+from syflow_widgets.rules import find_column
 from syflow_widgets.table.notes import listed
 
 _SEVERAL = "Several target columns are not supported. Pass one, and search again for each other."
@@ -44,7 +44,8 @@ def _refuse_names(frame: pd.DataFrame, items: list[Any]) -> None:
     if items and all(str(item) in names for item in items):
         raise ValueError(_SEVERAL)
     if any(isinstance(item, str) and item in names for item in items):
-        raise unknown_column(next(x for x in items if str(x) not in names), frame.columns)
+        for item in items:
+            find_column(frame, item)  # Names the one that is misspelt.
 
 
 def _as_series(target: Any) -> pd.Series:

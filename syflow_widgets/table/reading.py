@@ -12,7 +12,7 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from syflow_widgets.arrays import Numbers
-from syflow_widgets.rules import as_frame, unknown_column
+from syflow_widgets.rules import as_frame, spelt_as_in
 from syflow_widgets.table.alignment import locate_target
 from syflow_widgets.table.features import Reading, read_feature
 from syflow_widgets.table.giveaways import find_giveaways
@@ -113,7 +113,4 @@ def _texts(option: Any, names: Sequence[Hashable]) -> set[str]:
         return set()
     known = set(map(str, names))
     given = list(option) if is_list_like(option) and str(option) not in known else [option]
-    for name in given:
-        if str(name) not in known:
-            raise unknown_column(name, names)
-    return set(map(str, given))
+    return {str(name) if str(name) in known else spelt_as_in(names, name) for name in given}

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from syflow_widgets.arrays import Bools
-from syflow_widgets.rules import Rule, as_frame, find_column, rule_mask, unknown_column
+from syflow_widgets.rules import Rule, as_frame, find_column, rule_mask, spelt_as_in
 from syflow_widgets.table.alignment import locate_target
 from syflow_widgets.table.features import Feature
 from syflow_widgets.table.limits import check_size
@@ -44,11 +44,12 @@ class Table:
 
     def position(self, name: Hashable) -> int:
         """The index in `features` of the one with this name."""
-        if str(name) in self._positions:
-            return self._positions[str(name)]
-        if str(name) in self.unused:
-            raise KeyError(f"No rule can use {name!r}. {self.unused[str(name)]}")
-        raise unknown_column(name, self.frame.columns)
+        text = str(name)
+        if text not in self._positions:
+            text = spelt_as_in(self.frame.columns.tolist(), name)
+        if text in self.unused:
+            raise KeyError(f"No rule can use {name!r}. {self.unused[text]}")
+        return self._positions[text]
 
     def mask(self, rule: Rule) -> Bools:
         return rule_mask(rule.conditions, self.frame)

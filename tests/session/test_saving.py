@@ -95,7 +95,8 @@ def test_a_version_1_file_opens_whole():
         ("A", 'sex == "male" and species == "Gentoo"', 61, "search"),
         (
             "C",
-            '(bill_length_mm < 36.5 or bill_length_mm.isna()) and species in ["Adelie", "Chinstrap"]',
+            "(bill_length_mm < 36.5 or bill_length_mm.isna()) "
+            'and species in ["Adelie", "Chinstrap"]',
             33,
             "written",
         ),
