@@ -1,1 +1,1 @@
-"""Binned summaries, and the Altair charts drawn from them. Only `density` loads Altair."""
+"""Binned summaries, and the charts and the report drawn from them."""

@@ -58,6 +58,11 @@ def bin_target(target: Target) -> Bins:
     return bin_levels(codes, [f"{value:.12g}" for value in distinct])[0]
 
 
+def axis_title(target: Target, bins: Bins) -> str:
+    remarks = [target.unit, "the end bars hold the tails" if any(bins.tails) else None]
+    return f"{target.name} ({'; '.join(filter(None, remarks))})" if any(remarks) else target.name
+
+
 def bin_levels(codes: Ints, labels: Sequence[str], most: int = MOST_LEVELS) -> tuple[Bins, Ints]:
     """A bar for each level, with the rarest sharing the last one. Also gives each level's bar."""
     bars = np.arange(len(labels))
@@ -81,7 +86,7 @@ def bin_numbers(values: Numbers, known: Bools) -> Bins:
     low, high = _bulk(sample, least, most)
     whole = bool((sample == np.round(sample)).all())
     wanted = np.clip(math.sqrt(len(finite)), FEWEST_BINS, MOST_BINS)
-    width = _round_width((high - low) / wanted or 1)
+    width = round_step((high - low) / wanted or 1)
     if whole:
         width = 1 if high - low < 1.5 * wanted else math.floor(width)
     first, last = _bin_number(np.array([low, high]), width)
@@ -106,7 +111,8 @@ def _bulk(sample: Floats, least: float, most: float) -> tuple[float, float]:
     )
 
 
-def _round_width(at_least: float) -> float:
+def round_step(at_least: float) -> float:
+    """The next of 1, 2, 2.5 and 5 times a power of ten."""
     power = 10.0 ** math.floor(math.log10(at_least))
     return next(step * power for step in (1, 2, 2.5, 5, 10) if step * power >= at_least)
 

@@ -8,7 +8,7 @@ import altair as alt
 import pandas as pd
 
 from syflow_widgets.arrays import Bools
-from syflow_widgets.charts.bins import Bins, bin_target
+from syflow_widgets.charts.bins import Bins, axis_title, bin_target
 from syflow_widgets.charts.palette import POPULATION_COLOUR, colour_of
 from syflow_widgets.table import Target
 
@@ -54,9 +54,9 @@ def density_chart(target: Target, groups: Sequence[Group]) -> alt.LayerChart:
         ),
     )
     if bins.kind == "levels":
-        layers = [_bars(base, bins, target.name, list(masks))]
+        layers = [_bars(base, bins, axis_title(target, bins), list(masks))]
     else:
-        layers = _histograms(base, bins, target.name)
+        layers = _histograms(base, bins, axis_title(target, bins))
     return alt.LayerChart(data=summary, layer=layers, width=520, height=240, view={"stroke": None})
 
 
@@ -90,8 +90,6 @@ def _bars(base: alt.Chart, bins: Bins, title: str, names: list[str]) -> alt.Char
 
 
 def _histograms(base: alt.Chart, bins: Bins, title: str) -> list[alt.Chart]:
-    if any(bins.tails):
-        title += " (the end bars hold the tails)"
     scale = alt.Scale(domain=bins.edges[[0, -1]].tolist(), nice=False, zero=False)
     axis = alt.Axis(grid=False, tickCount=7)
     bars = base.encode(

@@ -1,11 +1,45 @@
-"""A session as a cell of Python. The analyst's names and levels appear only as literals."""
+"""Rules and sessions as Python. The analyst's names and levels appear only as literals."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import fields
 from keyword import iskeyword
 
+import numpy as np
+import pandas as pd
+
+from syflow_widgets.rules import Levels, Rule
 from syflow_widgets.search.options import SYFLOW_ONLY, Options, Schedule
 from syflow_widgets.session.state import State
+
+_QUERY_NAME = re.compile(r"(?![iI]nf$)[\w ./%-]+", re.ASCII)
+_QUERY_LEVEL = re.compile(r"[^`\\\"]*")
+
+
+def pandas_code(rule: Rule, frame: pd.DataFrame) -> str:
+    """Code that picks the rule's rows from `df`, a frame with the columns of this one."""
+    if _query_is_exact(rule, frame):
+        return f"df.query({str(rule)!r})"
+    return f"import syflow_widgets as sw\n\ndf[sw.{rule!r}.mask(df)]"
+
+
+def _query_is_exact(rule: Rule, frame: pd.DataFrame) -> bool:
+    """Only for the names, levels and dtypes that every supported pandas reads as we do."""
+    # `query` makes an identifier of every column's name, used or not, with "_" for a space.
+    names = {x.replace(" ", "_") for x in frame if isinstance(x, str) and _QUERY_NAME.fullmatch(x)}
+    levels = [x for each in rule.conditions if isinstance(each, Levels) for x in each.levels]
+    return (
+        bool(rule.conditions)
+        and len(names) == len(frame.columns)
+        and all(_QUERY_LEVEL.fullmatch(str(x)) and str(x).isprintable() for x in levels)
+        and all(_is_plain(frame[name]) for name in rule.features)
+    )
+
+
+def _is_plain(column: pd.Series) -> bool:
+    if column.dtype == object:
+        return pd.api.types.infer_dtype(column) == "string"
+    return isinstance(column.dtype, np.dtype) or column.dtype.name in ("str", "category")
 
 
 def session_cell(state: State, data: str) -> str:

@@ -67,13 +67,13 @@ class _Job:
 class Runner:
     """Runs commands in order, on a thread that lives only while there are any."""
 
-    def __init__(self, state: State, labels_used: int = 0) -> None:
+    def __init__(self, state: State) -> None:
         self.study = state.appraiser.study
         self._timeline = Timeline((state,))
         self._changed = Condition()
         self._jobs: deque[_Job] = deque()  # The first is the one that runs.
         self._listeners: list[Callable[[], None]] = []
-        self.labels_used = labels_used
+        self.labels_used = state.labels_used  # Undo does not take it back.
         self._activity: Activity | None = None
         self._error: Exception | None = None
         self._unreported: Exception | None = None
@@ -83,7 +83,7 @@ class Runner:
         """Apply changes that need no search, on this thread and with no undo step."""
         for change in changes:
             for state in change.apply(self._timeline.present, self):
-                self._timeline = Timeline((state,))
+                self._timeline = Timeline((replace(state, labels_used=self.labels_used),))
 
     def snapshot(self) -> Snapshot:
         with self._changed:
@@ -189,7 +189,8 @@ class Runner:
             self._timeline = before.moved(command.steps)
             return
         for changed in command.apply(before.present, self):
-            state = replace(changed, step=describe(command, before.present, changed))
+            step = describe(command, before.present, changed)
+            state = replace(changed, step=step, labels_used=self.labels_used)
             _ = state.subgroups  # Appraised here, so that no reader has to.
             self._timeline = before.then(state)
             self._announce()

@@ -1,4 +1,4 @@
-"""Sessions as versioned JSON. docs/sessions.md describes the format."""
+"""Sessions as versioned JSON. docs/saving.md describes the format."""
 
 import hashlib
 import json
@@ -13,7 +13,6 @@ from syflow_widgets.search.options import Options, Schedule, check_choice, check
 from syflow_widgets.search.request import Side
 from syflow_widgets.search.study import Study
 from syflow_widgets.session.appraisal import Appraiser
-from syflow_widgets.session.files import write_atomically
 from syflow_widgets.session.runner import Runner
 from syflow_widgets.session.state import Entry, State
 from syflow_widgets.session.subgroup import Origin
@@ -28,7 +27,7 @@ OTHER_DATA = (
 )
 
 
-def save(state: State, labels_used: int, path: Path) -> None:
+def session_json(state: State) -> str:
     table = state.table
     document = {
         "format": FORMAT,
@@ -54,9 +53,9 @@ def save(state: State, labels_used: int, path: Path) -> None:
         "disliked": [rule_to_json(rule) for rule in state.disliked],
         "steered": state.steered,
         "searches": state.searches,
-        "labels_used": labels_used,
+        "labels_used": state.labels_used,
     }
-    write_atomically(path, json.dumps(document, indent=1, allow_nan=False) + "\n")
+    return json.dumps(document, indent=1, allow_nan=False) + "\n"
 
 
 def restore(path: Path, data: Any, target: Any) -> Runner:
@@ -134,11 +133,12 @@ class _Saved:
             disliked=self.disliked,
             steered=self.steered or not is_same,
             searches=self.searches,
+            labels_used=self.labels_used,
             caveat=None if is_same else OTHER_DATA,
             step="Load",
         )
         _ = state.subgroups  # A column that a rule needs and the data lacks is named here.
-        return Runner(state, self.labels_used)
+        return Runner(state)
 
 
 def _entry(saved: dict[str, Any]) -> Entry:

@@ -1,6 +1,7 @@
 """The public face of a session."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -9,7 +10,8 @@ import pandas as pd
 
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.request import Side
-from syflow_widgets.session import code, commands, report, saving
+from syflow_widgets.session import code, commands, page, report, saving
+from syflow_widgets.session.files import write_atomically
 from syflow_widgets.session.progress import run
 from syflow_widgets.session.runner import Runner
 from syflow_widgets.session.state import State
@@ -93,11 +95,16 @@ class Session:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the rules, locks, drops, options and split as JSON, with no rows of data."""
-        saving.save(self._settled(), self._runner.labels_used, Path(path))
+        state = replace(self._settled(), labels_used=self._runner.labels_used)
+        write_atomically(Path(path), saving.session_json(state))
 
     def to_code(self, data: str = "df") -> str:
         """A cell that rebuilds the rules with no search, from the table in the variable `data`."""
         return code.session_cell(self._settled(), data)
+
+    def to_html(self, path: str | PathLike[str]) -> None:
+        """Write a report that opens offline: the rules, evidence, densities and overlaps."""
+        write_atomically(Path(path), page.report_html(self._settled()))
 
     def find(self, n: int = 1) -> None:
         """Search for `n` more rules, unlike those already there."""

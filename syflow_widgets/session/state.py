@@ -9,6 +9,7 @@ from types import MappingProxyType
 
 from syflow_widgets.arrays import Bools
 from syflow_widgets.rules import Rule
+from syflow_widgets.ruleset import code_length
 from syflow_widgets.search.options import Options
 from syflow_widgets.search.request import Side
 from syflow_widgets.search.trace import Trace
@@ -39,6 +40,7 @@ class State:
     Attributes:
         steered: Whether the analyst has acted on rules that they saw on all rows.
         searches: How many searches led here. It seeds the next one.
+        labels_used: How many labels had been given out, to rules since removed too.
         shortfall: Why the last search gave fewer rules than were asked for.
         caveat: A note that holds for the whole session.
         step: The command that led here, in a few words.
@@ -51,6 +53,7 @@ class State:
     disliked: tuple[Rule, ...] = ()
     steered: bool = False
     searches: int = 0
+    labels_used: int = 0
     shortfall: str | None = None
     caveat: str | None = None
     step: str = "Start"
@@ -113,8 +116,6 @@ class State:
     @cached_property
     def bits(self) -> float:
         """The code length of the search rows' target under the rules as a probabilistic set."""
-        from syflow_widgets.ruleset import code_length
-
         return code_length(self.appraiser.study, [entry.rule for entry in self.entries])
 
     def parent_of(self, label: str) -> Entry | None:
