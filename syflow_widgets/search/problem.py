@@ -9,6 +9,7 @@ import numpy as np
 from syflow_widgets.arrays import Floats, Ints
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.request import Request
+from syflow_widgets.stats.cells import Cells
 from syflow_widgets.stats.objective import Objective, diverse_reference
 from syflow_widgets.stats.sample import Sample
 from syflow_widgets.stats.sweep import Limits, Sweeper
@@ -22,6 +23,7 @@ class Problem:
     """Everything that a search may know. It holds no target of a held-out row.
 
     Attributes:
+        parent, fresh: Of all rows, those of the population, and those that no rule covers yet.
         seen: The population: the search rows, or for an exception those of its parent.
         rows: Those of them that meet the fixed conditions, shuffled.
         cells: For each row of the table, its cell among those that search rows fill, numbered as in
@@ -30,21 +32,23 @@ class Problem:
         objective: For counts of `rows`.
     """
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, cells: Cells | None = None) -> None:
+        """`cells` stand in for the study's own."""
         self.request = request
         study, options = request.study, request.options
         self.table, self.grid = study.table, study.grid
-        self._parent = self.table.mask(request.within or Rule())
-        self.seen = seen = study.search_rows[self._parent[study.search_rows]]
+        self.parent = self.table.mask(request.within or Rule())
+        self.seen = seen = study.search_rows[self.parent[study.search_rows]]
         self.rows = seen[self.table.mask(request.fixed)[seen]] if request.fixed.conditions else seen
 
-        codes = study.cells_within(self._parent).codes[seen]
+        codes = (cells or study.cells_within(self.parent)).codes[seen]
         population = np.bincount(codes)
         self.present = np.flatnonzero(population)
         population, codes = population[self.present], (np.cumsum(population > 0) - 1)[codes]
-        covered = np.zeros(len(seen), dtype=bool)
+        self.fresh = np.ones(self.table.n_rows, dtype=bool)
         for mask in request.covered:
-            covered |= mask[seen]
+            self.fresh &= ~mask
+        covered = ~self.fresh[seen]
         self.cells = np.zeros(self.table.n_rows, dtype=np.int32)
         self.cells[seen] = codes + len(population) * covered
         self.cell_count = len(population) * (2 if request.covered else 1)
@@ -96,9 +100,7 @@ class Problem:
     def accepts(self, rule: Rule) -> bool:
         """Whether a finished rule keeps the promises that cells and samples only approximate."""
         mask, direction = self.table.mask(rule), self.request.options.direction
-        if not rule.conditions or not self.min_size <= np.count_nonzero(mask) < np.count_nonzero(
-            self._parent
-        ):
+        if not rule.conditions or not self.min_size <= mask.sum() < self.parent.sum():
             return False
         if direction == "any":
             return True

@@ -6,7 +6,8 @@ import numpy as np
 
 from syflow_widgets.arrays import Bools
 from syflow_widgets.stats.cells import Cells
-from syflow_widgets.table import Table
+from syflow_widgets.stats.joint import JointSpace
+from syflow_widgets.table import JointTarget, Table
 from syflow_widgets.table.grid import Grid
 
 
@@ -16,6 +17,8 @@ class Study:
     Attributes:
         held_out: Marks the rows that no step of a search sees.
         search_rows: The other rows that have a target, shuffled, so any prefix is a fair sample.
+        space: The points of a joint target. None for a single column.
+        cells: The cells that all rules share.
     """
 
     def __init__(self, table: Table, holdout: float, seed: int) -> None:
@@ -33,7 +36,9 @@ class Study:
                 f"holdout={holdout} leaves too few rows to search: {len(self.search_rows)} of "
                 f"{table.n_rows}. Pass a smaller holdout, or more rows."
             )
-        self.cells = Cells.fit(table.target, self.search_rows)
+        target, rows = table.target, self.search_rows
+        self.space = JointSpace(target, rows) if isinstance(target, JointTarget) else None
+        self.cells = self.space.regions if self.space else Cells.fit(target, rows)
 
     @cached_property
     def grid(self) -> Grid:
@@ -42,6 +47,10 @@ class Study:
     def cells_within(self, mask: Bools) -> Cells:
         """Cells cut for one subgroup, whose rows may all lie in one or two of the population's."""
         rows = self.search_rows[mask[self.search_rows]]
-        return (
-            Cells.fit(self.table.target, rows) if len(rows) < len(self.search_rows) else self.cells
-        )
+        if self.space or len(rows) == len(self.search_rows):
+            return self.cells
+        return Cells.fit(self.table.target, rows)
+
+    def cells_for(self, inside: Bools, among: Bools) -> Cells:
+        """The cells on which to compare the rows `inside` with the rest of those `among`."""
+        return self.space.contrast(inside, among) if self.space else self.cells_within(among)

@@ -16,13 +16,21 @@ TAIL = 1 / (MOST_CELLS * np.array([8, 4, 2]))
 ROWS_PER_TAIL_CELL = 80
 
 
+def equal_cuts(values: Floats) -> Floats:
+    count = int(np.clip(len(values) // ROWS_PER_CELL, FEWEST_CELLS, MOST_CELLS))
+    tail = TAIL[TAIL * len(values) >= ROWS_PER_TAIL_CELL]
+    quantiles = np.concatenate([tail, np.arange(1, count) / count, 1 - tail[::-1]])
+    ordered = np.sort(values)
+    return ordered[bin_starts(ordered, quantiles)]
+
+
 @dataclass(frozen=True, eq=False)
 class Cells:
     """A numeric target's equal-frequency cells, which never split ties, or a target's classes.
 
     Attributes:
         codes: Each row's cell, or -1 where it has no target.
-        cuts: The lowest value of each cell but the first; None for classes.
+        cuts: The lowest value of each cell but the first; None unless the target is numeric.
     """
 
     count: int
@@ -34,11 +42,7 @@ class Cells:
         """Cut the whole target where the values of `rows` alone suggest."""
         if target.kind == "class":
             return cls.at(target, None)
-        count = int(np.clip(len(rows) // ROWS_PER_CELL, FEWEST_CELLS, MOST_CELLS))
-        tail = TAIL[TAIL * len(rows) >= ROWS_PER_TAIL_CELL]
-        quantiles = np.concatenate([tail, np.arange(1, count) / count, 1 - tail[::-1]])
-        values = np.sort(target.values[rows])
-        return cls.at(target, values[bin_starts(values, quantiles)])
+        return cls.at(target, equal_cuts(target.values[rows]))
 
     @classmethod
     def at(cls, target: Target, cuts: Floats | None) -> "Cells":
@@ -46,6 +50,10 @@ class Cells:
             return cls(len(target.classes), target.values, None)
         codes = np.where(target.known, np.searchsorted(cuts, target.values, side="right"), -1)
         return cls(len(cuts) + 1, codes, cuts)
+
+    def carried_to(self, target: Target) -> "Cells":
+        """The same cells, for other rows of the target."""
+        return Cells.at(target, self.cuts)
 
     def histogram(self, rows: Bools | Ints) -> Ints:
         """How many of these rows fall in each cell."""

@@ -12,7 +12,7 @@ class Adam:
 
     def __init__(self, parameters: Tensor, learning_rate: float) -> None:
         self._parameters = parameters.detach()
-        self._learning_rate = learning_rate
+        self.learning_rate = learning_rate
         self._mean = torch.zeros_like(parameters)
         self._square = torch.zeros_like(parameters)
         self._steps = 0
@@ -22,5 +22,5 @@ class Adam:
         self._mean.lerp_(gradient, 1 - MOMENTUM)
         self._square.lerp_(gradient.square(), 1 - MEMORY)
         spread = (self._square / (1 - MEMORY**self._steps)).sqrt_().add_(1e-8)
-        rate = self._learning_rate / (1 - MOMENTUM**self._steps)
+        rate = self.learning_rate / (1 - MOMENTUM**self._steps)
         self._parameters.addcdiv_(self._mean, spread, value=rate)

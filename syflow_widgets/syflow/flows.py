@@ -1,12 +1,16 @@
 """The subgroups' target distributions, one for each start. All use of nflows is here."""
 
 import math
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 import torch
+from nflows import transforms
 from nflows.transforms.splines import rational_quadratic_spline
 from torch import Tensor
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
+from torch.overrides import TorchFunctionMode
 
 from syflow_widgets.arrays import Floats, Ints
 from syflow_widgets.syflow.adam import Adam
@@ -14,6 +18,10 @@ from syflow_widgets.syflow.adam import Adam
 KNOTS = 8
 FIT_STEPS = 60
 FLOOR = 1e-5  # No cell is impossible, so that every log-ratio is finite.
+JOINT_STEPS = 80
+JOINT_BATCH = 256  # Of each group.
+JOINT_HIDDEN = 32
+JOINT_NOISE = 2.0
 UNIT_SLOPE = math.log(math.e - 1)  # nflows passes slopes through a softplus.
 
 
@@ -81,3 +89,76 @@ def fit_cells(counts: Ints, population: Ints) -> Floats:
             learn(flow, adam, flow.log_cells(), observed[None])
     fitted: Floats = flow.log_cells().softmax(dim=1)[0].detach().numpy()
     return fitted
+
+
+class JointFlow:
+    """A masked autoregressive flow (Papamakarios et al., 2017), fitted to groups of points.
+
+    The groups share one flow and differ in its context, so equal groups get equal densities.
+    It is too small to gain from a GPU.
+    """
+
+    def __init__(self, groups: Sequence[Floats], check: Callable[[], None] = lambda: None) -> None:
+        self._random, self._axes = np.random.default_rng(0), groups[0].shape[1]
+        self._contexts = np.eye(len(groups))
+        with torch.device("cpu"), _OwnGenerator():
+            layers = [self._layer(), transforms.ReversePermutation(self._axes), self._layer()]
+            self._flow = transforms.CompositeTransform(layers).float()
+        with torch.enable_grad():
+            self._fit(groups, check)
+
+    def log_ratio(self, points: Floats) -> Floats:
+        """The log-density of the first group, less that of the second."""
+        with torch.no_grad():
+            first, second = (self._log_density(points, np.full(len(points), g)) for g in (0, 1))
+        ratio: Floats = (first - second).numpy()
+        return ratio
+
+    def sample(self, count: int, random: np.random.Generator) -> Floats:
+        """Points drawn from the density of the first group."""
+        noise = _on_cpu(random.normal(size=(count, self._axes)))
+        with torch.no_grad():
+            points: Tensor = self._flow.inverse(noise, _on_cpu(self._contexts[[0] * count]))[0]
+        return points.numpy()
+
+    def _layer(self) -> Any:
+        return transforms.MaskedAffineAutoregressiveTransform(
+            self._axes, JOINT_HIDDEN, len(self._contexts), num_blocks=1, activation=torch.tanh
+        )
+
+    def _fit(self, groups: Sequence[Floats], check: Callable[[], None]) -> None:
+        weights = list(self._flow.parameters())
+        vector = parameters_to_vector(weights).detach()
+        vector_to_parameters(vector, weights)  # They are now views of the vector.
+        adam = Adam(vector, learning_rate=0.0)
+        labels = np.repeat(np.arange(len(groups)), JOINT_BATCH)
+        # Noise keeps the flow from learning a few points in many dimensions by heart.
+        blur = min(JOINT_NOISE * self._axes / min(map(len, groups)), 1) ** 0.5
+        for step in range(JOINT_STEPS):
+            check()
+            batch = np.vstack([self._random.choice(group, JOINT_BATCH) for group in groups])
+            batch = batch + self._random.normal(0, blur, batch.shape)
+            likelihood = self._log_density(batch, labels).mean()
+            adam.learning_rate = 0.03 * (1 - step / JOINT_STEPS)
+            adam.ascend(parameters_to_vector(torch.autograd.grad(likelihood, weights)))
+
+    def _log_density(self, points: Floats, groups: Ints) -> Tensor:
+        noise, log_slope = self._flow(_on_cpu(points), _on_cpu(self._contexts[groups]))
+        density: Tensor = log_slope - noise.square().sum(dim=1) / 2
+        return density
+
+
+class _OwnGenerator(TorchFunctionMode):
+    """Makes nflows' constructors draw from a seeded generator, and leave the user's alone."""
+
+    def __init__(self) -> None:
+        self._generator = torch.Generator().manual_seed(0)
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if kwargs and "generator" in kwargs:
+            kwargs = {**kwargs, "generator": self._generator}
+        return func(*args, **kwargs or {})
+
+
+def _on_cpu(values: Floats) -> Tensor:
+    return torch.tensor(values, dtype=torch.float32, device="cpu")

@@ -32,7 +32,7 @@ class Target:
 
     name: str
     column: Hashable | None
-    kind: Literal["numeric", "class"]
+    kind: Literal["numeric", "class", "joint"]
     values: Numbers
     classes: tuple[Hashable, ...] = ()
     unit: str | None = None
@@ -79,6 +79,12 @@ class Target:
 
 def read_target(series: pd.Series, column: Hashable | None, as_classes: bool) -> Target:
     """The target of a search, which must have enough rows and must vary."""
+    target = encode_target(series, column, as_classes)
+    _check_searchable(target)
+    return target
+
+
+def encode_target(series: pd.Series, column: Hashable | None, as_classes: bool) -> Target:
     name = "target" if series.name is None else str(series.name)
     series = unpacked(series)
     as_classes = as_classes or isinstance(series.dtype, pd.CategoricalDtype)
@@ -87,12 +93,9 @@ def read_target(series: pd.Series, column: Hashable | None, as_classes: bool) ->
         if not as_classes:
             _refuse_disguise(name, series)
         classes, codes = _encode_classes(name, series)
-        target = Target(name, column, "class", codes, classes)
-    else:
-        unit = _unit(ordered)
-        target = Target(name, column, "numeric", _numbers(ordered, unit), unit=unit)
-    _check_searchable(target)
-    return target
+        return Target(name, column, "class", codes, classes)
+    unit = _unit(ordered)
+    return Target(name, column, "numeric", _numbers(ordered, unit), unit=unit)
 
 
 def _unit(ordered: pd.Series) -> str | None:

@@ -1,0 +1,148 @@
+"""Cells for a joint target, where no one set of them can show every way of differing.
+
+The log-ratio of two densities holds all that tells them apart, so KL(S ‖ P) of a joint target is
+the KL of that one number. Each subgroup therefore gets cells of its own, cut along its own ratio.
+A row's ratio comes from a model that never saw the row, so a random subgroup scores near 0.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.stats.cells import Cells, equal_cuts
+from syflow_widgets.stats.embedding import Embedding
+from syflow_widgets.table import JointTarget, Target
+
+FOLDS = 3
+FIT_ROWS = 3_000  # On each side.
+MOST_REGIONS = 32
+ROWS_PER_REGION = 25
+RIDGE = 3.0
+NEWTON_STEPS = 7
+BATCH = 20_000
+
+# A number for each of some points.
+Statistic: TypeAlias = Callable[[Floats], Floats]
+# Learns a log-ratio, up to a constant, from the points inside a subgroup and those outside it.
+Learner: TypeAlias = Callable[[Floats, Floats], Statistic]
+
+
+@dataclass(frozen=True, eq=False)
+class JointCells(Cells):
+    """Cells of the points of a joint target. `locate` gives the cell of any point."""
+
+    embedding: Embedding
+    locate: Callable[[Floats], Ints]
+
+    def carried_to(self, target: Target) -> Cells:
+        codes = self.locate(self.embedding.points(target.values))
+        return Cells(self.count, np.where(target.known, codes, -1), None)
+
+
+class JointSpace:
+    """A joint target's points, and ways to cut them into cells. Only `rows` shape anything.
+
+    Attributes:
+        points: [all rows, axes].
+        regions: Cells that serve no one subgroup: clusters of the points.
+    """
+
+    def __init__(self, target: JointTarget, rows: Ints) -> None:
+        """`rows` are in random order."""
+        from scipy.cluster.vq import kmeans  # Slow to import.
+
+        self._known, self._rows = target.known, rows
+        self._embedding = Embedding(target, rows)
+        self.points = self._embedding.points(target.values)
+        if self.points.shape[1] == 0:
+            raise ValueError("The target is constant on the search rows. Pass a smaller holdout.")
+        sample = self.points[rows[:FIT_ROWS]]
+        wanted = int(np.clip(len(rows) // ROWS_PER_REGION, 2, MOST_REGIONS))
+        self._centres: Floats = kmeans(sample, sample[:wanted], thresh=1e-3)[0]
+        self._reach = 2 * float(self._distances(sample).min(axis=1).mean()) + 0.1
+        terms = self._terms(sample)
+        self._means, self._spreads = terms.mean(axis=0), terms.std(axis=0) + 1e-3
+        self.regions = self._cells(len(self._centres), lambda p: self._distances(p).argmin(axis=1))
+
+    def basis(self, points: Floats) -> Floats:
+        """Standardised terms [points, terms] that can express shifts, spreads, slopes and lumps."""
+        return (self._terms(points) - self._means) / self._spreads
+
+    def along(self, weights: Floats, among: Bools) -> Cells:
+        """Cells along one direction of the basis."""
+        return self._cut(lambda points: self._weighed(points, weights), among)
+
+    def contrast(self, inside: Bools, among: Bools, learn: Learner | None = None) -> Cells:
+        """Cells along the log-ratio of `inside` to the rest of `among`."""
+        rows = self._rows[among[self._rows]]
+        folds = _folds(len(self.points))
+        ratios = []
+        for fold in range(FOLDS):
+            seen = rows[folds[rows] != fold]
+            sides = [self.points[seen[inside[seen] == side][:FIT_ROWS]] for side in (True, False)]
+            can_learn = all(map(len, sides))
+            ratios.append((learn or self.discriminant)(*sides) if can_learn else _no_difference)
+
+        def out_of_fold(points: Floats) -> Floats:
+            ratio, own = np.empty(len(points)), _folds(len(points))
+            for fold, statistic in enumerate(ratios):
+                ratio[own == fold] = statistic(points[own == fold])
+            return ratio
+
+        return self._cut(out_of_fold, among)
+
+    def discriminant(self, inside: Floats, outside: Floats) -> Statistic:
+        """A log-ratio by ridge logistic regression on the basis."""
+        terms = self.basis(np.vstack([inside, outside]))
+        terms = np.column_stack([terms, np.full(len(terms), 10, terms.dtype)])  # A free intercept.
+        is_inside = np.arange(len(terms)) < len(inside)
+        weights = np.zeros(terms.shape[1], terms.dtype)
+        for _ in range(NEWTON_STEPS):
+            chances = (1 + np.tanh(terms @ weights / 2)) / 2
+            scaled = terms * np.sqrt(chances * (1 - chances))[:, None]
+            curvature = scaled.T @ scaled + RIDGE * np.eye(len(weights))
+            weights += np.linalg.solve(curvature, (is_inside - chances) @ terms - RIDGE * weights)
+        return lambda points: self._weighed(points, weights[:-1])
+
+    def _weighed(self, points: Floats, weights: Floats) -> Floats:
+        batches = np.array_split(points, len(points) // BATCH + 1)
+        return np.concatenate([self.basis(batch) @ weights for batch in batches])
+
+    def _cut(self, statistic: Statistic, among: Bools) -> Cells:
+        values = statistic(self.points)
+        rows = self._rows[among[self._rows]]
+        cuts = equal_cuts(values[rows if len(rows) else self._rows])
+        codes = np.where(self._known, cuts.searchsorted(values, "right"), -1)
+        return JointCells(
+            len(cuts) + 1,
+            codes,
+            None,
+            self._embedding,
+            lambda points: cuts.searchsorted(statistic(points), "right"),
+        )
+
+    def _cells(self, count: int, locate: Callable[[Floats], Ints]) -> Cells:
+        codes = np.where(self._known, locate(self.points), -1)
+        return JointCells(count, codes, None, self._embedding, locate)
+
+    def _terms(self, points: Floats) -> Floats:
+        first, second = np.triu_indices(points.shape[1])
+        lumps = np.exp(self._distances(points) / -self._reach)
+        return np.hstack([points, points[:, first] * points[:, second], lumps])
+
+    def _distances(self, points: Floats) -> Floats:
+        """Squared, to each region's centre."""
+        lengths = np.square(points).sum(axis=1, keepdims=True) + np.square(self._centres).sum(axis=1)
+        distances: Floats = lengths - 2 * points @ self._centres.T
+        return distances
+
+
+def _folds(rows: int) -> Ints:
+    return np.random.default_rng(0).integers(FOLDS, size=rows)
+
+
+def _no_difference(points: Floats) -> Floats:
+    return np.zeros(len(points))
