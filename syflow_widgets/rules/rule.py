@@ -56,9 +56,13 @@ class Rule:
         frame = as_frame(frame)
         return pd.Series(rule_mask(self.conditions, frame), index=frame.index)
 
-    def to_sql(self) -> str:
-        """The rule as the expression of a WHERE clause, in SQLite's dialect."""
-        return conditions_to_sql(self.conditions)
+    def to_sql(self, frame: Any = None) -> str:
+        """The rule as the expression of a WHERE clause, in SQLite's dialect.
+
+        SQL keeps neither the unit of durations nor the order of categories. For a rule on those,
+        pass the frame that the SQL table was written from.
+        """
+        return conditions_to_sql(self.conditions, None if frame is None else as_frame(frame))
 
     def __and__(self, other: "Rule | Condition") -> "Rule":
         if isinstance(other, Rule):

@@ -83,13 +83,11 @@ def can_query(rule, kinds):
     return BEYOND_QUERY.isdisjoint(kinds) and not is_mixed and not has_lone_quote
 
 
-def rows_by_sql(rule, frame):
+def rows_by_sql(rule, frame, typed=False):
     with closing(sqlite3.connect(":memory:")) as database:
         frame[list(rule.features)].to_sql("t", database, index_label="row")
-        return [
-            row
-            for (row,) in database.execute(f"SELECT row FROM t WHERE {rule.to_sql()} ORDER BY row")
-        ]
+        test = rule.to_sql(frame if typed else None)
+        return [row for (row,) in database.execute(f"SELECT row FROM t WHERE {test} ORDER BY row")]
 
 
 def assert_all_forms_pick(expected, rule, frame, kinds):
@@ -102,4 +100,4 @@ def assert_all_forms_pick(expected, rule, frame, kinds):
     if can_query(rule, kinds):
         assert frame.query(str(rule)).index.tolist() == rows
     if BEYOND_SQL.isdisjoint(kinds):
-        assert rows_by_sql(rule, frame) == rows
+        assert rows_by_sql(rule, frame) == rows_by_sql(parsed, frame, typed=True) == rows

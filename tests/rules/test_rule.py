@@ -63,6 +63,28 @@ def test_any_name_works_in_text_and_json(name):
     assert rule_from_json(json.loads(json.dumps(rule_to_json(rule)))) == rule
 
 
+@pytest.mark.filterwarnings("ignore:the 'timedelta' type")
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ('wait >= "2 days"', [1, 2]),
+        ('wait < "2 days 00:00:00.5"', [0, 1]),
+        ('wait in ["1h", "3 days"]', [0, 2]),
+        ("wait.isna()", [3]),
+        ("wait.notna()", [0, 1, 2]),
+        ('size >= "M"', [1, 2]),
+        ('size > "L"', []),
+        ('size > "L" or size.isna()', [3]),
+    ],
+)
+def test_with_the_frame_sql_knows_units_and_orders(unit, text, rows):
+    wait = pd.to_timedelta(["1h", "2 days", "3 days", None]).as_unit(unit)
+    size = pd.Categorical(["S", "M", "L", None], ["S", "M", "L"], ordered=True)
+    frame = pd.DataFrame({"wait": wait, "size": size})
+    assert rows_by_sql(Rule.parse(text), frame, typed=True) == rows
+
+
 def test_names_and_levels_stay_text_in_sql():
     name, level = 'a" OR 1 --', "x' OR '1'='1"
     assert rows_by_sql(Rule([Levels(name, [level])]), pd.DataFrame({name: ["x", level]})) == [1]
