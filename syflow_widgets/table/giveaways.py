@@ -12,7 +12,9 @@ from syflow_widgets.table.target import Target
 
 _SAMPLE_ROWS = 1_000
 _MOST_BINS = 32
-_EXPLAINED = 0.85
+# One honest measurement can all but separate a few classes, but seldom ranks a number so closely.
+_EXPLAINED = {"numeric": 0.85, "class": 0.92}
+_MANY_LEVELS = 30
 _MOST_NOTES = 5
 
 
@@ -33,12 +35,22 @@ def find_giveaways(features: Sequence[Feature], target: Target) -> dict[Hashable
         shares = [
             _impurity_explained(_groups(feature, rows), codes, counts) for feature in features
         ]
-    closest = [features[i].name for i in np.argsort(shares)[::-1] if shares[i] >= _EXPLAINED]
-    return {
-        name: f"{name!r} nearly determines the target {target.name!r}, so rules will lean on it. "
+    enough = _EXPLAINED["class" if len(counts) == 2 else target.kind]
+    closest = [features[i] for i in np.argsort(shares)[::-1] if shares[i] >= enough]
+    return {feature.name: _note(feature, target) for feature in closest[:_MOST_NOTES]}
+
+
+def _note(feature: Feature, target: Target) -> str:
+    claim = f"{feature.name!r} nearly determines the target {target.name!r}"
+    if isinstance(feature, CategoricalFeature) and len(feature.levels) > _MANY_LEVELS:
+        return (
+            f"With its {len(feature.levels):,} levels, {claim}, so rules will be long lists of "
+            "them. Drop it to learn what those levels have in common."
+        )
+    return (
+        f"{claim}, so rules will lean on it. "
         "If it is part of the target, or is known only afterwards, drop it."
-        for name in closest[:_MOST_NOTES]
-    }
+    )
 
 
 def _groups(feature: Feature, rows: Ints) -> Ints:

@@ -88,6 +88,26 @@ def test_a_feature_that_nearly_determines_the_target_is_kept_with_a_note(rows, t
     assert "leak" in names_of(table)
 
 
+@pytest.mark.parametrize("as_text", [False, True])
+def test_a_measurement_that_separates_classes_well_is_no_giveaway(as_text):
+    frame = frame_with(rows=1000, kind=[0, 1])
+    frame["length"] = 3.6 * frame["kind"] + frame["noise"]
+    frame["kind"] = frame["kind"].map({0: "a", 1: "b"}) if as_text else frame["kind"]
+    assert read_table(frame, "kind").notes == ()
+
+
+def test_a_giveaway_with_many_levels_is_not_called_a_leak():
+    frame = frame_with(rows=1000, country=[f"c{i}x" for i in range(50)])
+    frame["y"] = np.arange(1000) % 50 + frame["noise"]
+    assert read_table(frame, "y").giveaways["country"].startswith("With its 50 levels")
+
+
+def test_a_name_is_found_by_its_value_as_in_pandas():
+    frame = frame_with(x=[1, 2, 3]).set_axis([0.0, 1.5, 7.0], axis=1)
+    table = read_table(frame, 0, categorical=[7])
+    assert (table.target.column, table.features[table.position(7)].levels) == (0.0, (1, 2, 3))
+
+
 def test_noise_gives_nothing_away():
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.random((20, 500)))
