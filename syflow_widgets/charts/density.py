@@ -13,7 +13,7 @@ from syflow_widgets.charts.palette import POPULATION_COLOUR, colour_of
 from syflow_widgets.table import Target
 
 ALL_ROWS = "All rows"
-LEGEND_LINE = 90
+LEGEND_WIDTH, LEGEND_LINES = 90, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +50,8 @@ def density_chart(target: Target, groups: Sequence[Group]) -> alt.LayerChart:
             symbolType="square",
             symbolOpacity=1,
             labelLimit=0,
+            labelExpr=r"split(datum.label, '\n')",
+            rowPadding=4,
             labelFontSize=11,
         ),
     )
@@ -61,8 +63,9 @@ def density_chart(target: Target, groups: Sequence[Group]) -> alt.LayerChart:
 
 
 def _legend_entry(group: Group) -> str:
-    rule = textwrap.shorten(group.description, LEGEND_LINE, placeholder=" …")
-    return f"{group.label}: {rule} ({int(group.mask.sum()):,} rows)"
+    entry = f"{group.label}: {group.description}"
+    lines = textwrap.wrap(entry, LEGEND_WIDTH, max_lines=LEGEND_LINES, placeholder=" …")
+    return "\n".join(lines) + f" ({int(group.mask.sum()):,} rows)"
 
 
 def _summary(bins: Bins, name: str, mask: Bools) -> pd.DataFrame:
