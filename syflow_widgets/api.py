@@ -6,14 +6,16 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pandas.api.types import is_list_like
+
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import Direction, Method, Options, Schedule, check_whole
 from syflow_widgets.search.study import Study
 from syflow_widgets.session.appraisal import Appraiser
 from syflow_widgets.session.commands import Add, Find
+from syflow_widgets.session.loading import load_state
 from syflow_widgets.session.progress import run
 from syflow_widgets.session.runner import Runner
-from syflow_widgets.session.saving import restore
 from syflow_widgets.session.session import Session
 from syflow_widgets.session.state import State
 from syflow_widgets.table import read_table
@@ -116,14 +118,14 @@ def load(path: str | PathLike[str], data: Any, *, target: Any = None) -> Session
     On other data with the same columns, the rules are evaluated again, and a note says so. Pass
     `target` if the session's was not a column.
     """
-    return Session(restore(Path(path).expanduser(), data, target))
+    return Session(Runner(load_state(Path(path).expanduser(), data, target)))
 
 
 def _open(
     data: Any,
     target: Any,
     n_rules: int | None,
-    rules: Iterable[Rule | str] | Rule | str | None,
+    rules: Any,
     features: Names,
     ignore: Names,
     categorical: Names,
@@ -140,6 +142,6 @@ def _open(
     table = read_table(data, target, features=features, ignore=ignore, categorical=categorical)
     options.check_against(table)
     runner = Runner(State(Appraiser(Study(table, options.holdout, options.seed)), options))
-    written = [rules] if isinstance(rules, Rule | str) else () if rules is None else rules
+    written = rules if is_list_like(rules) else () if rules is None else [rules]
     runner.begin_with([Add(rule) for rule in written])
     return Session(runner), Find(n_rules)

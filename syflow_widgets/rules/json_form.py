@@ -30,11 +30,13 @@ def rule_from_json(data: Any) -> Rule:
         if not isinstance(data, list):
             raise TypeError("expected a list of conditions")
         return Rule(_condition(**entry) for entry in data)
-    except (KeyError, TypeError, OverflowError, RecursionError) as error:
-        raise ValueError(f"This is not a saved rule ({error}).") from None
+    except (TypeError, OverflowError, RecursionError) as error:
+        raise ValueError(f"This is not a saved rule: {error}.") from None
 
 
 def _condition(kind: str, **values: Any) -> Condition:
+    if kind not in _KINDS:
+        raise TypeError(f"{kind!r} is no kind of condition")
     return _KINDS[kind](**{name: _decode(value) for name, value in values.items()})
 
 

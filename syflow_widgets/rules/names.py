@@ -30,7 +30,7 @@ def unknown_column(name: Hashable, names: Iterable[Hashable]) -> KeyError:
 def did_you_mean(name: object, names: Iterable[object]) -> str:
     """A sentence to end an error with: the nearest of `names`, or else the first few."""
     by_spelling = {_spelling(candidate): candidate for candidate in names}
-    nearest = difflib.get_close_matches(_spelling(name), by_spelling, n=1)
+    nearest = difflib.get_close_matches(_spelling(name), by_spelling, n=1, cutoff=0.65)
     if nearest:
         return f" Did you mean {by_spelling[nearest[0]]!r}?"
     choices = list(by_spelling.values())

@@ -49,6 +49,11 @@ class Appraiser:
         self.fitted = lru_cache(REMEMBERED_RULES)(self._fitted)
         self.overlap = lru_cache(REMEMBERED_RULES**2)(self._overlap)
 
+    def forget(self) -> None:
+        """Free the masks and the search's grid, which grow with the rows and can be made again."""
+        self.measure.cache_clear()
+        vars(self.study).pop("grid", None)
+
     def _measure(self, rule: Rule) -> Measure:
         return Measure.of(self.study.table.mask(rule), self.study.cells)
 

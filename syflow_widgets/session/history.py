@@ -1,5 +1,7 @@
 """A rule's annealing as a table in the user's units."""
 
+import math
+
 import pandas as pd
 
 from syflow_widgets.search.trace import Trace
@@ -21,5 +23,5 @@ def history_frame(trace: Trace | None, table: Table) -> pd.DataFrame:
 
 def _bound(feature: Feature, position: float | None) -> object:
     if position is None or not isinstance(feature, OrderedFeature):
-        return None
+        return math.nan
     return feature.value_at(position)

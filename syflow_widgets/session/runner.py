@@ -1,7 +1,6 @@
 """The one queue and the one worker of a session."""
 
 import atexit
-import string
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -12,6 +11,7 @@ from threading import Condition, Event, Thread
 
 from syflow_widgets.search.request import Found, Request, Stopped
 from syflow_widgets.session.commands import Change, Command, Travel
+from syflow_widgets.session.labels import label_at
 from syflow_widgets.session.state import State
 from syflow_widgets.session.steps import describe
 from syflow_widgets.session.timeline import Timeline
@@ -77,6 +77,7 @@ class Runner:
         self._activity: Activity | None = None
         self._error: Exception | None = None
         self._unreported: Exception | None = None
+        self._worker: Thread | None = None
         self._stopped = self._closed = False
 
     def begin_with(self, changes: list[Change]) -> None:
@@ -110,7 +111,8 @@ class Runner:
             if len(self._jobs) == 1:
                 # A daemon, so that Python can exit; stopped first, so that torch exits cleanly.
                 atexit.register(self.close)
-                Thread(target=self._work, name="syflow-worker", daemon=True).start()
+                self._worker = Thread(target=self._work, name="syflow-worker", daemon=True)
+                self._worker.start()
         self._announce()
         return job.future
 
@@ -139,18 +141,20 @@ class Runner:
     def close(self) -> None:
         with self._changed:
             self._closed = True
+            if not self._jobs:  # Or else the worker does, after its last job.
+                self._let_go()
         self.stop()
-        if not _observing.get():
-            self._idle_within(None)
+        if self._worker and not _observing.get():
+            self._worker.join()
         self._announce()
 
     def search(self, request: Request, label: str | None) -> Found | None:
-        self._activity = Activity(label or _label(self.labels_used), request.fixed, "annealing")
+        self._activity = Activity(label or label_at(self.labels_used), request.fixed, "annealing")
         return Watch(self._activity, self._report, self._jobs[0].stop).run(request)
 
     def new_label(self) -> str:
         self.labels_used += 1
-        return _label(self.labels_used - 1)
+        return label_at(self.labels_used - 1)
 
     def _work(self) -> None:
         with observing():
@@ -181,6 +185,8 @@ class Runner:
             if not more:
                 atexit.unregister(self.close)
                 self._changed.notify_all()
+                if self._closed:
+                    self._let_go()
         self._announce()
         return more
 
@@ -195,6 +201,11 @@ class Runner:
             self._timeline = before.then(state)
             self._announce()
 
+    def _let_go(self) -> None:
+        """Keep only what it takes to read the present results."""
+        self._timeline = Timeline((self._timeline.present,))
+        self._timeline.present.appraiser.forget()
+
     def _report(self, activity: Activity) -> None:
         self._activity = activity
         self._announce()
@@ -206,12 +217,6 @@ class Runner:
     def _idle_within(self, seconds: float | None) -> bool:
         with self._changed:
             return self._changed.wait_for(lambda: not self._jobs, seconds)
-
-
-def _label(number: int) -> str:
-    """A to Z, then AA, AB, …"""
-    rest, last = divmod(number, 26)
-    return (_label(rest - 1) if rest else "") + string.ascii_uppercase[last]
 
 
 def _message(error: Exception) -> str:

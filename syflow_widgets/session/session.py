@@ -30,6 +30,8 @@ class Session:
     """
 
     def __init__(self, _runner: Runner, /) -> None:
+        if not isinstance(_runner, Runner):
+            raise TypeError("To make a Session, call discover(data, target), explore or load.")
         self._runner = _runner
 
     def __repr__(self) -> str:
@@ -179,7 +181,7 @@ class Session:
         self._runner.wait()
 
     def close(self) -> None:
-        """Stop, and take no more commands. The results can still be read."""
+        """Stop, and free the thread and the history. The results can still be read."""
         self._runner.close()
 
     def _settled(self) -> State:

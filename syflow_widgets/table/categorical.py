@@ -67,17 +67,23 @@ class CategoricalFeature:
         return Levels(self.name, levels, or_missing=or_missing, as_text=self.as_text)
 
     def codes_of(self, condition: Levels) -> list[int]:
-        """The codes of the levels that a condition lists, by their value or else their text."""
-        code_of: dict[Hashable, int] = {level_key(x): code for code, x in enumerate(self.levels)}
-        code_of |= {level: code for code, level in enumerate(self.levels)}
-        codes = []
+        """The codes of a condition's levels. A loaded rule may list some that do not occur."""
+        return [code for code in map(self._code_of, condition.levels) if code is not None]
+
+    def check_levels(self, condition: Levels) -> None:
         for level in condition.levels:
-            code = code_of.get(level, code_of.get(level_key(level)))
-            if code is None:
+            if self._code_of(level) is None:
                 hint = did_you_mean(level, self.levels)
                 raise ValueError(f"{self.name!r} has no level {level!r}.{hint}")
-            codes.append(code)
-        return codes
+
+    def _code_of(self, level: Hashable) -> int | None:
+        """By the level's value, or else by its text."""
+        return self._codes.get(level, self._codes.get(level_key(level)))
+
+    @cached_property
+    def _codes(self) -> dict[Hashable, int]:
+        by_text: dict[Hashable, int] = {level_key(x): code for code, x in enumerate(self.levels)}
+        return by_text | {level: code for code, level in enumerate(self.levels)}
 
 
 def encode_levels(column: pd.Series) -> tuple[tuple[Hashable, ...], Ints]:

@@ -39,9 +39,24 @@ class Reading(NamedTuple):
     remark: Remark | None = None
 
 
-def read_feature(name: Hashable, column: pd.Series, *, named: bool, as_levels: bool) -> Reading:
-    """`named` says that the analyst asked for the column, and `as_levels` that it holds codes."""
+def read_feature(
+    name: Hashable, column: pd.Series, *, named: bool, as_levels: bool, kept: bool
+) -> Reading:
+    """A column's feature, if it is fit to be one.
+
+    `named` says that the analyst asked for the column, `as_levels` that it holds codes, and `kept`
+    that a rule uses it already.
+    """
     column = unpacked(column)
+    reading = _read(name, column, named, as_levels)
+    if kept and reading.remark is _IDENTIFIER:  # As it may seem in a small sample.
+        reading = _read(name, column, named=True, as_levels=as_levels)
+    if reading.feature and not kept and _is_constant(reading.feature):
+        return Reading(None, _CONSTANT)
+    return reading
+
+
+def _read(name: Hashable, column: pd.Series, named: bool, as_levels: bool) -> Reading:
     if not as_levels and not isinstance(column.dtype, pd.CategoricalDtype):
         ordered = as_ordered(column)
         if ordered is not None:
@@ -67,8 +82,6 @@ def read_feature(name: Hashable, column: pd.Series, *, named: bool, as_levels: b
 def _read_ordered(feature: OrderedFeature, column: pd.Series, named: bool) -> Reading:
     if feature.missing[0] and feature.missing.all():
         return Reading(None, _EMPTY)
-    if is_constant(feature):
-        return Reading(None, _CONSTANT)
     if feature.kind == "datetime" and isinstance(column.iloc[feature.missing.argmin()], str):
         return Reading(feature, _TEXT_DATES)
     if feature.kind != "integer" or named:
@@ -93,11 +106,15 @@ def _read_levels(
         return Reading(None, _TOO_MANY_LEVELS)
     if not feature.levels:
         return Reading(None, _EMPTY)
-    if len(feature.levels) == 1 and not feature.has_missing:
-        return Reading(None, _CONSTANT)
     return Reading(
         in_level_order(feature) if _has_level_order(column) and not as_levels else feature
     )
+
+
+def _is_constant(feature: Feature) -> bool:
+    if isinstance(feature, CategoricalFeature):
+        return len(feature.levels) == 1 and not feature.has_missing
+    return is_constant(feature)
 
 
 def _has_level_order(column: pd.Series) -> bool:

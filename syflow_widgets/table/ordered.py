@@ -194,7 +194,7 @@ class OrdinalFeature(OrderedFeature):
 
     def _span_of_levels(self, condition: Levels) -> tuple[Cut, Cut]:
         codes = self.unordered.codes_of(condition)
-        lower, upper = min(codes), max(codes) + 1
+        lower, upper = min(codes, default=0), max(codes, default=len(self.levels)) + 1
         return (lower if lower > 0 else None), (upper if upper < len(self.levels) else None)
 
     def _cut_at(self, bound: Hashable, *, after: bool) -> int:

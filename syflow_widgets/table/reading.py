@@ -4,7 +4,7 @@ Names are compared by their text throughout, as rules print them.
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -33,6 +33,7 @@ def read_table(
     features: Names = None,
     ignore: Names = None,
     categorical: Names = None,
+    keep: Collection[str] = (),
 ) -> Table:
     """Check and encode a table.
 
@@ -42,6 +43,7 @@ def read_table(
         features: The columns that rules may use; by default all that are fit to.
         ignore: Columns that rules may not use.
         categorical: Columns, the target too, whose values are codes.
+        keep: Columns that saved rules use, which stay features even where they do not vary.
     """
     frame = _own_frame(data)
     series, column = locate_target(frame, target, by_index=isinstance(data, pd.DataFrame))
@@ -66,7 +68,7 @@ def read_table(
             readings[name] = Reading(None, _TARGETS_NAMESAKE)
         else:
             readings[name] = read_feature(
-                name, values, named=text in chosen, as_levels=text in codes
+                name, values, named=text in chosen, as_levels=text in codes, kept=text in keep
             )
 
     usable = tuple(feature for feature, _ in readings.values() if feature)

@@ -50,6 +50,7 @@ def _as_levels(
         inside = condition_mask(condition, column) & ~feature.missing
         codes = np.unique(feature.codes[inside]).tolist()
     else:
+        feature.check_levels(condition)
         codes = feature.codes_of(condition)
         if condition.negated:
             codes = sorted(set(range(len(feature.levels))) - set(codes))

@@ -66,6 +66,8 @@ class Table:
         """Fresh rows, and their target read as this table's was. It may be constant or tiny."""
         check_size(getattr(data, "shape", ()))
         frame = as_frame(data)
+        if not len(frame):
+            raise ValueError("The new table has no rows.")
         if target is None and self.target.column is None:
             raise ValueError("The target was not a column, so pass target= for the new rows too.")
         target = self.target.column if target is None else target

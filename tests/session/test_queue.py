@@ -101,12 +101,23 @@ def test_a_closed_session_can_be_read_and_takes_no_commands(session):
         session.find()
 
 
+def test_closing_frees_the_thread_the_history_and_what_searches_built(session):
+    search_until_stopped(session, commands.Find(1))
+    queue = session._runner
+    first = queue.snapshot().timeline.states[0]
+    built = [weakref.ref(x) for x in (first, first.mask(first.entries[0].rule), queue.study.grid)]
+    del first
+    session.close()
+    gc.collect()
+    assert not queue._worker.is_alive()
+    assert [each() is None for each in built] == [True] * 3
+    assert session.subgroups[0].mask.sum() == session.subgroups[0].size
+
+
 def test_a_forgotten_session_frees_its_thread_and_its_table(discover, clinic):
     session = discover(clinic, "cost")
     table = weakref.ref(session._runner.study.table)
-    for thread in threading.enumerate():
-        if thread.name == "syflow-worker":
-            thread.join(60)
+    session._runner._worker.join(60)
     del session
     gc.collect()
     assert table() is None

@@ -127,6 +127,13 @@ def test_evaluate_confirms_on_fresh_rows_and_refutes_on_shuffled_ones(discover, 
     assert session.evaluate(fresh.query("smoker == 'no'"))["size"].tolist() == [0]
     with pytest.raises(KeyError, match="bmi"):
         session.evaluate(fresh.drop(columns="bmi"))
+    with pytest.raises(ValueError, match="no rows"):
+        session.evaluate(fresh[:0])
+
+
+def test_a_session_is_not_made_from_a_table(clinic):
+    with pytest.raises(TypeError, match="call discover"):
+        sw.Session(clinic)
 
 
 @pytest.mark.parametrize(

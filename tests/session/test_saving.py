@@ -48,6 +48,47 @@ def test_on_other_rows_it_evaluates_again_and_says_so(steered, saved, clinic):
         sw.load(saved, clinic.drop(columns="bmi"))
 
 
+def test_a_new_or_an_ignored_column_does_not_make_it_other_data(steered, saved, clinic):
+    loaded = sw.load(saved, clinic.drop(columns="weight").assign(decade=clinic.age // 10))
+    assert (loaded.subgroups, loaded.notes) == (steered.subgroups, steered.notes)
+
+
+def test_renamed_levels_make_it_other_data(saved, clinic):
+    loaded = sw.load(saved, clinic.assign(smoker=clinic.smoker.str.upper()))
+    assert (loaded.subgroups[0].size, "evaluated again" in loaded.notes[0]) == (0, True)
+
+
+def test_rules_load_on_rows_that_lack_their_levels_or_do_not_vary(discover, clinic, tmp_path):
+    data = clinic.assign(band=pd.cut(clinic.bmi, [0, 25, 30, 99], labels=["low", "mid", "high"]))
+    rule = "smoker == 'yes' and band >= 'mid' and age >= 40"
+    discover(data, "cost", n_rules=0, rules=rule).save(tmp_path / "s.json")
+    some = data.query("smoker == 'yes' and band != 'mid' and age == 40")
+    some = pd.concat([some] * 5, ignore_index=True)
+    loaded = sw.load(tmp_path / "s.json", some)
+    assert loaded.subgroups[0].size == (some.band == "high").sum()
+    assert str(loaded.subgroups[0].rule) in repr(sw.Explorer(loaded))
+    loaded.lock("A", "band", "lower")
+    loaded.rerun("A")
+    assert set(some.band[loaded.subgroups[0].mask]) == {"high"}
+
+
+def test_a_label_is_not_reused_after_loading(discover, clinic, tmp_path):
+    session = discover(clinic, "cost", n_rules=0, rules="age < 20")
+    session.add("age < 30")
+    session.undo()
+    session.save(tmp_path / "s.json")
+    loaded = sw.load(tmp_path / "s.json", clinic)
+    loaded.add("age < 40")
+    assert [s.label for s in loaded.subgroups] == ["A", "C"]
+
+
+def test_a_path_that_is_no_file_is_named(steered, tmp_path):
+    with pytest.raises(IsADirectoryError, match="is a folder"):
+        steered.save(tmp_path)
+    with pytest.raises(FileNotFoundError, match="no folder"):
+        steered.to_html(tmp_path / "absent" / "report.html")
+
+
 def test_a_target_that_was_no_column_is_asked_for(discover, clinic, tmp_path):
     data, target = clinic.drop(columns="cost"), clinic.cost.to_numpy()
     session = discover(data, target)
@@ -64,7 +105,12 @@ def test_a_target_that_was_no_column_is_asked_for(discover, clinic, tmp_path):
         (lambda text: "", "cut short"),
         (lambda text: '{"cells": []}', "not a session"),
         (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade"),
-        (lambda text: text.replace('"rules"', '"rulez"'), "damaged"),
+        (lambda text: text.replace('"rules"', '"rulez"'), "damaged.*it has no 'rules'"),
+        (lambda text: text.replace('"version": 1', '"version": "1"'), "damaged.*version must be 1"),
+        (lambda text: text.replace('"levels",', '"Levels",'), "'Levels' is no kind of condition"),
+        (lambda text: text.replace('"liked": false', '"liked": "no"'), "liked must be True or"),
+        (lambda text: text.replace('"label": "A"', '"label": "Z"'), "'Z' is not among the first"),
+        (lambda text: text.replace('"bmi": "lower"', '"sex": "lower"'), "a locked feature must"),
         (lambda text: text.replace('"lower"\n', '"left"\n'), "damaged"),
         (lambda text: text + " " * 50_000_000, "limit"),
     ],
@@ -125,7 +171,10 @@ def test_the_code_brings_back_the_session_with_no_search(steered, clinic, monkey
     assert essence(rebuilt(steered, df=clinic)) == essence(steered)
 
 
-@pytest.mark.parametrize("name", ["a'); import os #", 'x"\n`y', 7, ("two", "levels"), "µg <b>"])
+@pytest.mark.parametrize(
+    "name",
+    ["a'); import os #", 'x"\n`y', 7, ("two", "levels"), "µg <b>", pd.Timestamp("2024-03-01")],
+)
 def test_odd_names_and_levels_stay_text_in_code_and_files(discover, clinic, tmp_path, name):
     levels = clinic.smoker.map({"yes": "'''\"\\", "no": "\n#"})
     data = pd.DataFrame({name: levels, 1.5: clinic.age, 0: clinic.cost})
