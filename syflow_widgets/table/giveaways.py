@@ -12,8 +12,9 @@ from syflow_widgets.table.target import Target
 
 _SAMPLE_ROWS = 1_000
 _MOST_BINS = 32
-# One honest measurement can all but separate a few classes, but seldom ranks a number so closely.
-_EXPLAINED = {"numeric": 0.85, "class": 0.92}
+_EXPLAINED = 0.85
+# One honest measurement can all but separate a few classes, so those take more.
+_FEW_OUTCOMES, _EXPLAINED_OF_FEW = 4, 0.92
 _MANY_LEVELS = 30
 _MOST_NOTES = 5
 
@@ -35,7 +36,7 @@ def find_giveaways(features: Sequence[Feature], target: Target) -> dict[Hashable
         shares = [
             _impurity_explained(_groups(feature, rows), codes, counts) for feature in features
         ]
-    enough = _EXPLAINED["class" if len(counts) == 2 else target.kind]
+    enough = _EXPLAINED_OF_FEW if len(counts) <= _FEW_OUTCOMES else _EXPLAINED
     closest = [features[i] for i in np.argsort(shares)[::-1] if shares[i] >= enough]
     return {feature.name: _note(feature, target) for feature in closest[:_MOST_NOTES]}
 

@@ -96,6 +96,11 @@ def test_a_measurement_that_separates_classes_well_is_no_giveaway(as_text):
     assert read_table(frame, "kind").notes == ()
 
 
+def test_the_number_that_classes_were_cut_from_is_a_giveaway():
+    frame = frame_with(rows=600)
+    assert list(read_table(frame, pd.qcut(frame["y"], 10).rename("decile")).giveaways) == ["y"]
+
+
 def test_a_giveaway_with_many_levels_is_not_called_a_leak():
     frame = frame_with(rows=1000, country=[f"c{i}x" for i in range(50)])
     frame["y"] = np.arange(1000) % 50 + frame["noise"]
