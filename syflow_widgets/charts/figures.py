@@ -2,13 +2,25 @@
 
 import math
 
+import numpy as np
+
+from syflow_widgets.arrays import Numbers
+
 NO_FIGURE = "–"
+
+
+def spread_of(values: Numbers) -> float:
+    """The span of the middle half, which no outlier widens, or else of all values."""
+    low, high = np.quantile(values, [0.25, 0.75])
+    return float(high - low or np.ptp(values))
 
 
 def number(value: float, spread: float) -> str:
     """With enough decimals to place it among values that span `spread`."""
     if math.isnan(value):
         return NO_FIGURE
+    if not 1e-9 < spread < 1e15:
+        return f"{value:.4g}"
     decimals = max(2 - math.floor(math.log10(spread)), 0)
     text = f"{value:z,.{decimals}f}"
     return text.rstrip("0").rstrip(".") if decimals else text

@@ -3,6 +3,7 @@
 import numpy as np
 
 from syflow_widgets.charts.bins import axis_title, bin_target
+from syflow_widgets.charts.figures import spread_of
 from syflow_widgets.charts.sketch import sketch
 from syflow_widgets.session.state import State
 from syflow_widgets.session.verdicts import verdict_on
@@ -28,7 +29,7 @@ def report_html(state: State) -> str:
     return render_report(
         target=target.name,
         axis_title=axis_title(target, bins),
-        spread=float(target.values[target.known].std()),
+        spread=spread_of(target.values[target.known]),
         n_rows=table.n_rows,
         uncovered=table.n_rows - int(np.any(masks, axis=0).sum()),
         held_out=int(state.appraiser.study.held_out.sum()),
