@@ -24,7 +24,7 @@ _CODES: WeakKeyDictionary[Study, "Code"] = WeakKeyDictionary()
 
 def code_length(study: Study, rules: Sequence[Rule]) -> float:
     """The bits that it takes to name the rules, and then the targets of the search rows."""
-    return RuleSet.of(Code.of(study), rules).bits()
+    return RuleSet.of(Code.of(study), rules).bits
 
 
 class Code:
@@ -90,6 +90,12 @@ class RuleSet:
         partition = self.partition.with_rule(self.code.rows_of(rule))
         return RuleSet(self.code, (*self.rules, rule), partition)
 
+    def without(self, rule: Rule) -> "RuleSet":
+        number = self.rules.index(rule)
+        rules = self.rules[:number] + self.rules[number + 1 :]
+        return RuleSet(self.code, rules, self.partition.without_rule(number))
+
+    @cached_property
     def bits(self) -> float:
         names = sum(map(self.code.naming.of_rule, self.rules))
         return self.partition.model.bits() + names - math.lgamma(len(self.rules) + 1) / BIT

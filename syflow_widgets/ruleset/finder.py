@@ -42,7 +42,7 @@ class Finder:
         self._proposals: dict[_Address, list[Proposal]] = {}
 
     def candidates(
-        self, ruleset: RuleSet, check: Callable[[], None], within: Rule | None = None
+        self, ruleset: RuleSet, check: Callable[[], None] = lambda: None, within: Rule | None = None
     ) -> Iterator[Candidate]:
         """Rules to add, about best first. With `within`, only exceptions to that rule."""
         known, proposals = self._proposals, {}
@@ -97,7 +97,7 @@ class Finder:
         added = Rule(each for each in parent.conditions if each not in fixed.conditions)
         are_free = all(
             name not in fixed.features
-            and self.terms.sides.get(self.code.table.position(name)) == "both"
+            and self.terms.free.get(self.code.table.position(name)) == "both"
             for name in added.features
         )
         fits = len(fixed.conditions) + len(added.conditions) <= self.terms.longest

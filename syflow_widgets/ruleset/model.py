@@ -21,7 +21,7 @@ class Saving(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A rule set as class counts. A *region* is all the rows that the same rules cover.
+    """A rule set as class counts. A *region* is a group of rows that the same rules cover.
 
     Attributes:
         members: [regions, rules], the rules that cover each region.
@@ -161,6 +161,11 @@ class Partition:
             np.vstack([counts - taken * is_split[:, None], taken[is_split]]),
         )
         return Partition(model, self.labels, regions)
+
+    def without_rule(self, number: int) -> "Partition":
+        """The regions stay split, which changes no count of a rule or a union."""
+        model = Model(np.delete(self.model.members, number, axis=1), self.model.counts)
+        return Partition(model, self.labels, self.regions)
 
 
 def _loss(counts: Ints, probabilities: Floats) -> float:

@@ -52,7 +52,7 @@ class Place:
         closed = [
             c.feature for c in self.inherited.conditions if isinstance(c, Levels) and c.negated
         ]
-        features = np.setdiff1d([*self.terms.sides], [*map(code.table.position, closed)])
+        features = np.setdiff1d(list(self.terms.free), [*map(code.table.position, closed)])
         if len(features) == 0 or len(self.rows) == 0:
             return None
         slots = code.grid.slots(code.search_rows[self.rows[:SAMPLE_ROWS]])[features]
@@ -61,7 +61,7 @@ class Place:
 
     def limits(self) -> Limits:
         table, taken = self.code.table, self.inherited.features
-        sides = np.array([self.terms.sides.get(j, "") for j in range(len(table.features))])
+        sides = np.array([self.terms.free.get(j, "") for j in range(len(table.features))])
         uncounted = np.isin(np.arange(len(sides)), [*map(table.position, taken)])
         room = max(self.terms.longest - len(taken), 0)
         return Limits(sides != "upper", sides != "lower", uncounted, room)

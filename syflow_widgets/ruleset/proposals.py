@@ -16,7 +16,7 @@ from syflow_widgets.stats.sample import Box, box_key
 from syflow_widgets.stats.sweep import Moves
 
 STARTS = 4
-XSTARTS = 2
+EXCEPTION_STARTS = 2
 MOST_COLUMNS = 24
 MOST_SPOTS = 400
 ROUNDING_BITS = 1.0  # What a rounder bound may cost.
@@ -110,7 +110,7 @@ def propose(place: Place, check: Callable[[], None]) -> list[Proposal]:
         singles = greedy.moves({})
     patient = climber(greedy.sample, patience=place.terms.patience)
 
-    starts = _starts(singles, XSTARTS if place.inherited.conditions else STARTS)
+    starts = _starts(singles, EXCEPTION_STARTS if place.inherited.conditions else STARTS)
     boxes = [greedy.climb(box, check).box for box in starts]
     if place.terms.patience:
         boxes += [patient.climb(box, check).box for box in boxes]

@@ -31,7 +31,7 @@ def search(request: Request, monitor: Monitor) -> Found | None:
     ruleset = RuleSet.of(code, (*request.others, *parents), monitor.check)
     must_pay = request.previous is None and within is None
     terms = Terms(
-        free=tuple(sorted(request.free.items())),
+        free=request.free,
         smallest=int(problem.objective.smallest),
         longest=request.options.max_conditions or len(code.table.features),
         patience=PATIENCE if must_pay else 0,

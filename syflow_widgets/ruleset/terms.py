@@ -1,7 +1,7 @@
 """What a new rule must be like, and how candidates are ranked."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import Direction
 from syflow_widgets.search.request import Side
 
-PATIENCE = 0.5
+PATIENCE = 1 / 3
 
 
 class Toll(NamedTuple):
@@ -23,7 +23,7 @@ class Toll(NamedTuple):
 
 @dataclass(frozen=True)
 class Terms:
-    """The constraints of a search. Equal terms give equal answers, so they can key a memo.
+    """The constraints of a search. Equal terms give equal answers, so a finder can be used again.
 
     Attributes:
         free: The positions of the features to learn, each with the bounds that may move.
@@ -33,17 +33,13 @@ class Terms:
             the purest rule, which leaves the rest of the rows to later ones.
     """
 
-    free: tuple[tuple[int, Side], ...]
+    free: Mapping[int, Side]
     smallest: int
     longest: int
     patience: float
     fixed: Rule = field(default_factory=Rule)
     direction: Direction = "any"
     tolls: tuple[Toll, ...] = ()
-
-    @cached_property
-    def sides(self) -> dict[int, Side]:
-        return dict(self.free)
 
     def tolls_on(self, rows: Ints) -> Floats:
         """The bits that each of these rows costs."""
