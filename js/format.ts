@@ -18,6 +18,11 @@ export function rowsOf(size: number, total: number): string {
   return `${plural(size, "row")} (${percent(size / total)})`;
 }
 
+/** What a step did to a rule set's code length. */
+export function bitsChange(saved: number): string {
+  return `${format(",.1f")(Math.abs(saved))} bits ${saved < 0 ? "lost" : "gained"}`;
+}
+
 export function pValue(p: number): string {
   return p < 0.001 ? "p < 0.001" : `p = ${format(".2~r")(p)}`;
 }

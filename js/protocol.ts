@@ -2,14 +2,21 @@
 
 export interface Traits {
   selected: string | null;
+  _parts: Part[];
   _table: Table;
   _results: Results;
   _status: Status;
 }
 
-/** All rows, counted in bins. Level i is the bin around i; dates are milliseconds since 1970. */
+export type Part = "toolbar" | "rules" | "density" | "conditions" | "overlaps" | "rows" | "notes";
+export type Side = "lower" | "upper";
+
+/**
+ * All rows, counted in bins. Level i is the bin around i, dates are milliseconds since 1970, and
+ * the edges of a log axis are powers of ten.
+ */
 export interface Histogram {
-  kind: "number" | "integer" | "date" | "levels";
+  kind: "number" | "integer" | "date" | "log" | "levels";
   edges: number[];
   counts: number[];
   labels: string[];
@@ -25,17 +32,50 @@ export interface Mark {
   text: string;
 }
 
-export interface Table {
-  target: string;
-  histogram: Histogram;
+/** The target of some rows, as numbers that add up over rows. Only `views/target/` reads one. */
+export type Profile = number[];
+
+export interface Group {
+  size: number;
+  profile: Profile;
   median: Mark | null;
+}
+
+/** A profile holds the counts in the bars of `linear`, then in those of `log`. */
+export interface Target {
+  name: string;
+  unit: string | null;
+  linear: Histogram;
+  log: Histogram | null;
+  all: Group;
+}
+
+export interface Table {
+  /** The same for an explorer and the parts taken from it. */
+  id: string;
+  target: Target;
   rows: number;
   features: string[];
+}
+
+/** A dragged bound snaps to `step` times each of `first` to `last`, drawn `offset` below that. */
+export interface Notches {
+  first: number;
+  last: number;
+  step: number;
+  offset: number;
 }
 
 export interface Feature {
   name: string;
   histogram: Histogram;
+  /** Null for levels that have no order. */
+  notches: Notches | null;
+  missing: number;
+}
+
+export interface Members {
+  counts: number[];
   missing: number;
 }
 
@@ -46,6 +86,8 @@ export interface Gate {
   missing: number;
   lower: Mark | null;
   upper: Mark | null;
+  /** The signs before the lower and the upper bound, if the condition is written as a range. */
+  signs: [string, string] | null;
   text: string;
 }
 
@@ -55,7 +97,7 @@ export interface SoftGate extends Gate {
 
 export interface Condition {
   gate: Gate;
-  locked: "both" | "lower" | "upper" | null;
+  locked: "both" | Side | null;
   /** The rule without this condition, and the share of its score that would go with it. */
   without: { size: number; loss: number } | null;
 }
@@ -67,7 +109,7 @@ export interface Row {
   stops: number[];
   condition: Condition | null;
   /** The subgroup's own rows in each bin, and those with no value. */
-  members: { counts: number[]; missing: number } | null;
+  members: Members | null;
 }
 
 export interface Frame {
@@ -75,13 +117,14 @@ export interface Frame {
   steps: number;
   temperature: number;
   share: number;
-  /** The subgroup's share in each bin of the target. */
-  density: number[];
+  objective: number;
+  /** What the subgroup's flow predicts, for one row. */
+  profile: Profile;
   /** One for each row; null where the feature is not being annealed. */
   gates: (SoftGate | null)[];
 }
 
-/** The kept frames of a search that no view has shown yet. None are sent if it was shown live. */
+/** The kept frames of a search. */
 export interface Replay {
   id: number;
   frames: Frame[];
@@ -104,18 +147,45 @@ export interface Rule {
   /** The conditions in plain words, and the rule as pandas reads it. */
   phrases: string[];
   code: string;
-  size: number;
+  liked: boolean;
+  own: Group;
+  /** The other rows: those of its parent, or else of the table. */
+  rest: Group;
   comparison: string;
   evidence: Evidence;
   kl: number;
   score: number;
   pValue: number | null;
-  shared: { label: string; size: number }[];
-  density: number[];
-  median: Mark | null;
   rows: Row[];
   provenance: string;
+  /** One for each kept frame of its annealing. */
+  objectives: number[];
+  /** A search that no view has shown yet. It has no frames if it was shown live. */
   replay: Replay | null;
+}
+
+export type OverlapKind = "exception" | "redundant" | "uncertain" | "dominated" | "interaction";
+
+/** `a` is the outer rule of a nested pair, and the winner of a dominated one. */
+export interface Overlap {
+  a: string;
+  b: string;
+  size: number;
+  kind: OverlapKind;
+}
+
+/** A rule set's code length, and how much of it the last step saved. */
+export interface Bits {
+  total: number;
+  saved: number;
+}
+
+export interface Options {
+  method: "syflow" | "mdl";
+  gamma: number;
+  direction: string;
+  min_size: number | null;
+  max_conditions: number | null;
 }
 
 export interface Note {
@@ -126,10 +196,16 @@ export interface Note {
 
 export interface Results {
   revision: number;
+  /** The present place in the history. */
+  step: number;
   rules: Rule[];
+  overlaps: Overlap[];
   uncovered: number;
   nothingHeldUp: boolean;
-  gamma: number;
+  bits: Bits | null;
+  options: Options;
+  /** Whether the target can be high or low. */
+  hasDirection: boolean;
   device: string | null;
   dropped: string[];
   notes: Note[];
@@ -161,12 +237,82 @@ export interface Status {
 
 export type Command =
   | { name: "find" | "stop" | "undo" | "redo" }
-  | { name: "remove"; label: string }
+  | { name: "travel"; to: number }
+  | { name: "configure"; changes: Partial<Options> }
+  | { name: "add"; rule: string }
+  | { name: "combine"; first: string; second: string }
+  | { name: "edit"; label: string; rule: string }
+  | { name: "remove" | "dislike"; label: string }
+  | { name: "like"; label: string; liked: boolean }
+  | { name: "refine"; label: string; features: string[] | null }
   | { name: "rerun"; label: string; feature?: string }
-  | { name: "lock" | "unlock"; label: string; feature: string }
+  | { name: "lock"; label: string; feature: string; side?: Side }
+  | { name: "unlock" | "clear" | "toggleMissing"; label: string; feature: string }
+  | { name: "toggleLevel"; label: string; feature: string; bar: number }
+  /** To a notch's value, to typed text, or to null, which opens that side. */
+  | { name: "move"; label: string; feature: string; side: Side; to: number | string | null }
   | { name: "drop" | "restore"; feature: string };
+
+/**
+ * The rows that a rule's other conditions let in, by slot of one feature. Slot i lies just below
+ * cut i, the next lies above all cuts, and the last holds the rows with no value.
+ */
+export interface Crosstab {
+  cuts: number[];
+  sizes: number[];
+  profiles: Profile[];
+  members: Members;
+}
+
+export interface Step {
+  title: string;
+  changes: { label: string; colour: string; text: string; score: number }[];
+  bits: Bits | null;
+}
+
+export interface Peek {
+  start: number;
+  pageRows: number;
+  index: (string | null)[];
+  columns: { name: string; cells: (string | null)[] }[];
+}
+
+/** A completion replaces the text from `start` to `end`. */
+export interface Check {
+  size: number | null;
+  problem: { text: string; position: number | null } | null;
+  completions: string[];
+  start: number;
+  end: number;
+}
+
+export type ExportForm = "pandas" | "sql" | "code" | "report" | "session";
+
+/** What the page fetches only when it needs it: each query's arguments and its answer. */
+export interface Queries {
+  crosstab: [{ label: string; feature: string }, Crosstab];
+  annealing: [{ label: string }, Replay];
+  flow: [{ label: string }, Profile];
+  overlap: [
+    { a: string; b: string },
+    { meaning: string; shared: Group; onlyA: Group; onlyB: Group },
+  ];
+  rows: [{ label: string; start: number }, Peek];
+  history: [Record<string, never>, Step[]];
+  check: [{ text: string; caret: number }, Check];
+  export: [{ form: ExportForm; label?: string }, string];
+}
 
 export type Message =
   | { type: "command"; id: string; command: Command }
+  | { type: "query"; id: string; query: { name: keyof Queries } }
   | { type: "watched"; replays: number[] }
+  | { type: "reveal"; label: string; feature: string }
   | { type: "sync"; revisions: { _results: number; _status: number } };
+
+export interface Reply<Answer> {
+  answer: Answer | null;
+  problem: string | null;
+}
+
+export type KernelMessage = { type: "synced" } | ({ type: "answer"; id: string } & Reply<unknown>);

@@ -100,6 +100,16 @@ class Notebook:
         self.page.evaluate(_CLEAR)
         expect(self.page.locator(".syflow-explorer")).to_have_count(0)
 
+    def reload(self) -> None:
+        """Save the notebook and load its page again, on the same kernel."""
+        self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+        self.page.reload()
+        self.wait_for_kernel()
+
+    def wait_for_kernel(self) -> None:
+        self.page.wait_for_function(_KERNEL_IS_READY)
+        expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
+
     def set_dark(self, dark: bool) -> None:
         self.page.emulate_media(color_scheme="dark" if dark else "light")
         expect(self.page.locator("body")).to_have_attribute(
@@ -133,19 +143,28 @@ class Lab:
         with self._browser.new_context(
             viewport={"width": width, "height": height}, device_scale_factor=scale
         ) as context:
+            context.grant_permissions(["clipboard-read", "clipboard-write"])
             context.set_default_timeout(1000 * PATIENCE_SECONDS)
             notebook = Notebook(context.new_page(), [])
             page = notebook.page
             page.on("request", lambda request: notebook.requests.append(request.url))
             page.on("websocket", lambda socket: notebook.requests.append(socket.url))
             page.goto(f"{self.url}doc/tree/{name}?reset&token={self._token}")
-            page.wait_for_function(_KERNEL_IS_READY)
-            expect(page.locator("#jupyterlab-splash")).to_have_count(0)
+            notebook.wait_for_kernel()
             page.evaluate("jupyterapp.shell.collapseLeft()")
             try:
                 yield notebook
             finally:
                 page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+
+
+def drag(handle: Locator, pixels: float) -> None:
+    """Press a handle and move it sideways. The mouse is left down."""
+    handle.hover()
+    box, mouse = handle.bounding_box(), handle.page.mouse
+    assert box is not None
+    mouse.down()
+    mouse.move(box["x"] + box["width"] / 2 + pixels, box["y"] + box["height"] / 2, steps=4)
 
 
 def wait_until_at_rest(explorer: Locator) -> None:

@@ -1,3 +1,4 @@
+import { cross, range } from "d3-array";
 import { format } from "d3-format";
 import { scaleUtc } from "d3-scale";
 import type { Histogram } from "../protocol";
@@ -18,6 +19,8 @@ interface Tick {
 
 const TICK_SPACING = 84;
 const SHORTEST_LABEL = 5;
+/** A level with this priority is never cut short. */
+export const IN_FULL = Infinity;
 
 export function Axis({ histogram, x, top, priority }: Props) {
   const span = x.range() as Span;
@@ -38,21 +41,40 @@ export function Axis({ histogram, x, top, priority }: Props) {
   );
 }
 
-function valueTicks({ kind, unit, edges, tails }: Histogram, x: Scale): Tick[] {
+/** The value at a place on an axis of numbers. */
+export function edgeText({ kind, unit, edges }: Histogram, at: number): string {
+  if (kind === "log") return format(",.3~r")(10 ** at);
+  // Years read badly with a thousands separator.
+  const [low = 0, high = 0] = [edges[0], edges.at(-1)];
+  const digits = format(high - low >= 1000 || high >= 10_000 ? ",.12~g" : ".12~g");
+  return `${digits(kind === "integer" ? Math.ceil(at) : at)} ${unit}`.trim();
+}
+
+function valueTicks(histogram: Histogram, x: Scale): Tick[] {
+  const { kind, edges, tails } = histogram;
   const [left, right] = x.range() as Span;
   const wanted = Math.max(3, (right - left) / TICK_SPACING);
   if (kind === "date") return dateTicks(x, wanted);
-  const values = x.ticks(wanted).filter((value) => kind !== "integer" || Number.isInteger(value));
-  // Years read badly with a thousands separator.
-  const [low, high] = x.domain() as Span;
-  const digits = format(high - low >= 1000 || high >= 10_000 ? ",.12~g" : ".12~g");
-  const text = (value: number) =>
-    `${digits(kind === "integer" ? Math.ceil(value) : value)} ${unit}`.trim();
+  const places =
+    kind === "log"
+      ? logPlaces(x.domain() as Span)
+      : x.ticks(wanted).filter((value) => kind !== "integer" || Number.isInteger(value));
+  const text = (at = 0) => edgeText(histogram, at);
   return [
-    ...(tails[0] ? [{ at: left, text: `< ${text(edges[1] ?? low)}` }] : []),
-    ...(tails[1] ? [{ at: right, text: `≥ ${text(edges.at(-2) ?? high)}` }] : []),
-    ...values.map((value) => ({ at: x(value), text: text(value) })),
+    ...(tails[0] ? [{ at: left, text: `< ${text(edges[1])}` }] : []),
+    ...(tails[1] ? [{ at: right, text: `≥ ${text(edges.at(-2))}` }] : []),
+    ...places.map((at) => ({ at: x(at), text: text(at) })),
   ];
+}
+
+/** The powers of ten come first, so that they win where labels collide. */
+function logPlaces([low, high]: Span): number[] {
+  const factors = high - low > 4 ? [1] : high - low > 2 ? [1, 3] : [1, 5, 2];
+  return cross(
+    factors,
+    range(Math.floor(low), high),
+    (factor, power) => power + Math.log10(factor),
+  ).filter((at) => at >= low && at <= high);
 }
 
 function dateTicks(x: Scale, wanted: number): Tick[] {
@@ -77,9 +99,9 @@ function levelTicks({ labels }: Histogram, x: Scale, priority: number[] = []): T
   return labels
     .map((label, level) => ({ label, level, claim: priority[level] ?? 0 }))
     .sort((a, b) => b.claim - a.claim)
-    .map(({ label, level }) => ({
+    .map(({ label, level, claim }) => ({
       at: x(level),
-      text: label.length > longest ? `${label.slice(0, longest - 1)}…` : label,
+      text: label.length > longest && claim < IN_FULL ? `${label.slice(0, longest - 1)}…` : label,
     }));
 }
 

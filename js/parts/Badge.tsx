@@ -1,8 +1,13 @@
 /** Sets the colour that everything inside an element draws its rule in. */
-export function painted(colour: string) {
-  return { "--sy-rule": colour };
+export function painted(colour?: string | null) {
+  return colour ? { "--sy-rule": colour } : {};
 }
 
-export function Badge({ label }: { label: string }) {
-  return <span class="sy-badge">{label}</span>;
+/** In the colour of its surroundings, unless it is given one. */
+export function Badge({ label, colour }: { label: string; colour?: string }) {
+  return (
+    <span class="sy-badge" style={painted(colour)}>
+      {label}
+    </span>
+  );
 }

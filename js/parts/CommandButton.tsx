@@ -1,35 +1,33 @@
 import type { ComponentChildren } from "preact";
 import type { Command } from "../protocol";
 import { useSession } from "../state/connection";
+import { Button, type Look } from "./Button";
 
 interface Props {
   command: Command;
   /** The accessible name. */
   name: string;
-  hint: string;
+  hint?: string;
   disabled?: boolean;
-  look?: "plain" | "outlined";
+  look?: Look;
   children: ComponentChildren;
 }
 
 /** Sends a command, and shows it as pending until the kernel says that it is over. */
-export function CommandButton({ command, name, hint, disabled, look = "plain", children }: Props) {
+export function CommandButton({ command, name, hint, disabled, look, children }: Props) {
   const { send, isPending, status } = useSession();
   const pending = isPending(command);
-  const inert = disabled || pending || status.closed;
-  // `aria-disabled` rather than `disabled`, which would throw the keyboard's focus out.
   return (
-    <button
-      type="button"
-      class={`sy-button sy-${look}`}
+    <Button
+      look={look}
       aria-label={name}
       aria-busy={pending}
-      aria-disabled={inert}
+      disabled={disabled || pending || status.closed}
       title={hint}
-      onClick={() => inert || send(command)}
+      onClick={() => send(command)}
     >
       {children}
-    </button>
+    </Button>
   );
 }
 

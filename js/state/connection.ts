@@ -2,27 +2,33 @@
 
 import type { AnyModel } from "@anywidget/types";
 import { createContext } from "preact";
-import { useContext, useEffect, useRef, useState } from "preact/hooks";
+import { useContext, useEffect, useLayoutEffect, useState } from "preact/hooks";
 import type { Command, Message, Results, Status, Table, Traits } from "../protocol";
+import { useCatchUp } from "./catchUp";
 
 export type Model = AnyModel<Traits>;
 
 export interface Connection {
+  model: Model;
   table: Table;
   results: Results;
   status: Status;
   selected: string | null;
   anyPending: boolean;
-  /** A command has gone unanswered for a while: the kernel is running a cell, or is gone. */
+  /** News has been due for a while: the kernel is running a cell, or is gone. */
   unanswered: boolean;
   select(label: string): void;
-  send(command: Command): void;
+  /** Resolves when the command is over and its result is on the page, to whether it worked. */
+  send(command: Command): Promise<boolean>;
   isPending(command: Command): boolean;
-  reportWatched(replays: number[]): void;
+  post(message: Message): void;
 }
 
-const QUIET_MS = 500;
-const PATIENCE_MS = 1500;
+interface Sent {
+  id: string;
+  key: string;
+  resolve(worked: boolean): void;
+}
 
 export const ConnectionContext = createContext<Connection | null>(null);
 
@@ -32,46 +38,47 @@ export function useSession(): Connection {
   return connection;
 }
 
+export function newId(): string {
+  return Math.random().toString(36).slice(2);
+}
+
 export function useConnection(model: Model): Connection {
   const { _table: table, _results: results, _status: status, selected } = useTraits(model);
-  const [sent, setSent] = useState<{ id: string; key: string }[]>([]);
+  const [sent, setSent] = useState<Sent[]>([]);
   const pending = sent.filter(({ id }) => !status.settled.includes(id));
+  const post = (message: Message) => model.send(message);
 
   // The kernel lists only its latest acknowledgements, so forget each command once it is listed.
-  useEffect(() => {
-    setSent((all) => {
-      const open = all.filter(({ id }) => !status.settled.includes(id));
-      return open.length < all.length ? open : all;
-    });
-  }, [status.settled]);
-  useCatchUp(model, status.busy || pending.length > 0, status.revision);
+  useLayoutEffect(() => {
+    const over = sent.filter((each) => !pending.includes(each));
+    for (const { resolve } of over) resolve(status.error === null);
+    if (over.length > 0) setSent((all) => all.filter((each) => !over.includes(each)));
+  });
 
   return {
+    model,
     table,
     results,
     status,
     selected,
+    post,
     anyPending: pending.length > 0,
-    unanswered: useLasting(pending.length > 0 && !status.busy, PATIENCE_MS),
+    unanswered: useCatchUp(model, status.busy || pending.length > 0, status.revision),
     select(label) {
       model.set("selected", label);
       model.save_changes();
     },
-    send(command) {
-      const id = Math.random().toString(36).slice(2);
-      setSent((all) => [...all, { id, key: JSON.stringify(command) }]);
-      post(model, { type: "command", id, command });
-    },
+    send: (command) =>
+      new Promise((resolve) => {
+        const id = newId();
+        setSent((all) => [...all, { id, key: JSON.stringify(command), resolve }]);
+        post({ type: "command", id, command });
+      }),
     isPending: (command) => pending.some(({ key }) => key === JSON.stringify(command)),
-    reportWatched: (replays) => post(model, { type: "watched", replays }),
   };
 }
 
-function post(model: Model, message: Message): void {
-  model.send(message);
-}
-
-function readTraits(model: Model): Traits {
+function readTraits(model: Model): Omit<Traits, "_parts"> {
   return {
     selected: model.get("selected"),
     _table: model.get("_table"),
@@ -81,7 +88,7 @@ function readTraits(model: Model): Traits {
 }
 
 /** Read once for each paint, so that a slow page skips frames rather than falling behind. */
-function useTraits(model: Model): Traits {
+function useTraits(model: Model) {
   const [traits, setTraits] = useState(() => readTraits(model));
   useEffect(() => {
     let request = 0;
@@ -100,43 +107,4 @@ function useTraits(model: Model): Traits {
     };
   }, [model]);
   return traits;
-}
-
-/** Colab and marimo drop what threads send, so ask whenever news is due and none arrives. */
-function useCatchUp(model: Model, newsIsDue: boolean, revision: number): void {
-  // One question at a time, or they would pile up behind a running cell.
-  const asking = useRef(false);
-  useEffect(() => {
-    const answered = () => {
-      asking.current = false;
-    };
-    model.on("msg:custom", answered);
-    return () => model.off("msg:custom", answered);
-  }, [model]);
-
-  useEffect(() => {
-    if (!newsIsDue) return;
-    const timer = setInterval(() => {
-      if (asking.current || document.hidden) return;
-      asking.current = true;
-      const revisions = {
-        _results: model.get("_results").revision,
-        _status: model.get("_status").revision,
-      };
-      post(model, { type: "sync", revisions });
-    }, QUIET_MS);
-    return () => clearInterval(timer);
-  }, [model, newsIsDue, revision]);
-}
-
-/** Whether `condition` has been true for `milliseconds` on end. */
-function useLasting(condition: boolean, milliseconds: number): boolean {
-  const [lasted, setLasted] = useState(false);
-  useEffect(() => {
-    setLasted(false);
-    if (!condition) return;
-    const timer = setTimeout(() => setLasted(true), milliseconds);
-    return () => clearTimeout(timer);
-  }, [condition, milliseconds]);
-  return condition && lasted;
 }

@@ -6,9 +6,15 @@ import type { Frame, Replay, Rule } from "../protocol";
 const ANNEALING_MS = 1200;
 const FINISH_MS = 600;
 
+/** One instant of a replay. Its frame is null while the finished rule is held in view. */
+export interface Moment {
+  rule: Rule;
+  replay: Replay;
+  frame: Frame | null;
+}
+
 export interface Playback {
-  /** The rule being replayed. Its frame is null while the finished rule is held in view. */
-  current: { rule: Rule; replay: Replay; frame: Frame | null } | null;
+  current: Moment | null;
   /** The labels of the rules whose turn is still to come. */
   waiting: string[];
   skip(): void;

@@ -1,14 +1,14 @@
 /** Decides what the density and the conditions show: a replay, a live search or a finished rule. */
 
-import type { Frame, Results, Row, Rule, Search } from "../protocol";
-import type { Playback } from "./playback";
+import type { Frame, Profile, Results, Row, Rule, Search } from "../protocol";
+import type { Moment } from "./playback";
 
 interface Subject {
   label: string;
   colour: string;
   rows: Row[];
-  /** The tallest share that the density will reach, so that its axis can stand still. */
-  peak: number;
+  /** The profiles that the scene will pass through, so that a chart's axis can stand still. */
+  path: Profile[];
 }
 
 export type Source = "replay" | "outdone" | "live" | "finishing";
@@ -20,30 +20,30 @@ export type Scene =
 
 export function chooseScene(
   results: Results,
-  selected: string | null,
-  playback: Playback,
+  rule: Rule | undefined,
+  moment: Moment | null,
   followed: Search | null,
 ): Scene {
-  if (playback.current) return replayed(playback.current);
+  if (moment) return replayed(moment);
   if (followed?.live) {
     const { label, colour, phase, live } = followed;
     const source = phase === "finishing" ? "finishing" : "live";
-    const peak = Math.max(...live.frame.density);
-    return { kind: "annealing", label, colour, ...live, peak, source };
+    return { kind: "annealing", label, colour, ...live, path: [], source };
   }
-  const rule = results.rules.find(({ label }) => label === selected) ?? results.rules[0];
   if (!rule) return { kind: "empty", rows: results.preview };
-  return { kind: "rule", ...subjectOf(rule), rule, justFinished: false };
+  const { label, colour, rows } = rule;
+  return { kind: "rule", label, colour, rows, path: [], rule, justFinished: false };
 }
 
-function subjectOf({ label, colour, rows, density }: Rule): Subject {
-  return { label, colour, rows, peak: Math.max(...density) };
+/** The rule that can be steered: one that is finished, and is not just passing in a replay. */
+export function ruleAtRest(scene: Scene): Rule | null {
+  return scene.kind === "rule" && !scene.justFinished ? scene.rule : null;
 }
 
-function replayed({ rule, replay, frame }: NonNullable<Playback["current"]>): Scene {
-  const subject = subjectOf(rule);
-  const peak = Math.max(subject.peak, ...replay.frames.map(({ density }) => Math.max(...density)));
-  if (!frame) return { kind: "rule", ...subject, peak, rule, justFinished: true };
+function replayed({ rule, replay, frame }: Moment): Scene {
+  const path = [rule.own.profile, ...replay.frames.map(({ profile }) => profile)];
+  const subject = { label: rule.label, colour: rule.colour, rows: rule.rows, path };
+  if (!frame) return { kind: "rule", ...subject, rule, justFinished: true };
   const rows = rule.rows.map(({ feature, stops, condition }) => ({
     feature,
     stops,
@@ -51,5 +51,5 @@ function replayed({ rule, replay, frame }: NonNullable<Playback["current"]>): Sc
     members: null,
   }));
   const source = replay.outdone ? "outdone" : "replay";
-  return { kind: "annealing", ...subject, rows, peak, frame, source };
+  return { kind: "annealing", ...subject, rows, frame, source };
 }

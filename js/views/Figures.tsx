@@ -4,7 +4,7 @@ import { useSession } from "../state/connection";
 
 /** The figures for readers who know the method, each explained on hover. */
 export function Figures({ rule }: { rule: Rule }) {
-  const { gamma } = useSession().results;
+  const { gamma } = useSession().results.options;
   return (
     <span class="sy-figures">
       <abbr

@@ -6,13 +6,13 @@ import { useSession } from "../state/connection";
 
 const ALWAYS_SHOWN = 3;
 
-export function Notes() {
+export function Notes({ alone }: { alone: boolean }) {
   const { notes } = useSession().results;
   const [open, setOpen] = useState(false);
-  if (notes.length === 0) return null;
+  if (notes.length === 0 && !alone) return null;
   return (
     <section class="sy-panel sy-notes" aria-label="Notes">
-      <div class="sy-title">Notes</div>
+      <div class="sy-title">{notes.length > 0 ? "Notes" : "No notes"}</div>
       <ul>
         {(open ? notes : notes.slice(0, ALWAYS_SHOWN)).map(({ text, drop }) => (
           <li key={text} data-urgent={drop !== null}>

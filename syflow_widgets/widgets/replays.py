@@ -3,7 +3,7 @@
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 from itertools import count
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.trace import Trace
@@ -17,20 +17,22 @@ class Replay:
     Attributes:
         id: Rises with each search.
         held: The features whose conditions stood still.
+        start_shown: The start that was last on screen, if this search was shown live.
     """
 
     id: int
     held: tuple[Hashable, ...]
+    start_shown: int | None
 
 
 class Replays:
-    """A search is replayed once, when its rule arrives: not after Undo, nor in a later explorer."""
+    """A search plays by itself when its rule arrives: not after Undo, nor in a later explorer."""
 
     def __init__(self, state: State) -> None:
         self._ids = count(1)
         self._rules: dict[str, Rule] = {}
-        self._unwatched: WeakKeyDictionary[Trace, Replay] = WeakKeyDictionary()
-        self._starts_shown: WeakKeyDictionary[Trace, int | None] = WeakKeyDictionary()
+        self._replays: WeakKeyDictionary[Trace, Replay] = WeakKeyDictionary()
+        self._unwatched: WeakSet[Trace] = WeakSet()
         self.notice(state, {})
         self._unwatched.clear()
 
@@ -38,9 +40,8 @@ class Replays:
         """Queue the searches that are new in this state."""
         for entry in state.entries:
             trace = entry.trace
-            if trace is None or trace in self._starts_shown:
+            if trace is None or trace in self._replays:
                 continue
-            self._starts_shown[trace] = starts_shown.get(entry.label)
             annealed = {
                 state.table.features[soft.feature].name
                 for frame in trace.frames[-1:]
@@ -49,17 +50,15 @@ class Replays:
             before = self._rules.get(entry.label, Rule()).conditions
             kept = [each.feature for each in entry.rule.conditions if each in before]
             held = tuple(name for name in kept if name not in annealed)
-            self._unwatched[trace] = Replay(next(self._ids), held)
+            self._replays[trace] = Replay(next(self._ids), held, starts_shown.get(entry.label))
+            self._unwatched.add(trace)
         self._rules = {entry.label: entry.rule for entry in state.entries}
 
-    def forget(self, ids: Collection[int]) -> None:
-        for trace, replay in list(self._unwatched.items()):
-            if replay.id in ids:
-                del self._unwatched[trace]
+    def of(self, trace: Trace) -> Replay:
+        return self._replays[trace]
 
-    def unwatched(self, trace: Trace) -> Replay | None:
-        return self._unwatched.get(trace)
+    def mark_watched(self, ids: Collection[int]) -> None:
+        self._unwatched -= {trace for trace in self._unwatched if self.of(trace).id in ids}
 
-    def start_shown(self, trace: Trace) -> int | None:
-        """The start that was last on screen, if this search was shown live."""
-        return self._starts_shown.get(trace)
+    def is_unwatched(self, trace: Trace) -> bool:
+        return trace in self._unwatched

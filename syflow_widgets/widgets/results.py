@@ -1,6 +1,5 @@
 """A session's state as the page shows it."""
 
-from collections import Counter
 from functools import lru_cache
 
 import numpy as np
@@ -9,26 +8,32 @@ from syflow_widgets.charts.palette import colour_of
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.trace import Trace
 from syflow_widgets.session.runner import Snapshot
-from syflow_widgets.session.state import State
+from syflow_widgets.session.state import Entry, State
 from syflow_widgets.session.subgroup import Subgroup
-from syflow_widgets.widgets import payload, wording
+from syflow_widgets.session.timeline import Timeline
+from syflow_widgets.widgets import overlaps, steps, wording
+from syflow_widgets.widgets.lineups import Lineups
 from syflow_widgets.widgets.payload import Payload
 from syflow_widgets.widgets.replays import Replays
 from syflow_widgets.widgets.stage import Stage
+from syflow_widgets.widgets.still import Line, Still
 
 REMEMBERED_RULES = 64
+_OPTIONS_SHOWN = ("method", "gamma", "direction", "min_size", "max_conditions")
 
 
 class Results:
     """Builds the `_results` trait. What takes a pass over the rows is remembered for each rule."""
 
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
+    def __init__(self, stage: Stage, replays: Replays) -> None:
+        self.lineups = Lineups(stage)
+        self._stage, self._replays = stage, replays
         self._target_of = lru_cache(REMEMBERED_RULES)(self._describe_target)
         self._frames_of = lru_cache(REMEMBERED_RULES // 8)(self._draw_frames)
 
-    def payload(self, state: State, replays: Replays) -> Payload:
-        stage, subgroups = self._stage, state.subgroups
+    def payload(self, timeline: Timeline) -> Payload:
+        stage, state = self._stage, timeline.present
+        subgroups = state.subgroups
         covered = np.zeros(stage.table.n_rows, dtype=bool)
         for subgroup in subgroups:
             covered |= state.mask(subgroup.rule)
@@ -36,56 +41,63 @@ class Results:
         devices = [entry.trace.device.upper() for entry in state.entries if entry.trace]
         preview = [] if subgroups else stage.lineup([], (), state.dropped)
         return {
-            "rules": [self._rule(subgroup, state, replays) for subgroup in subgroups],
+            "step": timeline.position,
+            "rules": [self._rule(subgroup, state) for subgroup in subgroups],
+            "overlaps": overlaps.pairs(state),
             "uncovered": int(np.count_nonzero(~covered)),
             "nothingHeldUp": False in verdicts and not any(each.supported for each in subgroups),
-            "gamma": state.options.gamma,
+            "bits": steps.bits(timeline, timeline.position),
+            "options": {name: getattr(state.options, name) for name in _OPTIONS_SHOWN},
+            "hasDirection": stage.table.target.is_ordered,
             "device": devices[-1] if devices else None,
             "dropped": [str(name) for name in state.dropped],
             "notes": _notes(state),
             "preview": [stage.feature(j).row(None, None, annealed=False) for j in preview],
         }
 
-    def plain_text(self, now: Snapshot) -> str:
-        """The rules for a host that shows no live widget."""
+    def still(self, now: Snapshot) -> Still:
         state, table = now.state, self._stage.table
-        lines = [f"Subgroups of {table.target.name} in {table.n_rows:,} rows"]
-        for each in state.subgroups:
-            size = f"{each.size:,} rows ({wording.percent(each.size / table.n_rows)})"
-            facts = ", ".join(filter(None, [size, self._target(each, state)["comparison"]]))
-            verdict = wording.evidence(each, state.options.holdout)["text"]
-            lines += [f"{each.label:<3}{each.rule}", f"   {facts}. {verdict}."]
-        if now.busy:
-            lines.append("Still searching. To print the rules, show this after session.wait().")
-        elif not state.subgroups:
-            lines.append("No rules.")
-        return "\n".join(lines)
+        lines = [
+            Line(
+                label=each.label,
+                rule=str(each.rule),
+                rows=f"{each.size:,} rows ({wording.percent(each.size / table.n_rows)})",
+                target=self._target(each, state)["comparison"],
+                evidence=wording.evidence(each, state.options.holdout)["text"],
+            )
+            for each in state.subgroups
+        ]
+        remark = "" if lines else "No rules."
+        if now.activity or (now.busy and not lines):
+            remark = "Still searching. To print all rules, show this after session.wait()."
+        return Still(f"Subgroups of {table.target.name} in {table.n_rows:,} rows", lines, remark)
 
-    def _rule(self, subgroup: Subgroup, state: State, replays: Replays) -> Payload:
-        stage, trace, rule = self._stage, subgroup._trace, subgroup.rule
+    def annealing(self, entry: Entry) -> Payload | None:
+        """A search's kept frames, drawn on the rows that its rule shows."""
+        if entry.trace is None:
+            return None
+        frames = self._frames_of(entry.trace, self.lineups.shown(entry.label))
+        return self._replay(entry.trace, frames)
+
+    def _rule(self, subgroup: Subgroup, state: State) -> Payload:
+        stage, rule, mask = self._stage, subgroup.rule, state.mask(subgroup.rule)
+        entry = state.entry(subgroup.label)
+        lineup, annealed = self.lineups.update(entry, state), entry.trace is not None
         used = [stage.positions[name] for name in rule.features]
-        lineup = tuple(stage.lineup(used, _heaviest_first(trace), state.dropped))
         conditions = dict(zip(used, self._conditions(subgroup), strict=True))
-        replay = self._replay(trace, lineup, replays) if trace else None
-        mask = state.mask(rule)
         return {
             "label": subgroup.label,
             "colour": colour_of(subgroup.label),
             "parent": subgroup.parent,
-            "phrases": [
-                wording.phrase(condition, stage.table.features[j])
-                for j, condition in zip(used, rule.conditions, strict=True)
-            ],
+            "liked": subgroup.liked,
+            "phrases": [stage.phrase(condition) for condition in rule.conditions],
             "code": str(rule),
-            "size": subgroup.size,
             "evidence": wording.evidence(subgroup, state.options.holdout),
             "kl": subgroup.kl,
             "score": subgroup.score,
             "pValue": subgroup.p_value,
-            "shared": _shared_rows(subgroup, state),
-            "rows": [stage.feature(j).row(conditions.get(j), mask, bool(replay)) for j in lineup],
-            "provenance": wording.provenance(trace, replays.start_shown(trace)) if trace else "",
-            "replay": replay,
+            "rows": [stage.feature(j).row(conditions.get(j), mask, annealed) for j in lineup],
+            **self._search(entry),
             **self._target(subgroup, state),
         }
 
@@ -103,11 +115,21 @@ class Results:
             )
         ]
 
-    def _replay(self, trace: Trace, lineup: tuple[int, ...], replays: Replays) -> Payload | None:
-        replay = replays.unwatched(trace)
-        if replay is None:
-            return None
-        frames = self._frames_of(trace, lineup) if replays.start_shown(trace) is None else []
+    def _search(self, entry: Entry) -> Payload:
+        trace = entry.trace
+        if trace is None:
+            return {"provenance": "", "objectives": [], "replay": None}
+        start_shown, replay = self._replays.of(trace).start_shown, None
+        if self._replays.is_unwatched(trace):
+            replay = self.annealing(entry) if start_shown is None else self._replay(trace, [])
+        return {
+            "provenance": wording.provenance(trace, start_shown),
+            "objectives": [round(frame.objective, 4) for frame in trace.frames],
+            "replay": replay,
+        }
+
+    def _replay(self, trace: Trace, frames: list[Payload]) -> Payload:
+        replay = self._replays.of(trace)
         return {
             "id": replay.id,
             "frames": frames,
@@ -126,33 +148,12 @@ class Results:
 
     def _describe_target(self, rule: Rule, outer: Rule, others_name: str) -> Payload:
         target, table = self._stage.target, self._stage.table
-        mask = table.mask(rule)
+        mask, among = table.mask(rule), table.mask(outer)
         return {
-            "density": payload.shares(target.bins.shares(mask)),
-            "median": target.median(mask),
-            "comparison": target.comparison(mask, table.mask(outer), others_name),
+            "own": target.group(mask),
+            "rest": target.group(among & ~mask),
+            "comparison": target.comparison(mask, among, others_name),
         }
-
-
-def _heaviest_first(trace: Trace | None) -> list[int]:
-    """The annealed features, by how much say they had along the way."""
-    weights: Counter[int] = Counter()
-    for frame in trace.frames if trace else ():
-        weights.update({soft.feature: soft.weight for soft in frame.conditions})
-    return [feature for feature, _ in weights.most_common()]
-
-
-def _shared_rows(subgroup: Subgroup, state: State) -> list[Payload]:
-    """The rows shared with each other rule, most first. The list's indents show the nested ones."""
-    mask = state.mask(subgroup.rule)
-    sizes = Counter(
-        {
-            other.label: int(np.count_nonzero(mask & state.mask(other.rule)))
-            for other in state.subgroups
-            if subgroup.label not in (other.label, other.parent) and other.label != subgroup.parent
-        }
-    )
-    return [{"label": label, "size": size} for label, size in sizes.most_common() if size]
 
 
 def _notes(state: State) -> list[Payload]:

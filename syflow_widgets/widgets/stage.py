@@ -3,10 +3,12 @@
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache, partial
 from itertools import chain
+from uuid import uuid4
 
+from syflow_widgets.rules import Condition
 from syflow_widgets.search.study import Study
 from syflow_widgets.search.trace import Frame
-from syflow_widgets.widgets import payload
+from syflow_widgets.widgets import payload, wording
 from syflow_widgets.widgets.features import feature_view
 from syflow_widgets.widgets.payload import Payload
 from syflow_widgets.widgets.target import TargetView
@@ -27,16 +29,14 @@ class Stage:
 
     def table_payload(self) -> Payload:
         return {
-            "target": self.table.target.name,
-            "histogram": payload.histogram(self.target.bins),
-            "median": self.target.median(self.table.target.known),
+            "id": uuid4().hex,
+            "target": self.target.payload(),
             "rows": self.table.n_rows,
             "features": [str(name) for name in self.positions],
         }
 
-    def column_named(self, text: str) -> Hashable:
-        """The page knows every name as text, though a column's may be a number or a tuple."""
-        return next((name for name in self.positions if str(name) == text), text)
+    def phrase(self, condition: Condition) -> str:
+        return wording.phrase(condition, self.table.features[self.positions[condition.feature]])
 
     def lineup(
         self, needed: Sequence[int], wanted: Iterable[int], dropped: Iterable[Hashable]
@@ -52,7 +52,8 @@ class Stage:
             "step": frame.step,
             "steps": frame.steps,
             "temperature": frame.temperature,
+            "objective": frame.objective,
             "share": frame.share,
-            "density": payload.shares(self.target.density(frame.density)),
+            "profile": payload.shares(self.target.spread(frame.density)),
             "gates": [self.feature(j).soft_gate(softs[j]) if j in softs else None for j in lineup],
         }

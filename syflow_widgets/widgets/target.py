@@ -1,35 +1,60 @@
-"""The target as the explorer draws and describes it."""
+"""The target as the explorer draws and describes it.
 
+The page knows a set of rows by its *profile*: numbers that add up over rows, so that it can sum
+them while a bound is dragged. Here they are the counts in the bars of each axis, end to end.
+Only this module and `js/views/target/` know what they mean.
+"""
+
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from syflow_widgets.arrays import Bools, Floats
-from syflow_widgets.charts.bins import bin_target
+from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.charts.bins import Bins, bin_numbers, bin_target
 from syflow_widgets.search.study import Study
+from syflow_widgets.table import Target
 from syflow_widgets.widgets import payload
 from syflow_widgets.widgets.payload import Payload
 from syflow_widgets.widgets.wording import percent, rounded
 
 # Medians closer than this share of the others' middle 80% would not show what differs.
 ALIKE = 0.1
+# A log axis is offered once the values span this factor.
+WIDE_RANGE = 10
 
 
 class TargetView:
     def __init__(self, study: Study) -> None:
         self._target, self._cells = study.table.target, study.cells
         self.bins = bin_target(self._target)
+        self._log_bins = None if self.bins.kind == "levels" else _bin_logarithms(self._target)
+        self._axes = [self.bins, *filter(None, [self._log_bins])]
 
-    def density(self, cell_probabilities: Floats) -> Floats:
-        """A flow's probability for each cell, spread over the bars as that cell's rows are."""
-        return cell_probabilities @ self._bars_of_cells
+    def payload(self) -> Payload:
+        return {
+            "name": self._target.name,
+            "unit": self._target.unit,
+            "linear": payload.histogram(self.bins),
+            "log": self._log_bins and payload.histogram(self._log_bins, "log"),
+            "all": self.group(np.ones_like(self._target.known)),
+        }
 
-    def median(self, mask: Bools) -> Payload | None:
-        values = self._target.values[mask & self._target.known]
-        if self.bins.kind == "levels" or not len(values):
-            return None
-        median = float(np.median(values))
-        return payload.mark(median, median, self._text(median))
+    def group(self, mask: Bools) -> Payload:
+        return {
+            "size": int(np.count_nonzero(mask)),
+            "profile": np.concatenate([bins.counts(mask) for bins in self._axes]).tolist(),
+            "median": self._median(mask),
+        }
+
+    def profiles(self, mask: Bools, slots: Ints, count: int) -> Ints:
+        """[count, profile]: the profile of the masked rows in each slot."""
+        rows = mask & self._target.known
+        return np.hstack([_crosstab(slots[rows], count, bins, rows) for bins in self._axes])
+
+    def spread(self, cell_probabilities: Floats) -> Floats:
+        """A flow as a profile: each cell's probability, spread over the bars as its rows are."""
+        return cell_probabilities @ self._profiles_of_cells
 
     def comparison(self, mask: Bools, among: Bools, others_name: str) -> str:
         """The plainest difference between the masked rows and the others `among`."""
@@ -43,6 +68,13 @@ class TargetView:
             claim = f"{percent(rates[bar])} {self._being(bar)}"
             return f"{claim} against {percent(other_rates[bar])} of {others_name}"
         return f"{self._contrast(inside, others)} for {others_name}"
+
+    def _median(self, mask: Bools) -> Payload | None:
+        values = self._target.values[mask & self._target.known]
+        if self.bins.kind == "levels" or not len(values):
+            return None
+        median = float(np.median(values))
+        return payload.mark(median, median, self._text(median))
 
     def _being(self, bar: int) -> str:
         label = self.bins.labels[bar]
@@ -69,9 +101,23 @@ class TargetView:
         return float(self.bins.edges[-1] - self.bins.edges[0])
 
     @cached_property
-    def _bars_of_cells(self) -> Floats:
-        """[cells, bars]: the share of each cell's rows in each bar."""
-        known, shape = self._target.known, (self._cells.count, len(self.bins.population))
-        pairs = np.ravel_multi_index((self._cells.codes[known], self.bins.codes[known]), shape)
-        counts = np.bincount(pairs, minlength=shape[0] * shape[1]).reshape(shape)
-        return np.asarray(counts / counts.sum(axis=1, keepdims=True).clip(1))
+    def _profiles_of_cells(self) -> Floats:
+        counts = self.profiles(self._target.known, self._cells.codes, self._cells.count)
+        return np.asarray(counts / self._cells.histogram(self._target.known).clip(1)[:, None])
+
+
+def _crosstab(slots: Ints, count: int, bins: Bins, rows: Bools) -> Ints:
+    bars = len(bins.population)
+    pairs = slots.astype(np.intp) * bars + bins.codes[rows]
+    return np.bincount(pairs, minlength=count * bars).reshape(count, bars)
+
+
+def _bin_logarithms(target: Target) -> Bins | None:
+    """Bins of log₁₀, for a target with a long upper tail and no negative value."""
+    values = target.values[target.known]
+    least, most = values.min(), values.max()
+    if least < 0 or most < WIDE_RANGE * least or values.mean() < 1.05 * np.median(values):
+        return None
+    with np.errstate(divide="ignore"):
+        bins = bin_numbers(np.log10(target.values), target.known)
+    return replace(bins, tails=(bins.tails[0] or bool(least == 0), bins.tails[1]))

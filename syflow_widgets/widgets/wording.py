@@ -68,11 +68,12 @@ def predicate(condition: Condition, feature: Feature, most_levels: int = 50) -> 
     return (" and ".join(_limits(condition)) or "is known") + _or_missing(condition)
 
 
+def signs(interval: Interval) -> tuple[str, str]:
+    return "≥" if interval.includes_lower else ">", "≤" if interval.includes_upper else "<"
+
+
 def _limits(interval: Interval) -> list[str]:
-    sides = (
-        ("≥" if interval.includes_lower else ">", interval.lower),
-        ("≤" if interval.includes_upper else "<", interval.upper),
-    )
+    sides = zip(signs(interval), (interval.lower, interval.upper), strict=True)
     return [f"{sign} {exact(bound)}" for sign, bound in sides if bound is not None]
 
 
@@ -91,6 +92,11 @@ def _choice(condition: Levels, feature: Feature, most: int) -> str:
 
 def _or_missing(condition: Interval | Levels) -> str:
     return " (or missing)" if condition.or_missing else ""
+
+
+def problem(error: Exception) -> str:
+    # str() of a KeyError would put its message in quotes.
+    return str(error.args[0] if isinstance(error, KeyError) and error.args else error)
 
 
 def evidence(subgroup: Subgroup, holdout: float) -> Payload:

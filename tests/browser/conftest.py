@@ -12,17 +12,18 @@ import syflow_widgets as sw
 random = np.random.default_rng(0)
 noise = pd.DataFrame(random.random((1200, 6)), columns=["age", "dose", "u", "v", "w", "y"])
 data = noise.assign(y=noise.y + 2 * ((noise.age > 0.6) & (noise.dose < 0.5)))
+data["city"] = random.choice(["Ayr", "Ely", "Rye", None], len(data))
 ENDLESS = sw.Schedule(steps=200_000)
 """
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def lab():
     with open_lab() as lab:
         yield lab
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def shared_notebook(lab):
     with lab.notebook() as notebook:
         notebook.execute(SETUP)

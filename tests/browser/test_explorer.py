@@ -4,9 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
-from scripts.jupyterlab import wait_until_at_rest
+from tests.browser.actions import RULES, at_rest, button, card, click, explore
 
-RULES = "{each.label: str(each.rule) for each in explorer.session.subgroups}"
 # Collects, from now on, each place that a bound takes while a rule anneals, and the heights.
 WATCH = """(root) => {
     window.places = new Set();
@@ -18,29 +17,6 @@ WATCH = """(root) => {
         if (bound) places.add(bound.getAttribute("aria-valuenow"));
     }).observe(root, {attributes: true, childList: true, subtree: true});
 }"""
-
-
-def explore(notebook, arguments):
-    return notebook.show(f"explorer = sw.explore({arguments})\nexplorer")
-
-
-def at_rest(notebook, arguments):
-    explorer = explore(notebook, arguments)
-    wait_until_at_rest(explorer)
-    return explorer
-
-
-def button(explorer, name):
-    return explorer.get_by_role("button", name=name, exact=True)
-
-
-def click(explorer, name):
-    button(explorer, name).click()
-    wait_until_at_rest(explorer)
-
-
-def card(explorer, label):
-    return explorer.locator(f".sy-card[data-label={label}]")
 
 
 def test_a_quick_search_is_replayed_in_a_layout_that_stands_still(notebook):
@@ -138,7 +114,9 @@ def test_the_list_shows_exceptions_and_shared_rows_and_keeps_the_selection_in_st
 
 def test_keys_work_the_buttons_and_fire_no_notebook_shortcut_on_a_bound(notebook):
     explorer = at_rest(notebook, "data, 'y', rules='age > 0.6', n_rules=0")
-    explorer.get_by_role("slider").press("x")  # In a notebook, this cuts the cell.
+    explorer.get_by_role("slider", name="age lower bound").press(
+        "x"
+    )  # In a notebook, this cuts the cell.
     button(explorer, "Lock age").press("Enter")
     expect(button(explorer, "Unlock age")).to_be_focused()
 

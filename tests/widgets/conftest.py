@@ -1,4 +1,5 @@
 import json
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -54,3 +55,30 @@ def results():
         return json.loads(json.dumps(explorer._results, allow_nan=False))
 
     return results
+
+
+@pytest.fixture
+def click():
+    """Sends a command as the page does, and returns the error that the page then shows."""
+
+    def click(explorer, **command):
+        explorer._handle_custom_msg({"type": "command", "id": "click", "command": command}, [])
+        explorer.session.wait()
+        explorer._publisher.publish()
+        return explorer._status["error"]
+
+    return click
+
+
+@pytest.fixture
+def ask():
+    """Sends a query as the page does, and returns its answer through strict JSON."""
+
+    def ask(explorer, **query):
+        explorer._publisher.publish()
+        with patch.object(explorer, "send") as send:
+            explorer._handle_custom_msg({"type": "query", "id": "ask", "query": query}, [])
+        reply = json.loads(json.dumps(send.call_args.args[0], allow_nan=False))
+        return reply["problem"] or reply["answer"]
+
+    return ask

@@ -59,15 +59,16 @@ def test_a_replay_pulls_the_density_toward_the_subgroup(data, explore, results):
     explorer = explore(data, n_rules=1)
     rule = results(explorer)["rules"][0]
     frames = rule["replay"]["frames"]
-    high = np.array(explorer._table["histogram"]["edges"][:-1]) >= 2
+    high = np.array(explorer._table["target"]["linear"]["edges"][:-1]) >= 2
+    frames = [{**frame, "profile": frame["profile"][: len(high)]} for frame in frames]
 
     assert [frame["step"] for frame in frames] == sorted(
         set(explorer.session.subgroups[0].history.step)
     )
     assert (
-        np.sum(frames[0]["density"], where=high) < 0.6 < np.sum(frames[-1]["density"], where=high)
+        np.sum(frames[0]["profile"], where=high) < 0.6 < np.sum(frames[-1]["profile"], where=high)
     )
-    assert sum(frames[-1]["density"]) == pytest.approx(1, abs=0.01)
+    assert sum(frames[-1]["profile"]) == pytest.approx(1, abs=0.01)
     assert len(rule["rows"]) == len(frames[-1]["gates"]) == ROWS
     assert len(frames[-1]["gates"][0]["values"]) == len(rule["rows"][0]["stops"])
 
@@ -77,7 +78,7 @@ def test_a_search_is_replayed_only_once(data, explore, results):
     replay = results(explorer)["rules"][0]["replay"]
     assert results(sw.Explorer(explorer.session))["rules"][0]["replay"] is None
 
-    explorer._publisher.receive({"type": "watched", "replays": [replay["id"]]})
+    explorer._handle_custom_msg({"type": "watched", "replays": [replay["id"]]}, [])
     explorer.session.undo()
     assert results(explorer)["rules"] == []
     explorer.session.redo()
@@ -100,3 +101,12 @@ def test_a_result_from_another_start_says_so(data, explore):
     assert "another start" in provenance(trace, winner + 1)
     assert "another start" in provenance(replace(trace, source="single feature"), None)
     assert "no exact finish" in provenance(replace(trace, finished=False), None)
+
+
+def test_a_watched_annealing_can_be_fetched_again(data, explore, results, ask):
+    explorer = explore(data, n_rules=1)
+    rule = results(explorer)["rules"][0]
+    explorer._handle_custom_msg({"type": "watched", "replays": [rule["replay"]["id"]]}, [])
+    frames = ask(explorer, name="annealing", label="A")["frames"]
+    assert frames == rule["replay"]["frames"]
+    assert [frame["objective"] for frame in frames] == pytest.approx(rule["objectives"], abs=1e-4)

@@ -32,7 +32,8 @@ def test_figures_agree_with_pandas(data, explore, results):
 
     medians = [round(data.y[rows].median(), 2) for rows in (inside, ~inside)]
     assert first["comparison"] == "median {} against {} for the rest".format(*medians)
-    assert first["shared"] == [{"label": "B", "size": (inside & ely).sum()}]
+    assert [pair["size"] for pair in shown["overlaps"]] == [(inside & ely).sum()]
+    assert (first["own"]["size"], first["rest"]["size"]) == (inside.sum(), (~inside).sum())
     assert shown["uncovered"] == (~inside & ~ely).sum()
     age = first["rows"][0]
     assert age["condition"]["without"]["size"] == (data.dose < 0.5).sum()
@@ -44,7 +45,7 @@ def test_an_exception_is_compared_with_the_rest_of_its_parent(data, explore, res
     data["y"] = np.where(data.y > 2, "ill", "well")
     exception = results(explore(data, "age >= 60", "age >= 60 and dose < 0.5"))["rules"][1]
     assert exception["comparison"] == "100% are ill against 0% of the rest of A"
-    assert exception["shared"] == []
+    assert exception["rest"]["size"] == len(data.query("age >= 60 and dose >= 0.5"))
 
 
 def test_a_difference_in_spread_is_not_told_as_two_equal_medians(data, explore, results):
@@ -90,3 +91,25 @@ def test_a_giveaway_offers_its_drop_until_it_is_dropped(data, explore, results):
     assert results(explorer)["notes"][0]["drop"] == "leak"
     explorer.session.drop("leak")
     assert not any(note["drop"] for note in results(explorer)["notes"])
+
+
+def test_only_a_long_tail_of_no_negative_values_gets_a_log_axis(data, explore):
+    prices = np.exp(np.random.default_rng(0).normal(5, 1, len(data)))
+    prices[:3] = 0
+    target = explore(data.assign(y=prices))._table["target"]
+    assert sum(target["log"]["counts"]) == len(data)
+    assert target["log"]["tails"][0]
+    assert target["all"]["profile"] == target["linear"]["counts"] + target["log"]["counts"]
+    assert target["linear"]["edges"][0] == 0
+    assert explore(data.assign(y=prices - 1))._table["target"]["log"] is None
+
+
+def test_a_rule_set_says_how_many_bits_the_last_step_saved(data, explore, results):
+    explorer = explore(data, method="mdl")
+    before = explorer.session.bits
+    explorer.session.add("age >= 60 and dose < 0.5")
+    total = explorer.session.bits
+    assert results(explorer)["bits"] == {"total": total, "saved": before - total}
+    explorer.session.add("city == 'Ely'")
+    assert results(explorer)["bits"]["saved"] < 0
+    assert results(explore(data))["bits"] is None

@@ -1,19 +1,18 @@
 """The explorer as Python sees it."""
 
+import gc
+import threading
+import weakref
 from threading import Event, Semaphore
 
+import ipywidgets
 import pytest
+import traitlets
 
 import syflow_widgets as sw
 from syflow_widgets.widgets.throttle import Throttle
 
 PATIENCE_SECONDS = 60
-
-
-def click(explorer, **command):
-    explorer._handle_custom_msg({"type": "command", "id": "click", "command": command}, [])
-    explorer.session.wait()
-    explorer._publisher.publish()
 
 
 def test_the_selection_always_names_a_rule(data, explore):
@@ -35,7 +34,7 @@ def test_a_click_on_a_rule_that_has_just_gone_changes_nothing(data, explore):
     assert explorer.selected == "B"
 
 
-def test_find_more_selects_the_rule_that_it_brings(data, explore):
+def test_find_more_selects_the_rule_that_it_brings(data, explore, click):
     explorer = explore(data, "city == 'Ely'")
     click(explorer, name="find")
     assert explorer.selected == "B"
@@ -54,14 +53,14 @@ def test_an_observer_can_read_the_session_but_cannot_fail_its_command(data, expl
     assert len(explorer.session.subgroups) == 1
 
 
-def test_a_click_reaches_a_column_whose_name_is_not_text(data, explore):
+def test_a_click_reaches_a_column_whose_name_is_not_text(data, explore, click):
     explorer = explore(data)
     click(explorer, name="drop", feature="7")
     assert explorer.session.dropped == (7,)
     assert explorer._status["settled"] == ["click"]
 
 
-def test_a_click_on_a_closed_session_is_answered(data, explore):
+def test_a_click_on_a_closed_session_is_answered(data, explore, click):
     explorer = explore(data)
     explorer.session.close()
     click(explorer, name="find")
@@ -73,6 +72,41 @@ def test_a_host_with_no_widgets_gets_the_rules_as_text(data, explore):
     bundle, _ = explore(data, "age >= 60 and dose < 0.5", "city == 'Ely'")._repr_mimebundle_()
     assert "A  age >= 60 and dose < 0.5" in bundle["text/plain"]
     assert 'B  city == "Ely"' in bundle["text/plain"]
+
+
+def test_the_plain_table_keeps_markup_as_text(data, explore):
+    explorer = explore(data.rename(columns={"age": "<b>age"}), "`<b>age` > 50")
+    table = explorer._repr_mimebundle_()[0]["text/html"]
+    assert "`&lt;b&gt;age` &gt; 50</td>" in table
+    assert "<b>" not in table
+
+
+def test_parts_follow_their_explorer_and_a_link(data, explore, results):
+    explorer = explore(data, "age > 50")
+    rules, density = explorer.part("rules"), explorer.part("density", "conditions")
+    label = ipywidgets.Label()
+    traitlets.dlink((explorer, "selected"), (label, "value"))
+    explorer.session.add("dose < 0.5")
+    rules.set_state({"selected": "B"})
+
+    assert (explorer.selected, density.selected, label.value) == ("B", "B", "B")
+    assert results(explorer)["revision"] == density._results["revision"]
+    with pytest.raises(ValueError, match="'overlaps'"):
+        explorer.part("upset")
+
+
+def test_a_closed_explorer_frees_its_session_and_threads(data):
+    explorer = sw.explore(data, "y", n_rules=1)
+    explorer.session.wait()
+    table = weakref.ref(explorer.session._runner.study.table)
+    explorer.session.close()
+    explorer.close()
+    del explorer
+    for thread in threading.enumerate():
+        if thread.name in ("syflow-worker", "syflow-publisher"):
+            thread.join(PATIENCE_SECONDS)
+    gc.collect()
+    assert table() is None
 
 
 def test_a_table_in_place_of_a_session_is_refused(data):

@@ -1,10 +1,14 @@
-import { plural, rowsOf } from "../format";
-import { Meter } from "../parts/Meter";
-import type { Rule, Search } from "../protocol";
-import { useSession } from "../state/connection";
-import type { Playback } from "../state/playback";
-import type { Scene } from "../state/scene";
+import { bitsChange, count, plural, rowsOf } from "../../format";
+import { Icon } from "../../parts/Icon";
+import { Popover } from "../../parts/Popover";
+import type { Bits, Rule, Search } from "../../protocol";
+import { useSession } from "../../state/connection";
+import type { Playback } from "../../state/playback";
+import { ruleAtRest, type Scene } from "../../state/scene";
+import { Failure } from "../Failure";
+import { Feedback } from "./Feedback";
 import { RuleCard } from "./RuleCard";
+import { RuleEditor } from "./RuleEditor";
 
 interface Props {
   scene: Scene;
@@ -17,6 +21,7 @@ export function RuleList({ scene, playback, onChoose }: Props) {
   const onStage = scene.kind === "empty" ? null : scene.label;
   const searching = status.search?.label;
   const replaying = Boolean(playback.current?.frame) || playback.waiting.length > 0;
+  const atRest = ruleAtRest(scene);
   const isNew = !results.rules.some(({ label }) => label === searching);
 
   const progress = (label: string) => {
@@ -40,7 +45,11 @@ export function RuleList({ scene, playback, onChoose }: Props) {
 
   return (
     <section class="sy-panel sy-rules" aria-label="Rules">
-      <div class="sy-title">Rules</div>
+      <div class="sy-title">
+        Rules
+        <div class="sy-feedback">{atRest && <Feedback rule={atRest} />}</div>
+      </div>
+      <Failure />
       <Notice settled={!status.busy && !playback.current} />
       <div class="sy-rule-scroll">
         <ul>
@@ -52,15 +61,35 @@ export function RuleList({ scene, playback, onChoose }: Props) {
           )}
         </ul>
       </div>
-      <div class="sy-uncovered">
+      <div class="sy-rules-foot">
         {results.rules.length > 0 && !replaying && (
-          <>
-            <span>In no rule: {rowsOf(results.uncovered, table.rows)}</span>
-            <Meter share={results.uncovered / table.rows} />
-          </>
+          <span>In no rule: {rowsOf(results.uncovered, table.rows)}</span>
         )}
+        {results.bits && <CodeLength bits={results.bits} />}
+        <Popover
+          name="Write a rule"
+          hint="Add a rule of your own"
+          face={
+            <>
+              <Icon name="find" /> Write a rule
+            </>
+          }
+          disabled={status.closed}
+          lasting
+        >
+          {(close) => <RuleEditor onDone={close} />}
+        </Popover>
       </div>
     </section>
+  );
+}
+
+function CodeLength({ bits: { total, saved } }: { bits: Bits }) {
+  const hint = `The rules describe the target in ${count(total)} bits, themselves included. Fewer is better.`;
+  return (
+    <abbr class="sy-bits" title={hint} data-sign={Math.sign(saved)}>
+      {saved === 0 ? `${count(total)} bits` : `Last step: ${bitsChange(saved)}`}
+    </abbr>
   );
 }
 
@@ -79,13 +108,6 @@ interface Entry {
 
 function Notice({ settled }: { settled: boolean }) {
   const { results, status } = useSession();
-  if (status.error) {
-    return (
-      <div class="sy-notice sy-failure" role="alert">
-        <strong>That did not work, and nothing was changed.</strong> {status.error}
-      </div>
-    );
-  }
   if (settled && results.nothingHeldUp) {
     return (
       <div class="sy-notice">

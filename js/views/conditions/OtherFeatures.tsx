@@ -1,13 +1,14 @@
 /** The features that have no row of their own: unused ones behind a fold, and dropped ones. */
 
 import { useState } from "preact/hooks";
-import { count, plural } from "../format";
-import { CommandButton, DropButton } from "../parts/CommandButton";
-import { Fold } from "../parts/Fold";
-import { useSession } from "../state/connection";
-import type { Scene } from "../state/scene";
-
-const MOST_LISTED = 30;
+import { plural } from "../../format";
+import { Button } from "../../parts/Button";
+import { CommandButton, DropButton } from "../../parts/CommandButton";
+import { FeatureChips } from "../../parts/FeatureChips";
+import { Fold } from "../../parts/Fold";
+import type { Rule } from "../../protocol";
+import { useSession } from "../../state/connection";
+import { ruleAtRest, type Scene } from "../../state/scene";
 
 export function OtherFeatures({ scene }: { scene: Scene }) {
   const { table, results } = useSession();
@@ -26,7 +27,7 @@ export function OtherFeatures({ scene }: { scene: Scene }) {
         )}
         {results.dropped.length > 0 && <Dropped features={results.dropped} />}
       </div>
-      {open && folded.length > 0 && <Unused features={folded} />}
+      {open && folded.length > 0 && <Unused features={folded} rule={ruleAtRest(scene)} />}
     </>
   );
 }
@@ -51,33 +52,25 @@ function Dropped({ features }: { features: string[] }) {
   );
 }
 
-function Unused({ features }: { features: string[] }) {
-  const [query, setQuery] = useState("");
-  const searchable = features.length > MOST_LISTED;
-  const needle = searchable ? query.trim().toLowerCase() : "";
-  const matches = features.filter((name) => name.toLowerCase().includes(needle));
+function Unused({ features, rule }: { features: string[]; rule: Rule | null }) {
+  const { post } = useSession();
   return (
-    <div class="sy-unused">
-      {searchable && (
-        <input
-          type="search"
-          data-lm-suppress-shortcuts="true"
-          aria-label="Filter features"
-          placeholder="Filter features"
-          value={query}
-          onInput={(event) => setQuery(event.currentTarget.value)}
-        />
+    <FeatureChips name="Unused features" features={features}>
+      {(feature) => (
+        <>
+          <span title={feature}>{feature}</span>
+          {rule && (
+            <Button
+              aria-label={`Add ${feature}`}
+              title={`Give ${feature} a row above, where you can set a condition on it`}
+              onClick={() => post({ type: "reveal", label: rule.label, feature })}
+            >
+              Add
+            </Button>
+          )}
+          <DropButton feature={feature}>Drop</DropButton>
+        </>
       )}
-      <ul class="sy-chips" aria-label="Unused features">
-        {matches.slice(0, MOST_LISTED).map((feature) => (
-          <li key={feature} class="sy-chip">
-            <span title={feature}>{feature}</span>
-            <DropButton feature={feature}>Drop</DropButton>
-          </li>
-        ))}
-        {matches.length > MOST_LISTED && <li>and {count(matches.length - MOST_LISTED)} more</li>}
-        {matches.length === 0 && <li>No unused feature has that name.</li>}
-      </ul>
-    </div>
+    </FeatureChips>
   );
 }

@@ -1,11 +1,12 @@
 import { Fragment } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { count, plural, rowsOf } from "../format";
-import { Badge, painted } from "../parts/Badge";
-import { CommandButton } from "../parts/CommandButton";
-import { Icon } from "../parts/Icon";
-import type { Rule } from "../protocol";
-import { useSession } from "../state/connection";
+import { count, plural, rowsOf } from "../../format";
+import { Badge, painted } from "../../parts/Badge";
+import { CommandButton } from "../../parts/CommandButton";
+import { Icon } from "../../parts/Icon";
+import type { Rule } from "../../protocol";
+import { useSession } from "../../state/connection";
+import { usePreview } from "../../state/preview";
 
 interface Props {
   label: string;
@@ -46,18 +47,29 @@ export function RuleCard({ label, colour, depth, current, rule, progress, onChoo
         {progress !== null && <span class="sy-forming">{progress}</span>}
         {rule && <Description rule={rule} />}
       </button>
-      {rule && <Actions label={label} disabled={progress !== null} />}
+      {rule && <Actions label={label} disabled={progress !== null || rule.liked} />}
     </li>
   );
 }
 
 function Description({ rule }: { rule: Rule }) {
-  const { table } = useSession();
-  const { evidence } = rule;
+  const { results } = useSession();
+  const { label, evidence } = rule;
+  // The list's indents show the nested ones.
+  const shared = results.overlaps.flatMap(({ a, b, size }) => {
+    const other = results.rules.find((each) => each.label === (a === label ? b : b === label && a));
+    const isKin = other?.parent === label || other?.label === rule.parent;
+    return other && !isKin ? [{ label: other.label, size }] : [];
+  });
+  const nesting = results.overlaps.find(({ a, b }) => a === rule.parent && b === label)?.kind;
   return (
     <span class="sy-card-text">
       <span class="sy-card-rule" title={rule.code}>
-        {rule.parent && <span class="sy-joint">Exception to {rule.parent}: </span>}
+        {rule.parent && (
+          <span class="sy-joint">
+            {nesting === "exception" ? "Exception to" : "Inside"} {rule.parent}:{" "}
+          </span>
+        )}
         {rule.phrases.map((phrase, index) => (
           <Fragment key={phrase}>
             {index > 0 && <span class="sy-joint"> and </span>}
@@ -67,21 +79,38 @@ function Description({ rule }: { rule: Rule }) {
           </Fragment>
         ))}
       </span>
-      <span>
-        {rowsOf(rule.size, table.rows)}
-        {rule.comparison && ` · ${rule.comparison}`}
-      </span>
+      <Size rule={rule} />
       <span class="sy-card-facts">
         <span class="sy-evidence" data-verdict={evidence.verdict} title={evidence.detail}>
           <Icon name={evidence.verdict} /> {evidence.text}
         </span>
-        {rule.shared.length > 0 && <SharedRows shared={rule.shared} />}
+        {rule.liked && (
+          <span class="sy-evidence" title="No search or edit may change it">
+            <Icon name="like" /> Liked
+          </span>
+        )}
+        {shared.length > 0 && <SharedRows shared={shared} />}
       </span>
     </span>
   );
 }
 
-function SharedRows({ shared }: Pick<Rule, "shared">) {
+/** While a bound moves, the count follows it. The hidden words keep the card's height. */
+function Size({ rule }: { rule: Rule }) {
+  const { table } = useSession();
+  const preview = usePreview(rule.label);
+  return (
+    <span class="sy-card-size">
+      {preview && <strong class="sy-tinted">{rowsOf(preview.size, table.rows)}</strong>}
+      <span>
+        {rowsOf(rule.own.size, table.rows)}
+        {rule.comparison && ` · ${rule.comparison}`}
+      </span>
+    </span>
+  );
+}
+
+function SharedRows({ shared }: { shared: { label: string; size: number }[] }) {
   const parts = shared.map(
     ({ label, size }, index) => `${index === 0 ? plural(size, "row") : count(size)} with ${label}`,
   );

@@ -1,9 +1,12 @@
-import { percent, plural } from "../format";
-import { CommandButton, DropButton } from "../parts/CommandButton";
-import { Icon } from "../parts/Icon";
-import { Meter } from "../parts/Meter";
-import type { Condition, Row, SoftGate } from "../protocol";
-import type { Scene } from "../state/scene";
+import { percent, plural } from "../../format";
+import { CommandButton, DropButton } from "../../parts/CommandButton";
+import { Icon } from "../../parts/Icon";
+import { Meter } from "../../parts/Meter";
+import type { Condition, Row, SoftGate } from "../../protocol";
+import { useSession } from "../../state/connection";
+import { useDraft } from "../../state/draft";
+import { ruleAtRest, type Scene } from "../../state/scene";
+import { Caption } from "./Caption";
 import { FeaturePlot } from "./FeaturePlot";
 
 interface Props {
@@ -18,34 +21,36 @@ const FAINTEST = 0.4;
 
 export function FeatureRow({ row, scene, soft, heaviest }: Props) {
   const { feature, condition } = row;
-  const gate = soft ?? condition?.gate ?? null;
-  const caption = gate?.text ?? (scene.kind === "rule" ? "not in the rule" : "");
-  const used = condition !== null || scene.kind === "empty";
+  const { closed } = useSession().status;
+  const rule = closed ? null : ruleAtRest(scene);
+  const draft = useDraft(row, rule);
+  const gate = soft ?? draft.gate ?? condition?.gate ?? null;
+  const used = condition !== null || draft.gate !== null || scene.kind === "empty";
   const presence = soft ? Math.min(1, (2 * soft.weight) / heaviest) : Number(used);
   return (
     <li class="sy-row" data-used={used || soft !== null}>
       <div class="sy-row-name">
         <strong title={feature.name}>{feature.name}</strong>
-        <span title={caption}>
-          {condition?.locked && <LockSign side={condition.locked} />}
-          {caption}
-        </span>
+        <Caption row={row} gate={gate} rule={rule} />
       </div>
-      <FeaturePlot row={row} gate={gate} opacity={FAINTEST + (1 - FAINTEST) * presence} />
+      <FeaturePlot
+        row={row}
+        gate={gate}
+        opacity={FAINTEST + (1 - FAINTEST) * presence}
+        rule={rule}
+        draft={draft}
+      />
       <div class="sy-row-worth">
-        {soft ? <Weight weight={soft.weight} /> : <Worth without={condition?.without ?? null} />}
+        {soft && <Weight weight={soft.weight} />}
+        {condition?.without && <Worth without={condition.without} />}
+        {rule && !used && !rule.liked && (
+          <span class="sy-aside sy-invitation">
+            {feature.histogram.kind === "levels" ? "Click a level" : "Drag an end"} to add it
+          </span>
+        )}
       </div>
       <Actions row={row} scene={scene} />
     </li>
-  );
-}
-
-function LockSign({ side }: { side: NonNullable<Condition["locked"]> }) {
-  return (
-    <span class="sy-locked" title={side === "both" ? "Locked" : `The ${side} bound is locked`}>
-      <Icon name="lock" />
-      {side !== "both" && `${side}: `}
-    </span>
   );
 }
 
@@ -58,8 +63,7 @@ function Weight({ weight }: { weight: number }) {
   );
 }
 
-function Worth({ without }: Pick<Condition, "without">) {
-  if (!without) return null;
+function Worth({ without }: { without: NonNullable<Condition["without"]> }) {
   const { size, loss } = without;
   const change = `${percent(Math.abs(loss))} ${loss < 0 ? "higher" : "lower"}`;
   return (
@@ -74,6 +78,7 @@ function Worth({ without }: Pick<Condition, "without">) {
 function Actions({ row, scene }: Pick<Props, "row" | "scene">) {
   const feature = row.feature.name;
   const annealing = scene.kind === "annealing";
+  const rule = scene.kind === "rule" ? scene.rule : null;
   const locked = row.condition?.locked;
   const toggle = locked ? "Unlock" : "Lock";
   return (
@@ -96,11 +101,23 @@ function Actions({ row, scene }: Pick<Props, "row" | "scene">) {
           command={{ name: "rerun", label: scene.label, feature }}
           name={`Rerun ${feature}`}
           hint="Learn this feature's condition again, holding the others still"
-          disabled={annealing || locked === "both"}
+          disabled={annealing || locked === "both" || rule?.liked}
         >
           Rerun
         </CommandButton>
       )}
+      <span class="sy-clear">
+        {rule && row.condition && (
+          <CommandButton
+            command={{ name: "clear", label: rule.label, feature }}
+            name={`Remove the condition on ${feature}`}
+            hint="Take this condition out of the rule, with no search"
+            disabled={Boolean(locked) || rule.liked || rule.phrases.length === 1}
+          >
+            <Icon name="remove" />
+          </CommandButton>
+        )}
+      </span>
     </div>
   );
 }

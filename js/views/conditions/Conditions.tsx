@@ -1,11 +1,12 @@
 import { max } from "d3-array";
-import { Badge } from "../parts/Badge";
-import { Meter } from "../parts/Meter";
-import type { Scene, Source } from "../state/scene";
+import { Badge } from "../../parts/Badge";
+import type { Scene } from "../../state/scene";
+import type { Scrub } from "../../state/scrub";
+import { Annealing } from "./Annealing";
 import { FeatureRow } from "./FeatureRow";
 import { OtherFeatures } from "./OtherFeatures";
 
-export function Conditions({ scene }: { scene: Scene }) {
+export function Conditions({ scene, scrub }: { scene: Scene; scrub: Scrub | null }) {
   const gates = scene.kind === "annealing" ? scene.frame.gates : [];
   const heaviest = max(gates, (gate) => gate?.weight) || 1;
   return (
@@ -24,7 +25,7 @@ export function Conditions({ scene }: { scene: Scene }) {
             {scene.kind === "rule" && <span class="sy-key sy-key-rule">the rule’s rows</span>}
           </span>
         )}
-        <Progress scene={scene} />
+        <Annealing scene={scene} scrub={scrub} />
       </div>
       <ul>
         {scene.rows.map((row, index) => (
@@ -39,33 +40,5 @@ export function Conditions({ scene }: { scene: Scene }) {
       </ul>
       <OtherFeatures scene={scene} />
     </section>
-  );
-}
-
-const STAGES: Record<Source, string> = {
-  replay: "Annealing, replayed",
-  outdone: "Annealing; another start won",
-  live: "Annealing",
-  finishing: "Exact finish…",
-};
-
-function Progress({ scene }: { scene: Scene }) {
-  if (scene.kind === "empty") return null;
-  if (scene.kind === "rule") {
-    return (
-      <span class="sy-progress" data-fresh={scene.justFinished}>
-        {scene.rule.provenance}
-      </span>
-    );
-  }
-  const { step, steps, temperature } = scene.frame;
-  return (
-    <span class="sy-progress">
-      {STAGES[scene.source]}
-      <Meter share={step / steps} />
-      <abbr title="The bounds are soft while the temperature is high, and sharpen as it falls">
-        temperature {temperature.toFixed(3)}
-      </abbr>
-    </span>
   );
 }

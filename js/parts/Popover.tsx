@@ -1,0 +1,59 @@
+import type { ComponentChildren } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { Button } from "./Button";
+
+interface Props {
+  /** The accessible name, of both the button and its panel. */
+  name: string;
+  hint: string;
+  face: ComponentChildren;
+  disabled?: boolean;
+  /** Whether it stays open through a click elsewhere, which would otherwise lose typed text. */
+  lasting?: boolean;
+  children(close: () => void): ComponentChildren;
+}
+
+/** A button that opens a panel. The panel is placed within the nearest positioned ancestor. */
+export function Popover({ name, hint, face, disabled, lasting, children }: Props) {
+  const [open, setOpen] = useState(false);
+  const ref = useRef<HTMLDivElement>(null);
+  const close = () => {
+    setOpen(false);
+    ref.current?.querySelector("button")?.focus({ preventScroll: true });
+  };
+  useEffect(() => {
+    const element = ref.current;
+    if (!open || !element) return;
+    const onPress = (event: Event) => {
+      if (lasting || event.composedPath().includes(element)) return;
+      element.querySelector<HTMLElement>(":focus")?.blur(); // Which commits a half-typed field.
+      setOpen(false);
+    };
+    const onKey = ({ key }: KeyboardEvent) => key === "Escape" && close();
+    element.querySelector<HTMLElement>("[data-first]")?.focus({ preventScroll: true });
+    document.addEventListener("pointerdown", onPress, true);
+    element.addEventListener("keydown", onKey);
+    return () => {
+      document.removeEventListener("pointerdown", onPress, true);
+      element.removeEventListener("keydown", onKey);
+    };
+  }, [open]);
+  return (
+    <div class="sy-popover" ref={ref}>
+      <Button
+        aria-label={name}
+        aria-expanded={open}
+        title={hint}
+        disabled={disabled}
+        onClick={() => setOpen(!open)}
+      >
+        {face}
+      </Button>
+      {open && (
+        <div class="sy-popup" role="dialog" aria-label={name}>
+          {children(close)}
+        </div>
+      )}
+    </div>
+  );
+}

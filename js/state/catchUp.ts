@@ -1,0 +1,43 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { KernelMessage, Message } from "../protocol";
+import type { Model } from "./connection";
+
+const QUIET_MS = 500;
+const PATIENCE_MS = 1500;
+
+/**
+ * Colab and marimo drop what threads send, so ask whenever news is due and none arrives.
+ * Returns whether the question has gone unanswered for long.
+ */
+export function useCatchUp(model: Model, newsIsDue: boolean, revision: number): boolean {
+  // One question at a time, or they would pile up behind a running cell.
+  const askedAt = useRef<number | null>(null);
+  const [unanswered, setUnanswered] = useState(false);
+
+  useEffect(() => {
+    const hear = ({ type }: KernelMessage) => {
+      if (type === "synced") askedAt.current = null;
+    };
+    model.on("msg:custom", hear);
+    return () => model.off("msg:custom", hear);
+  }, [model]);
+
+  useEffect(() => {
+    setUnanswered(false);
+    if (!newsIsDue) return;
+    const timer = setInterval(() => {
+      const now = performance.now();
+      setUnanswered(now - (askedAt.current ?? now) > PATIENCE_MS);
+      if (askedAt.current !== null || document.hidden) return;
+      askedAt.current = now;
+      const revisions = {
+        _results: model.get("_results").revision,
+        _status: model.get("_status").revision,
+      };
+      model.send({ type: "sync", revisions } satisfies Message);
+    }, QUIET_MS);
+    return () => clearInterval(timer);
+  }, [model, newsIsDue, revision]);
+
+  return newsIsDue && unanswered;
+}

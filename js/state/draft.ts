@@ -1,0 +1,77 @@
+/** A condition while a bound is dragged or stepped, until the kernel has taken it over. */
+
+import { useMemo, useRef, useState } from "preact/hooks";
+import type { Gate, Mark, Members, Row, Rule, Side } from "../protocol";
+import { useSession } from "./connection";
+import { groupWithin, useBroadcast } from "./preview";
+import { useQuery } from "./queries";
+
+export interface Draft {
+  /** Null while no bound is on the move. */
+  gate: Gate | null;
+  /** The rows that the rule's other conditions let in, once the kernel has said. */
+  candidates: Members | null;
+  move(side: Side, to: Mark | null): void;
+  commit(): void;
+  cancel(): void;
+}
+
+interface Move {
+  label: string;
+  side: Side;
+  gate: Gate;
+}
+
+const OPEN: Gate = { values: null, missing: 0, lower: null, upper: null, signs: null, text: "" };
+
+export function useDraft({ feature, condition }: Row, rule: Rule | null): Draft {
+  const { model, send } = useSession();
+  const [shown, setShown] = useState<Move | null>(null);
+  const unsent = useRef<Move | null>(null);
+  const question = rule && feature.notches && { label: rule.label, feature: feature.name };
+  const { answer, fresh } = useQuery(model, "crosstab", question, rule?.code);
+  const crosstab = fresh ? answer : null;
+  const move = shown?.label === rule?.label ? shown : null;
+
+  useBroadcast(
+    useMemo(() => {
+      if (!move || !crosstab) return null;
+      // With both sides open the condition goes, and takes its bar on missing values with it.
+      const { lower, upper } = move.gate;
+      const gate = lower || upper ? move.gate : { ...OPEN, missing: 1 };
+      return { label: move.label, group: groupWithin(crosstab, gate) };
+    }, [move, crosstab]),
+  );
+
+  return {
+    gate: move?.gate ?? null,
+    candidates: crosstab?.members ?? null,
+    move(side, to) {
+      const gate = move?.gate ?? condition?.gate ?? OPEN;
+      if (!rule || gate[side]?.at === to?.at) return;
+      const [above, below] = gate.signs ?? ["≥", "<"];
+      const signs: Gate["signs"] = side === "lower" ? ["≥", below] : [above, "<"];
+      const moved = { ...gate, [side]: to, values: null, signs, text: "any value" };
+      unsent.current = { label: rule.label, side, gate: moved };
+      setShown(unsent.current);
+    },
+    async commit() {
+      const sent = unsent.current;
+      if (!sent) return;
+      unsent.current = null;
+      const { label, side, gate } = sent;
+      await send({
+        name: "move",
+        label,
+        feature: feature.name,
+        side,
+        to: gate[side]?.value ?? null,
+      });
+      setShown((latest) => (latest === sent ? null : latest));
+    },
+    cancel() {
+      if (unsent.current) setShown(null);
+      unsent.current = null;
+    },
+  };
+}

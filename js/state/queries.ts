@@ -1,0 +1,48 @@
+/** Fetches from the kernel what is too large, or too seldom needed, to travel in a trait. */
+
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { KernelMessage, Message, Queries, Reply } from "../protocol";
+import { type Model, newId } from "./connection";
+
+type Name = keyof Queries;
+type Answer<N extends Name> = Queries[N][1];
+
+export interface Fetched<T> extends Reply<T> {
+  /** False while the answer is still that to an earlier question, or is yet to come. */
+  fresh: boolean;
+}
+
+export function ask<N extends Name>(model: Model, name: N, question: Queries[N][0]) {
+  return new Promise<Reply<Answer<N>>>((resolve) => {
+    const id = newId();
+    const hear = (message: KernelMessage) => {
+      if (message.type !== "answer" || message.id !== id) return;
+      model.off("msg:custom", hear);
+      resolve(message as Reply<Answer<N>>);
+    };
+    model.on("msg:custom", hear);
+    model.send({ type: "query", id, query: { name, ...question } } satisfies Message);
+  });
+}
+
+/** Asks again whenever the question or `version` changes. A null question asks nothing. */
+export function useQuery<N extends Name>(
+  model: Model,
+  name: N,
+  question: Queries[N][0] | null,
+  version: unknown,
+): Fetched<Answer<N>> {
+  const key = question && JSON.stringify([question, version]);
+  const [latest, setLatest] = useState<{ key: string; reply: Reply<Answer<N>> } | null>(null);
+  // One question at a time: those that are overtaken meanwhile are never sent.
+  const waiting = useRef(false);
+  useEffect(() => {
+    if (!question || !key || waiting.current || key === latest?.key) return;
+    waiting.current = true;
+    ask(model, name, question).then((reply) => {
+      waiting.current = false;
+      setLatest({ key, reply });
+    });
+  }, [key, latest]);
+  return { answer: null, problem: null, ...latest?.reply, fresh: key === latest?.key };
+}

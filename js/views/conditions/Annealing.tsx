@@ -1,0 +1,82 @@
+/** How far the annealing is. For a finished rule, a track on which to replay and scrub it. */
+
+import { extent } from "d3-array";
+import { scaleLinear } from "d3-scale";
+import { line } from "d3-shape";
+import { figure } from "../../format";
+import { Button } from "../../parts/Button";
+import { Icon } from "../../parts/Icon";
+import { Meter } from "../../parts/Meter";
+import type { Frame } from "../../protocol";
+import { useSession } from "../../state/connection";
+import type { Scene, Source } from "../../state/scene";
+import type { Scrub } from "../../state/scrub";
+
+const STAGES: Record<Source, string> = {
+  replay: "Annealing, replayed",
+  outdone: "Annealing; another start won",
+  live: "Annealing",
+  finishing: "Exact finish…",
+};
+const [WIDTH, HEIGHT] = [140, 22];
+
+export function Annealing({ scene, scrub }: { scene: Scene; scrub: Scrub | null }) {
+  const { rules } = useSession().results;
+  if (scene.kind === "empty") return null;
+  const objectives = rules.find(({ label }) => label === scene.label)?.objectives ?? [];
+  const frame = scene.kind === "annealing" ? scene.frame : null;
+  const text = scene.kind === "rule" ? scene.rule.provenance : STAGES[scene.source];
+  return (
+    <span class="sy-progress" data-fresh={scene.kind === "rule" && scene.justFinished}>
+      <span title={text}>{text}</span>
+      {frame && <Gauges frame={frame} />}
+      {!scrub && frame && <Meter share={frame.step / frame.steps} />}
+      {scrub && objectives.length > 0 && (
+        <Track scrub={scrub} objectives={objectives} frame={frame} />
+      )}
+    </span>
+  );
+}
+
+function Gauges({ frame }: { frame: Frame }) {
+  return (
+    <>
+      <abbr title="The bounds are soft while the temperature is high, and sharpen as it falls">
+        temperature {frame.temperature.toFixed(3)}
+      </abbr>
+      <abbr title="What the annealing maximises: the soft rule's score under its flow">
+        objective {figure(frame.objective)}
+      </abbr>
+    </>
+  );
+}
+
+function Track(props: { scrub: Scrub; objectives: number[]; frame: Frame | null }) {
+  const { scrub, objectives, frame } = props;
+  const x = scaleLinear([0, objectives.length], [0, WIDTH]);
+  const y = scaleLinear(extent(objectives) as [number, number], [HEIGHT - 3, 3]);
+  const curve = line<number>((_, index) => x(index), y).digits(1)(objectives);
+  const action = scrub.playing ? "Pause the annealing" : "Replay the annealing";
+  return (
+    <span class="sy-scrub">
+      <Button aria-label={action} title={action} onClick={scrub.togglePlay}>
+        <Icon name={scrub.playing ? "pause" : "play"} />
+      </Button>
+      <span class="sy-track" title="The objective, step by step. Drag to go through the annealing.">
+        <svg width={WIDTH} height={HEIGHT} aria-hidden="true">
+          <path class="sy-gate" d={`${curve}V${HEIGHT}H0Z`} />
+          <path class="sy-gate-edge" d={curve ?? ""} />
+          <line x1={x(scrub.index)} x2={x(scrub.index)} y1={1} y2={HEIGHT - 1} />
+        </svg>
+        <input
+          type="range"
+          aria-label="Annealing step"
+          aria-valuetext={frame ? `step ${frame.step} of ${frame.steps}` : "the finished rule"}
+          max={objectives.length}
+          value={scrub.index}
+          onInput={({ currentTarget }) => scrub.seek(currentTarget.valueAsNumber)}
+        />
+      </span>
+    </span>
+  );
+}

@@ -1,0 +1,118 @@
+/** One bound of a condition, to drag or to step by keyboard. An open side has one at its end. */
+
+import { useRef } from "preact/hooks";
+import type { Scale } from "../../parts/geometry";
+import { markOf, notchAt } from "../../parts/notches";
+import type { Feature, Gate, Notches, Side } from "../../protocol";
+import type { Draft } from "../../state/draft";
+
+interface Props {
+  feature: Feature;
+  notches: Notches;
+  gate: Gate | null;
+  side: Side;
+  x: Scale;
+  /** Null where the bound cannot be moved. */
+  draft: Draft | null;
+}
+
+const STEPS: Record<string, number> = {
+  ArrowLeft: -1,
+  ArrowDown: -1,
+  ArrowRight: 1,
+  ArrowUp: 1,
+  PageDown: -10,
+  PageUp: 10,
+  Home: -Infinity,
+  End: Infinity,
+};
+// A run of key presses is one command, and so one step to undo.
+const PAUSE_MS = 500;
+const SLACK_PIXELS = 3;
+
+export function Handle({ feature, notches, gate, side, x, draft }: Props) {
+  const grip = useRef<{ clientX: number; from: number; moved: boolean } | null>(null);
+  const pause = useRef(0);
+  const [start = 0, end = 0] = x.domain();
+  const mark = gate?.[side];
+  const at = mark?.at ?? (side === "lower" ? start : end);
+
+  /** A notch beyond the axis opens this side, and the other bound stops it. */
+  const moveTo = (notch: number) => {
+    const { first, last } = notches;
+    const [lower, upper] = [gate?.lower, gate?.upper].map((it) => it && notchAt(notches, it.at));
+    const least =
+      side === "upper" ? Math.max(first, Math.floor(lower ?? -Infinity) + 1) : first - 1;
+    const most = side === "lower" ? Math.min(last, Math.ceil(upper ?? Infinity) - 1) : last + 1;
+    const kept = Math.max(least, Math.min(most, notch));
+    draft?.move(
+      side,
+      kept < first || kept > last ? null : markOf(notches, feature.histogram, kept),
+    );
+  };
+
+  const onKeyDown = (event: KeyboardEvent) => {
+    const steps = STEPS[event.key];
+    if (steps) {
+      const open = side === "lower" ? notches.first - 1 : notches.last + 1;
+      const round = steps > 0 ? Math.floor : Math.ceil;
+      moveTo((mark ? round(notchAt(notches, mark.at)) : open) + steps);
+      clearTimeout(pause.current);
+      pause.current = setTimeout(() => draft?.commit(), PAUSE_MS);
+    } else if (event.key === "Enter") draft?.commit();
+    else if (event.key === "Escape") {
+      grip.current = null;
+      draft?.cancel();
+    } else return;
+    event.preventDefault();
+  };
+
+  const onPointerMove = ({ clientX }: PointerEvent) => {
+    if (!grip.current) return;
+    const travel = clientX - grip.current.clientX;
+    grip.current.moved ||= Math.abs(travel) >= SLACK_PIXELS;
+    if (!grip.current.moved) return;
+    const place = x.invert(grip.current.from + travel);
+    moveTo(
+      place <= start ? -Infinity : place >= end ? Infinity : Math.round(notchAt(notches, place)),
+    );
+  };
+  const release = (finish: (() => void) | undefined) => {
+    grip.current = null;
+    finish?.();
+  };
+
+  const value = mark?.value ?? at;
+  return (
+    <div
+      class="sy-bound"
+      role="slider"
+      tabIndex={0}
+      data-lm-suppress-shortcuts="true"
+      data-open={!mark}
+      aria-label={`${feature.name} ${side} bound`}
+      aria-readonly={!draft}
+      aria-valuemin={Math.min(start, value)}
+      aria-valuemax={Math.max(end, value)}
+      aria-valuenow={value}
+      aria-valuetext={mark?.text ?? "no bound"}
+      title={
+        mark
+          ? undefined
+          : `Drag to give ${feature.name} ${side === "lower" ? "a" : "an"} ${side} bound`
+      }
+      style={{ left: `${x(at)}px` }}
+      onKeyDown={onKeyDown}
+      onBlur={() => draft?.commit()}
+      onPointerDown={({ button, clientX, pointerId, currentTarget }) => {
+        if (!draft || button !== 0) return;
+        clearTimeout(pause.current);
+        currentTarget.setPointerCapture(pointerId);
+        grip.current = { clientX, from: x(at), moved: false };
+      }}
+      onPointerMove={onPointerMove}
+      onPointerUp={() => release(draft?.commit)}
+      onPointerCancel={() => release(draft?.cancel)}
+    />
+  );
+}

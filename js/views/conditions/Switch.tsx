@@ -1,0 +1,44 @@
+import { plural } from "../../format";
+import type { Span } from "../../parts/geometry";
+import type { Command, Row, Rule } from "../../protocol";
+import { useSession } from "../../state/connection";
+
+interface Props {
+  row: Row;
+  rule: Rule;
+  /** A level's bar, or null for that of the missing values. */
+  bar: number | null;
+  span: Span;
+  onPoint(bar: number | null): void;
+}
+
+/** Lies over one bar, and lets its rows in or shuts them out. */
+export function Switch({ row: { feature, condition }, rule, bar, span, onPoint }: Props) {
+  const { send, isPending } = useSession();
+  const { labels, counts } = feature.histogram;
+  const subject = { label: rule.label, feature: feature.name };
+  const [name, rows, share] =
+    bar === null
+      ? ["missing", feature.missing, condition?.gate.missing]
+      : [labels[bar], counts[bar], condition?.gate.values?.[bar]];
+  const command: Command =
+    bar === null ? { name: "toggleMissing", ...subject } : { name: "toggleLevel", ...subject, bar };
+  const fixed = rule.liked || condition?.locked === "both";
+  return (
+    <button
+      type="button"
+      class="sy-switch"
+      aria-label={`${feature.name}: ${name}`}
+      aria-pressed={share === 1 || (share ? "mixed" : false)}
+      aria-disabled={fixed}
+      aria-busy={isPending(command)}
+      title={`${name}: ${plural(rows ?? 0, "row")}`}
+      style={{ left: `${span[0]}px`, width: `${span[1] - span[0]}px` }}
+      onClick={() => fixed || send(command)}
+      onPointerEnter={() => onPoint(bar)}
+      onPointerLeave={() => onPoint(null)}
+      onFocus={() => onPoint(bar)}
+      onBlur={() => onPoint(null)}
+    />
+  );
+}

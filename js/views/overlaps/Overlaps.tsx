@@ -1,0 +1,62 @@
+import { rollups } from "d3-array";
+import { useMemo, useState } from "preact/hooks";
+import { Button } from "../../parts/Button";
+import { Fold } from "../../parts/Fold";
+import type { OverlapKind } from "../../protocol";
+import { useSession } from "../../state/connection";
+import { Meaning } from "./Meaning";
+import { keyOf, UpSet } from "./UpSet";
+
+export function Overlaps({ alone }: { alone: boolean }) {
+  const { rules, overlaps } = useSession().results;
+  const [open, setOpen] = useState(alone);
+  const [wantedKind, setKind] = useState<OverlapKind | null>(null);
+  const [wantedPair, setPair] = useState("");
+
+  const kinds = rollups(
+    overlaps,
+    (alike) => alike.length,
+    ({ kind }) => kind,
+  );
+  const only = kinds.some(([kind]) => kind === wantedKind) ? wantedKind : null;
+  const listed = overlaps.filter(({ kind }) => kind === (only ?? kind));
+  const chosen = listed.find((pair) => keyOf(pair) === wantedPair) ?? listed[0];
+  // Twenty rules make up to 190 rows, which a search's frames should not draw again.
+  const upSet = useMemo(
+    () => <UpSet rules={rules} pairs={listed} chosen={chosen} onChoose={setPair} />,
+    [rules, only, chosen],
+  );
+  return (
+    <section class="sy-panel sy-overlaps" aria-label="Overlaps">
+      <div class="sy-title">
+        <Fold open={open} onToggle={setOpen}>
+          Overlaps
+        </Fold>
+        {overlaps.length === 0 && <span class="sy-aside">No two rules share a row.</span>}
+        <span class="sy-kinds">
+          {kinds.map(([kind, pairs]) => (
+            <Button
+              key={kind}
+              look="small"
+              aria-pressed={open && kind === only}
+              title={`List only the ${kind} overlaps`}
+              onClick={() => {
+                setKind(open && kind === only ? null : kind);
+                setOpen(true);
+              }}
+            >
+              {pairs} {kind}
+              {pairs > 1 && kind.endsWith("ion") && "s"}
+            </Button>
+          ))}
+        </span>
+      </div>
+      {open && chosen && (
+        <div class="sy-overlap-body">
+          {upSet}
+          <Meaning pair={chosen} />
+        </div>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,140 @@
+/** A rule as text, with completion, and with its size or its mistake right below. */
+
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { rowsOf } from "../../format";
+import { Button } from "../../parts/Button";
+import type { Check, Command } from "../../protocol";
+import { useSession } from "../../state/connection";
+import { useQuery } from "../../state/queries";
+
+interface Props {
+  /** The rule to change. Without one, a rule is added. */
+  rule?: { label: string; code: string };
+  onDone(): void;
+}
+
+export function RuleEditor({ rule, onDone }: Props) {
+  const { model, results, status, send, isPending } = useSession();
+  const [{ text, caret }, setTyped] = useState({
+    text: rule?.code ?? "",
+    caret: rule?.code.length ?? 0,
+  });
+  const [active, setActive] = useState(-1);
+  const [refused, setRefused] = useState(false);
+  const { answer: check, fresh } = useQuery(model, "check", { text, caret }, results.dropped);
+  const completions = check?.completions ?? [];
+  const input = useRef<HTMLTextAreaElement>(null);
+  const caretIsOurs = useRef(true);
+  const id = useId();
+
+  useLayoutEffect(() => {
+    if (caretIsOurs.current) input.current?.setSelectionRange(caret, caret);
+    caretIsOurs.current = false;
+  }, [text]);
+  const write = (typed: { text: string; caret: number }) => {
+    if (typed.text === text && typed.caret === caret) return;
+    setTyped(typed);
+    setActive(-1);
+    setRefused(false);
+  };
+  const read = () =>
+    write({ text: input.current?.value ?? "", caret: input.current?.selectionEnd ?? 0 });
+  const complete = (word: string | undefined) => {
+    if (!check || !fresh || !word) return;
+    const [head, tail] = [text.slice(0, check.start) + word, text.slice(check.end)];
+    caretIsOurs.current = true;
+    write({ text: head + (tail || " "), caret: head.length + (tail ? 0 : 1) });
+  };
+
+  const command: Command = rule
+    ? { name: "edit", label: rule.label, rule: text }
+    : { name: "add", rule: text };
+  const submit = async () => {
+    if (isPending(command)) return;
+    const isWrong = fresh && check?.problem;
+    if (!isWrong && (text === rule?.code || (await send(command)))) onDone();
+    else setRefused(true);
+  };
+  const onKeyDown = (event: KeyboardEvent) => {
+    const { key, shiftKey } = event;
+    const isStarted = check && check.start < caret;
+    const last = completions.length - 1;
+    if (key === "ArrowDown" && last >= 0) setActive(active < last ? active + 1 : 0);
+    else if (key === "ArrowUp" && last >= 0) setActive(active > 0 ? active - 1 : last);
+    else if ((key === "Enter" || key === "Tab") && active >= 0) complete(completions[active]);
+    else if (key === "Tab" && !shiftKey && isStarted && last >= 0) complete(completions[0]);
+    else if (key === "Enter") submit();
+    else return;
+    event.preventDefault();
+  };
+
+  return (
+    <div class="sy-editor">
+      <textarea
+        ref={input}
+        class="sy-input sy-code"
+        aria-label="Rule"
+        aria-autocomplete="list"
+        aria-controls={id}
+        aria-activedescendant={active < 0 ? undefined : `${id}-${active}`}
+        aria-describedby={`${id}-verdict`}
+        aria-invalid={refused}
+        placeholder={'As in pandas: age >= 30 and city in ["Ayr", "Ely"]'}
+        spellcheck={false}
+        data-first
+        value={text}
+        onInput={read}
+        onClick={read}
+        onKeyUp={read}
+        onKeyDown={onKeyDown}
+      />
+      <div class="sy-completions" id={id} role="listbox" aria-label="Completions">
+        {completions.map((word, index) => (
+          <button
+            key={word}
+            id={`${id}-${index}`}
+            type="button"
+            role="option"
+            tabIndex={-1}
+            aria-selected={index === active}
+            onMouseDown={(event) => event.preventDefault()}
+            onClick={() => complete(word)}
+          >
+            {word}
+          </button>
+        ))}
+      </div>
+      <div class="sy-form-foot">
+        <span id={`${id}-verdict`} class="sy-verdict" data-refused={refused} aria-live="polite">
+          {refused && !check?.problem
+            ? status.error
+            : check && text.trim() && <Verdict check={check} text={text} />}
+        </span>
+        <Button look="outlined" aria-busy={isPending(command)} onClick={submit}>
+          {rule ? "Apply" : "Add rule"}
+        </Button>
+      </div>
+    </div>
+  );
+}
+
+const CONTEXT_CHARACTERS = 24;
+
+function Verdict({ check: { size, problem }, text }: { check: Check; text: string }) {
+  const { table } = useSession();
+  if (!problem) return <>Picks {rowsOf(size ?? 0, table.rows)}</>;
+  // The kernel counts code points, where a string's own indices would count UTF-16 units.
+  const [characters, at] = [[...text], problem.position];
+  return (
+    <>
+      {problem.text}
+      {at !== null && (
+        <span class="sy-code">
+          {characters.slice(Math.max(0, at - CONTEXT_CHARACTERS), at).join("")}
+          <mark>{characters[at] ?? " "}</mark>
+          {characters.slice(at + 1, at + CONTEXT_CHARACTERS).join("")}
+        </span>
+      )}
+    </>
+  );
+}

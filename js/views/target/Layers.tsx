@@ -1,0 +1,98 @@
+/** The ways to draw several groups on one axis. */
+
+import { pairs } from "d3-array";
+import { curveMonotoneX, line } from "d3-shape";
+import { percent } from "../../format";
+import { painted } from "../../parts/Badge";
+import {
+  barSpans,
+  barsPath,
+  middle,
+  type Scale,
+  type Span,
+  snap,
+  textWidth,
+} from "../../parts/geometry";
+import type { Histogram } from "../../protocol";
+import type { Layer } from "./series";
+
+interface Frame {
+  axis: Histogram;
+  x: Scale;
+  y: Scale;
+}
+
+type Props = Frame & { layers: Layer[] };
+
+const WIDEST_BAR = 60;
+
+export function Overlay({ axis, x, y, layers }: Props) {
+  const outline = (shares: number[]) => {
+    const steps = pairs(axis.edges.map(x)).map(
+      ([, right], bar) => `V${snap(y(shares[bar] ?? 0))}H${snap(right)}`,
+    );
+    return `M${x.range()[0]},${y(0)}${steps.join("")}V${y(0)}`;
+  };
+  return backToFront(layers).map(({ name, colour, role, shares }) =>
+    colour ? (
+      <path key={name} class={`sy-${role}`} style={painted(colour)} d={outline(shares)} />
+    ) : (
+      <path key={name} class="sy-population" d={barsPath(barSpans(axis, x, 0), shares, y)} />
+    ),
+  );
+}
+
+export function Cumulative({ axis, x, y, layers }: Props) {
+  return backToFront(layers).map(({ name, colour, role, shares }) => (
+    <path
+      key={name}
+      class={`sy-curve sy-${role}`}
+      style={painted(colour)}
+      d={line().digits(1)(risingPoints({ axis, x, y }, shares)) ?? ""}
+    />
+  ));
+}
+
+export function GroupedBars({ axis, x, y, layers }: Props) {
+  const groups = barSpans(axis, x, WIDEST_BAR * layers.length);
+  return layers.map(({ name, colour, shares }, place) => {
+    const spans = groups.map(([left, right]): Span => {
+      const width = (right - left) / layers.length;
+      const gap = Math.min(0.5, width / 8);
+      return [left + place * width + gap, left + (place + 1) * width - gap];
+    });
+    const roomy = spans.every(([left, right]) => right - left >= textWidth("00%"));
+    return (
+      <g key={name} style={painted(colour)}>
+        <path class={colour ? "sy-members" : "sy-population"} d={barsPath(spans, shares, y)} />
+        {roomy &&
+          spans.map((span, bar) => (
+            <text key={span[0]} class="sy-value" x={middle(span)} y={y(shares[bar] ?? 0) - 4}>
+              {percent(shares[bar] ?? 0)}
+            </text>
+          ))}
+      </g>
+    );
+  });
+}
+
+/** It stays within the bars, and never overshoots, so it claims no value that cannot be. */
+export function Flow({
+  shares,
+  cumulative,
+  ...frame
+}: Frame & { shares: number[]; cumulative: boolean }) {
+  const centres = pairs(frame.axis.edges.map(frame.x)).map(middle);
+  const points = cumulative
+    ? risingPoints(frame, shares)
+    : centres.map((at, bar): [number, number] => [at, frame.y(shares[bar] ?? 0)]);
+  return <path class="sy-flow" d={line().curve(curveMonotoneX).digits(1)(points) ?? ""} />;
+}
+
+function risingPoints({ axis, x, y }: Frame, shares: number[]): [number, number][] {
+  return axis.edges.map((edge, index) => [x(edge), y(shares[index - 1] ?? 0)]);
+}
+
+function backToFront(layers: Layer[]): Layer[] {
+  return [...layers].reverse();
+}

@@ -1,0 +1,41 @@
+import { format } from "d3-format";
+import { edgeText } from "../../parts/Axis";
+import { painted } from "../../parts/Badge";
+import type { Histogram } from "../../protocol";
+import type { Layer } from "./series";
+
+interface Props {
+  axis: Histogram;
+  bar: number | null;
+  layers: Layer[];
+  cumulative: boolean;
+}
+
+/** The line above the chart: what its heights mean, or else their values under the pointer. */
+export function Readout({ axis, bar, layers, cumulative }: Props) {
+  if (bar === null) {
+    return (
+      <div class="sy-readout">↑ Share of each group’s rows{cumulative && " below each value"}</div>
+    );
+  }
+  return (
+    <div class="sy-readout">
+      <strong>{barText(axis, bar, cumulative)}</strong>
+      {layers.map(({ name, colour, shares }) => (
+        <span key={name} class={colour ? "sy-tinted" : ""} style={painted(colour)}>
+          {name}: {format(".1%")(shares[bar] ?? 0)}
+        </span>
+      ))}
+    </div>
+  );
+}
+
+function barText(axis: Histogram, bar: number, cumulative: boolean): string {
+  const { kind, labels, edges, tails } = axis;
+  if (kind === "levels") return labels[bar] ?? "";
+  const [from = 0, to = 0] = edges.slice(bar, bar + 2);
+  if (tails[1] && bar === edges.length - 2) return cumulative ? "all" : `≥ ${edgeText(axis, from)}`;
+  if (cumulative || (tails[0] && bar === 0)) return `< ${edgeText(axis, to)}`;
+  const ends = [from, kind === "integer" ? to - 1 : to].map((edge) => edgeText(axis, edge));
+  return [...new Set(ends)].join(" to ");
+}

@@ -1,0 +1,74 @@
+"""Help for a rule as it is typed: what could come next, and what is wrong so far."""
+
+import re
+from collections.abc import Hashable, Iterable
+
+from syflow_widgets.rules import RuleSyntaxError, has_literal
+from syflow_widgets.rules.literals import name_text, value_text
+from syflow_widgets.session.commands.checks import written_rule
+from syflow_widgets.session.state import State
+from syflow_widgets.widgets import wording
+from syflow_widgets.widgets.payload import Payload
+
+MOST_COMPLETIONS = 8
+
+# Looser than the parser's tokens, since half-typed text has quotes that are still open.
+_PIECE = re.compile(r"""`(?:[^`]|``)*`?|"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|[\w.]+|[<>=!]=|\S""")
+_WORD_START = re.compile(r"""[\w`"']""")
+_BEFORE_A_NAME = {"", "and", "or", "not", "&", "|", "~", "("}
+_BEFORE_A_LEVEL = {"==", "!=", "[", ","}
+_ORDER_SIGNS = {"<", "<=", ">", ">="}
+
+
+def check(text: str, caret: int, state: State) -> Payload:
+    return {**_completions(text, caret, state), **_verdict(text, state)}
+
+
+def _verdict(text: str, state: State) -> Payload:
+    try:
+        return {"size": int(state.mask(written_rule(text, state)).sum()), "problem": None}
+    except RuleSyntaxError as error:
+        return {"size": None, "problem": {"text": error.problem, "position": error.position}}
+    except (ValueError, TypeError, KeyError) as error:
+        return {"size": None, "problem": {"text": wording.problem(error), "position": None}}
+
+
+def _completions(text: str, caret: int, state: State) -> Payload:
+    """Choices for the word at the caret, and the span of text that one would replace."""
+    pieces = [piece for piece in _PIECE.finditer(text) if piece.start() < caret]
+    start = end = caret
+    if pieces and pieces[-1].end() >= caret and _WORD_START.match(pieces[-1][0]):
+        start, end = pieces.pop().span()
+    typed = text[start:caret]
+    choices = _ranked(_choices([piece[0] for piece in pieces], state), typed.strip("`\"'"))
+    return {
+        "start": start,
+        "end": end,
+        "completions": [] if text[start:end] in choices else choices,
+    }
+
+
+def _choices(before: list[str], state: State) -> Iterable[str]:
+    features = {
+        name_text(each.name): each
+        for each in state.table.features
+        if each.name not in state.dropped
+    }
+    second_last, last = ["", "", *before][-2:]
+    subject = next((features[piece] for piece in reversed(before) if piece in features), None)
+    if last in _BEFORE_A_LEVEL:
+        levels: Iterable[Hashable] = getattr(subject, "levels", ())
+        return (value_text(level if has_literal(level) else str(level)) for level in levels)
+    follows_a_lower_bound = last in _ORDER_SIGNS and second_last not in features
+    follows_a_subject = last == "not" and second_last in features
+    takes_a_name = (last.lower() in _BEFORE_A_NAME and not follows_a_subject) or (
+        follows_a_lower_bound
+    )
+    return features if takes_a_name else ()
+
+
+def _ranked(choices: Iterable[str], typed: str) -> list[str]:
+    """Those that hold the typed text, the earlier in them the better."""
+    places = {choice: choice.strip('`"').casefold().find(typed.casefold()) for choice in choices}
+    matches = [choice for choice, place in places.items() if place >= 0]
+    return sorted(matches, key=places.__getitem__)[:MOST_COMPLETIONS]

@@ -1,0 +1,39 @@
+"""The rows that two rules share, and what their kind of overlap means."""
+
+from syflow_widgets.session.state import State
+from syflow_widgets.widgets.payload import Payload
+from syflow_widgets.widgets.target import TargetView
+
+FEW_ROWS = 20
+
+_MEANINGS = {
+    "exception": "{b} lies inside {a} and differs from the rest of it, so {b} is an exception.",
+    "redundant": "{b} lies inside {a} and cannot be told from it, so {b} adds nothing.",
+    "uncertain": "The shared rows cannot be told from either rule’s other rows. Keep both: "
+    "knowledge from outside the data would help here.",
+    "dominated": "The shared rows are like the rest of {a} and unlike the rest of {b}, "
+    "so {a} wins where both hold.",
+    "interaction": "The shared rows differ from the rest of both rules, "
+    "so {a} and {b} together say something that neither says alone.",
+}
+
+
+def pairs(state: State) -> list[Payload]:
+    """Every pair that shares rows, the largest first."""
+    ranked = sorted(state.overlaps, key=lambda pair: -pair[2].size)
+    return [{"a": a, "b": b, "size": each.size, "kind": each.kind} for a, b, each in ranked]
+
+
+def detail(state: State, a: str, b: str, target: TargetView) -> Payload:
+    overlap = {pair[:2]: pair[2] for pair in state.overlaps}[a, b]
+    first, second = (state.mask(state.entry(label).rule) for label in (a, b))
+    meaning = _MEANINGS[overlap.kind].format(a=a, b=b)
+    if overlap.fewest < FEW_ROWS:
+        rows = "1 row" if overlap.fewest == 1 else f"{overlap.fewest} rows"
+        meaning += f" One part has only {rows}, so this is a weak guide."
+    return {
+        "meaning": meaning,
+        "shared": target.group(first & second),
+        "onlyA": target.group(first & ~second),
+        "onlyB": target.group(second & ~first),
+    }

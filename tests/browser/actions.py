@@ -1,0 +1,36 @@
+"""What the browser tests do to an explorer, and ask of its kernel."""
+
+from scripts.jupyterlab import wait_until_at_rest
+
+RULES = "{each.label: str(each.rule) for each in explorer.session.subgroups}"
+
+
+def explore(notebook, arguments):
+    return notebook.show(f"explorer = sw.explore({arguments})\nexplorer")
+
+
+def at_rest(notebook, arguments):
+    explorer = explore(notebook, arguments)
+    wait_until_at_rest(explorer)
+    return explorer
+
+
+def written(notebook, *rules):
+    return at_rest(notebook, f"data, 'y', rules={list(rules)}, n_rules=0")
+
+
+def button(explorer, name):
+    return explorer.get_by_role("button", name=name, exact=True)
+
+
+def click(explorer, name):
+    button(explorer, name).click()
+    wait_until_at_rest(explorer)
+
+
+def card(explorer, label):
+    return explorer.locator(f".sy-card[data-label={label}]")
+
+
+def slider(explorer, name):
+    return explorer.get_by_role("slider", name=name, exact=True)

@@ -1,0 +1,109 @@
+"""Edits by hand, and the summary from which the page previews them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from syflow_widgets.widgets.axes import Notches
+
+MARCH = pd.Timestamp("2024-03-01").value / 1e6
+
+
+def move(feature, side, to):
+    return {"name": "move", "feature": feature, "side": side, "to": to}
+
+
+def toggle(feature, bar):
+    return {"name": "toggleLevel", "feature": feature, "bar": bar}
+
+
+def missing(feature):
+    return {"name": "toggleMissing", "feature": feature}
+
+
+@pytest.mark.parametrize(
+    ("before", "edit", "after"),
+    [
+        ("30 < age <= 50", move("age", "lower", 40), "40 <= age <= 50"),
+        ("30 < age <= 50", move("age", "upper", 45), "30 < age < 45"),
+        ("30 < age <= 50", move("age", "upper", " 1,000"), "30 < age <= 1000"),
+        ("30 < age <= 50", move("age", "lower", None), "age <= 50"),
+        ("age == 30", move("age", "upper", 35), "30 <= age < 35"),
+        ("age > 30", move("dose", "upper", 0.25), "age > 30 and dose < 0.25"),
+        ("age > 30 and dose < 0.5", move("age", "lower", None), "dose < 0.5"),
+        ("`7`.isna()", move("7", "lower", 0.5), "(`7` >= 0.5 or `7`.isna())"),
+        ("grade == 'high'", move("grade", "lower", 1), 'grade in ["mid", "high"]'),
+        ("seen.notna()", move("seen", "lower", MARCH), 'seen >= "2024-03-01 00:00:00+09:00"'),
+        ("seen.notna()", move("seen", "upper", "2024-05-02"), 'seen < "2024-05-02 00:00:00+09:00"'),
+        ("stay.notna()", move("stay", "upper", 2.5), 'stay < "2 days 12:00:00"'),
+        ("stay.notna()", move("stay", "upper", "3"), 'stay < "3 days"'),
+        ("age > 30", toggle("city", 1), 'age > 30 and city == "Ely"'),
+        ("city == 'Ely'", toggle("city", 0), 'city in ["Ayr", "Ely"]'),
+        ("city == 'Ely' and age > 30", toggle("city", 1), "age > 30"),
+        ("city == 'Ely' or city.isna()", toggle("city", 1), "city.isna()"),
+        ("city.notna()", toggle("city", 1), 'city in ["Ayr", "Par", "Rye", "Wye"]'),
+        ("age > 30 and grade in ['low', 'mid']", toggle("grade", 2), "age > 30"),
+        ("`7` > 0.5", missing("7"), "(`7` > 0.5 or `7`.isna())"),
+        ("age > 30", missing("city"), "age > 30 and city.isna()"),
+        ("age > 30 and city.notna()", missing("city"), "age > 30"),
+    ],
+)
+def test_an_edit_changes_one_condition_in_one_step(data, explore, click, before, edit, after):
+    explorer = explore(data, before)
+    original = explorer.session.subgroups[0].rule
+    assert click(explorer, label="A", **edit) is None
+    assert str(explorer.session.subgroups[0].rule) == after
+    explorer.session.undo()
+    assert explorer.session.subgroups[0].rule == original
+
+
+@pytest.mark.parametrize(
+    ("edit", "reason"),
+    [
+        (move("age", "upper", "1,5"), "'1,5' is not one"),
+        (move("age", "upper", "nan"), "cannot be a bound"),
+        (move("age", "upper", "20"), "order of the bounds"),
+        (move("age", "lower", 40), "locked"),
+        (move("seen", "lower", "soon"), "holds dates"),
+        (move("dose", "lower", "7"), "No row meets"),
+    ],
+)
+def test_a_bad_edit_says_why_and_changes_nothing(data, explore, click, edit, reason):
+    explorer = explore(data, "age > 30")
+    explorer.session.lock("A", "age", "lower")
+    assert reason in click(explorer, label="A", **edit)
+    assert str(explorer.session.subgroups[0].rule) == "age > 30"
+
+
+def test_the_bar_of_rare_levels_toggles_them_all(data, explore, click):
+    data["city"] = pd.Categorical(np.minimum(np.arange(len(data)) // 33, 29) + (data.index >= 990))
+    explorer = explore(data, "age > 30")
+    click(explorer, label="A", **toggle("city", 29))
+    assert len(explorer.session.subgroups[0].rule.conditions[1].levels) == 2
+
+
+@pytest.mark.parametrize("feature", ["age", "dose", "grade", "seen", "stay", "7"])
+def test_a_preview_is_what_letting_go_gives(data, explore, results, click, ask, feature):
+    explorer = explore(data, "city.notna()")
+    explorer._handle_custom_msg({"type": "reveal", "label": "A", "feature": feature}, [])
+    rows = {row["feature"]["name"]: row for row in results(explorer)["rules"][0]["rows"]}
+    notches = Notches(**rows[feature]["feature"]["notches"])
+    crosstab = ask(explorer, name="crosstab", label="A", feature=feature)
+
+    for at in notches.places()[::7]:
+        assert click(explorer, label="A", **move(feature, "lower", at + notches.offset)) is None
+        inside = slice(crosstab["cuts"].index(at) + 1, -1)
+        own = results(explorer)["rules"][0]["own"]
+        assert own["size"] == sum(crosstab["sizes"][inside])
+        assert own["profile"] == np.sum(crosstab["profiles"][inside], axis=0).tolist()
+
+
+def test_rows_keep_their_places_through_edits(data, explore, results, click):
+    def names():
+        return [row["feature"]["name"] for row in results(explorer)["rules"][0]["rows"]]
+
+    explorer = explore(data, "stay < '9 days'")
+    before = names()
+    click(explorer, label="A", **toggle("city", 0))
+    click(explorer, label="A", name="clear", feature="stay")
+    assert names() == before

@@ -1,0 +1,79 @@
+"""What the page fetches on demand."""
+
+import numpy as np
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("typed", "completions"),
+    [
+        ("s|", ["seen", "stay", "dose"]),
+        ("age > 3 and (gr|", ["grade"]),
+        ("3 < ag|", ["age"]),
+        ("`7|", ["`7`"]),
+        ("city == 'r|", ['"Rye"', '"Ayr"', '"Par"']),
+        ('city not in ["Ely", w|] and age > 3', ['"Wye"']),
+        ("grade != |", ['"low"', '"mid"', '"high"']),
+        ("age < |", []),
+        ("city not |", []),
+        ("age|", []),
+    ],
+)
+def test_names_and_levels_are_completed_at_the_caret(data, explore, ask, typed, completions):
+    check = ask(explore(data), name="check", text=typed.replace("|", ""), caret=typed.index("|"))
+    assert check["completions"] == completions
+
+
+def test_a_typed_rule_gets_its_size_or_the_place_of_its_mistake(data, explore, ask):
+    def check(text):
+        return ask(explorer, name="check", text=text, caret=0)
+
+    explorer = explore(data)
+    assert check("age > 50")["size"] == (data.age > 50).sum()
+    assert check("age > 50 and @")["problem"]["position"] == 13
+    assert "Did you mean 'Ely'" in check("city == 'Eli'")["problem"]["text"]
+
+
+def test_the_history_says_what_each_step_changed(data, explore, ask, click):
+    explorer = explore(data, "age > 50 and dose < 0.5")
+    explorer.session.edit("A", "age > 60")
+    explorer.session.drop("city")
+    start, edit, drop = ask(explorer, name="history")
+    assert [step["title"] for step in (start, edit, drop)] == ["Start", "Edit A", "Drop city"]
+    assert edit["changes"][0]["text"] == "age > 60, without dose"
+    assert edit["changes"][0]["score"] == explorer.session.subgroups[0].score
+
+    click(explorer, name="travel", to=0)
+    assert str(explorer.session.subgroups[0].rule) == "age > 50 and dose < 0.5"
+
+
+def test_an_overlap_has_its_three_parts_and_warns_of_few_rows(data, explore, results, ask):
+    explorer = explore(data, "age >= 60", "age < 61 and dose < 0.5")
+    pair = results(explorer)["overlaps"][0]
+    detail = ask(explorer, name="overlap", a=pair["a"], b=pair["b"])
+    sizes = {each.label: each.size for each in explorer.session.subgroups}
+    assert detail["shared"]["size"] == len(data.query("age == 60 and dose < 0.5"))
+    assert detail["onlyA"]["size"] == sizes[pair["a"]] - pair["size"]
+    assert detail["onlyB"]["size"] == sizes[pair["b"]] - pair["size"]
+    assert f"only {pair['size']} rows" in detail["meaning"]
+
+
+def test_a_peek_pages_through_the_rules_own_rows(data, explore, ask):
+    peek = ask(explore(data, "city.isna()"), name="rows", label="A", start=8)
+    rows = data[data.city.isna()].iloc[8:16]
+    columns = {column["name"]: column["cells"] for column in peek["columns"]}
+    assert list(columns)[:3] == ["y", "city", "age"]
+    assert peek["index"] == [*map(str, rows.index)]
+    assert (columns["age"], columns["city"]) == ([*map(str, rows.age)], [None] * 8)
+
+
+def test_the_fitted_flow_follows_the_rule_and_keeps_to_the_data(data, explore, ask):
+    explorer = explore(data, "age >= 60 and dose < 0.5")
+    bars = explorer._table["target"]["linear"]
+    flow = np.array(ask(explorer, name="flow", label="A")[: len(bars["counts"])])
+    assert flow[np.array(bars["edges"][:-1]) >= 2].sum() > 0.9
+    assert not flow[np.array(bars["counts"]) == 0].any()
+
+
+def test_a_query_about_a_rule_that_has_gone_is_still_answered(data, explore, ask):
+    assert "no rule 'A'" in ask(explore(data), name="rows", label="A", start=0)
