@@ -118,7 +118,7 @@ def rsd(gamma: float, cuts: int = 5, width: int = 10) -> Method:
 
         def mask(rows: pd.DataFrame) -> Mask:
             numbers = _numbers(rows[features.columns], data)
-            return np.array([item.activation_function(numbers) for item in items]).all(axis=0)
+            return np.asarray(np.all([item.activation_function(numbers) for item in items], 0))
 
         return Answer(mask, len(items))
 

@@ -52,7 +52,8 @@ def discover(
 
     Args:
         data: A pandas, polars or PyArrow table, or a 2-D array, as it is.
-        target: A column name, or a Series or array with a value for each row.
+        target: A column name, or a Series or array with a value for each row. A list of names or
+            a 2-D array is modelled jointly, and a 3-D array holds an image for each row.
         n_rules: The most rules to search for: 0 for none. By default 3, or for "mdl" as many
             as pay for themselves.
         rules: Your own rules, to start from.

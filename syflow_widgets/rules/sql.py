@@ -59,7 +59,7 @@ def _condition(condition: Condition, unit: Unit) -> str:
     return f"({test} OR {column} IS NULL)" if condition.or_missing else test
 
 
-def _ticks(bound: Bound, unit: Any) -> int | float:
+def _ticks(bound: Any, unit: Any) -> int | float:
     """A duration as `DataFrame.to_sql` writes it: a count of its column's unit."""
     duration, tick = pd.Timedelta(bound), pd.Timedelta(1, unit).as_unit(unit)
     return duration / tick if duration % tick else duration // tick

@@ -116,6 +116,11 @@ class Options:
 
     def check_against(self, table: Table) -> None:
         """Refuse options that make no sense for this table."""
+        if self.direction != "any" and table.target.kind == "joint":
+            raise ValueError(
+                f"direction={self.direction!r} needs a target of one column, but this one has "
+                f"several values for each row ({table.target.name}). Leave it out."
+            )
         if self.direction != "any" and not table.target.is_ordered:
             raise ValueError(
                 f"direction={self.direction!r} needs a numeric or true/false target, but "

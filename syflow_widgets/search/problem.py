@@ -9,6 +9,7 @@ import numpy as np
 from syflow_widgets.arrays import Floats, Ints
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.request import Request
+from syflow_widgets.stats.blur import blurred
 from syflow_widgets.stats.cells import Cells
 from syflow_widgets.stats.objective import Objective, diverse_reference
 from syflow_widgets.stats.sample import Sample
@@ -64,7 +65,9 @@ class Problem:
             gamma=options.gamma,
             total=len(seen),
             smallest=smallest,
-            largest=len(seen) - min(smallest, DEFAULT_MIN_SIZE),
+            largest=min(
+                len(seen) - min(smallest, DEFAULT_MIN_SIZE), request.most_share * len(seen)
+            ),
         )
 
     @property
@@ -81,6 +84,10 @@ class Problem:
         )
 
     @cached_property
+    def soft_sample(self) -> Sample:
+        return blurred(self.sample)
+
+    @cached_property
     def to_study_cells(self) -> Floats:
         """[cells, the study's cells]: how each cell's rows are spread over those that views use."""
         cells, rows = self.request.study.cells, self.seen[:SAMPLE_ROWS]
@@ -92,15 +99,17 @@ class Problem:
         return spread
 
     def sweeper(self, sample: Sample, gamma: float | None = None) -> Sweeper:
-        """A sweeper for some columns of `self.sample`."""
-        objective = self._sample_objective
+        """A sweeper for some columns of `self.sample` or of `self.soft_sample`."""
+        is_soft = len(sample.cells) > len(self.sample.cells)
+        objective = self._soft_objective if is_soft else self._sample_objective
         objective = objective if gamma is None else replace(objective, gamma=gamma)
         return Sweeper(sample, objective, self.tariff, self._limits)
 
     def accepts(self, rule: Rule) -> bool:
         """Whether a finished rule keeps the promises that cells and samples only approximate."""
         mask, direction = self.table.mask(rule), self.request.options.direction
-        if not rule.conditions or not self.min_size <= mask.sum() < self.parent.sum():
+        too_many = self.request.most_share * self.parent.sum()
+        if not rule.conditions or not self.min_size <= mask.sum() < too_many:
             return False
         if direction == "any":
             return True
@@ -115,6 +124,12 @@ class Problem:
             return whole
         sizes = whole.total * share, max(whole.smallest * share, 5), whole.largest * share - 1
         return replace(whole, total=sizes[0], smallest=sizes[1], largest=sizes[2])
+
+    @cached_property
+    def _soft_objective(self) -> Objective:
+        k, whole = len(self.soft_sample.cells) // len(self.rows), self.objective
+        sizes = whole.total * k, whole.smallest * k, whole.largest * k
+        return replace(whole, total=sizes[0], smallest=sizes[1], largest=sizes[2], copies=k)
 
     @cached_property
     def tariff(self) -> Tariff:

@@ -25,6 +25,7 @@ class Request:
         covered: The masks of those that have a claim on their rows, and of the disliked rules.
         disliked: The masks of the rules that the analyst wants no more of.
         within: The parent, if an exception is wanted. Its conditions are among the fixed ones.
+        most_share: The rule holds less than this share of the parent's rows.
         attempt: Varies the random starts from one search to the next.
     """
 
@@ -37,6 +38,7 @@ class Request:
     covered: tuple[Bools, ...] = ()
     disliked: tuple[Bools, ...] = ()
     within: Rule | None = None
+    most_share: float = 1
     attempt: int = 0
 
 

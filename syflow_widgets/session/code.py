@@ -45,7 +45,7 @@ def _is_plain(column: pd.Series) -> bool:
 def session_cell(state: State, data: str) -> str:
     if not (isinstance(data, str) and data.isidentifier()) or iskeyword(data):
         raise ValueError(f"data is the name of the variable that holds the table, not {data!r}.")
-    column = state.table.target.column
+    column = state.table.target.given_as
     target = "target,  # Not a column: define it first." if column is None else f"{_name(column)},"
     arguments = [f"{data},", target, "n_rules=0,", "rules=["]
     arguments += [*(f"    {str(entry.rule)!r}," for entry in state.entries), "],"]
@@ -80,6 +80,8 @@ def _changed_options(options: Options, seed: int) -> list[tuple[str, str]]:
     return changed
 
 
-def _name(name: Hashable) -> str:
+def _name(name: Hashable | list[Hashable]) -> str:
     """Any column is found by the text of its name."""
+    if isinstance(name, list):
+        return f"[{', '.join(map(_name, name))}]"
     return repr(name if type(name) is int else str(name))

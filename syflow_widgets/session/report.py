@@ -8,7 +8,6 @@ import pandas as pd
 from syflow_widgets.rules import Rule
 from syflow_widgets.session.appraisal import Measure, contrast
 from syflow_widgets.session.state import State
-from syflow_widgets.stats.cells import Cells
 from syflow_widgets.stats.evidence import Contrast, holm, permutation_test
 from syflow_widgets.stats.summary import summarise
 from syflow_widgets.table import Target
@@ -24,17 +23,17 @@ def on_fresh_rows(state: State, data: Any, target: Any) -> pd.DataFrame:
     """All the session's rows say what difference to expect, and all the fresh ones test it."""
     study = state.appraiser.study
     frame, fresh = state.table.read_like(data, target)
-    fresh_cells = Cells.at(fresh, study.cells.cuts)
     measures, p_values = [], []
     for subgroup in state.subgroups:
         parent = state.entry(subgroup.parent).rule if subgroup.parent else Rule()
         inside, among = (rule.mask(frame).to_numpy() for rule in (subgroup.rule, parent))
-        own_cells = study.cells_within(state.mask(parent))
-        cells = Cells.at(fresh, own_cells.cuts)
+        own_cells = state.appraiser.cells(subgroup.rule, parent)
+        cells = own_cells.carried_to(fresh)
         seen = contrast(own_cells, state.mask(subgroup.rule), state.mask(parent))
         new_classes = (0, cells.count - own_cells.count)
         seen = Contrast(*(np.pad(counts, new_classes) for counts in seen))
-        measures.append(Measure.of(inside, fresh_cells))
+        measured_on = state.appraiser.cells(subgroup.rule, Rule()).carried_to(fresh)
+        measures.append(Measure.of(inside, measured_on))
         p_values.append(permutation_test(seen, contrast(cells, inside, among), study.seed))
     return _tabulate(state, fresh, measures, p_values)
 

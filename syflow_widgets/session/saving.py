@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import asdict
 
 import numpy as np
@@ -20,7 +20,7 @@ def session_json(state: State) -> str:
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "target": None if table.target.column is None else str(table.target.column),
+        "target": _as_text(table.target.given_as),
         "target_name": table.target.name,
         "columns": table.read_with,
         "fingerprint": fingerprint(table.target, table.features),
@@ -46,6 +46,12 @@ def session_json(state: State) -> str:
         "labels_used": state.labels_used,
     }
     return json.dumps(document, indent=1, allow_nan=False) + "\n"
+
+
+def _as_text(names: Hashable | list[Hashable] | None) -> str | list[str] | None:
+    if isinstance(names, list):
+        return list(map(str, names))
+    return None if names is None else str(names)
 
 
 def fingerprint(target: Target, features: Iterable[Feature]) -> str:

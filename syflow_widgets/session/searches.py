@@ -31,8 +31,22 @@ def find_another(state: State, context: Context) -> State | None:
     return _add_found(state, replace(request, covered=covered + request.disliked), context)
 
 
+def find_within(state: State, context: Context) -> State | None:
+    """Once the rules leave no new rows to find, an exception to the largest that has one."""
+    if state.options.method == "mdl":  # Its search weighs exceptions all along.
+        return None
+    for parent in sorted(state.entries, key=lambda entry: -state.mask(entry.rule).sum()):
+        if grown := find_exception(state, parent, None, context, NEAR_COPY):
+            return grown
+    return None
+
+
 def find_exception(
-    state: State, parent: Entry, names: Collection[Hashable] | None, context: Context
+    state: State,
+    parent: Entry,
+    names: Collection[Hashable] | None,
+    context: Context,
+    most_share: float = 1,
 ) -> State | None:
     """The state with a new rule inside `parent`, unlike the exceptions that it has already."""
     request, outer = _request(state, state.entries), state.mask(parent.rule)
@@ -46,7 +60,7 @@ def find_exception(
     ]
     covered = tuple(mask for mask in (*inner, *request.disliked) if share_inside(outer, mask) < 1)
     request = replace(request, free=free, fixed=parent.rule, within=parent.rule, covered=covered)
-    return _add_found(state, request, context)
+    return _add_found(state, replace(request, most_share=most_share), context)
 
 
 def relearn(

@@ -123,7 +123,7 @@ class State:
         return self.entry(parent) if parent else None
 
     def mask(self, rule: Rule) -> Bools:
-        return self.appraiser.measure(rule).mask
+        return self.appraiser.mask(rule)
 
     def entry(self, which: str | int) -> Entry:
         """The entry with this label, or at this position."""

@@ -82,21 +82,15 @@ class Subgroup:
         """An Altair chart of the subgroup's target against all rows."""
         return chart_of((self,), self._appraiser)
 
-    def simulate(self, n: int, *, seed: int = 0) -> "pd.Series[Any]":
-        """Draw `n` targets from the distribution fitted to the subgroup.
+    def simulate(self, n: int, *, seed: int = 0) -> Any:
+        """Draw `n` targets from the flow fitted to the subgroup.
 
-        The flow picks a cell, and the table's own values in that cell say where in it a draw falls.
+        They come as a Series, as a DataFrame for several columns, or as an array of images. A
+        column takes only values that the table holds.
         """
         check_whole("n", n, least=0)
-        study, random = self._appraiser.study, np.random.default_rng(seed)
-        target, codes = study.table.target, study.cells.codes
-        rows = np.flatnonzero(target.known)
-        weights = self._appraiser.fitted(self.rule) / np.maximum(study.cells.histogram(rows), 1)
-        chances = weights[codes[rows]]
-        draws = target.values[random.choice(rows, n, p=chances / chances.sum())]
-        return pd.Series(
-            [target.classes[c] for c in draws] if target.classes else draws, name=target.name
-        )
+        draws = self._appraiser.draw(self.rule, n, np.random.default_rng(seed))
+        return self._appraiser.study.table.target.as_given(draws)
 
     @property
     def _rows(self) -> Measure:

@@ -8,13 +8,13 @@ from syflow_widgets.arrays import Floats, Ints, Numbers
 
 
 def xlogx(counts: Numbers) -> Floats:
-    logs: Floats = np.log(np.maximum(counts, 1))
+    logs: Floats = np.log(np.maximum(counts, 1e-9))
     return counts * logs
 
 
 def miller(counts: Numbers) -> Floats:
     """k·log k, less the ½ by which it overshoots on average in a filled cell (Miller, 1955)."""
-    return xlogx(counts) - 0.5 * (counts > 0)
+    return xlogx(counts) - 0.5 * np.minimum(counts, 1)
 
 
 def smoothed(counts: Numbers, population: Floats) -> Floats:

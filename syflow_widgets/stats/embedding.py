@@ -6,6 +6,7 @@ from syflow_widgets.arrays import Floats, Ints
 from syflow_widgets.table import JointTarget
 
 MOST_AXES = 16
+JITTER_SEED = 0x5E1F_10E5  # Not one that a user's features may have been drawn with.
 SAMPLE_VALUES = 2_000_000
 SAMPLE_ROWS = 500, 20_000
 
@@ -27,13 +28,13 @@ class Embedding:
         self._is_reduced = not self._is_ranked or self._varies.sum() > MOST_AXES
         scores = self._scores(sample)
         self._centre = scores.mean(axis=0)
-        self._to_points = self._to_scores = np.eye(MOST_AXES)[: len(self._centre), : len(self._centre)]
+        self._to_points = self._to_scores = np.eye(min(len(self._centre), MOST_AXES))
         if self._is_reduced and self._varies.any():
             axes, spreads = _principal_axes(scores - self._centre)
             self._to_points, self._to_scores = axes.T / spreads, axes * spreads[:, None]
 
     def points(self, values: Floats) -> Floats:
-        """[rows, axes], from values [rows, columns]. A row with a gap gets a point of no meaning."""
+        """[rows, axes], from values [rows, columns]. A row with a gap gets some point too."""
         points: Floats = (np.nan_to_num(self._scores(values) - self._centre)) @ self._to_points
         return points.astype(np.float32)
 
@@ -57,7 +58,7 @@ class Embedding:
         if not self._is_ranked:
             return values
         # A flow would collapse onto ties, so they are spread. Components do that by themselves.
-        places = np.random.default_rng(0).random(values.shape)
+        places = np.random.default_rng(JITTER_SEED).random(values.shape)
         if self._is_reduced:
             places[:] = 0.5
         for j, (column, own) in enumerate(zip(values.T, np.ascontiguousarray(seen.T), strict=True)):

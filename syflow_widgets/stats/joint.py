@@ -13,7 +13,7 @@ import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.stats.cells import Cells, equal_cuts
-from syflow_widgets.stats.embedding import Embedding
+from syflow_widgets.stats.embedding import JITTER_SEED, Embedding
 from syflow_widgets.table import JointTarget, Target
 
 FOLDS = 3
@@ -65,11 +65,11 @@ class JointSpace:
         self._reach = 2 * float(self._distances(sample).min(axis=1).mean()) + 0.1
         terms = self._terms(sample)
         self._means, self._spreads = terms.mean(axis=0), terms.std(axis=0) + 1e-3
-        self.regions = self._cells(len(self._centres), lambda p: self._distances(p).argmin(axis=1))
+        self.regions = self._cells(len(self._centres), self._region(self.points), self._region)
 
     def basis(self, points: Floats) -> Floats:
         """Standardised terms [points, terms] that can express shifts, spreads, slopes and lumps."""
-        return (self._terms(points) - self._means) / self._spreads
+        return np.asarray((self._terms(points) - self._means) / self._spreads)
 
     def along(self, weights: Floats, among: Bools) -> Cells:
         """Cells along one direction of the basis."""
@@ -115,18 +115,14 @@ class JointSpace:
         values = statistic(self.points)
         rows = self._rows[among[self._rows]]
         cuts = equal_cuts(values[rows if len(rows) else self._rows])
-        codes = np.where(self._known, cuts.searchsorted(values, "right"), -1)
-        return JointCells(
-            len(cuts) + 1,
-            codes,
-            None,
-            self._embedding,
-            lambda points: cuts.searchsorted(statistic(points), "right"),
-        )
+        codes = cuts.searchsorted(values, "right")
+        return self._cells(len(cuts) + 1, codes, lambda p: cuts.searchsorted(statistic(p), "right"))
 
-    def _cells(self, count: int, locate: Callable[[Floats], Ints]) -> Cells:
-        codes = np.where(self._known, locate(self.points), -1)
-        return JointCells(count, codes, None, self._embedding, locate)
+    def _cells(self, count: int, codes: Ints, locate: Callable[[Floats], Ints]) -> Cells:
+        return JointCells(count, np.where(self._known, codes, -1), None, self._embedding, locate)
+
+    def _region(self, points: Floats) -> Ints:
+        return np.asarray(self._distances(points).argmin(axis=1))
 
     def _terms(self, points: Floats) -> Floats:
         first, second = np.triu_indices(points.shape[1])
@@ -135,13 +131,15 @@ class JointSpace:
 
     def _distances(self, points: Floats) -> Floats:
         """Squared, to each region's centre."""
-        lengths = np.square(points).sum(axis=1, keepdims=True) + np.square(self._centres).sum(axis=1)
+        lengths = np.square(points).sum(axis=1, keepdims=True) + np.square(self._centres).sum(
+            axis=1
+        )
         distances: Floats = lengths - 2 * points @ self._centres.T
         return distances
 
 
 def _folds(rows: int) -> Ints:
-    return np.random.default_rng(0).integers(FOLDS, size=rows)
+    return np.random.default_rng(JITTER_SEED + 1).integers(FOLDS, size=rows)
 
 
 def _no_difference(points: Floats) -> Floats:

@@ -29,6 +29,7 @@ class Objective:
             in each way. There are none when any direction will do.
         total: How many rows make a share of 1.
         smallest, largest: The sizes that a subgroup may have.
+        copies: How many times the counts hold each row. Sizes here are in those counts.
     """
 
     population: Ints
@@ -38,6 +39,7 @@ class Objective:
     total: float
     smallest: float
     largest: float
+    copies: int = 1
 
     def score(self, counts: Ints, cost: Floats | float = 0.0) -> Floats:
         """The score of each row of `counts` [subgroups, cells]; -inf where it is not allowed."""
@@ -85,7 +87,7 @@ class Objective:
     def _nats(self, counts: Ints, size: Ints, reference: Floats) -> Floats:
         """size · KL, as `kl_divergence` estimates it."""
         nats: Floats = np.einsum("sc->s", self._miller.take(counts)) - self._offsets.take(size)
-        nats -= np.einsum("sc,c->s", counts, np.log(reference))
+        nats -= np.einsum("sc,c->s", counts, np.log(reference) / self.copies)
         if len(self.leans):
             nats[~self._leaning(counts, size, nats)] = -np.inf
         return nats
@@ -93,28 +95,30 @@ class Objective:
     def _leaning(self, counts: Ints, size: Ints, nats: Floats) -> Bools:
         shifts = np.einsum("sc,wc->ws", counts, self.leans)
         # A shift of z standard deviations is worth about z² / 2 nats a row.
-        explains = shifts.max(axis=0) ** 2 >= 2 * LEAST_SHIFT * nats * size
+        explains = shifts.max(axis=0) ** 2 >= 2 * LEAST_SHIFT * nats * size * self.copies
         leaning: Bools = explains & (shifts.min(axis=0) > 0)
         return leaning
 
     @cached_property
     def _sizes(self) -> Ints:
-        return np.arange(int(min(self.total, self.population.sum())) + 2)
+        return np.arange(int(min(self.total, self.population.sum() * self.copies)) + 2)
 
     @cached_property
     def _miller(self) -> Floats:
-        return miller(self._sizes)
+        return miller(self._sizes / self.copies)
 
     @cached_property
     def _worth(self) -> Floats:
         sizes = np.maximum(self._sizes, 1)
-        worth: Floats = (sizes / self.total) ** self.gamma / sizes
+        worth: Floats = (sizes / self.total) ** self.gamma / sizes * self.copies
         return worth
 
     @cached_property
     def _offsets(self) -> Floats:
         known = np.geomspace(1, self.population.sum(), 100)
-        chance: Floats = np.interp(self._sizes, known, chance_nats(known, self.population))
+        chance: Floats = np.interp(
+            self._sizes / self.copies, known, chance_nats(known, self.population)
+        )
         return self._miller + chance
 
 

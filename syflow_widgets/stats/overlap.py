@@ -7,6 +7,7 @@ import numpy as np
 
 from syflow_widgets.arrays import Bools
 from syflow_widgets.stats.coding import differ
+from syflow_widgets.stats.joint import JointSpace
 from syflow_widgets.table import Target
 from syflow_widgets.table.grid import bin_starts
 
@@ -49,7 +50,7 @@ def parents(masks: Sequence[Bools]) -> list[int | None]:
     ]
 
 
-def overlap_of(first: Bools, second: Bools, target: Target) -> Overlap | None:
+def overlap_of(first: Bools, second: Bools, target: Target | JointSpace) -> Overlap | None:
     """How two rules overlap, or None if they share no row."""
     shared, rests = first & second, (first & ~second, second & ~first)
     size = int(np.count_nonzero(shared))
@@ -70,8 +71,11 @@ def overlap_of(first: Bools, second: Bools, target: Target) -> Overlap | None:
     return Overlap(size, jaccard(first, second), kind, second_leads, fewest)
 
 
-def _differ(first: Bools, second: Bools, target: Target) -> bool:
+def _differ(first: Bools, second: Bools, target: Target | JointSpace) -> bool:
     """Whether the targets of two sets of rows differ, on the cells or classes that they fill."""
+    if isinstance(target, JointSpace):
+        codes = target.contrast(first, first | second).codes
+        target = Target("log-ratio", None, "numeric", np.where(codes < 0, np.nan, codes))
     parts = [target.values[rows & target.known] for rows in (first, second)]
     if not all(map(len, parts)):
         return False

@@ -62,22 +62,22 @@ class Sample:
     @cached_property
     def ends(self) -> Ints:
         """Where each column's slots end, not counting the one for missing values."""
-        return self.offsets[1:] - self.grid.has_missing[self.features]
+        return np.asarray(self.offsets[1:] - self.grid.has_missing[self.features])
 
     @cached_property
     def is_missing(self) -> Bools:
-        return np.arange(self.offsets[-1]) == self.ends[self.owners]
+        return np.asarray(np.arange(self.offsets[-1]) == self.ends[self.owners])
 
     @cached_property
     def is_ordered(self) -> Bools:
         """For each slot, whether it is a bin of an ordered feature."""
-        return self.grid.is_ordered[self.features][self.owners] & ~self.is_missing
+        return np.asarray(self.grid.is_ordered[self.features][self.owners] & ~self.is_missing)
 
     def span(self, column: int) -> slice:
         return slice(self.offsets[column], self.offsets[column + 1])
 
     def passes(self, feature: int, allowed: Bools) -> Bools:
-        return allowed.take(self.slots[self.column_of[feature]])
+        return np.asarray(allowed.take(self.slots[self.column_of[feature]]))
 
     def inside(self, box: Box) -> Bools:
         rows = np.ones(len(self.cells), dtype=bool)

@@ -1,22 +1,55 @@
 """The figures that a memo needs: a subgroup's target beside the rest's."""
 
 import math
+from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
+import pandas as pd
 
-from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.table import Target
 
 CONFIDENCE = 0.95
 
 
 def summarise(target: Target, mask: Bools) -> dict[str, object]:
-    """Means and medians or class rates, and their difference with its 95% interval."""
+    """Means and medians or class rates, and their difference with its 95% interval.
+
+    Several columns get them as `mean[name]` and so on. Images get those of their mean pixel.
+    """
     inside, rest = target.values[mask & target.known], target.values[~mask & target.known]
+    if target.kind != "joint":
+        return _column(inside, rest, target)
+    if not target.columns:
+        return _numbers(inside.mean(axis=1), rest.mean(axis=1))
+    figures = {
+        f"{figure}[{column.name}]": value
+        for j, column in enumerate(target.columns)
+        for figure, value in _column(inside[:, j], rest[:, j], column).items()
+    }
+    return figures | _correlations(inside, rest, target.columns)
+
+
+def _column(inside: Numbers, rest: Numbers, target: Target) -> dict[str, object]:
     if target.kind == "numeric":
         return _numbers(inside, rest)
-    return _classes(inside, rest, target)
+    return _classes(inside.astype(int), rest.astype(int), target)
+
+
+def _correlations(inside: Floats, rest: Floats, columns: Sequence[Target]) -> dict[str, object]:
+    """Spearman's correlation, for the pair of columns in which it differs most."""
+    ordered = [j for j, column in enumerate(columns) if column.is_ordered]
+    if len(ordered) < 2:
+        return {}
+    own, other = (pd.DataFrame(v[:, ordered]).corr("spearman").to_numpy() for v in (inside, rest))
+    pairs = zip(*np.triu_indices(len(ordered), 1), strict=True)
+    pair = max(pairs, key=lambda pair: np.nan_to_num(abs(own - other)[pair], nan=-1))
+    return {
+        "pair": tuple(columns[ordered[j]].name for j in pair),
+        "correlation": float(own[pair]),
+        "rest_correlation": float(other[pair]),
+    }
 
 
 def _numbers(inside: Floats, rest: Floats) -> dict[str, object]:

@@ -52,7 +52,7 @@ def _improved(
     problem: Problem, sweeper: Sweeper, best: Scored, check: Callable[[], None]
 ) -> Scored:
     """Let screened-out features back in, and swap each condition for another, while it pays."""
-    everything = problem.sweeper(problem.sample)
+    everything = problem.sweeper(problem.soft_sample)
     while True:
         if len(sweeper.sample.features) < len(everything.sample.features):
             gains = everything.moves(best.box).best_by_column()

@@ -1,15 +1,17 @@
 """One search for one rule: screen the features, anneal many starts, and finish exactly."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import torch
 
 from syflow_widgets.arrays import Floats, Ints
+from syflow_widgets.rules import Rule
 from syflow_widgets.search.draft import Draft
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.request import Found, Monitor, Request
-from syflow_widgets.search.trace import Trace
+from syflow_widgets.search.trace import Frame, Trace
 from syflow_widgets.stats.divergence import smoothed
 from syflow_widgets.stats.sample import Box, Sample
 from syflow_widgets.stats.sweep import Sweeper
@@ -24,36 +26,65 @@ from syflow_widgets.syflow.soft_rule import Terms
 
 FINISHED_STARTS = 6  # Of the annealed kind, and as many of the simple kind.
 PAIRS = 2
-RERUN_HASTE = 3  # A rerun has the old rule as a start, so it takes this many times fewer steps.
+HASTE = 3  # For a rerun, which has the old rule as a start, and for a sketch.
 
 
 def search(request: Request, monitor: Monitor) -> Found | None:
     """The best rule that meets the request, or None if none does."""
     problem = Problem(request)
     device = choose_device(request.options.device, len(problem.rows) * len(request.free))
+    hint, haste = request.previous, HASTE if request.previous else 1
+
+    def sketch(rough: Problem) -> Found | None:
+        return Search(rough, _Unwatched(monitor.check), device, None, HASTE).run()
+
     try:
         with torch.enable_grad():
-            if request.free and not problem.is_hopeless and request.study.space:
-                problem = scout(problem, request.study.space, monitor.check)
-            if request.free and not problem.is_hopeless:
-                return Search(problem, monitor, device).run()
+            if request.study.space and request.free and not problem.is_hopeless:
+                problem, hint = scout(problem, request.study.space, sketch, monitor.check)
+            return Search(problem, monitor, device, hint, haste).run()
     except torch.cuda.OutOfMemoryError as error:
         raise MemoryError(f"{device} ran out of memory. Try configure(device='cpu').") from error
-    return Found(request.fixed, None) if problem.accepts(request.fixed) else None
+
+
+class _Unwatched:
+    """The monitor of a search that can be stopped, but is not shown."""
+
+    def __init__(self, check: Callable[[], None]) -> None:
+        self._check = check
+
+    def check(self) -> None:
+        self._check()
+
+    def annealing(self, frame: Frame, device: str) -> None:
+        self._check()
+
+    finishing = check
 
 
 class Search:
-    def __init__(self, problem: Problem, monitor: Monitor, device: torch.device) -> None:
-        self.problem, self.monitor, self.device = problem, monitor, device
+    def __init__(
+        self,
+        problem: Problem,
+        monitor: Monitor,
+        device: torch.device,
+        hint: Rule | None,
+        haste: int,
+    ) -> None:
+        """`hint` is one more start for the finish. `haste` divides the steps and the starts."""
+        self.problem, self.monitor, self.device, self.hint = problem, monitor, device, hint
         request, self.effort = problem.request, effort_on(device)
         self.has_classes = problem.table.target.kind == "class"
         self.random = np.random.default_rng([request.options.seed, request.attempt])
-        haste, schedule = RERUN_HASTE if request.previous else 1, request.options.schedule
+        schedule = request.options.schedule
         self.schedule = replace(schedule, steps=max(schedule.steps // haste, 1))
         self.finished_starts = FINISHED_STARTS // haste
 
     def run(self) -> Found | None:
         problem, check = self.problem, self.monitor.check
+        if not problem.request.free or problem.is_hopeless:
+            fixed = problem.request.fixed
+            return Found(fixed, None) if problem.accepts(fixed) else None
         sweeper, seeds = self.screen()
         recording = self.anneal(sweeper)
         boxes = (_shortened(box, sweeper) for box in recording.boxes())
@@ -64,6 +95,8 @@ class Search:
         best_start = candidates[0].start or 0
         if self.schedule.finish:
             self.monitor.finishing()
+            columns = np.searchsorted(problem.sample.features, sweeper.sample.features)
+            sweeper = problem.sweeper(problem.soft_sample.with_columns(columns))
             seeds += simple_starts(problem, sweeper, self.finished_starts, check)
             candidates = finish(problem, sweeper, candidates[: self.finished_starts] + seeds, check)
         for score, box, source, start in candidates:
@@ -81,13 +114,13 @@ class Search:
 
     def screen(self) -> tuple[Sweeper, list[Candidate]]:
         """A sweeper on the columns worth annealing, and the starts that came to light."""
-        sample, previous = self.problem.sample, self.problem.request.previous
+        sample = self.problem.sample
         self.monitor.check()
         table = sample.table(np.arange(len(sample.cells)))
         self.monitor.check()
         pairs = interacting_pairs(sample, table, self.has_classes, self.device, PAIRS)
         corners = [box for pair in pairs for box in starts.quadrants(sample, table, pair)]
-        old = [starts.box_like(previous.conditions, self.problem)] if previous else []
+        old = [starts.box_like(self.hint.conditions, self.problem)] if self.hint else []
         ranking = np.argsort(-dependence(sample, table, self.has_classes), kind="stable")
         seeded = [sample.column_of[feature] for box in corners + old for feature in box]
         columns = np.unique([*ranking[: self.effort.features], *seeded])

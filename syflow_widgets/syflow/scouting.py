@@ -5,56 +5,61 @@ the best of them gives the log-ratio that the annealing then treats as its targe
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
-from syflow_widgets.arrays import Bools, Floats
-from syflow_widgets.search.draft import Draft
+from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.rules import Rule
 from syflow_widgets.search.problem import Problem
+from syflow_widgets.search.request import Found
 from syflow_widgets.stats.cells import Cells
+from syflow_widgets.stats.divergence import kl_divergence
 from syflow_widgets.stats.joint import JointSpace, Statistic
 from syflow_widgets.syflow.flows import JointFlow
 from syflow_widgets.syflow.screening import slot_ranks
-from syflow_widgets.syflow.starts import single_features
 
 LEADS = 2
 LEAD_ROWS = 10_000
 WAVES = 3
 NOISE = 2.0  # Standard errors.
-CLIMBS = 2
+COARSE = 0.15, 0.5, 0.85
 
 
-class Sketch(NamedTuple):
-    score: float
-    mask: Bools
-
-
-def scout(problem: Problem, space: JointSpace, check: Callable[[], None]) -> Problem:
-    """The same problem, on cells along the flow's log-ratio for the most promising rows."""
+def scout(
+    problem: Problem,
+    space: JointSpace,
+    sketch: Callable[[Problem], Found | None],
+    check: Callable[[], None],
+) -> tuple[Problem, Rule]:
+    """The most promising rough rule, and the problem on cells along its flow's log-ratio."""
     request, among = problem.request, problem.parent
 
-    def sketch(cells: Cells) -> Sketch:
-        rough = Problem(request, cells)
-        if rough.is_hopeless:
-            return Sketch(-np.inf, among)
-        sweeper = rough.sweeper(rough.sample)
-        climbs = (sweeper.climb(box, check) for box in single_features(sweeper, CLIMBS))
-        score, box = max(climbs, key=lambda summit: summit.score)
-        return Sketch(score, problem.table.mask(Draft(box, rough).rule()) & problem.fresh)
+    def rows(rule: Rule) -> Bools:
+        return problem.table.mask(rule) & problem.fresh
+
+    def promise(rule: Rule) -> float:
+        check()
+        cells = space.contrast(rows(rule), among)
+        inside = cells.histogram(problem.seen[rows(rule)[problem.seen]])
+        kl = kl_divergence(inside, cells.histogram(problem.seen))
+        return float(inside.sum() ** request.options.gamma * kl)
 
     def learn(inside: Floats, outside: Floats) -> Statistic:
         # Their errors differ: the flow has the tails right, and the discriminant the lumps.
-        flow, discriminant = JointFlow([inside, outside], check), space.discriminant(inside, outside)
-        return lambda points: flow.log_ratio(points) + discriminant(points)
+        flow, linear = JointFlow([inside, outside], check), space.discriminant(inside, outside)
+        return lambda points: flow.log_ratio(points) + linear(points)
 
-    masks = [sketch(space.along(lead, among)).mask for lead in _leads(problem, space)]
-    if request.previous:
-        masks.append(problem.table.mask(request.previous))
-    if request.covered or len(problem.rows) < len(problem.seen):
-        masks.append(problem.table.mask(request.fixed) & problem.fresh)
-    best = max((sketch(space.contrast(mask, among)) for mask in masks), key=lambda s: s.score)
-    return Problem(request, space.contrast(best.mask, among, learn))
+    leads = (_coarse(space.along(lead, among), problem.seen) for lead in _leads(problem, space))
+    rules = [found.rule for cells in leads if (found := sketch(Problem(request, cells)))]
+    best = max([*rules, request.previous or request.fixed, request.fixed], key=promise)
+    return Problem(request, space.contrast(rows(best), among, learn)), best
+
+
+def _coarse(cells: Cells, rows: Ints) -> Cells:
+    """A first condition gains little, and among many cells chance would drown that."""
+    counts = cells.histogram(rows)
+    merged = np.searchsorted(COARSE, (np.cumsum(counts) - counts / 2) / len(rows))
+    return Cells(len(COARSE) + 1, np.append(merged, -1)[cells.codes], None)
 
 
 def _leads(problem: Problem, space: JointSpace) -> Floats:
@@ -67,7 +72,7 @@ def _leads(problem: Problem, space: JointSpace) -> Floats:
     waves = (np.cos(np.pi * k * ranks).astype(np.float32).take(slots) for k in range(1, WAVES + 1))
     z_scores = np.vstack([_standardised(wave) @ terms.T for wave in waves]) / np.sqrt(len(chosen))
     beyond_noise = z_scores - z_scores.clip(-NOISE, NOISE)
-    return np.linalg.svd(beyond_noise, full_matrices=False)[2][:LEADS]
+    return np.asarray(np.linalg.svd(beyond_noise, full_matrices=False).Vh[:LEADS])
 
 
 def _standardised(rows: Floats) -> Floats:

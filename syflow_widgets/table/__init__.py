@@ -8,4 +8,12 @@ from syflow_widgets.table.reading import read_table
 from syflow_widgets.table.table import Table
 from syflow_widgets.table.target import Target
 
-__all__ = ["CategoricalFeature", "Feature", "JointTarget", "OrderedFeature", "Table", "Target", "read_table"]
+__all__ = [
+    "CategoricalFeature",
+    "Feature",
+    "JointTarget",
+    "OrderedFeature",
+    "Table",
+    "Target",
+    "read_table",
+]

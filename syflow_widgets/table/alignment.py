@@ -1,34 +1,95 @@
-"""The `target` argument as one value for each row of the frame."""
+"""The `target` argument as values for each row of the frame."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 
+from syflow_widgets.arrays import Numbers
 from syflow_widgets.rules import find_column
+from syflow_widgets.table.limits import check_target_width
 from syflow_widgets.table.notes import listed
 
-_SEVERAL = "Several target columns are not supported. Pass one, and search again for each other."
+
+class Located(NamedTuple):
+    """A target's values in the frame's row order, and its column, or None if it is not one."""
+
+    series: pd.Series
+    column: Hashable | None
 
 
-def locate_target(frame: pd.DataFrame, target: Any, by_index: bool) -> tuple[pd.Series, Hashable]:
-    """The target's values in the frame's row order, and its column, or None if it is not one.
+def locate_target(frame: pd.DataFrame, target: Any, by_index: bool) -> list[Located] | Numbers:
+    """Each column of the target, or else its images: [rows, height, width].
 
     A Series is aligned `by_index` if the data came with one, and else by position.
     """
     if target is None:
-        raise TypeError("target is a column's name, a Series or an array, not None.")
-    if isinstance(target, list | pd.Index) and len(target) == 1 and len(frame) != 1:
-        target = target[0]
-    if isinstance(target, tuple) or (not is_list_like(target) and not hasattr(target, "to_pandas")):
+        raise TypeError("target is a column's name, a list of names or an array, not None.")
+    if isinstance(target, dict | set):
+        raise TypeError(f"target is a name, a Series or an array, not a {type(target).__name__}.")
+    if _lists_columns(frame, target):
+        parts = list(target)
+    elif _is_name(target) or len(shape := np.shape(target)) < 2:
+        parts = [target]
+    elif len(shape) == 2:
+        check_target_width(shape[1])
+        by_index, parts = by_index and isinstance(target, pd.DataFrame), _columns(target)
+    else:
+        return _images(np.asarray(target), len(frame))
+    if not parts:
+        raise ValueError("The target has no columns.")
+    return [_locate(frame, part, by_index) for part in parts]
+
+
+def _is_name(target: Any) -> bool:
+    has_values = is_list_like(target) or hasattr(target, "to_pandas")
+    return isinstance(target, tuple) or not has_values
+
+
+def _lists_columns(frame: pd.DataFrame, target: Any) -> bool:
+    """Whether a list holds names or whole columns, and not the values of single rows."""
+    if not isinstance(target, list | pd.Index):
+        return False
+    names = set(map(str, frame.columns))
+    if len(target) == len(frame):  # As many as there are rows: names only if each is another.
+        texts = {item for item in target if isinstance(item, str)}
+        return len(texts) == len(target) and texts <= names
+    named = [str(item) in names if _is_name(item) else len(item) == len(frame) for item in target]
+    return all(named) or any(isinstance(item, str) and item in names for item in target)
+
+
+def _columns(target: Any) -> list[pd.Series]:
+    if hasattr(target, "to_pandas"):
+        target = target.to_pandas()
+    if isinstance(target, pd.DataFrame):
+        return [column for _, column in target.items()]
+    columns = pd.DataFrame(target if isinstance(target, list) else np.asarray(target))
+    is_one = columns.shape[1] == 1
+    return [c.rename(None if is_one else f"target {j}") for j, c in columns.infer_objects().items()]
+
+
+def _images(array: Numbers, rows: int) -> Numbers:
+    if array.ndim == 4 and 1 in (array.shape[1], array.shape[3]):  # One channel, first or last.
+        array = array[..., 0] if array.shape[3] == 1 else array[:, 0]
+    if array.ndim != 3:
+        raise ValueError(
+            f"The target has the shape {array.shape}, and images must be rows × height × width. "
+            "Average their colours, or pass target.reshape(len(target), -1)."
+        )
+    if len(array) != rows:
+        raise ValueError(f"The target has {len(array):,} images for {rows:,} rows.")
+    check_target_width(array[0].size)
+    return array
+
+
+def _locate(frame: pd.DataFrame, target: Any, by_index: bool) -> Located:
+    if _is_name(target):
         column = find_column(frame, target)
-        return column, column.name
-    if isinstance(target, list | pd.Index) and len(target) != len(frame):
-        _refuse_names(frame, list(target))
+        return Located(column, column.name)
     series = _as_series(target)
-    if by_index and isinstance(target, pd.Series | pd.DataFrame):
+    if by_index and isinstance(target, pd.Series):
         series = _aligned(series, frame.index)
     elif len(series) != len(frame):
         raise ValueError(f"The target has {len(series):,} values for {len(frame):,} rows.")
@@ -36,16 +97,7 @@ def locate_target(frame: pd.DataFrame, target: Any, by_index: bool) -> tuple[pd.
     is_column = series.name in frame.columns.tolist() and series.equals(
         find_column(frame, series.name)
     )
-    return series, series.name if is_column else None
-
-
-def _refuse_names(frame: pd.DataFrame, items: list[Any]) -> None:
-    names = set(map(str, frame.columns))
-    if items and all(str(item) in names for item in items):
-        raise ValueError(_SEVERAL)
-    if any(isinstance(item, str) and item in names for item in items):
-        for item in items:
-            find_column(frame, item)  # Names the one that is misspelt.
+    return Located(series, series.name if is_column else None)
 
 
 def _as_series(target: Any) -> pd.Series:
@@ -54,13 +106,6 @@ def _as_series(target: Any) -> pd.Series:
         target = target.to_pandas()
     if isinstance(target, pd.Series):
         return target if target.name is not None else target.rename(name)
-    if isinstance(target, dict | set):
-        raise TypeError(f"target is a name, a Series or an array, not a {type(target).__name__}.")
-    if np.ndim(target) > 1:
-        if np.shape(target)[1:] != (1,):
-            raise ValueError(_SEVERAL)
-        column = pd.DataFrame(target).iloc[:, 0]
-        return column if isinstance(target, pd.DataFrame) else column.rename(None)
     return pd.Series(target, name=name)
 
 

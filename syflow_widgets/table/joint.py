@@ -1,16 +1,21 @@
 """Targets with several values for each row: columns taken together, or an image."""
 
+from collections import Counter
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats, Numbers
-from syflow_widgets.table.limits import MAX_TARGET_VALUES, MIN_ROWS
+from syflow_widgets.table.alignment import Located
+from syflow_widgets.table.limits import MIN_ROWS
 from syflow_widgets.table.notes import listed
-from syflow_widgets.table.target import Target, encode_target
+from syflow_widgets.table.target import Target, encode_target, read_target
+
+FEW_COLUMNS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +23,6 @@ class JointTarget(Target):
     """`values` is [rows, columns], with NaN for a gap. A column of classes holds their codes.
 
     Attributes:
-        column: The names of the columns, or None if they are not all columns of the table.
         parts: Each column as a target of its own. Images have none.
         image_shape: Height and width, if each row of `values` is an image.
     """
@@ -28,8 +32,16 @@ class JointTarget(Target):
 
     @cached_property
     def known(self) -> Bools:
-        complete: Bools = ~np.isnan(self.values).any(axis=1)
-        return complete
+        return np.asarray(~np.isnan(self.values).any(axis=1))
+
+    @property
+    def given_as(self) -> list[Hashable] | None:
+        names = [part.column for part in self.parts]
+        return None if None in names or not names else names
+
+    @property
+    def columns(self) -> tuple[Target, ...]:
+        return self.parts if len(self.parts) <= FEW_COLUMNS else ()
 
     @property
     def notes(self) -> list[str]:
@@ -44,55 +56,52 @@ class JointTarget(Target):
             )
         return notes
 
-    def read_all_like(self, given: pd.DataFrame | Numbers) -> "JointTarget":
-        """Other rows of this target."""
-        shape = self.image_shape or (len(self.parts),)
-        if given.shape[1:] != shape:
-            raise ValueError(
-                f"Each row's target had the shape {shape}, but now has {given.shape[1:]}."
-            )
-        if isinstance(given, np.ndarray):
-            return replace(self, values=_pixels(given))
-        names = [part.name for part in self.parts]
-        given = given.rename(columns=str)
-        given = given[names] if set(given.columns) == set(names) else given.set_axis(names, axis=1)
-        parts = tuple(part.read_like(given[part.name]) for part in self.parts)
-        return replace(self, values=_side_by_side(parts), parts=parts)
-
-    def as_given(self, values: Floats) -> pd.DataFrame | Floats:
+    def as_given(self, values: Numbers) -> Any:
         """Rows like those of `values`, as images or as named columns."""
         if self.image_shape:
             return values.reshape(-1, *self.image_shape)
-        return pd.DataFrame(
-            {
-                part.name: [part.classes[int(c)] for c in column] if part.classes else column
-                for part, column in zip(self.parts, values.T, strict=True)
-            }
-        )
+        return pd.concat(map(Target.as_given, self.parts, values.T), axis=1)
 
 
-def read_joint_target(
-    given: pd.DataFrame | Numbers, columns: tuple[Hashable, ...] | None, codes: Collection[str]
-) -> JointTarget:
-    """A frame of columns, of which those named in `codes` are classes; or an array of images."""
-    if (width := int(np.prod(given.shape[1:]))) > MAX_TARGET_VALUES:
-        raise ValueError(
-            f"The target has {width:,} values for each row; the limit is {MAX_TARGET_VALUES:,}. "
-            "Pass smaller images, or fewer columns."
+def read_located(located: list[Located] | Numbers, codes: Collection[str]) -> Target:
+    """The target of a search, of any kind. Columns that are named in `codes` hold classes."""
+    if isinstance(located, np.ndarray):
+        shape = located.shape[1], located.shape[2]
+        return _searchable(
+            JointTarget("images", None, "joint", _pixels(located), image_shape=shape)
         )
-    if isinstance(given, np.ndarray):
-        shape = given.shape[1], given.shape[2]
-        target = JointTarget("images", None, "joint", _pixels(given), image_shape=shape)
-    else:
-        parts = tuple(
-            encode_target(series, columns and name, as_classes=str(name) in codes)
-            for name, series in given.items()
-        )
-        names = [part.name for part in parts]
-        name = ", ".join(names) if len(names) <= 4 else f"{len(names):,} columns"
-        target = JointTarget(name, columns, "joint", _side_by_side(parts), parts=parts)
-    _check_searchable(target)
-    return target
+    if len(located) == 1:
+        ((series, column),) = located
+        return read_target(series, column, series.name is not None and str(series.name) in codes)
+    names = [f"target {j}" if s.name is None else str(s.name) for j, (s, _) in enumerate(located)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"The target lists {listed(repeated)} more than once. Name each once.")
+    parts = tuple(
+        encode_target(series.rename(name), column, as_classes=name in codes)
+        for name, (series, column) in zip(names, located, strict=True)
+    )
+    name = ", ".join(names) if len(names) <= 4 else f"{len(names):,} columns"
+    return _searchable(JointTarget(name, None, "joint", _side_by_side(parts), parts=parts))
+
+
+def read_located_like(target: Target, located: list[Located] | Numbers) -> Target:
+    """Other rows of a target of any kind. Its columns are matched by name, or else in order."""
+    shape: tuple[int, ...] = (1,)
+    if isinstance(target, JointTarget):
+        shape = target.image_shape or (len(target.parts),)
+    given = located.shape[1:] if isinstance(located, np.ndarray) else (len(located),)
+    if given != shape:
+        raise ValueError(f"Each row's target had the shape {shape}, but now has {given}.")
+    if isinstance(located, np.ndarray):
+        return replace(target, values=_pixels(located))
+    if not isinstance(target, JointTarget):
+        return target.read_like(located[0].series)
+    columns = [series for series, _ in located]
+    named = {str(series.name): series for series in columns}
+    if named.keys() == {part.name for part in target.parts}:
+        columns = [named[part.name] for part in target.parts]
+    parts = tuple(map(Target.read_like, target.parts, columns))
+    return replace(target, values=_side_by_side(parts), parts=parts)
 
 
 def _pixels(images: Numbers) -> Floats:
@@ -107,7 +116,7 @@ def _side_by_side(parts: tuple[Target, ...]) -> Floats:
     return np.column_stack([np.where(part.known, part.values, np.nan) for part in parts])
 
 
-def _check_searchable(target: JointTarget) -> None:
+def _searchable(target: JointTarget) -> JointTarget:
     values = target.values[target.known]
     if len(values) < MIN_ROWS:
         raise ValueError(
@@ -119,3 +128,4 @@ def _check_searchable(target: JointTarget) -> None:
             f"The target ({target.name}) is constant, so no subgroup can differ. "
             "Choose a target that varies."
         )
+    return target

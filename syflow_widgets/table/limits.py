@@ -22,3 +22,11 @@ def check_size(shape: tuple[int, ...]) -> None:
             f"The table has {rows * columns:,} cells; the limit is {MAX_CELLS:,}. "
             "Pass a sample of its rows, or fewer columns."
         )
+
+
+def check_target_width(width: int) -> None:
+    if width > MAX_TARGET_VALUES:
+        raise ValueError(
+            f"The target has {width:,} values for each row; the limit is {MAX_TARGET_VALUES:,}. "
+            "Pass smaller images, or fewer columns."
+        )

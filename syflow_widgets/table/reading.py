@@ -3,7 +3,7 @@
 Names are compared by their text throughout, as rules print them.
 """
 
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, TypeAlias
 
@@ -16,10 +16,10 @@ from syflow_widgets.rules import as_frame, spelt_as_in
 from syflow_widgets.table.alignment import locate_target
 from syflow_widgets.table.features import Reading, read_feature
 from syflow_widgets.table.giveaways import find_giveaways
+from syflow_widgets.table.joint import read_located
 from syflow_widgets.table.limits import check_size
 from syflow_widgets.table.notes import Remark, listed, write_notes
 from syflow_widgets.table.table import Table
-from syflow_widgets.table.target import read_target
 
 Names: TypeAlias = Hashable | Iterable[Hashable]
 
@@ -39,32 +39,36 @@ def read_table(
 
     Args:
         data: A pandas or polars frame, a PyArrow table, or a 2-D array.
-        target: A column's name, or one value for each row.
+        target: A column's name, a list of names, or values for each row.
         features: The columns that rules may use; by default all that are fit to.
         ignore: Columns that rules may not use.
         categorical: Columns, the target too, whose values are codes.
         keep: Columns that saved rules use, which stay features even where they do not vary.
     """
     frame = _own_frame(data)
-    series, column = locate_target(frame, target, by_index=isinstance(data, pd.DataFrame))
+    located = locate_target(frame, target, by_index=isinstance(data, pd.DataFrame))
     names = frame.columns.tolist()
-    its_name = [] if series.name is None else [series.name]
+    parts = (
+        [part for part in located if part.series.name is not None]
+        if isinstance(located, list)
+        else []
+    )
+    is_column = {str(series.name): column is not None for series, column in parts}
     chosen, ignored = _texts(features, names), _texts(ignore, names)
-    codes = _texts(categorical, names + its_name)
-    outcome = read_target(series, column, as_classes=bool(its_name) and str(series.name) in codes)
+    codes = _texts(categorical, names + [series.name for series, _ in parts])
+    outcome = read_located(located, codes)
 
     unused: dict[str, str] = {}
     readings: dict[Hashable, Reading] = {}
     for name, values in frame.items():
         text = str(name)
-        is_namesake = bool(its_name) and text == str(series.name)
-        if is_namesake and column is not None:
+        if is_column.get(text):
             unused[text] = "It is the target."
         elif text in ignored:
             unused[text] = "It is named in ignore=."
         elif features is not None and text not in chosen:
             unused[text] = "It is not named in features=."
-        elif is_namesake and text not in chosen and isinstance(name, str):
+        elif text in is_column and text not in chosen and isinstance(name, str):
             readings[name] = Reading(None, _TARGETS_NAMESAKE)
         else:
             readings[name] = read_feature(
@@ -78,7 +82,7 @@ def read_table(
     if not usable:
         reasons = " ".join(notes) or "Pass a column besides the target, and do not ignore it."
         raise ValueError(f"The table has no usable feature. {reasons}")
-    giveaways = find_giveaways(usable, outcome)
+    giveaways = dict(ChainMap(*(find_giveaways(usable, each) for each in outcome.columns)))
     notes = [*giveaways.values(), *outcome.notes, *notes]
     given = {"features": chosen, "ignore": ignored, "categorical": codes}
     read_with = {option: sorted(texts) for option, texts in given.items() if texts}

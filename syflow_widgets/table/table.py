@@ -11,6 +11,7 @@ from syflow_widgets.arrays import Bools
 from syflow_widgets.rules import Rule, as_frame, find_column, rule_mask, spelt_as_in
 from syflow_widgets.table.alignment import locate_target
 from syflow_widgets.table.features import Feature
+from syflow_widgets.table.joint import read_located_like
 from syflow_widgets.table.limits import check_size
 from syflow_widgets.table.resolution import resolve_condition
 from syflow_widgets.table.target import Target
@@ -68,11 +69,11 @@ class Table:
         frame = as_frame(data)
         if not len(frame):
             raise ValueError("The new table has no rows.")
-        if target is None and self.target.column is None:
+        target = self.target.given_as if target is None else target
+        if target is None:
             raise ValueError("The target was not a column, so pass target= for the new rows too.")
-        target = self.target.column if target is None else target
-        series, _ = locate_target(frame, target, by_index=frame is data)
-        return frame, self.target.read_like(series)
+        located = locate_target(frame, target, by_index=frame is data)
+        return frame, read_located_like(self.target, located)
 
     @cached_property
     def _positions(self) -> dict[str, int]:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ class Target:
 
     Attributes:
         name: For display.
-        column: None if the target was not a column of the table.
+        column: None unless the target was one column of the table.
         values: Floats, NaN where a row is left out; or positions in `classes`, -1 where it is.
         unit: What the numbers count, if they were dates or durations.
     """
@@ -48,6 +48,16 @@ class Target:
         return self.kind == "numeric" or self.classes == (False, True)
 
     @property
+    def given_as(self) -> Hashable | list[Hashable] | None:
+        """The `target` argument that finds it in a table, if it is there."""
+        return self.column
+
+    @property
+    def columns(self) -> tuple["Target", ...]:
+        """The columns to describe one by one: none for images, or for very many."""
+        return (self,)
+
+    @property
     def notes(self) -> list[str]:
         notes = [f"Read the target {self.name!r} in {self.unit}."] if self.unit else []
         if left_out := np.count_nonzero(~self.known):
@@ -57,6 +67,11 @@ class Target:
                 f"{self.name!r} is {flaw}. Masks and sizes still count them."
             )
         return notes
+
+    def as_given(self, values: Numbers) -> Any:
+        """Values like `self.values`, with the target's name and classes."""
+        labelled = [self.classes[int(code)] for code in values] if self.classes else values
+        return pd.Series(labelled, name=self.name)
 
     def read_like(self, series: pd.Series) -> "Target":
         """Other values of this target, in its unit or with its codes. New classes come last."""

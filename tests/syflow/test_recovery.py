@@ -108,4 +108,5 @@ def test_no_spike_is_mistaken_for_a_discovery(discover, clinic, draw):
     target = draw(np.random.default_rng(1), len(clinic))
     found = discover(clinic.drop(columns="cost"), target, n_rules=3).subgroups
     assert len(found) == 3
-    assert all(0 <= s.score < 0.1 and not s.supported for s in found)
+    # Not `supported`, which noise rightly earns once in twenty tables.
+    assert all(0 <= s.score < 0.1 and (s.p_value or 1) > 0.001 for s in found)

@@ -111,8 +111,11 @@ def test_the_source_of_a_derived_target_is_set_aside():
         (range(1, 41), pd.Series(range(40)), "index lacks 40"),
         ([0, 1] * 20, pd.Series(range(40)), "labels repeat"),
         (range(40), np.arange(39), "39 values for 40 rows"),
-        (range(40), ["y", "noise"], "Several target columns"),
-        (range(40), np.ones((40, 2)), "Several target columns"),
+        (range(40), ["y", "y"], "more than once"),
+        (range(40), np.ones((40, 2)), "constant"),
+        (range(40), np.ones((40, 4, 4, 3)), "rows × height × width"),
+        (range(40), np.ones((30, 4, 4)), "30 images for 40 rows"),
+        (range(40), np.ones((40, 200, 200)), "the limit is 16,384"),
     ],
 )
 def test_a_target_that_does_not_fit_the_rows_is_refused(index, target, message):

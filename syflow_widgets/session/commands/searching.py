@@ -11,7 +11,13 @@ from syflow_widgets.session.commands.checks import (
     refuse_dropped,
     refuse_liked,
 )
-from syflow_widgets.session.searches import Context, find_another, find_exception, relearn
+from syflow_widgets.session.searches import (
+    Context,
+    find_another,
+    find_exception,
+    find_within,
+    relearn,
+)
 from syflow_widgets.session.state import Entry, State
 from syflow_widgets.stats.overlap import jaccard
 
@@ -28,7 +34,7 @@ class Find:
         if self.n is not None or state.options.method != "mdl":
             check_whole("n", self.n, least=0)
         for found in count() if self.n is None else range(self.n):
-            grown = find_another(state, context)
+            grown = find_another(state, context) or find_within(state, context)
             if grown is None:
                 if self.n is not None or not found:
                     yield replace(state, shortfall=self._shortfall(state, found))
