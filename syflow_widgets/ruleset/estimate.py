@@ -1,15 +1,11 @@
 """The bits that candidates would save, from so few counts that a sweep can try them all."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from syflow_widgets.arrays import Floats, Ints
-from syflow_widgets.ruleset.naming import Naming
-from syflow_widgets.ruleset.terms import rank
 from syflow_widgets.stats.divergence import smoothed
-from syflow_widgets.stats.sample import Box, Sample
-from syflow_widgets.stats.sweep import Climber, Limits, Trials
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +65,11 @@ class Estimate:
         earnings = np.concatenate([fresh, np.minimum(fresh, 0)])
         return np.concatenate([earnings, earnings - self.toll])[: len(counts)]
 
+    def contrary(self) -> "Estimate":
+        """Allows only candidates whose rows surprise the base more than its own do on average."""
+        surprise = -np.log2((self.base + 1) / (self.base + 1).sum())
+        return replace(self, lean=surprise - np.average(surprise, weights=self.base + 1))
+
     def _from_base(self, fresh: Floats, fresh_size: Floats) -> Floats:
         """The bits that the parent or the default no longer spends."""
         base, total = self.base[:, None].astype(float), int(self.base.sum())
@@ -81,53 +82,6 @@ class Estimate:
         )
         bits: Floats = before - after
         return bits
-
-
-class BitClimber(Climber):
-    """Climbs the estimated saving, net of the bits that name the rule.
-
-    Attributes:
-        inherited: The bits of each condition that every candidate has.
-    """
-
-    def __init__(
-        self,
-        sample: Sample,
-        limits: Limits,
-        estimate: Estimate,
-        naming: Naming,
-        inherited: list[float],
-        patience: float,
-    ) -> None:
-        super().__init__(sample, limits)
-        self.estimate, self.naming = estimate, naming
-        self.inherited, self.patience = inherited, patience
-
-    def name_bits(self, box: Box) -> float:
-        conditions = sum(self.inherited) + sum(self.naming.of_each_in(box).values())
-        length = len(self.inherited) + self.limits.length(box)
-        return conditions + float(self.naming.of_features(length))
-
-    def _score_box(self, box: Box, counts: Ints, length: int) -> float:
-        bits, size = self.estimate.saving(counts[None])
-        return float(rank(bits - self.name_bits(box), size, self.patience)[0])
-
-    def _score_trials(self, box: Box, trials: Trials) -> Floats:
-        sample, naming = self.sample, self.naming
-        features = sample.features[trials.column]
-        bounds = (trials.low.astype(int) + trials.high) * (trials.width > 0)
-        picks = np.where(sample.grid.is_ordered[features], bounds, trials.width)
-        each = naming.of_each_in(box)
-        others = np.full(len(sample.features), sum(self.inherited) + sum(each.values()))
-        for feature, own in each.items():
-            others[sample.column_of[feature]] -= own
-        name_bits = others[trials.column] + trials.is_used * naming.of_conditions(features, picks)
-        name_bits += naming.of_features(len(self.inherited) + trials.length)
-        bits, size = self.estimate.saving(trials.counts)
-        return rank(bits - name_bits, size, self.patience)
-
-    def _earnings(self, counts: Ints) -> Floats:
-        return self.estimate.earnings(counts)
 
 
 def _log_likelihood(counts: Floats, source: Floats, source_size: Floats) -> Floats:

@@ -4,7 +4,6 @@ import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.rules import Condition, Interval, Levels, Missing, Rule
-from syflow_widgets.stats.sample import Box
 from syflow_widgets.table import CategoricalFeature, Table
 from syflow_widgets.table.grid import Grid
 
@@ -41,10 +40,7 @@ class Naming:
         bits: Floats = self._form_bits[features] + self._log_choose(self._options[features], picks)
         return bits
 
-    def of_each_in(self, box: Box) -> dict[int, float]:
-        return {j: float(self.of_conditions(j, self._picks_of_slots(j, box[j]))) for j in box}
-
-    def _picks_of_slots(self, position: int, allowed: Bools) -> int:
+    def picks_of_slots(self, position: int, allowed: Bools) -> int:
         values = allowed[: len(allowed) - self._grid.has_missing[position]]
         count = int(np.count_nonzero(values))
         if self._grid.is_ordered[position] and count:

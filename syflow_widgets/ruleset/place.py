@@ -1,5 +1,7 @@
 """A place for a new rule: beside the rules of a set, or inside one of them as its exception."""
 
+from functools import cached_property
+
 import numpy as np
 
 from syflow_widgets.arrays import Floats, Ints
@@ -59,6 +61,15 @@ class Place:
         cells = self.cells[:SAMPLE_ROWS]
         return Sample(code.grid, features, slots, cells, code.classes, self.cell_count)
 
+    @cached_property
+    def inherited_bits(self) -> Floats:
+        """By position in the table, the bits that name the inherited conditions."""
+        table, naming = self.code.table, self.code.naming
+        bits = np.zeros(len(table.features))
+        bits[[*map(table.position, self.inherited.features)]] = naming.of_each(self.inherited)
+        return bits
+
+    @cached_property
     def limits(self) -> Limits:
         table, taken = self.code.table, self.inherited.features
         sides = np.array([self.terms.free.get(j, "") for j in range(len(table.features))])

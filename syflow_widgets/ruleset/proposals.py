@@ -1,22 +1,23 @@
 """The best few candidates for one place, found by climbing from its best single conditions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Ints
 from syflow_widgets.rules import Condition, Rule
-from syflow_widgets.ruleset.estimate import BitClimber, Estimate
+from syflow_widgets.ruleset.climber import BitClimber
+from syflow_widgets.ruleset.estimate import Estimate
 from syflow_widgets.ruleset.place import Place
 from syflow_widgets.ruleset.terms import rank
 from syflow_widgets.search.ranges import End, Range, read_slots
-from syflow_widgets.stats.sample import Box, box_key
+from syflow_widgets.stats.sample import Box, Sample, box_key
 from syflow_widgets.stats.sweep import Moves
 
 STARTS = 4
-EXCEPTION_STARTS = 2
+EXCEPTION_STARTS = 1
 MOST_COLUMNS = 24
 MOST_SPOTS = 400
 ROUNDING_BITS = 1.0  # What a rounder bound may cost.
@@ -91,35 +92,45 @@ class Proposal:
 
 def propose(place: Place, check: Callable[[], None]) -> list[Proposal]:
     """Each climb seeks the largest saving first, and only then trades size for purity."""
-    sample, naming = place.sample(), place.code.naming
+    sample = place.sample()
     if sample is None:
         return []
-    climber = partial(
-        BitClimber,
-        limits=place.limits(),
-        estimate=place.estimate(len(sample.cells)),
-        naming=naming,
-        inherited=naming.of_each(place.inherited),
-    )
-    greedy = climber(sample, patience=0)
+    estimate, patience = place.estimate(len(sample.cells)), place.terms.patience
+    greedy = BitClimber(place, sample, estimate, patience=0)
     check()
     singles = greedy.moves({})
     if len(sample.features) > MOST_COLUMNS:
         columns = np.argsort(-singles.best_by_column(), kind="stable")[:MOST_COLUMNS]
-        greedy = climber(sample.with_columns(np.sort(columns)), patience=0)
+        sample = sample.with_columns(np.sort(columns))
+        greedy = BitClimber(place, sample, estimate, patience=0)
         singles = greedy.moves({})
-    patient = climber(greedy.sample, patience=place.terms.patience)
 
     starts = _starts(singles, EXCEPTION_STARTS if place.inherited.conditions else STARTS)
+    for scout in _scouts(place, sample, estimate):
+        starts += [scout.climb(box, check).box for box in _starts(scout.moves({}), 1)]
     boxes = [greedy.climb(box, check).box for box in starts]
-    if place.terms.patience:
+    patient = BitClimber(place, sample, estimate, patience)
+    if patience:
         boxes += [patient.climb(box, check).box for box in boxes]
-    growth = (len(place.rows) / len(sample.cells)) ** (1 - place.terms.patience)
+    growth = (len(place.rows) / len(sample.cells)) ** (1 - patience)
     proposals = [
         Proposal(place, box, patient.name_bits(box), patient.score(box) * growth)
         for box in {box_key(box): box for box in boxes}.values()
     ]
     return [proposal for proposal in proposals if proposal.promise > -np.inf]
+
+
+def _scouts(place: Place, sample: Sample, estimate: Estimate) -> Iterator[BitClimber]:
+    """Climbers that reach good rules whose conditions, one at a time, look poor."""
+    fresh = sample.with_rows(sample.fresh_rows)
+    if len(fresh.cells) == 0:
+        return
+    if estimate.is_exception:
+        # The best single conditions pick a parent's purest rows, and lead away from a hole in it.
+        yield BitClimber(place, fresh, estimate.contrary(), patience=0)
+    elif len(fresh.cells) < len(sample.cells):
+        # A single condition reaches far into the other rules, so this one does not see their rows.
+        yield BitClimber(place, fresh, estimate, patience=0)
 
 
 def _starts(singles: Moves, most: int) -> list[Box]:
