@@ -41,5 +41,7 @@ def _grown(ruleset: RuleSet, finder: Finder, most: int | None) -> RuleSet:
 
 def _revised(ruleset: RuleSet, rule: Rule, finder: Finder) -> RuleSet:
     """The set with a clearly better rule in the place of this one, if there is one."""
+    if ruleset.rules.index(rule) in ruleset.partition.model.parents:
+        return ruleset  # Its exceptions were written to be read under it.
     replaced = _grown(ruleset.without(rule), finder, len(ruleset.rules))
     return replaced if replaced.bits < ruleset.bits - CLEAR_GAIN else ruleset
