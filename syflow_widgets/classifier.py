@@ -37,6 +37,8 @@ class RuleSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rules: Your own rules, as text or `Rule`. All are kept, whatever `max_rules` is.
         max_conditions: The longest rule to learn.
         min_size: The fewest rows that a learned rule may cover.
+        features: The columns that rules may use. By default all that are fit to.
+        ignore: Columns that rules may not use.
         categorical: Numeric columns that are really codes.
 
     Attributes:
@@ -52,12 +54,16 @@ class RuleSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         max_conditions: int | None = None,
         min_size: int = 1,
+        features: Iterable[Hashable] | None = None,
+        ignore: Iterable[Hashable] | None = None,
         categorical: Iterable[Hashable] | None = None,
     ) -> None:
         self.max_rules = max_rules
         self.rules = rules
         self.max_conditions = max_conditions
         self.min_size = min_size
+        self.features = features
+        self.ignore = ignore
         self.categorical = categorical
 
     def fit(self, X: Any, y: Any) -> Self:  # noqa: N803
@@ -71,7 +77,13 @@ class RuleSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.notes_: tuple[str, ...] = ()
         # Otherwise no rule could pay for itself, and only the written ones are counted.
         if len(labels) >= MIN_ROWS and 1 < len(self.classes_) < len(labels):
-            table = read_table(frame, pd.Categorical(labels), categorical=self.categorical)
+            table = read_table(
+                frame,
+                pd.Categorical(labels),
+                features=self.features,
+                ignore=self.ignore,
+                categorical=self.categorical,
+            )
             study, given = Study(table, holdout=0, seed=0), [*map(table.resolve, written)]
             self.rules_ = learn(study, given, self.max_rules, self.min_size, self.max_conditions)
             self.notes_ = table.notes
@@ -146,7 +158,7 @@ def _encoded(target: Any) -> tuple[Numbers, Ints]:
     """The sorted classes, and each row's position among them."""
     if target is None:
         raise ValueError("RuleSetClassifier requires y to be passed, but the target y is None.")
-    values = column_or_1d(target, warn=True)
+    values = column_or_1d(np.asarray(target), warn=True)
     if gaps := np.count_nonzero(pd.isna(values)):
         raise ValueError(f"y is missing (NaN) in {gaps:,} rows. Leave those rows out.")
     assert_all_finite(values, input_name="y")

@@ -1,6 +1,6 @@
 """Answers a session's request for one rule."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import takewhile
 from weakref import WeakKeyDictionary
 
@@ -24,17 +24,21 @@ _LATEST_FINDERS: WeakKeyDictionary[Study, Finder] = WeakKeyDictionary()
 def search(request: Request, monitor: Monitor) -> Found | None:
     """The best rule to add to `request.others`, or None if none shortens the code.
 
-    A rerun or a refinement gets the rule that saves the most bits, even if that is a loss.
+    A rerun or a refinement gets the rule that saves the most bits, even if that is a loss. A rule
+    that loses a feature has to pay for itself again, unless a lock holds part of it.
     """
     problem, code, within = Problem(request), Code.of(request.study), request.within
-    parents = () if within is None or within in request.others else (within,)
-    ruleset = RuleSet.of(code, (*request.others, *parents), monitor.check)
-    must_pay = request.previous is None and within is None
+    is_new, lost = request.previous is None and within is None, _lost_features(request)
+    must_pay = is_new or (bool(lost) and request.fixed == (within or Rule()))
+    # Other rules on a lost feature are about to go too, so their rows are not taken.
+    others = [rule for rule in request.others if lost.isdisjoint(rule.features)]
+    parents = [] if within is None or within in others else [within]
+    ruleset = RuleSet.of(code, others + parents, monitor.check)
     terms = Terms(
         free=request.free,
         smallest=int(problem.objective.smallest),
         longest=request.options.max_conditions or len(code.table.features),
-        patience=PATIENCE if must_pay else 0,
+        patience=PATIENCE if is_new else 0,
         fixed=request.fixed,
         direction=request.options.direction,
         tolls=tuple(_toll(ruleset, mask) for mask in request.disliked),
@@ -57,6 +61,13 @@ def search(request: Request, monitor: Monitor) -> Found | None:
     return None if best is None or (must_pay and best.rank <= 0) else Found(best.rule, None)
 
 
+def _lost_features(request: Request) -> set[Hashable]:
+    """Those of the rule being learned again that it may no longer use."""
+    table, used = request.study.table, request.previous.features if request.previous else ()
+    unfixed = set(used) - set(request.fixed.features)
+    return {name for name in unfixed if table.position(name) not in request.free}
+
+
 def _toll(ruleset: RuleSet, mask: Bools) -> Toll:
     is_disliked = mask[ruleset.code.search_rows]
     rows = np.flatnonzero(is_disliked)
@@ -74,7 +85,7 @@ def _ready_made(request: Request) -> Iterator[Rule]:
     yield request.fixed
 
 
-def _differs_only_where_free(request: Request, rule: Rule, name: object) -> bool:
+def _differs_only_where_free(request: Request, rule: Rule, name: Hashable) -> bool:
     table = request.study.table
     own, fixed = (
         next((each for each in source.conditions if each.feature == name), None)

@@ -61,10 +61,8 @@ def overlap_of(first: Bools, second: Bools, target: Target | JointSpace) -> Over
     kind: Kind
     if all(has_rest):
         kind = "interaction" if all(differs) else "dominated" if any(differs) else "uncertain"
-        second_leads = differs == [
-            True,
-            False,
-        ]  # The winner is the one that the shared rows are like.
+        # The winner is the one that the shared rows are like.
+        second_leads = differs == [True, False]
     else:
         kind, second_leads = "exception" if any(differs) else "redundant", has_rest[1]
     fewest = min(size, *(int(np.count_nonzero(rest)) or size for rest in rests))
