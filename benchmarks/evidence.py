@@ -29,7 +29,7 @@ def noise_supported(seed: int) -> bool:
 
 
 def planted_supported(seed: int) -> bool:
-    """The paper's task in 1,000 rows and 10 features. A supported rule must lie mostly inside it."""
+    """The paper's task in 1,000 rows and 10 features. The rule must lie mostly inside it."""
     data, rule = sw.datasets.planted(n_rows=1000, n_features=10, seed=seed)
     found = sw.discover(data, "y", seed=seed, progress=False).subgroups
     return any(s.supported and rule.mask(data)[s.mask].mean() > 0.5 for s in found)

@@ -25,7 +25,7 @@ def membership(x: Tensor, lower: Tensor, upper: Tensor, a: Tensor, temperature: 
 
 
 def plain_syflow(gamma: float = 0.6, flow_epochs: int = 1500, epochs: int = 1000) -> Method:
-    """For numeric features with no gaps. The paper names no schedule, so t falls from 0.1 to 0.025."""
+    """For numeric features with no gaps. The paper names no schedule: t falls from 0.1 to 0.025."""
 
     def run(data: pd.DataFrame, target: str) -> Answer:
         features = data.drop(columns=target)

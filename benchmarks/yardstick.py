@@ -27,7 +27,7 @@ def show(title: str, rows: list[dict[str, Any]]) -> None:
 
 
 class HistogramScore:
-    """share^γ · KL between histograms on 20 equal-frequency cells, with Miller's bias correction."""
+    """share^γ · KL between histograms on 20 equal-frequency cells, less Miller's bias."""
 
     def __init__(self, target: "pd.Series[float]", gamma: float) -> None:
         values = target.to_numpy()

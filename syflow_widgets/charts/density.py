@@ -31,19 +31,31 @@ def density_chart(target: Target, groups: Sequence[Group]) -> alt.LayerChart:
     The chart holds a count for each group and bar, and none of the rows.
     """
     bins = bin_target(target)
-    names = [_legend_entry(group) for group in groups]
-    masks = {
-        **{name: g.mask for name, g in zip(names, groups, strict=True)},
-        ALL_ROWS: target.known,
-    }
+    masks = named_masks(target, groups)
     summary = pd.concat([_summary(bins, *each) for each in masks.items()], ignore_index=True)
-    colours = [*(colour_of(group.label) for group in groups), POPULATION_COLOUR]
     base = alt.Chart().encode(
         y=alt.Y("share:Q", title="Share of each group’s rows", stack=None).axis(
             format="%", tickCount=5, domain=False, ticks=False, gridColor="#eee"
         ),
-        color=alt.Color("group:N", title=None)
-        .scale(domain=list(masks), range=colours)
+        color=group_colour(groups, list(masks)),
+    )
+    if bins.kind == "levels":
+        layers = [_bars(base, bins, axis_title(target, bins), list(masks))]
+    else:
+        layers = _histograms(base, bins, axis_title(target, bins))
+    return alt.LayerChart(data=summary, layer=layers, width=520, height=240, view={"stroke": None})
+
+
+def named_masks(target: Target, groups: Sequence[Group]) -> dict[str, Bools]:
+    """The rows of each group and then all rows, by their entries in a legend."""
+    return {_legend_entry(group): group.mask for group in groups} | {ALL_ROWS: target.known}
+
+
+def group_colour(groups: Sequence[Group], names: list[str]) -> alt.Color:
+    colours = [*(colour_of(group.label) for group in groups), POPULATION_COLOUR]
+    return (
+        alt.Color("group:N", title=None)
+        .scale(domain=names, range=colours)
         .legend(
             orient="bottom",
             direction="vertical",
@@ -53,13 +65,8 @@ def density_chart(target: Target, groups: Sequence[Group]) -> alt.LayerChart:
             labelExpr=r"split(datum.label, '\n')",
             rowPadding=4,
             labelFontSize=11,
-        ),
+        )
     )
-    if bins.kind == "levels":
-        layers = [_bars(base, bins, axis_title(target, bins), list(masks))]
-    else:
-        layers = _histograms(base, bins, axis_title(target, bins))
-    return alt.LayerChart(data=summary, layer=layers, width=520, height=240, view={"stroke": None})
 
 
 def _legend_entry(group: Group) -> str:

@@ -44,7 +44,7 @@ def sketch(bins: Bins, mask: Bools) -> Sketch:
     return Sketch(
         _bars(bins, everyone, top, *spans[0]),
         _bars(bins, inside, top, *spans[1]),
-        _x_ticks(bins),
+        ticks_along(bins),
         [Tick(100 * share / top, f"{100 * share:g}%") for share in _round_values(0, top)],
     )
 
@@ -67,7 +67,7 @@ def _bar_names(bins: Bins) -> list[str]:
     return [f"{first:,}" if first == last else f"{first:,} to {last:,}" for first, last in runs]
 
 
-def _x_ticks(bins: Bins) -> list[Tick]:
+def ticks_along(bins: Bins) -> list[Tick]:
     if bins.kind == "levels":
         return [Tick(100 * (i + 0.5) / len(bins.labels), x) for i, x in enumerate(bins.labels)]
     low, high = bins.edges[[0, -1]].tolist()

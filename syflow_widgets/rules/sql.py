@@ -62,7 +62,7 @@ def _condition(condition: Condition, unit: Unit) -> str:
 def _ticks(bound: Any, unit: Any) -> int | float:
     """A duration as `DataFrame.to_sql` writes it: a count of its column's unit."""
     duration, tick = pd.Timedelta(bound), pd.Timedelta(1, unit).as_unit(unit)
-    return duration / tick if duration % tick else duration // tick
+    return float(duration / tick) if duration % tick else int(duration // tick)
 
 
 def _among(column: str, condition: Levels, unit: Unit) -> str:

@@ -1,35 +1,39 @@
 """A session as one HTML page, with no script and no request."""
 
+from typing import Any
+
 import numpy as np
 
+from syflow_widgets.arrays import Bools
 from syflow_widgets.charts.bins import axis_title, bin_target
 from syflow_widgets.charts.figures import spread_of
 from syflow_widgets.charts.sketch import sketch
 from syflow_widgets.session.state import State
+from syflow_widgets.session.subgroup import Subgroup, example_images
 from syflow_widgets.session.verdicts import verdict_on
 from syflow_widgets.stats.summary import summarise
+from syflow_widgets.table import JointTarget, Target
 
 
 def report_html(state: State) -> str:
     """The rules with their evidence, densities and overlaps, and the session's notes."""
     from syflow_widgets.charts.report import render_report  # Loads Jinja.
 
-    table, target = state.table, state.table.target
-    bins, masks = bin_target(target), [state.mask(each.rule) for each in state.subgroups]
+    table, masks = state.table, [state.mask(each.rule) for each in state.subgroups]
     rules = [
         {
             "subgroup": subgroup,
             "verdict": verdict_on(subgroup, state.options.holdout),
-            "summary": summarise(target, mask),
-            "sketch": sketch(bins, mask),
             "contributions": subgroup.contributions().to_dict("records"),
+            "columns": [],
+            "pair": None,
+            "pictures": {},
+            **_views(table.target, subgroup, mask),
         }
         for subgroup, mask in zip(state.subgroups, masks, strict=True)
     ]
     return render_report(
-        target=target.name,
-        axis_title=axis_title(target, bins),
-        spread=spread_of(target.values[target.known]),
+        target=table.target.name,
         n_rows=table.n_rows,
         uncovered=table.n_rows - int(np.any(masks, axis=0).sum()),
         held_out=int(state.appraiser.study.held_out.sum()),
@@ -39,3 +43,32 @@ def report_html(state: State) -> str:
         dropped=state.dropped,
         notes=state.notes,
     )
+
+
+def _views(target: Target, subgroup: Subgroup, mask: Bools) -> dict[str, Any]:
+    if not isinstance(target, JointTarget):
+        return {"columns": [_column(target, mask)]}
+    from syflow_widgets.charts.joint import telling_columns, thumbnails  # Loads SciPy.
+    from syflow_widgets.charts.joint_sketch import pair_sketch, picture
+
+    if target.parts:
+        parts = [target.parts[j] for j in telling_columns(target, [mask])]
+        pair = pair_sketch(bin_target(parts[0]), bin_target(parts[1]), mask)
+        return {"columns": [_column(part, mask) for part in parts], "pair": pair}
+    images = {"All rows": target.values[target.known].mean(axis=0)}
+    if (rows := mask & target.known).any():
+        images[f"Mean of {subgroup.label}"] = target.values[rows].mean(axis=0)
+        images |= {f"Draw {j}": each for j, each in enumerate(example_images(subgroup), 1)}
+    small = thumbnails(target, np.stack(list(images.values())))
+    return {"pictures": dict(zip(images, map(picture, small), strict=True))}
+
+
+def _column(target: Target, mask: Bools) -> dict[str, Any]:
+    bins = bin_target(target)
+    return {
+        "name": target.name,
+        "title": axis_title(target, bins),
+        "spread": spread_of(target.values[target.known]),
+        "summary": summarise(target, mask),
+        "sketch": sketch(bins, mask),
+    }

@@ -18,7 +18,7 @@ from syflow_widgets.session.state import State
 from syflow_widgets.session.subgroup import Subgroup, chart_of
 
 if TYPE_CHECKING:
-    import altair as alt
+    from syflow_widgets.session.subgroup import Chart
 
 
 class Session:
@@ -90,7 +90,7 @@ class Session:
         """
         return report.on_fresh_rows(self._settled(), new_data, target)
 
-    def chart(self) -> "alt.LayerChart":
+    def chart(self) -> "Chart":
         """An Altair chart of every rule's target against all rows."""
         state = self._settled()
         return chart_of(state.subgroups, state.appraiser)

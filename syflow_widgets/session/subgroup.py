@@ -7,16 +7,21 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
+from syflow_widgets.arrays import Floats
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import check_whole
 from syflow_widgets.search.request import Side
 from syflow_widgets.search.trace import Trace
 from syflow_widgets.session.appraisal import Appraiser, Measure
 from syflow_widgets.session.history import history_frame
+from syflow_widgets.table import JointTarget
 
 if TYPE_CHECKING:
     import altair as alt
 
+    Chart = alt.LayerChart | alt.HConcatChart | alt.VConcatChart
+
+EXAMPLE_IMAGES = 5
 Origin = Literal["search", "steered", "written"]
 
 
@@ -78,7 +83,7 @@ class Subgroup:
             )
         return pd.DataFrame(rows, columns=["feature", "condition", "size_without", "score_without"])
 
-    def chart(self) -> "alt.LayerChart":
+    def chart(self) -> "Chart":
         """An Altair chart of the subgroup's target against all rows."""
         return chart_of((self,), self._appraiser)
 
@@ -97,8 +102,23 @@ class Subgroup:
         return self._appraiser.measure(self.rule)
 
 
-def chart_of(subgroups: tuple[Subgroup, ...], appraiser: Appraiser) -> "alt.LayerChart":
+def chart_of(subgroups: tuple[Subgroup, ...], appraiser: Appraiser) -> "Chart":
     from syflow_widgets.charts.density import Group, density_chart  # Loads Altair.
 
+    target = appraiser.study.table.target
     groups = [Group(each.label, str(each.rule), each._rows.mask) for each in subgroups]
-    return density_chart(appraiser.study.table.target, groups)
+    if not isinstance(target, JointTarget):
+        return density_chart(target, groups)
+    from syflow_widgets.charts.joint_density import columns_chart, images_chart
+
+    if target.parts:
+        return columns_chart(target, groups)
+    return images_chart(target, groups, list(map(example_images, subgroups)))
+
+
+def example_images(subgroup: Subgroup) -> Floats:
+    """A few draws from the subgroup's flow, as rows of pixels. None if it has no image."""
+    target = subgroup._appraiser.study.table.target
+    if not (subgroup._rows.mask & target.known).any():
+        return target.values[:0]
+    return subgroup._appraiser.draw(subgroup.rule, EXAMPLE_IMAGES, np.random.default_rng(0))

@@ -9,14 +9,14 @@ FEATURE_NATS = 0.4
 CUT_NATS = 0.4
 LEVEL_NATS = 0.2
 MISSING_NATS = 1.0
-DISCOUNT = 0.01
+DISCOUNT = 0.02
 
 
 class Tariff:
     """Charges each condition the nats that picking the best of its rivals gains by chance.
 
     That is the log of their number: the features to choose from, times the cuts or the sets of
-    levels. In a large table it is next to nothing, so each condition must also add 1% to the score.
+    levels. In a large table it is next to nothing, so each condition must also add 2% to the score.
     """
 
     def __init__(self, grid: Grid, features: Ints) -> None:

@@ -22,7 +22,8 @@ LEADS = 2
 LEAD_ROWS = 10_000
 WAVES = 3
 NOISE = 2.0  # Standard errors.
-COARSE = 0.15, 0.5, 0.85
+COARSE, HALVES = (0.15, 0.5, 0.85), (0.5,)
+NEAR_TIE = 0.9
 
 
 def scout(
@@ -49,17 +50,23 @@ def scout(
         flow, linear = JointFlow([inside, outside], check), space.discriminant(inside, outside)
         return lambda points: flow.log_ratio(points) + linear(points)
 
-    leads = (_coarse(space.along(lead, among), problem.seen) for lead in _leads(problem, space))
-    rules = [found.rule for cells in leads if (found := sketch(Problem(request, cells)))]
-    best = max([*rules, request.previous or request.fixed, request.fixed], key=promise)
+    leads = [space.along(lead, among) for lead in _leads(problem, space)]
+    views = [_merged(cells, COARSE, problem.seen) for cells in leads]
+    views.append(_merged(leads[0], HALVES, problem.seen))
+    rules = [found.rule for cells in views if (found := sketch(Problem(request, cells)))]
+    rules += [request.previous or request.fixed, request.fixed]
+    promises = {rule: promise(rule) for rule in dict.fromkeys(rules)}
+    # Cells cut for a rule favour that rule, so a near tie goes to the one that holds more.
+    close = [rule for rule in promises if promises[rule] >= NEAR_TIE * max(promises.values())]
+    best = max(close, key=lambda rule: rows(rule).sum())
     return Problem(request, space.contrast(rows(best), among, learn)), best
 
 
-def _coarse(cells: Cells, rows: Ints) -> Cells:
+def _merged(cells: Cells, quantiles: tuple[float, ...], rows: Ints) -> Cells:
     """A first condition gains little, and among many cells chance would drown that."""
     counts = cells.histogram(rows)
-    merged = np.searchsorted(COARSE, (np.cumsum(counts) - counts / 2) / len(rows))
-    return Cells(len(COARSE) + 1, np.append(merged, -1)[cells.codes], None)
+    merged = np.searchsorted(quantiles, (np.cumsum(counts) - counts / 2) / len(rows))
+    return Cells(len(quantiles) + 1, np.append(merged, -1)[cells.codes], None)
 
 
 def _leads(problem: Problem, space: JointSpace) -> Floats:
@@ -77,4 +84,4 @@ def _leads(problem: Problem, space: JointSpace) -> Floats:
 
 def _standardised(rows: Floats) -> Floats:
     centred: Floats = rows - rows.mean(axis=1, keepdims=True)
-    return centred / (centred.std(axis=1, keepdims=True) + 1e-4)
+    return np.asarray(centred / (centred.std(axis=1, keepdims=True) + 1e-4))

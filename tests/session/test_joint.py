@@ -121,7 +121,7 @@ def test_a_lock_holds_and_the_rest_is_learned_again(discover, data):
     session = discover(data, TARGET, n_rules=0, rules="a >= 0.51 and c < 0.9")
     session.lock(0, "a")
     session.rerun(0)
-    assert session.subgroups[0].rule.features == ("a", "b")
+    assert f1(session.subgroups[0], TRUTH.mask(data)) > 0.95
     assert str(session.subgroups[0].rule).startswith("a >= 0.51 and")
 
 

@@ -1,0 +1,91 @@
+"""Summaries of a joint target: contours of a pair of columns, and small images."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from contourpy import contour_generator
+from scipy.ndimage import gaussian_filter, zoom
+
+from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.charts.bins import Bins
+from syflow_widgets.stats.divergence import kl_divergence
+from syflow_widgets.table import JointTarget
+
+HELD_SHARES = 0.9, 0.5
+MOST_SHOWN = 6
+MOST_PIXELS = 28  # Along a side.
+SAMPLE_ROWS = 20_000
+QUANTILES = 4
+
+
+class Contour(NamedTuple):
+    """A closed line [points, 2] around the densest places that hold `share` of a group."""
+
+    share: float
+    points: Floats
+
+
+def telling_columns(target: JointTarget, masks: Sequence[Bools]) -> list[int]:
+    """The columns worth drawing. The first two are the pair in which the groups differ most."""
+    rows = np.flatnonzero(target.known)
+    rows = rows[:: len(rows) // SAMPLE_ROWS + 1]
+    ranks = pd.DataFrame(target.values[rows]).rank(pct=True).to_numpy()
+    quantiles = (ranks * QUANTILES).astype(int).clip(max=QUANTILES - 1).T
+
+    def divergence(codes: Ints) -> float:
+        population = np.bincount(codes)
+        groups = (np.bincount(codes[mask[rows]], minlength=len(population)) for mask in masks)
+        return sum(kl_divergence(counts, population) for counts in groups)
+
+    ranked = sorted(range(len(quantiles)), key=lambda j: -divergence(quantiles[j]))
+    pairs = combinations(sorted(ranked[: 3 * MOST_SHOWN]), 2)
+    pair = max(pairs, key=lambda p: divergence(quantiles[p[0]] * QUANTILES + quantiles[p[1]]))
+    return [*pair, *(j for j in ranked if j not in pair)][:MOST_SHOWN]
+
+
+def pair_counts(across: Bins, up: Bins, mask: Bools) -> Ints:
+    """How many of the rows fall in each pair of bars: [up, across]."""
+    rows = mask & (across.codes >= 0) & (up.codes >= 0)
+    shape = len(up.edges) - 1, len(across.edges) - 1
+    places = np.ravel_multi_index((up.codes[rows], across.codes[rows]), shape)
+    return np.bincount(places, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def contours(across: Bins, up: Bins, mask: Bools) -> list[Contour]:
+    """In the units of the bins' edges, beyond which no line goes."""
+    counts = pair_counts(across, up, mask)
+    if not counts.any():
+        return []
+    widths = [_bandwidth(bins, counts.sum(axis=1 - i)) for i, bins in enumerate((up, across))]
+    density = gaussian_filter(counts / counts.sum(), widths)
+    falling = np.sort(density, axis=None)[::-1]
+    lines = contour_generator(_places(across), _places(up), np.pad(density, 1))
+    return [
+        Contour(share, np.asarray(points))
+        for share in HELD_SHARES
+        for points in lines.lines(0.999 * falling[np.searchsorted(np.cumsum(falling), share)])
+    ]
+
+
+def thumbnails(target: JointTarget, values: Floats) -> Floats:
+    """Rows of pixels as small images [images, height, width], from 0 to 1 as in the whole table."""
+    images = target.as_given(values)
+    shrink = min(MOST_PIXELS / max(images.shape[1:]), 1)
+    factors = [1, *(max(shrink, 1 / side) for side in images.shape[1:])]
+    low, high = np.nanmin(target.values), np.nanmax(target.values)
+    return np.asarray((zoom(images, factors, order=1) - low) / (high - low))
+
+
+def _bandwidth(bins: Bins, counts: Ints) -> float:
+    """Scott's rule, in bars. Levels are not smoothed into each other."""
+    if bins.kind == "levels":
+        return 0
+    spread = np.sqrt(np.cov(np.arange(len(counts)), fweights=counts, ddof=0))
+    return float(spread * counts.sum() ** (-1 / 6))
+
+
+def _places(bins: Bins) -> Floats:
+    return np.concatenate([bins.edges[:1], (bins.edges[:-1] + bins.edges[1:]) / 2, bins.edges[-1:]])
