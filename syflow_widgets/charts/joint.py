@@ -76,7 +76,7 @@ def thumbnails(target: JointTarget, values: Floats) -> Floats:
     shrink = min(MOST_PIXELS / max(images.shape[1:]), 1)
     factors = [1, *(max(shrink, 1 / side) for side in images.shape[1:])]
     low, high = np.nanmin(target.values), np.nanmax(target.values)
-    return np.asarray((zoom(images, factors, order=1) - low) / (high - low))
+    return np.asarray((zoom(images, factors, order=1, mode="nearest") - low) / (high - low))
 
 
 def _bandwidth(bins: Bins, counts: Ints) -> float:
