@@ -4,8 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import syflow_widgets as sw
-
 
 @pytest.mark.parametrize(
     ("second", "rates", "kind"),
