@@ -98,7 +98,7 @@ export interface SoftGate extends Gate {
 export interface Condition {
   gate: Gate;
   locked: "both" | Side | null;
-  /** The rule without this condition, and the share of its score that would go with it. */
+  /** The rule without it, and the share of its score that would go. Null for its parent's own. */
   without: { size: number; loss: number } | null;
 }
 
@@ -144,7 +144,7 @@ export interface Rule {
   label: string;
   colour: string;
   parent: string | null;
-  /** The conditions in plain words, and the rule as pandas reads it. */
+  /** In plain words, the conditions that its parent lacks; and all of it as pandas reads it. */
   phrases: string[];
   code: string;
   liked: boolean;

@@ -155,7 +155,7 @@ class Lab:
             try:
                 yield notebook
             finally:
-                page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+                page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
 
 
 def drag(handle: Locator, pixels: float) -> None:

@@ -15,6 +15,7 @@ export interface Scrub {
   playing: boolean;
   seek(index: number): void;
   togglePlay(): void;
+  leave(): void;
 }
 
 export function useScrub(model: Model, rule: Rule | undefined): Scrub {
@@ -26,8 +27,10 @@ export function useScrub(model: Model, rule: Rule | undefined): Scrub {
   const question = rule && index < length ? { label: rule.label } : null;
   const { answer: replay, fresh } = useQuery(model, "annealing", question, subject);
   const playing = place.playing && index < length;
+  const seek = (to: number) => setPlace({ subject, index: to, playing: false });
+  const leave = () => seek(length);
 
-  useEffect(() => setPlace({ subject, index: length, playing: false }), [subject]);
+  useEffect(leave, [subject]);
   useEffect(() => {
     if (!playing || !fresh) return;
     const advance = () => setPlace((old) => ({ ...old, index: old.index + 1 }));
@@ -40,7 +43,8 @@ export function useScrub(model: Model, rule: Rule | undefined): Scrub {
     moment: rule && replay && frame ? { rule, replay, frame } : null,
     index,
     playing,
-    seek: (to) => setPlace({ subject, index: to, playing: false }),
+    seek,
+    leave,
     togglePlay: () => setPlace({ subject, index: index < length ? index : 0, playing: !playing }),
   };
 }

@@ -71,7 +71,7 @@ export function Density({ scene }: { scene: Scene }) {
             ))}
           </span>
         )}
-        {rule && !preview && rivals.length < 2 && <Figures rule={rule} />}
+        {rule && <Figures rule={rule} stale={preview !== null} />}
       </div>
       <TargetChart
         series={series}

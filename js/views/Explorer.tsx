@@ -27,6 +27,7 @@ export function Explorer({ model }: { model: Model }) {
     if (!status.busy) setFollowing(!prefersStillness());
   }, [status.busy]);
   const choose = (label: string) => {
+    scrub.leave();
     setFollowing(label === status.search?.label);
     if (results.rules.some((each) => each.label === label)) connection.select(label);
   };

@@ -17,6 +17,7 @@ from syflow_widgets.widgets.payload import Payload
 from syflow_widgets.widgets.replays import Replays
 from syflow_widgets.widgets.stage import Stage
 from syflow_widgets.widgets.still import Line, Still
+from syflow_widgets.widgets.worth import worth
 
 REMEMBERED_RULES = 64
 _OPTIONS_SHOWN = ("method", "gamma", "direction", "min_size", "max_conditions")
@@ -83,14 +84,14 @@ class Results:
         stage, rule, mask = self._stage, subgroup.rule, state.mask(subgroup.rule)
         entry = state.entry(subgroup.label)
         lineup, annealed = self.lineups.update(entry, state), entry.trace is not None
-        used = [stage.positions[name] for name in rule.features]
-        conditions = dict(zip(used, self._conditions(subgroup), strict=True))
+        outer = state.entry(subgroup.parent).rule if subgroup.parent else Rule()
+        conditions = self._conditions(entry, outer, state)
         return {
             "label": subgroup.label,
             "colour": colour_of(subgroup.label),
             "parent": subgroup.parent,
             "liked": subgroup.liked,
-            "phrases": [stage.phrase(condition) for condition in rule.conditions],
+            "phrases": [stage.phrase(c) for c in rule.conditions if c not in outer.conditions],
             "code": str(rule),
             "evidence": wording.evidence(subgroup, state.options.holdout),
             "kl": subgroup.kl,
@@ -101,19 +102,16 @@ class Results:
             **self._target(subgroup, state),
         }
 
-    def _conditions(self, subgroup: Subgroup) -> list[Payload]:
-        stage, table = self._stage, subgroup.contributions()
-        losses = (subgroup.score - table["score_without"]) / (subgroup.score or 1)
-        return [
-            {
+    def _conditions(self, entry: Entry, outer: Rule, state: State) -> dict[int, Payload]:
+        stage, without = self._stage, worth(entry.rule, outer, state)
+        return {
+            stage.positions[condition.feature]: {
                 "gate": stage.feature(stage.positions[condition.feature]).gate(condition),
-                "locked": subgroup.locked.get(condition.feature),
-                "without": {"size": int(size), "loss": float(loss)},
+                "locked": entry.locked.get(condition.feature),
+                "without": without.get(condition),
             }
-            for condition, size, loss in zip(
-                subgroup.rule.conditions, table["size_without"], losses, strict=True
-            )
-        ]
+            for condition in entry.rule.conditions
+        }
 
     def _search(self, entry: Entry) -> Payload:
         trace = entry.trace

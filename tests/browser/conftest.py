@@ -17,13 +17,13 @@ ENDLESS = sw.Schedule(steps=200_000)
 """
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def lab():
     with open_lab() as lab:
         yield lab
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def shared_notebook(lab):
     with lab.notebook() as notebook:
         notebook.execute(SETUP)

@@ -109,7 +109,7 @@ def test_feedback_refines_pins_and_removes(notebook):
     click(explorer, "Refine rule A")
     explorer.get_by_role("checkbox", name="dose").check()
     click(explorer, "Find an exception")
-    expect(card(explorer, "B")).to_contain_text(re.compile("Exception to A: .*dose <"))
+    expect(card(explorer, "B")).to_contain_text(re.compile("Exception to A: dose [<≥]"))
 
     click(explorer, "Like rule B")
     assert notebook.evaluate("explorer.session.subgroups[1].liked")

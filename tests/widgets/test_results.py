@@ -46,6 +46,9 @@ def test_an_exception_is_compared_with_the_rest_of_its_parent(data, explore, res
     exception = results(explore(data, "age >= 60", "age >= 60 and dose < 0.5"))["rules"][1]
     assert exception["comparison"] == "100% are ill against 0% of the rest of A"
     assert exception["rest"]["size"] == len(data.query("age >= 60 and dose >= 0.5"))
+    assert exception["phrases"] == ["dose < 0.5"]
+    inherited, own = (row["condition"]["without"] for row in exception["rows"][:2])
+    assert (inherited, own["loss"]) == (None, pytest.approx(1))
 
 
 def test_a_difference_in_spread_is_not_told_as_two_equal_medians(data, explore, results):

@@ -29,6 +29,11 @@ export function Annealing({ scene, scrub }: { scene: Scene; scrub: Scrub | null 
   return (
     <span class="sy-progress" data-fresh={scene.kind === "rule" && scene.justFinished}>
       <span title={text}>{text}</span>
+      {scrub && frame && (
+        <Button look="outlined" onClick={scrub.leave}>
+          Back to the rule
+        </Button>
+      )}
       {frame && <Gauges frame={frame} />}
       {!scrub && frame && <Meter share={frame.step / frame.steps} />}
       {scrub && objectives.length > 0 && (

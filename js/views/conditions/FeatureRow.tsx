@@ -2,7 +2,7 @@ import { percent, plural } from "../../format";
 import { CommandButton, DropButton } from "../../parts/CommandButton";
 import { Icon } from "../../parts/Icon";
 import { Meter } from "../../parts/Meter";
-import type { Condition, Row, SoftGate } from "../../protocol";
+import type { Condition, Row, Rule, SoftGate } from "../../protocol";
 import { useSession } from "../../state/connection";
 import { useDraft } from "../../state/draft";
 import { ruleAtRest, type Scene } from "../../state/scene";
@@ -42,7 +42,9 @@ export function FeatureRow({ row, scene, soft, heaviest }: Props) {
       />
       <div class="sy-row-worth">
         {soft && <Weight weight={soft.weight} />}
-        {condition?.without && <Worth without={condition.without} />}
+        {condition && scene.kind === "rule" && (
+          <Worth without={condition.without} parent={scene.rule.parent} />
+        )}
         {rule && !used && !rule.liked && (
           <span class="sy-aside sy-invitation">
             {feature.histogram.kind === "levels" ? "Click a level" : "Drag an end"} to add it
@@ -63,12 +65,14 @@ function Weight({ weight }: { weight: number }) {
   );
 }
 
-function Worth({ without }: { without: NonNullable<Condition["without"]> }) {
+function Worth({ without, parent }: Pick<Condition, "without"> & Pick<Rule, "parent">) {
+  if (!without) return <span class="sy-aside">as in {parent}</span>;
   const { size, loss } = without;
   const change = `${percent(Math.abs(loss))} ${loss < 0 ? "higher" : "lower"}`;
+  const gain = `adds ${percent(loss)} ${parent ? `within ${parent}` : "of the score"}`;
   return (
     <div title={`Without this condition the rule has ${plural(size, "row")} and scores ${change}`}>
-      <span>{loss > 0 ? `adds ${percent(loss)} of the score` : "adds nothing"}</span>
+      <span>{loss > 0 ? gain : loss < 0 ? "lowers the score" : "adds nothing"}</span>
       <Meter share={loss} />
       <span class="sy-aside">{plural(size, "row")} without it</span>
     </div>
@@ -80,6 +84,7 @@ function Actions({ row, scene }: Pick<Props, "row" | "scene">) {
   const annealing = scene.kind === "annealing";
   const rule = scene.kind === "rule" ? scene.rule : null;
   const locked = row.condition?.locked;
+  const isOnly = scene.rows.every((other) => other === row || !other.condition);
   const toggle = locked ? "Unlock" : "Lock";
   return (
     <div class="sy-row-actions">
@@ -112,7 +117,7 @@ function Actions({ row, scene }: Pick<Props, "row" | "scene">) {
             command={{ name: "clear", label: rule.label, feature }}
             name={`Remove the condition on ${feature}`}
             hint="Take this condition out of the rule, with no search"
-            disabled={Boolean(locked) || rule.liked || rule.phrases.length === 1}
+            disabled={Boolean(locked) || rule.liked || isOnly}
           >
             <Icon name="remove" />
           </CommandButton>

@@ -6,6 +6,7 @@ import { Button } from "../../parts/Button";
 import { CommandButton, DropButton } from "../../parts/CommandButton";
 import { FeatureChips } from "../../parts/FeatureChips";
 import { Fold } from "../../parts/Fold";
+import { Icon } from "../../parts/Icon";
 import type { Rule } from "../../protocol";
 import { useSession } from "../../state/connection";
 import { ruleAtRest, type Scene } from "../../state/scene";
@@ -58,17 +59,20 @@ function Unused({ features, rule }: { features: string[]; rule: Rule | null }) {
     <FeatureChips name="Unused features" features={features}>
       {(feature) => (
         <>
-          <span title={feature}>{feature}</span>
-          {rule && (
+          {rule ? (
             <Button
               aria-label={`Add ${feature}`}
               title={`Give ${feature} a row above, where you can set a condition on it`}
               onClick={() => post({ type: "reveal", label: rule.label, feature })}
             >
-              Add
+              <Icon name="find" /> <span>{feature}</span>
             </Button>
+          ) : (
+            <span title={feature}>{feature}</span>
           )}
-          <DropButton feature={feature}>Drop</DropButton>
+          <DropButton feature={feature} look="small">
+            Drop
+          </DropButton>
         </>
       )}
     </FeatureChips>

@@ -19,10 +19,13 @@ export function Meaning({ pair }: { pair: Overlap }) {
   const { answer, fresh } = useQuery(model, "overlap", { a, b }, [first?.code, second?.code]);
   if (!answer || !fresh || !first || !second) return <div class="sy-meaning" />;
 
+  // Colours come round again after a few rules.
+  const paler = `color-mix(in srgb, ${second.colour} 45%, var(--sy-paper))`;
+  const colourOfB = second.colour === first.colour ? paler : second.colour;
   const parts = [
     { name: `${a} and ${b}`, colour: SHARED_COLOUR, group: answer.shared, role: "subject" },
     { name: `${a} only`, colour: first.colour, group: answer.onlyA, role: "rival" },
-    { name: `${b} only`, colour: second.colour, group: answer.onlyB, role: "rival" },
+    { name: `${b} only`, colour: colourOfB, group: answer.onlyB, role: "rival" },
   ] as const satisfies Series[];
   const series = parts.filter(({ group }) => group.size > 0);
   return (

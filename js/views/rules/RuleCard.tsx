@@ -20,7 +20,7 @@ interface Props {
   onChoose(label: string): void;
 }
 
-const OVERLAPS_NAMED = 3;
+const OVERLAPS_NAMED = 2;
 const UNBROKEN_CHARACTERS = 32;
 
 export function RuleCard({ label, colour, depth, current, rule, progress, onChoose }: Props) {
@@ -58,8 +58,8 @@ function Description({ rule }: { rule: Rule }) {
   // The list's indents show the nested ones.
   const shared = results.overlaps.flatMap(({ a, b, size }) => {
     const other = results.rules.find((each) => each.label === (a === label ? b : b === label && a));
-    const isKin = other?.parent === label || other?.label === rule.parent;
-    return other && !isKin ? [{ label: other.label, size }] : [];
+    const isNested = other && (size === other.own.size) !== (size === rule.own.size);
+    return other && !isNested ? [{ label: other.label, size }] : [];
   });
   const nesting = results.overlaps.find(({ a, b }) => a === rule.parent && b === label)?.kind;
   return (

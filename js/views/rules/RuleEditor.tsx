@@ -22,7 +22,12 @@ export function RuleEditor({ rule, onDone }: Props) {
   const [active, setActive] = useState(-1);
   const [refused, setRefused] = useState(false);
   const { answer: check, fresh } = useQuery(model, "check", { text, caret }, results.dropped);
-  const completions = check?.completions ?? [];
+  // A quick typist is ahead of the kernel, so its last completions are narrowed down here.
+  const stem = text
+    .slice(check?.start, caret)
+    .replace(/^[`"']|[`"']$/g, "")
+    .toLowerCase();
+  const completions = check?.completions.filter((word) => word.toLowerCase().includes(stem)) ?? [];
   const input = useRef<HTMLTextAreaElement>(null);
   const caretIsOurs = useRef(true);
   const id = useId();
@@ -40,8 +45,8 @@ export function RuleEditor({ rule, onDone }: Props) {
   const read = () =>
     write({ text: input.current?.value ?? "", caret: input.current?.selectionEnd ?? 0 });
   const complete = (word: string | undefined) => {
-    if (!check || !fresh || !word) return;
-    const [head, tail] = [text.slice(0, check.start) + word, text.slice(check.end)];
+    if (!check || !word) return;
+    const [head, tail] = [text.slice(0, check.start) + word, text.slice(fresh ? check.end : caret)];
     caretIsOurs.current = true;
     write({ text: head + (tail || " "), caret: head.length + (tail ? 0 : 1) });
   };
