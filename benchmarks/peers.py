@@ -2,8 +2,9 @@
 
 import contextlib
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -112,7 +113,7 @@ def rsd(gamma: float, cuts: int = 5, width: int = 10) -> Method:
             alpha_gain=1 - gamma,
         )
         features = data.drop(columns=target)
-        with contextlib.redirect_stdout(io.StringIO()):
+        with _old_names(), contextlib.redirect_stdout(io.StringIO()):
             model.fit(_numbers(features, data), data[[target]].astype(float))
         items = model._rulelist.subgroups[0].pattern
 
@@ -123,6 +124,22 @@ def rsd(gamma: float, cuts: int = 5, width: int = 10) -> Method:
         return Answer(mask, len(items))
 
     return run
+
+
+@contextlib.contextmanager
+def _old_names() -> Iterator[None]:
+    """rulelist uses names that pandas and NumPy have since dropped."""
+    nanquantile = np.nanquantile
+
+    def old_nanquantile(values: Any, shares: Any, interpolation: Any) -> Any:
+        return nanquantile(values, shares, method=interpolation)
+
+    with (
+        mock.patch.object(pd.DataFrame, "iteritems", pd.DataFrame.items, create=True),
+        mock.patch.object(np, "nanquantile", old_nanquantile),
+        mock.patch.object(np, "NINF", -np.inf, create=True),
+    ):
+        yield
 
 
 def _box(lowers: dict[Any, float], uppers: dict[Any, float], fitted: pd.DataFrame) -> Answer:

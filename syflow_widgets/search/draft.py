@@ -11,7 +11,8 @@ from syflow_widgets.search.ranges import End, Range, read_slots
 from syflow_widgets.stats.bounds import likely_range
 from syflow_widgets.stats.sample import Box
 
-PRUNE = 2.0
+PRUNE = 2.0  # A further condition must beat this many times its cost in luck.
+NEAR, FAR = 2, 8  # How many slots a bound may move: to any good place, and to a sharp edge.
 
 
 class Draft:
@@ -39,26 +40,26 @@ class Draft:
 
     def settle(self, check: Callable[[], None]) -> None:
         """Place each bound exactly, and give up conditions that only made up for coarse slots."""
-        self._place_bounds(check)
+        is_soft = self._problem.soft_sample is not self._problem.sample  # Then it has not strayed.
+        self._place_bounds(check, NEAR if is_soft else FAR, only_sharp=True)
         self._box = self._shortest_sound()
-        self._place_bounds(check)
+        self._place_bounds(check, NEAR, only_sharp=False)
 
-    def _place_bounds(self, check: Callable[[], None]) -> None:
+    def _place_bounds(self, check: Callable[[], None], reach: int, only_sharp: bool) -> None:
+        objective = self._problem.objective
         for position, interval, end in self._ends():
             check()
-            eligible, near = (
-                self._inside(self._box.keys() - {position}) & interval.passes(but=end),
-                interval.near(end),
-            )
+            eligible = self._inside(self._box.keys() - {position}) & interval.passes(but=end)
+            near = interval.near(end, reach)
             rows = np.flatnonzero(eligible & near)
             rows = rows[np.argsort(interval.values[rows])]
             beyond = self._histogram(eligible & ~near & self._passing[position])
             values, cells = interval.values[rows], self._cells[rows]
-            likely = likely_range(values, cells, beyond, end == "lower", self._problem.objective)
-            if likely is None:
-                interval.tidy(end)
-            else:
+            likely = likely_range(values, cells, beyond, end == "lower", objective, only_sharp)
+            if likely is not None:
                 interval.bounds[end] = interval.feature.cut_between(*likely)
+            elif not only_sharp:
+                interval.tidy(end)
             self._passing[position] = interval.passes()
 
     def _shortest_sound(self) -> Box:

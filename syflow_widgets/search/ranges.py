@@ -10,7 +10,6 @@ from syflow_widgets.rules import Condition, Missing
 from syflow_widgets.table import CategoricalFeature, OrderedFeature, Table
 from syflow_widgets.table.grid import Grid
 
-REACH = 2  # How many slots either way a bound may move at a time.
 End = Literal["lower", "upper"]
 
 
@@ -32,12 +31,13 @@ class Range:
                 rows &= self.values >= bound if end == "lower" else self.values < bound
         return rows | self.missing if self.or_missing else rows
 
-    def near(self, end: End) -> Bools:
+    def near(self, end: End, reach: int = 2) -> Bools:
+        """The rows within `reach` slots of a bound."""
         slot, rows = int(np.searchsorted(self.cuts, self.bounds[end])), ~self.missing
-        if slot >= REACH:
-            rows &= self.values >= self.cuts[slot - REACH]
-        if slot + REACH < len(self.cuts):
-            rows &= self.values < self.cuts[slot + REACH]
+        if slot >= reach:
+            rows &= self.values >= self.cuts[slot - reach]
+        if slot + reach < len(self.cuts):
+            rows &= self.values < self.cuts[slot + reach]
         return rows
 
     def tidy(self, end: End) -> None:

@@ -14,13 +14,19 @@ NOISE_SHARES = 0.003, 0.05  # The least and the most of a score that counts as n
 
 
 def likely_range(
-    values: Numbers, cells: Ints, beyond: Ints, is_lower: bool, objective: Objective
+    values: Numbers,
+    cells: Ints,
+    beyond: Ints,
+    is_lower: bool,
+    objective: Objective,
+    only_sharp: bool,
 ) -> tuple[int | float, int | float] | None:
     """Two values, such that any bound above the first and up to the second is as good as any.
 
     Args:
         values, cells: The rows that the bound might let in or shut out, sorted by value.
         beyond: The cell counts of the rows that are inside wherever it falls.
+        only_sharp: Give None unless the target changes abruptly at one place.
     """
     places = np.flatnonzero(values[1:] != values[:-1]) + 1
     if len(places) == 0:
@@ -43,6 +49,8 @@ def likely_range(
     is_sharp = likelihood[edge] - likelihood[[0, -1]].max() > SHARP_NATS
     if is_sharp and nats[best] - nats[edge] < EDGE_LUCK * objective.luck(counts[edge]):
         support = likelihood
+    elif only_sharp:
+        return None
     belief = np.cumsum(np.exp(support - support.max()))
     first, last = places[np.searchsorted(belief, np.array([0.25, 0.75]) * belief[-1])]
     return values[first - 1].item(), values[last].item()

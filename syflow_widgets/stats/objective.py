@@ -11,6 +11,7 @@ from syflow_widgets.stats.divergence import chance_nats, miller, smoothed
 
 # With a direction, the shift that way must account for at least this much of the divergence.
 LEAST_SHIFT = 0.1
+FRESH_LEAD = 1.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +20,7 @@ class Objective:
 
     Once earlier rules cover rows, counts come in two halves: the cells of the fresh rows, then
     those of the covered ones. Covered rows count in the size and earn nothing. Nor may the fresh
-    rows earn more than all the rule's rows would, or "everything" could pass for "all the rest".
+    rows earn much more than all the rule's rows would, or "everything" could pass for "all the rest".
 
     Attributes:
         population: The cell counts of all the search rows.
@@ -51,7 +52,7 @@ class Objective:
         if whole is not counts:
             fresh_size = np.einsum("sc->s", fresh)
             allowed &= 2 * fresh_size >= size
-            nats = np.minimum(nats, self._nats(fresh, fresh_size, self.reference))
+            nats = np.minimum(FRESH_LEAD * nats, self._nats(fresh, fresh_size, self.reference))
         nats = _doubted(nats) - cost
         # In a table of noise nothing pays. The smallest loss wins then, whatever its size.
         worth = np.where(nats > 0, self._worth.take(size), self._worth[-1])

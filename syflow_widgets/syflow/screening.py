@@ -6,6 +6,7 @@ import torch
 from syflow_widgets.arrays import Floats, Ints
 from syflow_widgets.stats.sample import Sample
 
+RUN = 8
 PAIR_WAVES = 3
 PAIR_BUDGET = 6e7  # Rows times features squared.
 PAIR_ROWS = (1_500, 8_000)
@@ -41,7 +42,21 @@ def dependence(sample: Sample, table: Ints, has_classes: bool) -> Floats:
     squares = sums**2 / (sizes * (1 - sizes / total) + 30)[..., None]
     freedom = np.arange(1, scores.shape[1] + 1)
     surprise = np.sqrt(2 * np.cumsum(squares, axis=2)) - np.sqrt(2 * freedom - 1)
-    return np.maximum.reduceat(surprise.max(axis=(0, 2), initial=0), sample.offsets[:-1])
+    by_slot = np.maximum(surprise.max(axis=(0, 2), initial=0), _in_one_cell(sample, table, counts))
+    return np.maximum.reduceat(by_slot, sample.offsets[:-1])
+
+
+def _in_one_cell(sample: Sample, table: Ints, counts: Ints) -> Floats:
+    """The surprise of the fullest cell in the run of slots that ends at each slot.
+
+    A small subgroup fills one cell in a short run, which waves and splits in two both dilute.
+    """
+    prefix = np.vstack([np.zeros_like(counts), np.cumsum(table, axis=0)])
+    last = np.arange(len(table))
+    runs = prefix[last + 1] - prefix[np.maximum(last + 1 - RUN, sample.offsets[sample.owners])]
+    expected = np.outer(runs.sum(axis=1), counts / counts.sum())
+    excess = 2 * (np.sqrt(runs + 3 / 8) - np.sqrt(expected + 3 / 8))  # Anscombe's z of a count.
+    return np.asarray(excess.max(axis=1))
 
 
 def interacting_pairs(
