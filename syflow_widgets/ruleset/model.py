@@ -10,6 +10,8 @@ from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.stats.coding import nml_bits, regret
 
 _BATCH = 512  # Bounds the memory of a [batch, regions] product.
+# OpenBLAS now and then flags a product of finite float32 matrices as invalid.
+_quiet_products = np.errstate(invalid="ignore")
 
 
 class Saving(NamedTuple):
@@ -71,6 +73,7 @@ class Model:
             for outer, size in zip(self.nested, sizes, strict=True)
         ]
 
+    @_quiet_products
     def innermost(self, covering: Bools) -> Bools:
         """Of the rules that cover a row, [rows, rules], those with no exception among them."""
         covering = covering & (self.shared.diagonal() > 0)  # A rule of no rows knows nothing.
@@ -111,6 +114,7 @@ class Model:
         after += nml_bits(self.default_counts - fresh) + regret(size, len(own))
         return Saving(before - after, int(taken[changed].sum()))
 
+    @_quiet_products
     def _unions(self, chosen: Bools, counts: Ints) -> Floats:
         """For each choice of rules, the sum of `counts` over the regions that they cover."""
         unions, weights = np.empty((len(chosen), counts.shape[1])), counts.astype(float)
