@@ -44,7 +44,7 @@ class Model:
     @cached_property
     def rule_counts(self) -> Ints:
         """[rules, classes], of all the rows that each rule covers."""
-        return (self.members.T @ self.counts.astype(float)).astype(np.intp)
+        return np.asarray(self.members.T @ self.counts.astype(float), dtype=np.intp)
 
     @cached_property
     def default_counts(self) -> Ints:
@@ -55,7 +55,7 @@ class Model:
     def shared(self) -> Floats:
         """[rules, rules], how many rows each pair has in common."""
         weighted: Floats = self.members.T * self.counts.sum(axis=1, dtype=float)
-        return weighted @ self.members.astype(float)
+        return np.asarray(weighted @ self.members.astype(float))
 
     @cached_property
     def nested(self) -> Bools:

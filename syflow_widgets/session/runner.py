@@ -194,7 +194,7 @@ class Runner:
         if isinstance(command, Travel):
             self._timeline = before.moved(command.steps)
             return
-        for changed in command.apply(before.present, self):
+        for changed in command.apply(replace(before.present, shortfall=None), self):
             step = describe(command, before.present, changed)
             state = replace(changed, step=step, labels_used=self.labels_used)
             _ = state.subgroups  # Appraised here, so that no reader has to.

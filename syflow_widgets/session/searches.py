@@ -95,7 +95,7 @@ def _add_found(state: State, request: Request, context: Context) -> State | None
         return None
     origin: Origin = "steered" if state.steered else "search"
     entry = Entry(context.new_label(), found.rule, origin, trace=found.trace)
-    return replace(state.with_entry(entry), searches=state.searches + 1, shortfall=None)
+    return replace(state.with_entry(entry), searches=state.searches + 1)
 
 
 def _request(state: State, others: Iterable[Entry]) -> Request:

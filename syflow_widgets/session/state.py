@@ -41,7 +41,7 @@ class State:
         steered: Whether the analyst has acted on rules that they saw on all rows.
         searches: How many searches led here. It seeds the next one.
         labels_used: How many labels had been given out, to rules since removed too.
-        shortfall: Why the last search gave fewer rules than were asked for.
+        shortfall: Why the last command gave fewer rules than were asked for.
         caveat: A note that holds for the whole session.
         step: The command that led here, in a few words.
     """

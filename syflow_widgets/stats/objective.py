@@ -20,7 +20,7 @@ class Objective:
 
     Once earlier rules cover rows, counts come in two halves: the cells of the fresh rows, then
     those of the covered ones. Covered rows count in the size and earn nothing. Nor may the fresh
-    rows earn much more than all the rule's rows would, or "everything" could pass for "all the rest".
+    rows earn far more than all the rule's would, or "everything" could pass for "all the rest".
 
     Attributes:
         population: The cell counts of all the search rows.

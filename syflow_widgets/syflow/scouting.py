@@ -31,7 +31,7 @@ def scout(
     space: JointSpace,
     sketch: Callable[[Problem], Found | None],
     check: Callable[[], None],
-) -> tuple[Problem, Rule]:
+) -> tuple[Problem, Rule | None]:
     """The most promising rough rule, and the problem on cells along its flow's log-ratio."""
     request, among = problem.request, problem.parent
 
@@ -55,7 +55,10 @@ def scout(
     views.append(_merged(leads[0], HALVES, problem.seen))
     rules = [found.rule for cells in views if (found := sketch(Problem(request, cells)))]
     rules += [request.previous or request.fixed, request.fixed]
-    promises = {rule: promise(rule) for rule in dict.fromkeys(rules)}
+    proper = (rule for rule in dict.fromkeys(rules) if not rows(rule)[problem.seen].all())
+    promises = {rule: promise(rule) for rule in proper}
+    if not promises:
+        return problem, None
     # Cells cut for a rule favour that rule, so a near tie goes to the one that holds more.
     close = [rule for rule in promises if promises[rule] >= NEAR_TIE * max(promises.values())]
     best = max(close, key=lambda rule: rows(rule).sum())

@@ -57,7 +57,9 @@ def _lists_columns(frame: pd.DataFrame, target: Any) -> bool:
         texts = {item for item in target if isinstance(item, str)}
         return len(texts) == len(target) and texts <= names
     named = [str(item) in names if _is_name(item) else len(item) == len(frame) for item in target]
-    return all(named) or any(isinstance(item, str) and item in names for item in target)
+    # A short list with text in it is one of names, even if every one is misspelt.
+    is_short = len(target) <= len(frame.columns)
+    return all(named) or (is_short and any(isinstance(item, str) for item in target))
 
 
 def _columns(target: Any) -> list[pd.Series]:

@@ -140,6 +140,17 @@ def test_it_is_saved_and_rebuilt(found, data, tmp_path):
     assert names["session"].subgroups[0].kl == found.subgroups[0].kl
 
 
+def test_noise_gives_a_rule_that_scores_near_zero(discover, data):
+    noise = np.random.default_rng(3).random((300, 8, 8))
+    (subgroup,) = discover(data.head(300), noise).subgroups
+    assert subgroup.score < 0.1
+
+
+def test_misspelt_names_are_named(discover, data):
+    with pytest.raises(KeyError, match="no column 'U'"):
+        discover(data, ["U", "V"])
+
+
 def test_a_direction_is_refused(discover, data):
     with pytest.raises(ValueError, match="one column"):
         discover(data, TARGET, direction="high")

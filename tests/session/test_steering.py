@@ -81,6 +81,8 @@ def test_running_out_of_rules_is_noted(discover, clinic):
     session = discover(clinic, "cost", n_rules=5, features=["smoker"])
     assert len(session.subgroups) == 2
     assert "Found 2 of the 5" in session.notes[-1]
+    session.remove(0)
+    assert not any("Found" in note for note in session.notes)
 
 
 def test_a_dislike_steers_later_searches_off_its_rows(written):

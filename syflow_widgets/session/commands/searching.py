@@ -119,5 +119,5 @@ class Rerun:
             if entry.locked.get(only) == "both":
                 raise locked_out(entry, only, "rerun it")
         shortfall = f"Rule {entry.label} stays as it was: no other rule fits its locks and options."
-        state = replace(state.steer(), shortfall=None)
+        state = state.steer()
         yield relearn(state, entry, context, only) or replace(state, shortfall=shortfall)
