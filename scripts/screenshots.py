@@ -1,50 +1,70 @@
 """Takes the pictures in docs/images from the real explorer. Run `python -m scripts.screenshots`."""
 
-import time
 from pathlib import Path
 
 from playwright.sync_api import Locator, expect
 
-from scripts.jupyterlab import Notebook, open_lab, wait_until_at_rest
+from scripts.jupyterlab import Notebook, drag, open_lab, wait_until_at_rest
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
-MID_REPLAY_MS = 700
+MID_ANNEALING_FRAME = "7"
+OVERLAPPING = ["flipper_length_mm >= 205", "sex == 'male'", "bill_length_mm >= 48"]
 CELL = """
 import syflow_widgets as sw
 
 penguins = sw.datasets.penguins().dropna()
-explorer = sw.explore(penguins, "body_mass_g", ignore=["species", "island", "year"], n_rules=2)
+explorer = sw.explore(penguins, "body_mass_g", ignore=["species", "island", "year"])
 explorer
 """
 
 
-def save(explorer: Locator, name: str) -> None:
-    explorer.screenshot(path=IMAGES / name)
+def save(part: Locator, name: str) -> None:
+    expect(part.locator("[aria-busy=true]")).to_have_count(0)
+    part.screenshot(path=IMAGES / name)
     print(IMAGES / name)
 
 
-def save_annealing(notebook: Notebook, explorer: Locator) -> None:
-    """Find one more rule, and stop the page's clock part of the way through its replay."""
-    clock = notebook.page.clock
-    clock.pause_at(time.time() + 5)
-    notebook.execute("explorer.session.find()\nexplorer._publisher.publish()")
-    clock.run_for(MID_REPLAY_MS)
+def press(explorer: Locator, name: str) -> None:
+    explorer.get_by_role("button", name=name, exact=True).click()
+    explorer.page.mouse.move(0, 0)
+    wait_until_at_rest(explorer)
+
+
+def save_annealing(explorer: Locator) -> None:
+    explorer.get_by_role("slider", name="Annealing step").fill(MID_ANNEALING_FRAME)
     expect(explorer).to_have_attribute("data-scene", "annealing")
-    save(explorer, "annealing.png")
-    clock.resume()
+    explorer.locator(":focus").blur()
+    save(explorer.get_by_role("region", name="Conditions"), "annealing.png")
+    press(explorer, "Back to the rule")
+
+
+def save_dragging(explorer: Locator) -> None:
+    drag(explorer.locator(".sy-bound[data-open=false]").first, -110)
+    expect(explorer).to_contain_text("median ≈")
+    save(explorer, "explorer-dark.png")
+    explorer.page.keyboard.press("Escape")
+    explorer.page.mouse.up()
+
+
+def save_overlaps(notebook: Notebook, explorer: Locator) -> None:
+    notebook.execute(f"for rule in {OVERLAPPING}: explorer.session.add(rule)")
+    expect(explorer.locator(".sy-card")).to_have_count(3 + len(OVERLAPPING))
+    press(explorer, "Overlaps")
+    expect(explorer.locator(".sy-meaning .sy-subject")).to_be_visible()
+    save(explorer.get_by_role("region", name="Overlaps"), "overlaps.png")
 
 
 def main() -> None:
-    with open_lab() as lab, lab.notebook(width=1180, height=1100, scale=2) as notebook:
-        notebook.page.clock.install()
+    with open_lab() as lab, lab.notebook(width=1180, height=1500, scale=2) as notebook:
         explorer = notebook.show(CELL)
         wait_until_at_rest(explorer)
-        save_annealing(notebook, explorer)
-        wait_until_at_rest(explorer)
+        expect(explorer.locator(".sy-flow")).to_be_visible()
         save(explorer, "explorer.png")
-        notebook.execute("explorer.selected = 'B'")
+        save_annealing(explorer)
         notebook.set_dark(True)
-        save(explorer, "explorer-dark.png")
+        save_dragging(explorer)
+        notebook.set_dark(False)
+        save_overlaps(notebook, explorer)
 
 
 if __name__ == "__main__":

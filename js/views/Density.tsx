@@ -7,7 +7,7 @@ import type { Group, Rule } from "../protocol";
 import { useSession } from "../state/connection";
 import { usePreview } from "../state/preview";
 import { useQuery } from "../state/queries";
-import type { Scene } from "../state/scene";
+import { ruleAtRest, type Scene } from "../state/scene";
 import { Figures } from "./Figures";
 import type { Series } from "./target/series";
 import { hasFlow, TargetChart } from "./target/TargetChart";
@@ -16,7 +16,7 @@ const MOST_RIVALS = 6;
 const [ALL, REST, OTHERS] = ["all rows", "the rest", "the other rules"];
 
 export function Density({ scene }: { scene: Scene }) {
-  const { model, table, results } = useSession();
+  const { model, table, results, status } = useSession();
   const { target } = table;
   const rule = scene.kind === "rule" ? scene.rule : null;
   const preview = usePreview(rule?.label ?? null);
@@ -29,8 +29,11 @@ export function Density({ scene }: { scene: Scene }) {
     .filter((other) => against === OTHERS || against === nameOf(other))
     .slice(0, MOST_RIVALS);
 
-  const [flowWanted, setFlowWanted] = useState(false);
-  const question = rule && flowWanted ? { label: rule.label } : null;
+  // Unasked only for an annealed rule, since fitting a flow would otherwise have to load torch.
+  const [flowChoice, setFlowWanted] = useState<boolean | null>(null);
+  const flowWanted = hasFlow(target) && (flowChoice ?? Boolean(rule?.objectives.length));
+  const fitted = flowWanted && !status.busy && ruleAtRest(scene);
+  const question = fitted ? { label: fitted.label } : null;
   const flow = useQuery(model, "flow", question, rule?.code);
 
   const series: Series[] = rivals.map((rival) => {

@@ -26,6 +26,8 @@ from syflow_widgets.widgets.wording import exact, rounded
 _SECONDS = {"days": 86_400, "h": 3_600, "min": 60, "s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _MILLISECONDS_A_DAY = 86_400_000
 _THOUSANDS = re.compile(r"[-+]?\d{1,3}(,\d{3})+(\.\d*)?")
+# Values closer than this share of their size get no notches: floats could not tell them apart.
+_FINEST_SPREAD = 1e-12
 MOST_NOTCHES = 120
 
 
@@ -92,9 +94,12 @@ class Axis:
 
     @cached_property
     def notches(self) -> Notches:
-        step, (low, high) = self._step(), (self.bins.edges[[0, -1]] + self._offset).tolist()
+        low, high = (self.bins.edges[[0, -1]] + self._offset).tolist()
+        if self._spread <= _FINEST_SPREAD * abs(high):
+            return Notches(1, 0, 1, self._offset)
+        step = self._step()
         first, last = math.floor(low / step + 1e-9) + 1, math.ceil(high / step - 1e-9) - 1
-        return Notches(first, min(last, first + 2 * MOST_NOTCHES), step, self._offset)
+        return Notches(first, last, step, self._offset)
 
     def bound(self, given: float | str) -> Bound:
         """A place on the axis, or typed text, as a rule would write it."""

@@ -8,6 +8,7 @@ import pandas as pd
 from syflow_widgets.rules import find_column
 from syflow_widgets.session.state import State
 from syflow_widgets.widgets.payload import Payload
+from syflow_widgets.widgets.target import TargetView
 from syflow_widgets.widgets.wording import exact
 
 PAGE_ROWS = 8
@@ -15,26 +16,20 @@ MOST_COLUMNS = 30
 LONGEST_CELL = 60
 
 
-def peek(state: State, label: str, start: int) -> Payload:
+def peek(state: State, label: str, start: int, target: TargetView) -> Payload:
     """One page of rows: the target and the rule's own features first, then other features."""
     table, rule = state.table, state.entry(label).rule
     rows = np.flatnonzero(state.mask(rule))[start : start + PAGE_ROWS]
-    frame, target = table.frame.iloc[rows], table.target
+    frame = table.frame.iloc[rows]
     names = list(dict.fromkeys([*rule.features, *(feature.name for feature in table.features)]))
     columns = [(str(name), find_column(frame, name).tolist()) for name in names[:MOST_COLUMNS]]
-    if target.column is not None:
-        values = find_column(frame, target.column).tolist()
-    elif target.classes:
-        values = [target.classes[code] if code >= 0 else None for code in target.values[rows]]
-    else:
-        values = target.values[rows].tolist()
     return {
         "start": start,
         "pageRows": PAGE_ROWS,
         "index": [_text(name) for name in frame.index],
         "columns": [
             {"name": name, "cells": [_text(value) for value in cells]}
-            for name, cells in [(target.name, values), *columns]
+            for name, cells in [*target.columns(rows), *columns]
         ],
     }
 

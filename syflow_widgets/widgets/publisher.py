@@ -134,10 +134,9 @@ class Publisher:
     def _resend(self, view: "View", revisions: dict[str, int]) -> None:
         """Send from this handler what the page lacks, for hosts that drop what threads send."""
         with self.lock:
-            for trait in ("_results", "_status"):
-                if self._traits[trait]["revision"] != revisions[trait]:
-                    view.send_state(trait)
-            view.send_state("selected")
+            stale = [t for t, seen in revisions.items() if self._traits[t]["revision"] != seen]
+            for each in self._views:  # The other parts do not know that news is due.
+                each.send_state([*stale, "selected"])
             view.send({"type": "synced"})
 
     def _on_change(self) -> None:

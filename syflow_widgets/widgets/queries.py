@@ -73,7 +73,7 @@ class Queries:
         return overlaps.detail(self._state, a, b, self._stage.target)
 
     def _rows(self, label: str, start: int) -> Payload:
-        return peek(self._state, label, start)
+        return peek(self._state, label, start, self._stage.target)
 
     def _history(self) -> list[Payload]:
         return steps(self._runner.snapshot().timeline, self._stage)

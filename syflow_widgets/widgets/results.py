@@ -19,7 +19,8 @@ from syflow_widgets.widgets.stage import Stage
 from syflow_widgets.widgets.still import Line, Still
 from syflow_widgets.widgets.worth import worth
 
-REMEMBERED_RULES = 64
+REMEMBERED_RULES = 512
+REMEMBERED_SEARCHES = 8
 _OPTIONS_SHOWN = ("method", "gamma", "direction", "min_size", "max_conditions")
 
 
@@ -30,7 +31,9 @@ class Results:
         self.lineups = Lineups(stage)
         self._stage, self._replays = stage, replays
         self._target_of = lru_cache(REMEMBERED_RULES)(self._describe_target)
-        self._frames_of = lru_cache(REMEMBERED_RULES // 8)(self._draw_frames)
+        self._worth_of = lru_cache(REMEMBERED_RULES)(worth)
+        self._frames_of = lru_cache(REMEMBERED_SEARCHES)(self._draw_frames)
+        self._lines_of = lru_cache(1)(self._lines)
 
     def payload(self, timeline: Timeline) -> Payload:
         stage, state = self._stage, timeline.present
@@ -57,17 +60,7 @@ class Results:
         }
 
     def still(self, now: Snapshot) -> Still:
-        state, table = now.state, self._stage.table
-        lines = [
-            Line(
-                label=each.label,
-                rule=str(each.rule),
-                rows=f"{each.size:,} rows ({wording.percent(each.size / table.n_rows)})",
-                target=self._target(each, state)["comparison"],
-                evidence=wording.evidence(each, state.options.holdout)["text"],
-            )
-            for each in state.subgroups
-        ]
+        table, lines = self._stage.table, self._lines_of(now.state)
         remark = "" if lines else "No rules."
         if now.activity or (now.busy and not lines):
             remark = "Still searching. To print all rules, show this after session.wait()."
@@ -79,6 +72,18 @@ class Results:
             return None
         frames = self._frames_of(entry.trace, self.lineups.shown(entry.label))
         return self._replay(entry.trace, frames)
+
+    def _lines(self, state: State) -> list[Line]:
+        return [
+            Line(
+                label=each.label,
+                rule=str(each.rule),
+                rows=f"{each.size:,} rows ({wording.percent(each.size / state.table.n_rows)})",
+                target=self._target(each, state)["comparison"],
+                evidence=wording.evidence(each, state.options.holdout)["text"],
+            )
+            for each in state.subgroups
+        ]
 
     def _rule(self, subgroup: Subgroup, state: State) -> Payload:
         stage, rule, mask = self._stage, subgroup.rule, state.mask(subgroup.rule)
@@ -103,7 +108,8 @@ class Results:
         }
 
     def _conditions(self, entry: Entry, outer: Rule, state: State) -> dict[int, Payload]:
-        stage, without = self._stage, worth(entry.rule, outer, state)
+        stage = self._stage
+        without = self._worth_of(entry.rule, outer, state.options.gamma, state.appraiser)
         return {
             stage.positions[condition.feature]: {
                 "gate": stage.feature(stage.positions[condition.feature]).gate(condition),

@@ -7,11 +7,13 @@ Only this module and `js/views/target/` know what they mean.
 
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.charts.bins import Bins, bin_numbers, bin_target
+from syflow_widgets.rules import find_column
 from syflow_widgets.search.study import Study
 from syflow_widgets.table import Target
 from syflow_widgets.widgets import payload
@@ -27,6 +29,7 @@ WIDE_RANGE = 10
 class TargetView:
     def __init__(self, study: Study) -> None:
         self._target, self._cells = study.table.target, study.cells
+        self._frame = study.table.frame
         self.bins = bin_target(self._target)
         self._log_bins = None if self.bins.kind == "levels" else _bin_logarithms(self._target)
         self._axes = [self.bins, *filter(None, [self._log_bins])]
@@ -55,6 +58,17 @@ class TargetView:
     def spread(self, cell_probabilities: Floats) -> Floats:
         """A flow as a profile: each cell's probability, spread over the bars as its rows are."""
         return cell_probabilities @ self._profiles_of_cells
+
+    def columns(self, rows: Ints) -> list[tuple[str, list[Any]]]:
+        """The target of a few rows, as named columns for the table that shows them."""
+        target = self._target
+        if target.column is not None:
+            values = find_column(self._frame, target.column).iloc[rows].tolist()
+        elif target.classes:
+            values = [target.classes[code] if code >= 0 else None for code in target.values[rows]]
+        else:
+            values = target.values[rows].tolist()
+        return [(target.name, values)]
 
     def comparison(self, mask: Bools, among: Bools, others_name: str) -> str:
         """The plainest difference between the masked rows and the others `among`."""

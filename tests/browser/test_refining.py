@@ -113,7 +113,7 @@ def test_feedback_refines_pins_and_removes(notebook):
 
     click(explorer, "Like rule B")
     assert notebook.evaluate("explorer.session.subgroups[1].liked")
-    expect(slider(explorer, "dose upper bound")).to_have_attribute("aria-readonly", "true")
+    expect(explorer.get_by_role("slider", name="dose")).to_have_attribute("aria-readonly", "true")
     click(explorer, "Unlike rule B")
     click(explorer, "Dislike rule B")
     assert notebook.evaluate(RULES) == {"A": "age > 0.6"}

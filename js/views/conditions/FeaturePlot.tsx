@@ -116,7 +116,8 @@ function Plot({ row, gate, opacity, rule, draft, width }: Props & { width: numbe
       )}
       {notches &&
         SIDES.map((side) => {
-          const movable = rule && canMove(rule, condition?.locked, side);
+          const movable =
+            rule && notches.first <= notches.last && canMove(rule, condition?.locked, side);
           const handle = { feature, notches, gate, side, x, draft: movable ? draft : null };
           return (movable || gate?.[side]) && <Handle key={side} {...handle} />;
         })}

@@ -12,7 +12,7 @@ export function Export({ rule }: { rule: Rule | undefined }) {
   const [wanted, setForm] = useState<ExportForm>("pandas");
   const form = rule ? wanted : "code";
   const question = form === "code" ? { form } : { form, label: rule?.label };
-  const { answer: text, fresh } = useQuery(model, "export", question, results.revision);
+  const { answer: text, problem, fresh } = useQuery(model, "export", question, results.revision);
   const [news, setNews] = useState("");
   const box = useRef<HTMLTextAreaElement>(null);
 
@@ -38,9 +38,9 @@ export function Export({ rule }: { rule: Rule | undefined }) {
     }
   };
   const download = async (file: ExportForm, extension: string) => {
-    const { answer, problem } = await ask(model, "export", { form: file });
-    if (answer) save(`${table.target.name}-subgroups.${extension}`, answer);
-    setNews(problem ?? "");
+    const reply = await ask(model, "export", { form: file });
+    if (reply.answer) save(`${table.target.name}-subgroups.${extension}`, reply.answer);
+    setNews(reply.problem ?? "");
   };
 
   return (
@@ -50,9 +50,15 @@ export function Export({ rule }: { rule: Rule | undefined }) {
         {rule && choice("sql", `${rule.label} in SQL`)}
         {choice("code", "All rules as a cell")}
       </div>
-      <textarea ref={box} class="sy-input sy-code" aria-label="Code" readOnly value={text ?? ""} />
+      <textarea
+        ref={box}
+        class="sy-input sy-code"
+        aria-label="Code"
+        readOnly
+        value={text ?? problem ?? ""}
+      />
       <div>
-        <Button look="outlined" disabled={!fresh} onClick={copy}>
+        <Button look="outlined" disabled={!fresh || !text} onClick={copy}>
           <Icon name="copy" /> Copy
         </Button>
         <span class="sy-aside" aria-live="polite">
