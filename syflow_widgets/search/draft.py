@@ -12,6 +12,7 @@ from syflow_widgets.stats.bounds import likely_range
 from syflow_widgets.stats.sample import Box
 
 PRUNE = 2.0  # A further condition must beat this many times its cost in luck.
+LEAST_KEPT = 0.6  # Of the score. What loses more than that was no luck.
 NEAR, FAR = 2, 8  # How many slots a bound may move: to any good place, and to a sharp edge.
 
 
@@ -73,7 +74,10 @@ class Draft:
             shorter = [{j: s for j, s in parts[0].items() if j != gone} for gone in parts[0]]
             parts.insert(0, shorter[objective.score(self._counts(shorter)).argmax()])
         counts, costs = self._counts(parts), np.array([tariff.of_box(part) for part in parts])
+        net = objective.score(counts, costs)
         for first, part in enumerate(parts[:-1]):
+            if net[-1] > 0 and net[first] < LEAST_KEPT * net[-1]:
+                continue
             extra = PRUNE * objective.luck(counts[first]) * (costs - costs[first])
             scores = tariff.discounted(objective.score(counts, extra), np.arange(len(parts)))
             if scores[first] > scores[first + 1 :].max():

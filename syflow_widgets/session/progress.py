@@ -20,7 +20,7 @@ def run(runner: Runner, command: Command, patience: float = 1.0) -> None:
         delay=patience,
         miniters=0,
         leave=False,
-        disable=not before.options.progress,
+        disable=not before.options.progress or command == Find(0),
     ) as bar:
 
         def tick() -> None:
@@ -30,6 +30,9 @@ def run(runner: Runner, command: Command, patience: float = 1.0) -> None:
                 done += ANNEALING_SHARE * frame.step / frame.steps
             bar.update(max(min(done, bar.total or 1) - bar.n, 0))
 
-        runner.wait(tick)
+        try:
+            runner.wait(tick)
+        finally:
+            bar.n = bar.total or 0  # In a notebook, a bar that ends short stays behind, in red.
     if future.done():  # It is not when an observer gives the command.
         future.result()

@@ -8,7 +8,7 @@ from syflow_widgets.stats.sample import Sample
 
 WIDEST = 1.1  # In √rows, which is about how far a cut's rank moves from one sample to the next.
 FEWEST_ROWS = 100
-FEW_SLOTS = 12  # A feature with so few values has no cut to be unsure of.
+FEW_SLOTS = 5  # A feature with so few values has no cut to be unsure of.
 MOST_COPIES = 10
 MOST_ROWS = 20_000
 MOST_VALUES = 1_000_000

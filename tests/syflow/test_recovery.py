@@ -94,6 +94,12 @@ def test_every_kind_of_condition_can_be_learned(discover, truth):
     assert found.mask.equals(inside), found
 
 
+@pytest.mark.parametrize("seed", [1018, 1039, 1041])
+def test_conditions_that_only_pay_together_are_all_kept(discover, seed):
+    data, rule = sw.datasets.planted(n_rows=1000, n_features=10, seed=seed)
+    assert set(discover(data, "y", seed=seed).subgroups[0].rule.features) >= set(rule.features)
+
+
 @pytest.mark.parametrize(
     "draw",
     [
