@@ -84,7 +84,7 @@ def later_rules(folder: Path) -> list[dict[str, Any]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds the tables as CSV files")
-    parser.add_argument("--splits", type=int, default=20)
+    parser.add_argument("--splits", type=int, default=40)
     arguments = parser.parse_args()
     show("Score at γ = 1, beside the paper's Table 3", against_the_paper(arguments.folder))
     show("Three rules, with a decoy for each column", later_rules(arguments.folder))

@@ -119,6 +119,10 @@ def load(path: str | PathLike[str], data: Any, *, target: Any = None) -> Session
     On other data with the same columns, the rules are evaluated again, and a note says so. Pass
     `target` if the session's was not a column.
     """
+    if not isinstance(path, str | PathLike):
+        raise TypeError(
+            f"load takes the path first and then the data, not a {type(path).__name__}."
+        )
     return Session(Runner(load_state(Path(path).expanduser(), data, target)))
 
 

@@ -17,7 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
-from syflow_widgets.rules import Rule, as_frame, rule_mask
+from syflow_widgets.rules import Rule, as_frame, find_column, rule_mask
 from syflow_widgets.ruleset import Model, describe, learn
 from syflow_widgets.search.options import check_whole
 from syflow_widgets.search.study import Study
@@ -72,7 +72,7 @@ class RuleSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         frame, written = self._read(X, reset=True), _parsed(self.rules)
         self.classes_, labels = _encoded(y)
         check_consistent_length(frame, labels)
-        self._columns = frame.columns
+        self._columns, self._has_names = frame.columns, hasattr(X, "columns")
         self.rules_: tuple[Rule, ...] = written
         self.notes_: tuple[str, ...] = ()
         # Otherwise no rule could pay for itself, and only the written ones are counted.
@@ -138,7 +138,11 @@ class RuleSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return frame if hasattr(data, "columns") else frame.infer_objects()
 
     def _read_like_training(self, data: Any) -> pd.DataFrame:
+        """A frame's columns are found by name if the training data had names, else by place."""
         check_is_fitted(self, "_model")
+        if self._has_names and hasattr(data, "columns"):
+            frame = as_frame(data)
+            data = pd.concat([find_column(frame, name) for name in self._columns], axis=1)
         return self._read(data, reset=False).set_axis(self._columns, axis="columns")
 
     def _covering(self, frame: pd.DataFrame) -> Bools:
@@ -162,5 +166,6 @@ def _encoded(target: Any) -> tuple[Numbers, Ints]:
     if gaps := np.count_nonzero(pd.isna(values)):
         raise ValueError(f"y is missing (NaN) in {gaps:,} rows. Leave those rows out.")
     assert_all_finite(values, input_name="y")
-    check_classification_targets(values)
+    if not isinstance(getattr(target, "dtype", None), pd.CategoricalDtype):
+        check_classification_targets(values)
     return np.unique(values, return_inverse=True)

@@ -12,7 +12,7 @@ from syflow_widgets.stats.bounds import likely_range
 from syflow_widgets.stats.sample import Box
 
 PRUNE = 2.0  # A further condition must beat this many times its cost in luck.
-LEAST_KEPT = 0.6  # Of the score. What loses more than that was no luck.
+LEAST_KEPT = 0.25  # Of the score. What loses more than that was no luck.
 NEAR, FAR = 2, 8  # How many slots a bound may move: to any good place, and to a sharp edge.
 
 

@@ -148,7 +148,7 @@ class Problem:
         )
 
     def _leans(self, codes: Ints, population: Ints) -> Floats:
-        """A subgroup lies one way if both its mean value and its mean rank do."""
+        """The cells' mean values, which say which way a subgroup lies, and their ranks."""
         direction = self.request.options.direction
         if direction == "any" or len(population) < 2:
             return np.empty((0, len(population)))

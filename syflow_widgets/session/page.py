@@ -28,7 +28,7 @@ def report_html(state: State) -> str:
             "columns": [],
             "pair": None,
             "pictures": {},
-            **_views(table.target, subgroup, mask),
+            **_views(table.target, subgroup, mask, state.mask(state.outer_rule(subgroup.label))),
         }
         for subgroup, mask in zip(state.subgroups, masks, strict=True)
     ]
@@ -45,16 +45,16 @@ def report_html(state: State) -> str:
     )
 
 
-def _views(target: Target, subgroup: Subgroup, mask: Bools) -> dict[str, Any]:
+def _views(target: Target, subgroup: Subgroup, mask: Bools, among: Bools) -> dict[str, Any]:
     if not isinstance(target, JointTarget):
-        return {"columns": [_column(target, mask)]}
+        return {"columns": [_column(target, mask, among)]}
     from syflow_widgets.charts.joint import telling_columns, thumbnails  # Loads SciPy.
     from syflow_widgets.charts.joint_sketch import pair_sketch, picture
 
     if target.parts:
         parts = [target.parts[j] for j in telling_columns(target, [mask])]
         pair = pair_sketch(bin_target(parts[0]), bin_target(parts[1]), mask)
-        return {"columns": [_column(part, mask) for part in parts], "pair": pair}
+        return {"columns": [_column(part, mask, among) for part in parts], "pair": pair}
     images = {"All rows": target.values[target.known].mean(axis=0)}
     if (rows := mask & target.known).any():
         images[f"Mean of {subgroup.label}"] = target.values[rows].mean(axis=0)
@@ -63,12 +63,12 @@ def _views(target: Target, subgroup: Subgroup, mask: Bools) -> dict[str, Any]:
     return {"pictures": dict(zip(images, map(picture, small), strict=True))}
 
 
-def _column(target: Target, mask: Bools) -> dict[str, Any]:
+def _column(target: Target, mask: Bools, among: Bools) -> dict[str, Any]:
     bins = bin_target(target)
     return {
         "name": target.name,
         "title": axis_title(target, bins),
         "spread": spread_of(target.values[target.known]),
-        "summary": summarise(target, mask),
+        "summary": summarise(target, mask, among),
         "sketch": sketch(bins, mask),
     }

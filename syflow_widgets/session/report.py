@@ -1,31 +1,35 @@
 """A row of figures for each rule, on the session's rows or on fresh ones."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.rules import Rule
+from syflow_widgets.arrays import Bools
+from syflow_widgets.rules import Missing, Rule
 from syflow_widgets.session.appraisal import Measure, contrast
 from syflow_widgets.session.state import State
 from syflow_widgets.stats.evidence import Contrast, holm, permutation_test
 from syflow_widgets.stats.summary import summarise
-from syflow_widgets.table import Target
+from syflow_widgets.table import CategoricalFeature, Target
 
 
 def on_own_rows(state: State) -> pd.DataFrame:
     measures = [state.appraiser.measure(entry.rule) for entry in state.entries]
     p_values = [subgroup.p_value for subgroup in state.subgroups]
-    return _tabulate(state, state.table.target, measures, p_values)
+    parents = [state.mask(state.outer_rule(entry.label)) for entry in state.entries]
+    return _tabulate(state, state.table.target, measures, parents, p_values)
 
 
 def on_fresh_rows(state: State, data: Any, target: Any) -> pd.DataFrame:
     """All the session's rows say what difference to expect, and all the fresh ones test it."""
     study = state.appraiser.study
     frame, fresh = state.table.read_like(data, target)
-    measures, p_values = [], []
+    _warn_of_recoding(state, frame)
+    measures, parents, p_values = [], [], []
     for subgroup in state.subgroups:
-        parent = state.entry(subgroup.parent).rule if subgroup.parent else Rule()
+        parent = state.outer_rule(subgroup.label)
         inside, among = (rule.mask(frame).to_numpy() for rule in (subgroup.rule, parent))
         own_cells = state.appraiser.cells(subgroup.rule, parent)
         cells = own_cells.carried_to(fresh)
@@ -34,8 +38,9 @@ def on_fresh_rows(state: State, data: Any, target: Any) -> pd.DataFrame:
         seen = Contrast(*(np.pad(counts, new_classes) for counts in seen))
         measured_on = state.appraiser.cells(subgroup.rule, Rule()).carried_to(fresh)
         measures.append(Measure.of(inside, measured_on))
+        parents.append(among)
         p_values.append(permutation_test(seen, contrast(cells, inside, among), study.seed))
-    return _tabulate(state, fresh, measures, p_values)
+    return _tabulate(state, fresh, measures, parents, p_values)
 
 
 def overlap_table(state: State) -> pd.DataFrame:
@@ -43,15 +48,33 @@ def overlap_table(state: State) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["a", "b", "size", "jaccard", "kind"])
 
 
+def _warn_of_recoding(state: State, frame: pd.DataFrame) -> None:
+    used = {name for entry in state.entries for name in entry.rule.features}
+    for feature in state.table.features:
+        if feature.name in used and isinstance(feature, CategoricalFeature):
+            familiar = feature.listing(range(len(feature.levels)), or_missing=False)
+            gaps = Rule([Missing(feature.name)]).mask(frame)
+            if not gaps.all() and not Rule([familiar]).mask(frame).any():
+                warnings.warn(
+                    f"No new row has a level of {feature.name!r} that the session knows, such as "
+                    f"{feature.levels[0]!r}. If the column was recoded, map it back.",
+                    stacklevel=4,
+                )
+
+
 def _tabulate(
-    state: State, target: Target, measures: list[Measure], p_values: list[float | None]
+    state: State,
+    target: Target,
+    measures: list[Measure],
+    parents: list[Bools],
+    p_values: list[float | None],
 ) -> pd.DataFrame:
     rows = [
         {
             "rule": str(subgroup.rule),
             "size": measure.size,
             "share": measure.size / len(measure.mask),
-            **summarise(target, measure.mask),
+            **summarise(target, measure.mask, among),
             "kl": measure.kl,
             "score": measure.score(state.options.gamma),
             "p_value": p_value,
@@ -59,8 +82,8 @@ def _tabulate(
             "origin": subgroup.origin,
             "parent": subgroup.parent,
         }
-        for subgroup, measure, p_value, supported in zip(
-            state.subgroups, measures, p_values, holm(p_values), strict=True
+        for subgroup, measure, among, p_value, supported in zip(
+            state.subgroups, measures, parents, p_values, holm(p_values), strict=True
         )
     ]
     columns = ["rule", "size", "share", *summarise(target, target.known), "kl", "score"]

@@ -27,7 +27,8 @@ class Context(Protocol):
 def find_another(state: State, context: Context) -> State | None:
     """The state with one more rule, unlike those in it. None if there is no such rule."""
     request = _request(state, state.entries)
-    covered = tuple(state.mask(entry.rule) for entry in state.entries)
+    masks = (state.mask(entry.rule) for entry in state.entries)
+    covered = tuple(mask for mask in masks if not mask.all())  # A rule of all rows claims none.
     return _add_found(state, replace(request, covered=covered + request.disliked), context)
 
 

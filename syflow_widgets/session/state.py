@@ -122,6 +122,11 @@ class State:
         parent = next(subgroup.parent for subgroup in self.subgroups if subgroup.label == label)
         return self.entry(parent) if parent else None
 
+    def outer_rule(self, label: str) -> Rule:
+        """What a rule is compared within: its parent, or else the empty rule of all rows."""
+        parent = self.parent_of(label)
+        return parent.rule if parent else Rule()
+
     def mask(self, rule: Rule) -> Bools:
         return self.appraiser.mask(rule)
 

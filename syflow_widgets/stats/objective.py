@@ -10,7 +10,7 @@ from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.stats.divergence import chance_nats, miller, smoothed
 
 # With a direction, the shift that way must account for at least this much of the divergence.
-LEAST_SHIFT = 0.1
+LEAST_SHIFT = 0.03
 FRESH_LEAD = 1.3
 
 
@@ -27,7 +27,7 @@ class Objective:
         reference: The distribution that KL is taken from: the population's, moved toward those of
             earlier rules by `diversity`.
         leans: [ways, cells] standardised scores of the cells. A subgroup's mean must be positive
-            in each way. There are none when any direction will do.
+            in the first way, and shifted enough in any one. There are none when any direction will do.
         total: How many rows make a share of 1.
         smallest, largest: The sizes that a subgroup may have.
         copies: How many times the counts hold each row. Sizes here are in those counts.
@@ -96,8 +96,10 @@ class Objective:
     def _leaning(self, counts: Ints, size: Ints, nats: Floats) -> Bools:
         shifts = np.einsum("sc,wc->ws", counts, self.leans)
         # A shift of z standard deviations is worth about z² / 2 nats a row.
-        explains = shifts.max(axis=0) ** 2 >= 2 * LEAST_SHIFT * nats * size * self.copies
-        leaning: Bools = explains & (shifts.min(axis=0) > 0)
+        explains = (
+            shifts.max(axis=0).clip(min=0) ** 2 >= 2 * LEAST_SHIFT * nats * size * self.copies
+        )
+        leaning: Bools = explains & (shifts[0] > 0)
         return leaning
 
     @cached_property

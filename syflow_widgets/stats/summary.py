@@ -13,12 +13,13 @@ from syflow_widgets.table import Target
 CONFIDENCE = 0.95
 
 
-def summarise(target: Target, mask: Bools) -> dict[str, object]:
+def summarise(target: Target, mask: Bools, among: Bools | bool = True) -> dict[str, object]:
     """Means and medians or class rates, and their difference with its 95% interval.
 
-    Several columns get them as `mean[name]` and so on. Images get those of their mean pixel.
+    The rest is that of the rows `among`. Several columns get them as `mean[name]` and so on.
+    Images get those of their mean pixel.
     """
-    inside, rest = target.values[mask & target.known], target.values[~mask & target.known]
+    inside, rest = (target.values[rows & target.known] for rows in (mask, among & ~mask))
     if target.kind != "joint":
         return _column(inside, rest, target)
     if not target.columns:

@@ -7,7 +7,7 @@ from syflow_widgets.table.grid import Grid
 
 FEATURE_NATS = 0.4
 CUT_NATS = 0.4
-LEVEL_NATS = 0.2
+LEVEL_NATS = 0.4
 MISSING_NATS = 1.0
 DISCOUNT = 0.02
 

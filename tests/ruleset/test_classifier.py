@@ -145,3 +145,13 @@ def test_a_missing_class_is_refused(untidy):
     data, outcome = untidy
     with pytest.raises(ValueError, match="y is missing"):
         sw.RuleSetClassifier().fit(data, [None, *outcome[1:]])
+
+
+@pytest.mark.parametrize("names", [[0, 1, 2], ["a", "b", "c"]])
+def test_a_frames_columns_are_found_by_name(names):
+    frame = pd.DataFrame(np.random.default_rng(0).random((300, 3)), columns=names)
+    labels = pd.cut(frame[names[0]], [0, 0.5, 1])
+    model = sw.RuleSetClassifier().fit(frame, labels)
+    assert (model.predict(frame[names[::-1]].assign(extra=1)) == labels).mean() > 0.98
+    with pytest.raises(KeyError, match=f"no column {names[0]!r}"):
+        model.predict(frame.drop(columns=names[0]))

@@ -159,3 +159,17 @@ def test_planted_overlaps_get_their_kind(discover, rules, means, expected, as_cl
     first, second = (data.eval(rule) for rule in rules)
     assert (row.a, row.b, row.kind) == expected
     assert (row.size, row.jaccard) == ((first & second).sum(), row.size / (first | second).sum())
+
+
+def test_an_exception_is_set_beside_the_rest_of_its_parent(discover, clinic):
+    rules = ["smoker == 'yes'", "smoker == 'yes' and bmi < 30"]
+    session = discover(clinic, "cost", n_rules=0, rules=rules)
+    others = clinic.query("smoker == 'yes' and bmi >= 30").cost.mean()
+    for figures in (session.to_frame(), session.evaluate(clinic)):
+        assert figures.rest_mean["B"] == pytest.approx(others)
+
+
+def test_a_recoded_column_in_fresh_rows_gets_a_warning(discover, clinic):
+    session = discover(clinic, "cost", n_rules=0, rules="smoker == 'yes'")
+    with pytest.warns(UserWarning, match="level of 'smoker'"):
+        session.evaluate(clinic.assign(smoker=clinic.smoker.str.title()))

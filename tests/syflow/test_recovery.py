@@ -116,3 +116,18 @@ def test_no_spike_is_mistaken_for_a_discovery(discover, clinic, draw):
     assert len(found) == 3
     # Not `supported`, which noise rightly earns once in twenty tables.
     assert all(0 <= s.score < 0.1 and (s.p_value or 1) > 0.001 for s in found)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_lucky_set_of_levels_is_no_condition(discover, seed):
+    random, rows = np.random.default_rng(seed), 6000
+    data = pd.DataFrame({"x": random.random(rows), "store": random.integers(0, 60, rows)})
+    rare = random.random(rows) < np.where(data.x > 0.88, 0.08, 0.005)
+    assert discover(data, rare, categorical="store").subgroups[0].rule.features == ("x",)
+
+
+def test_a_high_mean_counts_as_high_though_most_values_are_low(discover):
+    random, rows = np.random.default_rng(0), 4000
+    data = pd.DataFrame({"metered": random.random(rows) < 0.3, "x": random.random(rows)})
+    bills = np.where(data.metered, 5000 * (random.random(rows) < 0.1), random.normal(50, 10, rows))
+    assert discover(data, bills, direction="high").subgroups[0].mask.equals(data.metered)
