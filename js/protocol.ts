@@ -35,14 +35,20 @@ export interface Mark {
 /** The target of some rows, as numbers that add up over rows. Only `views/target/` reads one. */
 export type Profile = number[];
 
+/** Whole numbers from 0 to 255, in base 64. */
+export type Packed = string;
+
 export interface Group {
   size: number;
   profile: Profile;
   median: Mark | null;
+  /** For a joint target, once the kernel has seen these rows. */
+  detail?: ColumnsDetail | ImagesDetail;
 }
 
 /** A profile holds the counts in the bars of `linear`, then in those of `log`. */
-export interface Target {
+export interface SingleTarget {
+  kind: "single";
   name: string;
   unit: string | null;
   linear: Histogram;
@@ -50,10 +56,60 @@ export interface Target {
   all: Group;
 }
 
+/** A profile holds the rows in each cluster. Mixing the clusters so gives a rough detail. */
+interface JointTarget<Detail> {
+  name: string;
+  all: Group;
+  clusters: Detail[];
+}
+
+export interface Column {
+  name: string;
+  unit: string | null;
+  axis: Histogram;
+}
+
+export interface ColumnsDetail {
+  /** For each column, the rows in each bar. */
+  counts: number[][];
+  /** For each column, the bars of the same few rows. */
+  sample: Packed[];
+  /** The columns that differ most from those of all rows, led by the pair that does. */
+  telling: number[];
+}
+
+export interface ColumnsTarget extends JointTarget<ColumnsDetail> {
+  kind: "columns";
+  columns: Column[];
+  /** How many columns there are, of which `columns` may be only some. */
+  width: number;
+}
+
+export interface ImagesDetail {
+  mean: Packed;
+  examples: Packed[];
+}
+
+export interface ImagesTarget extends JointTarget<ImagesDetail> {
+  kind: "images";
+  height: number;
+  width: number;
+}
+
+export type Target = SingleTarget | ColumnsTarget | ImagesTarget;
+
+/** One of the two features of a scatter plot, and how far along it each point lies, from 0 to 1. */
+export interface PlaneSide {
+  name: string;
+  axis: Histogram;
+  places: number[];
+}
+
 export interface Table {
   /** The same for an explorer and the parts taken from it. */
   id: string;
   target: Target;
+  plane: [across: PlaneSide, up: PlaneSide] | null;
   rows: number;
   features: string[];
 }
@@ -216,7 +272,7 @@ export interface Results {
 export interface Search {
   label: string;
   colour: string;
-  phase: "loading" | "annealing" | "finishing";
+  phase: "loading" | "scouting" | "annealing" | "finishing";
   device: string | null;
   /** Only for a search that is slow enough to watch as it happens. */
   live: { rows: Row[]; frame: Frame } | null;
@@ -228,6 +284,8 @@ export interface Status {
   stopped: boolean;
   closed: boolean;
   error: string | null;
+  /** Why the page could not be brought up to date. */
+  fault: string | null;
   canUndo: boolean;
   canRedo: boolean;
   search: Search | null;
@@ -274,6 +332,8 @@ export interface Peek {
   start: number;
   pageRows: number;
   index: (string | null)[];
+  /** One for each row, if the target is images. */
+  pictures: Packed[];
   columns: { name: string; cells: (string | null)[] }[];
 }
 
@@ -293,6 +353,7 @@ export interface Queries {
   crosstab: [{ label: string; feature: string }, Crosstab];
   annealing: [{ label: string }, Replay];
   flow: [{ label: string }, Profile];
+  draws: [{ label: string | null; count: number }, Packed[]];
   overlap: [
     { a: string; b: string },
     { meaning: string; shared: Group; onlyA: Group; onlyB: Group },

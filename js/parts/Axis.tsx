@@ -2,7 +2,14 @@ import { cross, range } from "d3-array";
 import { format } from "d3-format";
 import { scaleUtc } from "d3-scale";
 import type { Histogram } from "../protocol";
-import { CHARACTER_WIDTH, keepInside, type Scale, type Span, textWidth } from "./geometry";
+import {
+  axisScale,
+  CHARACTER_WIDTH,
+  keepInside,
+  type Scale,
+  type Span,
+  textWidth,
+} from "./geometry";
 
 interface Props {
   histogram: Histogram;
@@ -17,19 +24,25 @@ interface Tick {
   text: string;
 }
 
+interface UprightProps {
+  ticks: Tick[];
+  left: number;
+  top: number;
+  base: number;
+}
+
 const TICK_SPACING = 84;
 const SHORTEST_LABEL = 5;
+const LONGEST_LABEL = 14;
 /** A level with this priority is never cut short. */
 export const IN_FULL = Infinity;
 
 export function Axis({ histogram, x, top, priority }: Props) {
   const span = x.range() as Span;
-  const levels = histogram.kind === "levels";
-  const ticks = levels ? levelTicks(histogram, x, priority) : valueTicks(histogram, x);
   return (
     <g class="sy-axis" transform={`translate(0,${top})`}>
       <line x1={span[0]} x2={span[1]} y1={0.5} y2={0.5} />
-      {withoutCollisions(ticks, span).map(({ at, text }) => (
+      {ticksOn(histogram, x, priority).map(({ at, text }) => (
         <g key={at}>
           <line x1={at} x2={at} y2={3} />
           <text x={keepInside(at, text, span)} y={14}>
@@ -39,6 +52,41 @@ export function Axis({ histogram, x, top, priority }: Props) {
       ))}
     </g>
   );
+}
+
+/** An axis that rises from `base`, with its labels to the left of `left`. */
+export function UprightAxis({ ticks, left, top, base }: UprightProps) {
+  return (
+    <g class="sy-axis sy-upright" transform={`translate(${left},${base})`}>
+      <line x1={-0.5} x2={-0.5} y2={top - base} />
+      {ticks.map(({ at, text }) => (
+        <g key={at} transform={`translate(0,${-at})`}>
+          <line x2={-3} />
+          <text x={-6} dy="0.32em">
+            {text}
+          </text>
+        </g>
+      ))}
+    </g>
+  );
+}
+
+/** The ticks of an upright axis, measured from its foot, and the room that their labels take. */
+export function uprightTicks(histogram: Histogram, length: number) {
+  // Labels are far wider than tall, so they are chosen as for a longer axis.
+  const stretch = histogram.kind === "levels" ? 3 : 2;
+  const lying = ticksOn(histogram, axisScale(histogram, 0, stretch * length), histogram.counts);
+  const ticks = lying.map(({ at, text }) => ({
+    at: at / stretch,
+    text: shortened(text, LONGEST_LABEL),
+  }));
+  return { ticks, room: Math.max(0, ...ticks.map(({ text }) => textWidth(text))) + 8 };
+}
+
+function ticksOn(histogram: Histogram, x: Scale, priority?: number[]): Tick[] {
+  const levels = histogram.kind === "levels";
+  const ticks = levels ? levelTicks(histogram, x, priority) : valueTicks(histogram, x);
+  return withoutCollisions(ticks, x.range() as Span);
 }
 
 /** The value at a place on an axis of numbers. */
@@ -95,14 +143,18 @@ function dateTicks(x: Scale, wanted: number): Tick[] {
 
 function levelTicks({ labels }: Histogram, x: Scale, priority: number[] = []): Tick[] {
   const fitting = Math.floor((x(1) - x(0) - 4) / CHARACTER_WIDTH);
-  const longest = labels.length > 1 && fitting >= SHORTEST_LABEL ? fitting : 14;
+  const longest = labels.length > 1 && fitting >= SHORTEST_LABEL ? fitting : LONGEST_LABEL;
   return labels
     .map((label, level) => ({ label, level, claim: priority[level] ?? 0 }))
     .sort((a, b) => b.claim - a.claim)
     .map(({ label, level, claim }) => ({
       at: x(level),
-      text: label.length > longest && claim < IN_FULL ? `${label.slice(0, longest - 1)}…` : label,
+      text: claim < IN_FULL ? shortened(label, longest) : label,
     }));
+}
+
+export function shortened(label: string, longest: number): string {
+  return label.length > longest ? `${label.slice(0, longest - 1)}…` : label;
 }
 
 /** Earlier ticks win. */

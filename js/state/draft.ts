@@ -39,7 +39,7 @@ export function useDraft({ feature, condition }: Row, rule: Rule | null): Draft 
       // With both sides open the condition goes, and takes its bar on missing values with it.
       const { lower, upper } = move.gate;
       const gate = lower || upper ? move.gate : { ...OPEN, missing: 1 };
-      return { label: move.label, group: groupWithin(crosstab, gate) };
+      return { label: move.label, feature: feature.name, gate, group: groupWithin(crosstab, gate) };
     }, [move, crosstab]),
   );
 

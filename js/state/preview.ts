@@ -9,6 +9,8 @@ import { useSession } from "./connection";
 
 export interface Preview {
   label: string;
+  feature: string;
+  gate: Gate;
   group: Group;
 }
 
@@ -27,6 +29,10 @@ export function useBroadcast(preview: Preview | null): void {
 }
 
 export function usePreview(label: string | null): Group | null {
+  return useMove(label)?.group ?? null;
+}
+
+export function useMove(label: string | null): Preview | null {
   const name = useEventName();
   const [preview, setPreview] = useState<Preview | null>(null);
   useLayoutEffect(() => {
@@ -37,7 +43,7 @@ export function usePreview(label: string | null): Group | null {
     addEventListener(name, hear);
     return () => removeEventListener(name, hear);
   }, [name, label]);
-  return preview?.label === label ? preview.group : null;
+  return preview?.label === label ? preview : null;
 }
 
 export function groupWithin({ cuts, sizes, profiles }: Crosstab, gate: Gate): Group {

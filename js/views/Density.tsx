@@ -33,23 +33,28 @@ export function Density({ scene }: { scene: Scene }) {
   const [flowChoice, setFlowWanted] = useState<boolean | null>(null);
   const flowWanted = hasFlow(target) && (flowChoice ?? Boolean(rule?.objectives.length));
   const fitted = flowWanted && !status.busy && ruleAtRest(scene);
-  const question = fitted ? { label: fitted.label } : null;
+  const question = fitted && target.kind === "single" ? { label: fitted.label } : null;
   const flow = useQuery(model, "flow", question, rule?.code);
 
   const series: Series[] = rivals.map((rival) => {
-    return { name: rival.label, colour: rival.colour, group: rival.own, role: "rival" };
+    const { label, colour, own } = rival;
+    return { name: label, label, colour, group: own, role: "rival" };
   });
   if (rivals.length === 0) {
-    const group = rule && against === REST ? restOf(rule, preview) : target.all;
-    series.push({ name: against, colour: null, group, role: "backdrop" });
+    const rows =
+      rule && against === REST
+        ? { group: restOf(rule, preview) }
+        : { group: target.all, label: null };
+    series.push({ name: against, colour: null, ...rows, role: "backdrop" });
   }
   if (scene.kind !== "empty") {
     const group = scene.kind === "rule" ? (preview ?? scene.rule.own) : scene.frame;
-    series.unshift({ name: scene.label, colour: scene.colour, group, role: "subject" });
+    const { label, colour } = scene;
+    series.unshift({ name: label, label, colour, group, role: "subject" });
   }
 
   return (
-    <section class="sy-panel sy-density" aria-label="Target distribution">
+    <section class="sy-panel sy-density" aria-label="Target distribution" data-target={target.kind}>
       <div class="sy-title">
         {scene.kind === "empty" ? (
           <span class="sy-key">All rows</span>
@@ -79,6 +84,7 @@ export function Density({ scene }: { scene: Scene }) {
       <TargetChart
         series={series}
         flow={flow.fresh && !preview ? flow.answer : null}
+        drawing={fitted ? "now" : flowWanted || !rule ? "later" : "off"}
         path={scene.kind === "empty" ? [] : rule && preview ? [rule.own.profile] : scene.path}
         description={`${target.name}: ${rule?.comparison || "its distribution"}`}
       >
@@ -87,7 +93,11 @@ export function Density({ scene }: { scene: Scene }) {
             look="small"
             aria-pressed={flowWanted}
             aria-busy={question !== null && !flow.fresh}
-            title="Draw the spline flow fitted to this rule over its real histogram"
+            title={
+              target.kind === "images"
+                ? "Draw new images from a flow fitted to each group"
+                : "Draw the spline flow fitted to this rule over its real histogram"
+            }
             onClick={() => setFlowWanted(!flowWanted)}
           >
             Fitted flow

@@ -10,6 +10,7 @@ import { Density } from "./Density";
 import { Failure } from "./Failure";
 import { Notes } from "./Notes";
 import { Overlaps } from "./overlaps/Overlaps";
+import { Plane } from "./Plane";
 import { Rows } from "./Rows";
 import { RuleList } from "./rules/RuleList";
 import { Toolbar } from "./toolbar/Toolbar";
@@ -56,7 +57,12 @@ export function Explorer({ model }: { model: Model }) {
             {has("density") && <Density scene={scene} />}
           </div>
         )}
-        {has("conditions") && <Conditions scene={scene} scrub={unasked ? null : scrub} />}
+        {has("conditions") && (
+          <div class="sy-features">
+            <Conditions scene={scene} scrub={unasked ? null : scrub} />
+            {table.plane && <Plane sides={table.plane} scene={scene} playback={playback} />}
+          </div>
+        )}
         {has("overlaps") && <Overlaps alone={alone} />}
         {has("rows") && <Rows rule={rule} alone={alone} />}
         {has("notes") && <Notes alone={alone} />}

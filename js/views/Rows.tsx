@@ -5,12 +5,13 @@ import { count } from "../format";
 import { Button } from "../parts/Button";
 import { Fold } from "../parts/Fold";
 import { Icon } from "../parts/Icon";
+import { Picture } from "../parts/Picture";
 import type { Rule } from "../protocol";
 import { useSession } from "../state/connection";
 import { useQuery } from "../state/queries";
 
 export function Rows({ rule, alone }: { rule: Rule | undefined; alone: boolean }) {
-  const { model } = useSession();
+  const { model, table } = useSession();
   const [open, setOpen] = useState(alone);
   const [page, setPage] = useState({ code: "", start: 0 });
   const start = page.code === rule?.code ? page.start : 0;
@@ -53,6 +54,7 @@ export function Rows({ rule, alone }: { rule: Rule | undefined; alone: boolean }
             <thead>
               <tr>
                 <td />
+                {table.target.kind === "images" && <th>image</th>}
                 {peek.columns.map(({ name }) => (
                   <th key={name}>{name}</th>
                 ))}
@@ -62,6 +64,11 @@ export function Rows({ rule, alone }: { rule: Rule | undefined; alone: boolean }
               {peek.index.map((name, row) => (
                 <tr key={peek.start + row}>
                   <th scope="row">{name}</th>
+                  {table.target.kind === "images" && (
+                    <td>
+                      <Picture shape={table.target} pixels={peek.pictures[row]} />
+                    </td>
+                  )}
                   {peek.columns.map(({ name: column, cells }) => (
                     <td key={column}>{cells[row] ?? <span class="sy-aside">missing</span>}</td>
                   ))}

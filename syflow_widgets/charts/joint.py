@@ -70,12 +70,21 @@ def contours(across: Bins, up: Bins, mask: Bools) -> list[Contour]:
     ]
 
 
-def thumbnails(target: JointTarget, values: Floats) -> Floats:
-    """Rows of pixels as small images [images, height, width], from 0 to 1 as in the whole table."""
+def pixel_range(target: JointTarget) -> tuple[float, float]:
+    return float(np.nanmin(target.values)), float(np.nanmax(target.values))
+
+
+def thumbnails(
+    target: JointTarget, values: Floats, span: tuple[float, float] | None = None
+) -> Floats:
+    """Rows of pixels as small images [images, height, width], from 0 to 1 as in the whole table.
+
+    A `span` from `pixel_range` saves a pass over the table.
+    """
     images = target.as_given(values)
     shrink = min(MOST_PIXELS / max(images.shape[1:]), 1)
     factors = [1, *(max(shrink, 1 / side) for side in images.shape[1:])]
-    low, high = np.nanmin(target.values), np.nanmax(target.values)
+    low, high = span or pixel_range(target)
     return np.asarray((zoom(images, factors, order=1, mode="nearest") - low) / (high - low))
 
 

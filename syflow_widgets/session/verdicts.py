@@ -10,9 +10,9 @@ class Verdict(NamedTuple):
     text: str
 
 
-def verdict_on(subgroup: Subgroup, holdout: float) -> Verdict:
+def verdict_on(subgroup: Subgroup, holdout: float, author: str = "the analyst") -> Verdict:
     if subgroup.origin != "search":
-        return Verdict("exploratory", f"Exploratory: {subgroup.origin} by the analyst")
+        return Verdict("exploratory", f"Exploratory: {subgroup.origin} by {author}")
     if subgroup.supported is None:
         return Verdict("unknown", "Too few rows to tell" if holdout else "Not tested: holdout=0")
     if subgroup.supported:

@@ -2,7 +2,7 @@
 
 from syflow_widgets.session.state import State
 from syflow_widgets.widgets.payload import Payload
-from syflow_widgets.widgets.target import TargetView
+from syflow_widgets.widgets.targets import TargetView
 
 FEW_ROWS = 20
 

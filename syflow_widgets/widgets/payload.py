@@ -1,10 +1,11 @@
 """Plain JSON for the page. `js/protocol.ts` gives each payload's shape."""
 
+from base64 import b64encode
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from syflow_widgets.arrays import Floats
+from syflow_widgets.arrays import Floats, Ints, Numbers
 from syflow_widgets.charts.bins import Bins
 
 Payload: TypeAlias = dict[str, Any]
@@ -14,6 +15,16 @@ def shares(values: Floats, decimals: int = 4) -> list[float]:
     """Figures from 0 to 1, no longer than a screen can show."""
     rounded: list[float] = np.nan_to_num(values.astype(float)).round(decimals).tolist()
     return rounded
+
+
+def packed(values: Numbers) -> str:
+    """Whole numbers from 0 to 255, in a third of the room that a list would take."""
+    return b64encode(values.astype(np.uint8).tobytes()).decode()
+
+
+def some_of(rows: Ints, most: int) -> Ints:
+    """A fair sample, and the same one each time."""
+    return np.random.default_rng(0).choice(rows, min(most, len(rows)), replace=False)
 
 
 def histogram(bins: Bins, kind: str | None = None, unit: str = "") -> Payload:

@@ -8,7 +8,7 @@ import pandas as pd
 from syflow_widgets.rules import find_column
 from syflow_widgets.session.state import State
 from syflow_widgets.widgets.payload import Payload
-from syflow_widgets.widgets.target import TargetView
+from syflow_widgets.widgets.targets import TargetView
 from syflow_widgets.widgets.wording import exact
 
 PAGE_ROWS = 8
@@ -27,6 +27,7 @@ def peek(state: State, label: str, start: int, target: TargetView) -> Payload:
         "start": start,
         "pageRows": PAGE_ROWS,
         "index": [_text(name) for name in frame.index],
+        "pictures": target.pictures(table.target.values[rows].astype(float)),
         "columns": [
             {"name": name, "cells": [_text(value) for value in cells]}
             for name, cells in [*target.columns(rows), *columns]

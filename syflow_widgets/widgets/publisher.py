@@ -2,11 +2,14 @@
 
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from threading import RLock
 from typing import TYPE_CHECKING
 
 from syflow_widgets.session.runner import Runner, Snapshot, observing
 from syflow_widgets.session.state import State
+from syflow_widgets.widgets import wording
 from syflow_widgets.widgets.clicks import command_for
 from syflow_widgets.widgets.live import Live
 from syflow_widgets.widgets.payload import Payload
@@ -43,6 +46,7 @@ class Publisher:
         self._settled: deque[str] = deque(maxlen=REMEMBERED_COMMANDS)
         self._shown: State | None = None
         self._known_before_click: set[str] | None = None
+        self._fault: str | None = None
         self._revision = 0
         self._throttle = Throttle(self.publish, 1 / UPDATES_A_SECOND)
 
@@ -73,11 +77,15 @@ class Publisher:
             settled = list(self._settled)
             now = self._runner.snapshot()
             if now.state is not self._shown:
-                self._replays.notice(now.state, self._live.starts_shown)
-                self._write("_results", self._results.payload(now.timeline))
-                self._shown = now.state
-            self._write("_status", self._status(now, settled))
-            if self.still_output.is_shown:
+                self._shown, self._fault = now.state, None
+                with self._showing_faults():
+                    self._replays.notice(now.state, self._live.starts_shown)
+                    self._write("_results", self._results.payload(now.timeline))
+            search = None
+            with self._showing_faults():
+                search = self._live.payload(now, time.monotonic())
+            self._write("_status", self._status(now, search, settled))
+            if self.still_output.is_shown and not self._fault:
                 self.still_output.update(self._results.still(now))
 
     def select(self, label: str | None) -> None:
@@ -107,6 +115,18 @@ class Publisher:
                     self._redraw()
             case "sync":
                 self._resend(view, message["revisions"])
+
+    @contextmanager
+    def _showing_faults(self) -> Iterator[None]:
+        """Nobody would see an error on the publisher's thread, and the page would wait for good."""
+        try:
+            yield
+        except Exception as error:
+            if not self._views:  # There is no page yet, but there is a caller.
+                self._shown = None
+                raise
+            self._views[0].log.exception("The explorer could not be brought up to date.")
+            self._fault = f"{type(error).__name__}: {wording.problem(error)}"
 
     def _run(self, ticket: str, click: Payload) -> None:
         now = self._runner.snapshot()
@@ -162,15 +182,16 @@ class Publisher:
     def _labels(self) -> list[str]:
         return [entry.label for entry in self._runner.snapshot().state.entries]
 
-    def _status(self, now: Snapshot, settled: list[str]) -> Payload:
+    def _status(self, now: Snapshot, search: Payload | None, settled: list[str]) -> Payload:
         return {
             "busy": now.busy,
             "stopped": now.stopped,
             "closed": now.closed,
             "error": now.error,
+            "fault": self._fault,
             "canUndo": now.can_undo,
             "canRedo": now.can_redo,
-            "search": self._live.payload(now, time.monotonic()),
+            "search": search,
             "settled": settled,
         }
 

@@ -29,6 +29,7 @@ class Queries:
             "crosstab": self._crosstab,
             "annealing": self._annealing,
             "flow": self._flow,
+            "draws": self._draws,
             "overlap": self._overlap,
             "rows": self._rows,
             "history": self._history,
@@ -69,6 +70,13 @@ class Queries:
         fitted = state.appraiser.fitted(state.entry(label).rule)
         return payload.shares(self._stage.target.spread(fitted))
 
+    def _draws(self, label: str | None, count: int) -> list[str]:
+        """Images from the flow of a rule, or of all rows."""
+        state = self._state
+        rule = Rule() if label is None else state.entry(label).rule
+        drawn = state.appraiser.draw(rule, count, np.random.default_rng(0))
+        return self._stage.target.pictures(drawn)
+
     def _overlap(self, a: str, b: str) -> Payload:
         return overlaps.detail(self._state, a, b, self._stage.target)
 
@@ -84,8 +92,8 @@ class Queries:
     def _export(self, form: str, label: str | None = None) -> str:
         state = self._state
         if label is not None:
-            rule = state.entry(label).rule
-            return rule.to_sql() if form == "sql" else pandas_code(rule, state.table.frame)
+            rule, frame = state.entry(label).rule, state.table.frame
+            return rule.to_sql(frame) if form == "sql" else pandas_code(rule, frame)
         if form == "code":
             return session_cell(state, "df")
         return report_html(state) if form == "report" else session_json(state)

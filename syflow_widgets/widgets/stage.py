@@ -11,7 +11,8 @@ from syflow_widgets.search.trace import Frame
 from syflow_widgets.widgets import payload, wording
 from syflow_widgets.widgets.features import feature_view
 from syflow_widgets.widgets.payload import Payload
-from syflow_widgets.widgets.target import TargetView
+from syflow_widgets.widgets.plane import plane
+from syflow_widgets.widgets.targets import target_view
 
 # The conditions panel keeps this many rows whatever it shows, so that the page never jumps.
 ROWS = 4
@@ -23,7 +24,7 @@ class Stage:
 
     def __init__(self, study: Study) -> None:
         self.table = study.table
-        self.target = TargetView(study)
+        self.target = target_view(study)
         self.feature = lru_cache(REMEMBERED_FEATURES)(partial(feature_view, study))
         self.positions = {feature.name: j for j, feature in enumerate(self.table.features)}
 
@@ -31,6 +32,7 @@ class Stage:
         return {
             "id": uuid4().hex,
             "target": self.target.payload(),
+            "plane": plane(self.table),
             "rows": self.table.n_rows,
             "features": [str(name) for name in self.positions],
         }

@@ -8,6 +8,7 @@ import pandas as pd
 from syflow_widgets.rules import Condition, Interval, Levels, Missing
 from syflow_widgets.search.trace import Trace
 from syflow_widgets.session.subgroup import Subgroup
+from syflow_widgets.session.verdicts import verdict_on
 from syflow_widgets.table import Feature
 from syflow_widgets.widgets.payload import Payload
 
@@ -100,27 +101,19 @@ def problem(error: Exception) -> str:
 
 
 def evidence(subgroup: Subgroup, holdout: float) -> Payload:
-    verdict, text, detail = _verdict(subgroup, holdout)
-    return {"verdict": verdict, "text": text, "detail": detail}
-
-
-def _verdict(subgroup: Subgroup, holdout: float) -> tuple[str, str, str]:
+    kind, text = verdict_on(subgroup, holdout, author="you")
     held_out = f"the {percent(holdout)} of rows that the search never saw"
     others = f"the rest of {subgroup.parent}" if subgroup.parent else "the other rows"
-    if subgroup.origin != "search":
-        return (
-            "exploratory",
-            f"Exploratory: {subgroup.origin} by you",
-            "You see all rows, so none is left to test this rule fairly. "
-            "Confirm it on fresh rows with session.evaluate(new_data).",
-        )
-    if holdout == 0:
-        return "unknown", "Not tested: holdout=0", "The search saw all rows, so none can test it."
-    if subgroup.supported is None:
-        return "unknown", "Too few rows to tell", f"Too few of its rows are among {held_out}."
-    if subgroup.supported:
-        return "held", "Held up on unseen rows", f"It also differs from {others} on {held_out}."
-    return "failed", "Did not hold up on unseen rows", f"Chance can explain it on {held_out}."
+    details = {
+        "exploratory": "You see all rows, so none is left to test this rule fairly. "
+        "Confirm it on fresh rows with session.evaluate(new_data).",
+        "unknown": f"Too few of its rows are among {held_out}."
+        if holdout
+        else "The search saw all rows, so none can test it.",
+        "held": f"It also differs from {others} on {held_out}.",
+        "failed": f"Chance can explain it on {held_out}.",
+    }
+    return {"verdict": kind, "text": text, "detail": details[kind]}
 
 
 def provenance(trace: Trace, start_shown: int | None) -> str:

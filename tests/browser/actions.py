@@ -1,8 +1,14 @@
 """What the browser tests do to an explorer, and ask of its kernel."""
 
+from pathlib import Path
+
 from scripts.jupyterlab import wait_until_at_rest
 
 RULES = "{each.label: str(each.rule) for each in explorer.session.subgroups}"
+AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
+SCAN = """async (root) => (await axe.run(root, {resultTypes: ["violations"]})).violations
+    .filter(({impact}) => impact === "serious" || impact === "critical")
+    .flatMap(({id, nodes}) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`))"""
 
 
 def explore(notebook, arguments):

@@ -1,17 +1,11 @@
 """Looking at rules side by side, taking them away, and doing so without sight or a mouse."""
 
 import json
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.actions import RULES, at_rest, button, card, click, written
-
-AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
-SCAN = """async (root) => (await axe.run(root, {resultTypes: ["violations"]})).violations
-    .filter(({impact}) => impact === "serious" || impact === "critical")
-    .flatMap(({id, nodes}) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`))"""
+from tests.browser.actions import AXE, RULES, SCAN, at_rest, button, card, click, written
 
 
 def test_the_density_compares_with_the_rest_or_a_rule_on_either_axis(notebook):

@@ -31,11 +31,11 @@ def data():
 
 @pytest.fixture
 def explore():
-    """Like `sw.explore` with a target `y`, but searching only if asked, and waiting until done."""
+    """Like `sw.explore` on `y` by default, but searching only if asked, and waiting until done."""
     explorers = []
 
-    def explore(data, *rules, n_rules=0, **options):
-        explorers.append(sw.explore(data, "y", rules=rules, n_rules=n_rules, **options))
+    def explore(data, *rules, target="y", n_rules=0, **options):
+        explorers.append(sw.explore(data, target, rules=rules, n_rules=n_rules, **options))
         explorers[-1].session.wait()
         return explorers[-1]
 

@@ -1,5 +1,8 @@
 """What the page fetches on demand."""
 
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pytest
 
@@ -77,3 +80,11 @@ def test_the_fitted_flow_follows_the_rule_and_keeps_to_the_data(data, explore, a
 
 def test_a_query_about_a_rule_that_has_gone_is_still_answered(data, explore, ask):
     assert "no rule 'A'" in ask(explore(data), name="rows", label="A", start=0)
+
+
+def test_sql_knows_the_order_of_categories(data, explore, ask):
+    sql = ask(explore(data, "grade >= 'mid'"), name="export", form="sql", label="A")
+    with closing(sqlite3.connect(":memory:")) as database:
+        data[["grade"]].to_sql("data", database)
+        counted = database.execute(f"SELECT COUNT(*) FROM data WHERE {sql}").fetchone()
+    assert counted == ((data.grade >= "mid").sum(),)

@@ -1,5 +1,7 @@
 """What the page is told about finished rules."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -116,3 +118,15 @@ def test_a_rule_set_says_how_many_bits_the_last_step_saved(data, explore, result
     explorer.session.add("city == 'Ely'")
     assert results(explorer)["bits"]["saved"] < 0
     assert results(explore(data))["bits"] is None
+
+
+def test_a_result_that_cannot_be_drawn_says_so_until_the_next_one(data, explore, results, click):
+    explorer = explore(data, "age >= 60")
+    results(explorer)
+    with patch("syflow_widgets.widgets.overlaps.pairs", side_effect=MemoryError("no room")):
+        click(explorer, name="add", rule="dose < 0.5")
+    assert explorer._status["fault"] == "MemoryError: no room"
+    assert not explorer._status["busy"]
+    click(explorer, name="remove", label="A")
+    assert explorer._status["fault"] is None
+    assert [rule["label"] for rule in results(explorer)["rules"]] == ["B"]

@@ -16,6 +16,13 @@ interface Props {
   onChoose(label: string): void;
 }
 
+const WAITS: Record<Search["phase"], string> = {
+  loading: "Loading the search…",
+  scouting: "Scouting for ways in which the target differs…",
+  annealing: "Searching…",
+  finishing: "Searching…",
+};
+
 export function RuleList({ scene, playback, onChoose }: Props) {
   const { table, results, status } = useSession();
   const onStage = scene.kind === "empty" ? null : scene.label;
@@ -32,7 +39,7 @@ export function RuleList({ scene, playback, onChoose }: Props) {
       return `Taking shape: about ${plural(size, isFirst ? "row" : "new row")}`;
     }
     if (label !== searching) return playback.waiting.includes(label) ? "Up next" : null;
-    return status.search?.phase === "loading" ? "Loading the search…" : "Searching…";
+    return WAITS[status.search?.phase ?? "annealing"];
   };
   const cardProps = ({ label, colour }: Rule | Search, depth: number) => ({
     label,
@@ -44,7 +51,7 @@ export function RuleList({ scene, playback, onChoose }: Props) {
   });
 
   return (
-    <section class="sy-panel sy-rules" aria-label="Rules">
+    <section class="sy-panel sy-rules" aria-label="Rules" data-phase={status.search?.phase}>
       <div class="sy-title">
         Rules
         <div class="sy-feedback">{atRest && <Feedback rule={atRest} />}</div>

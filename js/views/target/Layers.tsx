@@ -93,6 +93,6 @@ function risingPoints({ axis, x, y }: Frame, shares: number[]): [number, number]
   return axis.edges.map((edge, index) => [x(edge), y(shares[index - 1] ?? 0)]);
 }
 
-function backToFront(layers: Layer[]): Layer[] {
+export function backToFront<Each>(layers: Each[]): Each[] {
   return [...layers].reverse();
 }

@@ -1,11 +1,11 @@
 import { format } from "d3-format";
 import { painted } from "../../parts/Badge";
 import { keepInside, type Scale, type Span, textWidth } from "../../parts/geometry";
-import type { Histogram, Target } from "../../protocol";
-import { useSession } from "../../state/connection";
+import type { Histogram, SingleTarget } from "../../protocol";
 import { accumulated, type Series, sharesOn } from "./series";
 
 interface Props {
+  target: SingleTarget;
   axis: Histogram;
   x: Scale;
   top: number;
@@ -16,8 +16,7 @@ interface Props {
 const GAP = 8;
 
 /** The medians of two groups, as lines whose labels make room for each other. */
-export function Medians({ axis, x, top, base, series }: Props) {
-  const { target } = useSession().table;
+export function Medians({ target, axis, x, top, base, series }: Props) {
   const markers = series
     .slice(0, series.length > 2 ? 1 : 2)
     .flatMap(({ name, colour, group }) => {
@@ -50,7 +49,7 @@ export function Medians({ axis, x, top, base, series }: Props) {
 }
 
 /** From the bars alone, for rows that the kernel has not yet seen. */
-function estimate(target: Target, { profile }: Series["group"]) {
+function estimate(target: SingleTarget, { profile }: Series["group"]) {
   const below = accumulated(sharesOn(target, target.linear, profile));
   const bar = below.findIndex((share) => share >= 0.5);
   if (bar < 0) return null;

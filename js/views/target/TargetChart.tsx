@@ -1,134 +1,19 @@
-/** Draws groups of rows by their target. Another kind of target needs another such chart. */
+/** Draws groups of rows by their target, with the chart that suits its kind. */
 
-import { bisect, max } from "d3-array";
-import { format } from "d3-format";
-import { scaleLinear } from "d3-scale";
-import type { ComponentChildren } from "preact";
-import { useMemo, useState } from "preact/hooks";
-import { Axis } from "../../parts/Axis";
-import { Button } from "../../parts/Button";
-import { axisScale } from "../../parts/geometry";
-import { type Size, useSize } from "../../parts/useSize";
-import type { Histogram, Profile, Target } from "../../protocol";
+import type { Target } from "../../protocol";
 import { useSession } from "../../state/connection";
-import { Cumulative, Flow, GroupedBars, Overlay } from "./Layers";
-import { Medians } from "./Medians";
-import { Readout } from "./Readout";
-import { accumulated, type Series, sharesOn } from "./series";
+import { ColumnsChart } from "./ColumnsChart";
+import { ImagesChart } from "./ImagesChart";
+import { SingleChart } from "./SingleChart";
+import type { ChartProps } from "./series";
 
-interface Props {
-  series: Series[];
-  flow?: Profile | null;
-  /** Other profiles that the chart should have room for. */
-  path?: Profile[];
-  description: string;
-  /** More switches, to stand beside the chart's own. */
-  children?: ComponentChildren;
+export function hasFlow(target: Target): boolean {
+  return target.kind === "single" ? target.linear.kind !== "levels" : target.kind === "images";
 }
 
-const MARGIN = { top: 40, right: 2, bottom: 42, left: 36 };
-
-export function hasFlow({ linear }: Target): boolean {
-  return linear.kind !== "levels";
-}
-
-export function TargetChart({ children, ...props }: Props) {
+export function TargetChart(props: Omit<ChartProps<Target>, "target">) {
   const { target } = useSession().table;
-  const [ref, size] = useSize();
-  const [log, setLog] = useState(false);
-  const [cumulative, setCumulative] = useState(false);
-  const axis = (log && target.log) || target.linear;
-  return (
-    <div class="sy-canvas" ref={ref}>
-      {size.width > 0 && <Plot {...props} {...size} axis={axis} cumulative={cumulative} />}
-      <div class="sy-chart-foot">
-        {axis.kind !== "levels" && (
-          <Button
-            look="small"
-            aria-pressed={cumulative}
-            title="Show the share of rows below each value"
-            onClick={() => setCumulative(!cumulative)}
-          >
-            Cumulative
-          </Button>
-        )}
-        {target.log && (
-          <Button look="small" aria-pressed={log} onClick={() => setLog(!log)}>
-            Log axis
-          </Button>
-        )}
-        {children}
-        <span title={target.name}>
-          {target.name}
-          {target.unit && ` (${target.unit})`}
-          {axis.kind !== "levels" && " →"}
-        </span>
-      </div>
-    </div>
-  );
-}
-
-function Plot(props: Props & Size & { axis: Histogram; cumulative: boolean }) {
-  const { series, flow, path = [], description, width, height, axis, cumulative } = props;
-  const { target } = useSession().table;
-  const [pointer, setPointer] = useState<number | null>(null);
-  const heights = (profile: Profile) => {
-    const shares = sharesOn(target, axis, profile);
-    return cumulative ? accumulated(shares) : shares;
-  };
-  const layers = series.map((each) => ({ ...each, shares: heights(each.group.profile) }));
-  const fitted = flow ? heights(flow) : [];
-  const peak = max([...layers.map(({ shares }) => shares), ...path.map(heights), fitted].flat());
-
-  const [right, base] = [width - MARGIN.right, height - MARGIN.bottom];
-  const x = axisScale(axis, MARGIN.left, right);
-  const y = scaleLinear([0, peak || 1], [base, MARGIN.top]);
-  const Layers = axis.kind === "levels" ? GroupedBars : cumulative ? Cumulative : Overlay;
-  const bar =
-    pointer === null ? null : bisect(axis.edges, x.invert(pointer), 1, axis.counts.length) - 1;
-  const [from = 0, to = 0] = bar === null ? [] : axis.edges.slice(bar, bar + 2).map(x);
-  const ticks = useMemo(
-    () => <Axis histogram={axis} x={x} top={base} priority={axis.counts} />,
-    [axis, width, height],
-  );
-
-  return (
-    <>
-      <svg
-        width={width}
-        height={height}
-        role="img"
-        aria-label={description}
-        onPointerMove={({ clientX, currentTarget }) =>
-          setPointer(clientX - currentTarget.getBoundingClientRect().left)
-        }
-        onPointerLeave={() => setPointer(null)}
-      >
-        <rect
-          class="sy-hover"
-          x={from}
-          width={to - from}
-          y={MARGIN.top}
-          height={base - MARGIN.top}
-        />
-        <g class="sy-grid">
-          {y.ticks(height < 240 ? 3 : 4).map((share) => (
-            <g key={share} transform={`translate(0,${Math.round(y(share)) + 0.5})`}>
-              <line x1={MARGIN.left} x2={right} />
-              <text x={MARGIN.left - 6} dy="0.32em">
-                {format(".1~%")(share)}
-              </text>
-            </g>
-          ))}
-        </g>
-        <Layers axis={axis} x={x} y={y} layers={layers} />
-        {flow && <Flow axis={axis} x={x} y={y} shares={fitted} cumulative={cumulative} />}
-        {ticks}
-        {axis.kind !== "levels" && (
-          <Medians axis={axis} x={x} top={MARGIN.top} base={base} series={series} />
-        )}
-      </svg>
-      <Readout axis={axis} bar={bar} layers={layers} cumulative={cumulative} />
-    </>
-  );
+  if (target.kind === "columns") return <ColumnsChart {...props} target={target} />;
+  if (target.kind === "images") return <ImagesChart {...props} target={target} />;
+  return <SingleChart {...props} target={target} />;
 }

@@ -1,13 +1,31 @@
 import { cumsum, sum } from "d3-array";
-import type { Histogram, Mark, Profile, Target } from "../../protocol";
+import type { ComponentChildren } from "preact";
+import type { Group, Histogram, Profile, SingleTarget } from "../../protocol";
 
 /** Some rows to draw: the ones in question, the grey ones behind them, or another rule's. */
 export interface Series {
   name: string;
   colour: string | null;
   /** A null median is not known exactly, and a flow has none at all. */
-  group: { profile: Profile; median?: Mark | null };
+  group: Pick<Group, "profile"> & Partial<Group>;
+  /** The rule that these rows belong to, or null for all rows. Other groups have none. */
+  label?: string | null;
   role: "subject" | "backdrop" | "rival";
+}
+
+/** Whether images are to be drawn from the flows of the series. A search or a replay defers it. */
+export type Drawing = "off" | "later" | "now";
+
+export interface ChartProps<Target> {
+  target: Target;
+  series: Series[];
+  flow?: Profile | null;
+  /** Other profiles that the chart should have room for. */
+  path?: Profile[];
+  drawing?: Drawing;
+  description: string;
+  /** More switches, to stand beside the chart's own. */
+  children?: ComponentChildren;
 }
 
 /** A series on one axis: its share in each bar, or up to each bar's end. */
@@ -15,9 +33,12 @@ export interface Layer extends Series {
   shares: number[];
 }
 
-export function sharesOn(target: Target, axis: Histogram, profile: Profile): number[] {
+export function sharesOn(target: SingleTarget, axis: Histogram, profile: Profile): number[] {
   const start = axis === target.linear ? 0 : target.linear.counts.length;
-  const counts = profile.slice(start, start + axis.counts.length);
+  return normalised(profile.slice(start, start + axis.counts.length));
+}
+
+export function normalised(counts: number[]): number[] {
   const total = sum(counts) || 1;
   return counts.map((rows) => rows / total);
 }

@@ -1,0 +1,28 @@
+/** A joint target's detail for any group: its own, or else a mixture of the clusters'. */
+
+import { normalised, type Series } from "./series";
+
+export type Mixture<Detail> = { detail: Detail; weight: number }[];
+
+export function mixtureOf<Detail>(clusters: Detail[], group: Series["group"]): Mixture<Detail> {
+  if (group.detail) return [{ detail: group.detail as Detail, weight: 1 }];
+  const weights = normalised(group.profile);
+  return clusters
+    .map((detail, cluster) => ({ detail, weight: weights[cluster] ?? 0 }))
+    .filter(({ weight }) => weight > 0);
+}
+
+/** The weighted mean of some numbers that each detail has. */
+export function blend<Detail>(mixture: Mixture<Detail>, read: (detail: Detail) => number[]) {
+  const mean: number[] = [];
+  for (const { detail, weight } of mixture) {
+    for (const [at, value] of read(detail).entries()) mean[at] = (mean[at] ?? 0) + weight * value;
+  }
+  return mean;
+}
+
+/** What to say of a chart in which some group is only such a mixture. */
+export function caveat(clusters: unknown[], series: Series[]): string | null {
+  const isRough = series.some(({ group }) => !group.detail);
+  return isRough ? `≈ from ${clusters.length} clusters of the target` : null;
+}

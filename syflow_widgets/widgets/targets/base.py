@@ -1,0 +1,49 @@
+"""What the explorer asks of any target.
+
+The page knows a set of rows by its *profile*: numbers that add up over rows, so that it can sum
+them while a bound is dragged. Only this package and `js/views/target/` know what they mean.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.widgets.payload import Payload
+
+
+class TargetView(ABC):
+    @abstractmethod
+    def payload(self) -> Payload:
+        """What stays the same whatever the rules."""
+
+    @abstractmethod
+    def group(self, mask: Bools) -> Payload:
+        """All that the page draws of the masked rows."""
+
+    @abstractmethod
+    def profiles(self, mask: Bools, slots: Ints, count: int) -> Ints:
+        """[count, profile]: the profile of the masked rows in each slot."""
+
+    @abstractmethod
+    def spread(self, cell_probabilities: Floats) -> Floats:
+        """A flow as a profile."""
+
+    @abstractmethod
+    def comparison(self, mask: Bools, among: Bools, others_name: str) -> str:
+        """The plainest difference between the masked rows and the others `among`."""
+
+    def columns(self, rows: Ints) -> list[tuple[str, list[Any]]]:
+        """The target of a few rows, as named columns for the table that shows them."""
+        return []
+
+    def pictures(self, values: Floats) -> list[str]:
+        """Rows of the target's values as small images, if that is what they are."""
+        return []
+
+
+def crosstab(slots: Ints, count: int, codes: Ints, distinct: int) -> Ints:
+    """[count, distinct]: how many rows have each slot and each code."""
+    pairs = slots.astype(np.intp) * distinct + codes
+    return np.bincount(pairs, minlength=count * distinct).reshape(count, distinct)

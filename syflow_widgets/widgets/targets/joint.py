@@ -1,0 +1,60 @@
+"""What several columns and images share. Their profile is the count in each of a few clusters.
+
+Rows that the kernel has seen also come with their *detail*. For a frame of the annealing, or a
+bound on the move, the page mixes the clusters' details in the proportions of the profile.
+"""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.search.study import Study
+from syflow_widgets.table import JointTarget
+from syflow_widgets.widgets.payload import Payload
+from syflow_widgets.widgets.targets.base import TargetView, crosstab
+
+
+class JointView(TargetView):
+    def __init__(self, study: Study, target: JointTarget) -> None:
+        self._target, self._clusters = target, study.cells
+
+    def payload(self) -> Payload:
+        clusters = (self._clusters.codes == code for code in range(self._clusters.count))
+        return {
+            "name": self._target.name,
+            "all": self.group(np.ones_like(self._target.known)),
+            "clusters": [self._cluster_detail(np.flatnonzero(mask)) for mask in clusters],
+        }
+
+    def group(self, mask: Bools) -> Payload:
+        return {
+            "size": int(np.count_nonzero(mask)),
+            "profile": self._clusters.histogram(mask).tolist(),
+            "median": None,
+            "detail": self._detail(np.flatnonzero(mask & self._target.known)),
+        }
+
+    def profiles(self, mask: Bools, slots: Ints, count: int) -> Ints:
+        rows = mask & self._target.known
+        return crosstab(slots[rows], count, self._clusters.codes[rows], self._clusters.count)
+
+    def spread(self, cell_probabilities: Floats) -> Floats:
+        return cell_probabilities
+
+    def comparison(self, mask: Bools, among: Bools, others_name: str) -> str:
+        inside, among = mask & self._target.known, among & self._target.known
+        if not inside.any() or not (among & ~mask).any():
+            return ""
+        return self._contrast(inside, among, others_name)
+
+    @abstractmethod
+    def _detail(self, rows: Ints) -> Payload: ...
+
+    @abstractmethod
+    def _cluster_detail(self, rows: Ints) -> Payload:
+        """A shorter detail, since there are many clusters."""
+
+    @abstractmethod
+    def _contrast(self, inside: Bools, among: Bools, others_name: str) -> str:
+        """The comparison, given that both sides have rows, and that all of them have a target."""
