@@ -16,6 +16,18 @@ penguins = sw.datasets.penguins().dropna()
 explorer = sw.explore(penguins, "body_mass_g", ignore=["species", "island", "year"])
 explorer
 """
+JOINT_CELL = """
+sw.explore(penguins, ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"])
+"""
+IMAGES_CELL = """
+import pandas as pd
+from sklearn.datasets import load_digits
+from sklearn.manifold import TSNE
+
+digits = load_digits(n_class=2)
+x, y = TSNE(random_state=0).fit_transform(digits.data).T
+sw.explore(pd.DataFrame({"x": x, "y": y}), digits.images, n_rules=2, gamma=1)
+"""
 
 
 def save(part: Locator, name: str) -> None:
@@ -54,6 +66,17 @@ def save_overlaps(notebook: Notebook, explorer: Locator) -> None:
     save(explorer.get_by_role("region", name="Overlaps"), "overlaps.png")
 
 
+def save_joint_targets(notebook: Notebook) -> None:
+    columns = notebook.show(JOINT_CELL)
+    wait_until_at_rest(columns)
+    save(columns.locator(".sy-overview"), "columns.png")
+    notebook.clear()
+    images = notebook.show(IMAGES_CELL)
+    wait_until_at_rest(images)
+    expect(images.locator(".sy-strip").last.locator("path").first).to_be_visible()
+    save(images, "images.png")
+
+
 def main() -> None:
     with open_lab() as lab, lab.notebook(width=1180, height=1500, scale=2) as notebook:
         explorer = notebook.show(CELL)
@@ -65,6 +88,8 @@ def main() -> None:
         save_dragging(explorer)
         notebook.set_dark(False)
         save_overlaps(notebook, explorer)
+        notebook.clear()
+        save_joint_targets(notebook)
 
 
 if __name__ == "__main__":
