@@ -21,8 +21,9 @@ from typing import Any
 
 from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
 
+from scripts.run import CHROMIUM_NAMES
+
 PATIENCE_SECONDS = 90
-CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
 SETTINGS = {
     "@jupyterlab/apputils-extension:notification": {"fetchNews": "false", "checkForUpdates": False},
     "@jupyterlab/apputils-extension:themes": {"adaptive-theme": True},

@@ -42,7 +42,7 @@ class Problem:
         self.seen = seen = study.search_rows[self.parent[study.search_rows]]
         self.rows = seen[self.table.mask(request.fixed)[seen]] if request.fixed.conditions else seen
 
-        codes = (cells or study.cells_within(self.parent)).codes[seen]
+        codes = (cells or self._own_cells()).codes[seen]
         population = np.bincount(codes)
         self.present = np.flatnonzero(population)
         population, codes = population[self.present], (np.cumsum(population > 0) - 1)[codes]
@@ -146,6 +146,13 @@ class Problem:
             uncounted=np.array([feature.name in fixed for feature in features]),
             room=max(longest - len(fixed), 0),
         )
+
+    def _own_cells(self) -> Cells:
+        """With a direction, no cell straddles the mean, or rare large values would hide in it."""
+        cells, target = self.request.study.cells_within(self.parent), self.table.target
+        if self.request.options.direction == "any" or cells.cuts is None or len(self.seen) == 0:
+            return cells
+        return Cells.at(target, np.union1d(cells.cuts, target.values[self.seen].mean()))
 
     def _leans(self, codes: Ints, population: Ints) -> Floats:
         """The cells' mean values, which say which way a subgroup lies, and their ranks."""

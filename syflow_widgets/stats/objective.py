@@ -9,8 +9,9 @@ import numpy as np
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.stats.divergence import chance_nats, miller, smoothed
 
-# With a direction, the shift that way must account for at least this much of the divergence.
-LEAST_SHIFT = 0.03
+# With a direction, the shift that way must account for this much of the divergence, or else be
+# this many standard errors. A subgroup that is only wider has neither.
+LEAST_SHIFT, CLEAR_SHIFT = 0.1, 3.0
 FRESH_LEAD = 1.3
 
 
@@ -27,7 +28,7 @@ class Objective:
         reference: The distribution that KL is taken from: the population's, moved toward those of
             earlier rules by `diversity`.
         leans: [ways, cells] standardised scores of the cells. A subgroup's mean must be positive
-            in the first way, and shifted enough in any one. There are none when any direction will do.
+            in the first way, and far enough in any. There are none when any direction will do.
         total: How many rows make a share of 1.
         smallest, largest: The sizes that a subgroup may have.
         copies: How many times the counts hold each row. Sizes here are in those counts.
@@ -99,7 +100,9 @@ class Objective:
         explains = (
             shifts.max(axis=0).clip(min=0) ** 2 >= 2 * LEAST_SHIFT * nats * size * self.copies
         )
-        leaning: Bools = explains & (shifts[0] > 0)
+        squares = np.einsum("sc,c->s", counts, self.leans[0] ** 2)
+        is_clear = shifts[0] ** 2 > CLEAR_SHIFT**2 * squares * self.copies
+        leaning: Bools = (explains | is_clear) & (shifts[0] > 0)
         return leaning
 
     @cached_property

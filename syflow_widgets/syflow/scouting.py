@@ -5,11 +5,13 @@ the best of them gives the log-ratio that the annealing then treats as its targe
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.rules import Rule
+from syflow_widgets.search.options import Schedule
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.request import Found
 from syflow_widgets.stats.cells import Cells
@@ -53,7 +55,8 @@ def scout(
     leads = [space.along(lead, among) for lead in _leads(problem, space)]
     views = [_merged(cells, COARSE, problem.seen) for cells in leads]
     views.append(_merged(leads[0], HALVES, problem.seen))
-    rules = [found.rule for cells in views if (found := sketch(Problem(request, cells)))]
+    usual = replace(request, options=replace(request.options, schedule=Schedule()))
+    rules = [found.rule for cells in views if (found := sketch(Problem(usual, cells)))]
     rules += [request.previous or request.fixed, request.fixed]
     proper = (rule for rule in dict.fromkeys(rules) if not rows(rule)[problem.seen].all())
     promises = {rule: promise(rule) for rule in proper}

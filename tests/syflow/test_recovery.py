@@ -131,3 +131,11 @@ def test_a_high_mean_counts_as_high_though_most_values_are_low(discover):
     data = pd.DataFrame({"metered": random.random(rows) < 0.3, "x": random.random(rows)})
     bills = np.where(data.metered, 5000 * (random.random(rows) < 0.1), random.normal(50, 10, rows))
     assert discover(data, bills, direction="high").subgroups[0].mask.equals(data.metered)
+
+
+def test_a_wider_spread_does_not_pass_for_high(discover):
+    random, rows = np.random.default_rng(0), 4000
+    data = pd.DataFrame(random.random((rows, 2)) < 0.2, columns=["wide", "raised"])
+    target = random.normal(0.5 * data.raised, np.where(data.wide, 4, 1))
+    assert discover(data, target).subgroups[0].rule.features == ("wide",)
+    assert "raised" in discover(data, target, direction="high").subgroups[0].rule.features
