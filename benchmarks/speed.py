@@ -18,7 +18,7 @@ import syflow_widgets as sw
 from benchmarks import paper, peers, tasks
 from benchmarks.yardstick import f1, show, timed
 
-REPEATS = 5
+REPEATS = 9
 one_rule = partial(sw.discover, n_rules=1, progress=False)
 
 
@@ -57,19 +57,20 @@ def steering(folder: Path) -> list[dict[str, Any]]:
         {"work": "California, first rule", "seconds": first, "ratio": 1},
     ]
 
-    def after(command: str, feature: Any) -> float:
-        session = one_rule(housing, "median_house_value")
+    def after(command: str, feature: Any) -> tuple[float, float]:
+        """Seconds, and their ratio to the search just before, as a machine's speed drifts."""
+        session, before = timed(lambda: one_rule(housing, "median_house_value"))
         if command == "drop":
-            return timed(lambda: session.drop(feature))[1]
-        session.lock(0, feature)
-        return timed(lambda: session.rerun(0))[1]
+            seconds = timed(lambda: session.drop(feature))[1]
+        else:
+            session.lock(0, feature)
+            seconds = timed(lambda: session.rerun(0))[1]
+        return seconds, seconds / before
 
     for feature in one_rule(housing, "median_house_value").subgroups[0].rule.features:
         for command in ("lock", "drop"):
-            seconds = median(after(command, feature) for _ in range(REPEATS))
-            rows.append(
-                {"work": f"{command} {feature}", "seconds": seconds, "ratio": seconds / first}
-            )
+            seconds, ratio = np.median([after(command, feature) for _ in range(REPEATS)], axis=0)
+            rows.append({"work": f"{command} {feature}", "seconds": seconds, "ratio": ratio})
     return rows
 
 

@@ -48,7 +48,7 @@ class Schedule:
     """The paper's knobs. The defaults are tuned; change them to teach or to study the method.
 
     Attributes:
-        steps: Gradient steps on the soft rules. A rerun takes a third as many.
+        steps: Gradient steps on the soft rules. A rerun takes a quarter as many.
         start_temperature, end_temperature: How soft the bounds are, in shares of a feature's
             rows. The temperature falls geometrically from one to the other.
         rule_learning_rate, flow_learning_rate: Adam's step sizes.

@@ -11,7 +11,6 @@ from syflow_widgets.stats.sample import Box
 from syflow_widgets.stats.sweep import Scored, Sweeper
 from syflow_widgets.syflow.starts import single_features
 
-BROAD_STARTS = 3
 NEWCOMERS = 4  # Screened-out features that are let back in at a time.
 
 
@@ -34,7 +33,7 @@ def simple_starts(
     """The best lone conditions, and the broad rules that γ = 1 favours, which those can miss."""
     broad = problem.sweeper(sweeper.sample, gamma=1)
     boxes = single_features(sweeper, most)
-    boxes += [broad.climb(box, check).box for box in single_features(broad, BROAD_STARTS)]
+    boxes += [broad.climb(box, check).box for box in single_features(broad, most // 2)]
     return [Candidate(sweeper.score(box), box, "single feature") for box in boxes]
 
 

@@ -1,5 +1,6 @@
 """One search for one rule: screen the features, anneal many starts, and finish exactly."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -26,7 +27,7 @@ from syflow_widgets.syflow.soft_rule import Terms
 
 FINISHED_STARTS = 6  # Of the annealed kind, and as many of the simple kind.
 PAIRS = 2
-HASTE = 3  # For a rerun, which has the old rule as a start, and for a sketch.
+HASTE = 4  # For a rerun, which has the old rule as a start, and for a sketch.
 
 
 def search(request: Request, monitor: Monitor) -> Found | None:
@@ -78,7 +79,7 @@ class Search:
         self.random = np.random.default_rng([request.options.seed, request.attempt])
         schedule = request.options.schedule
         self.schedule = replace(schedule, steps=max(schedule.steps // haste, 1))
-        self.finished_starts = FINISHED_STARTS // haste
+        self.finished_starts = math.ceil(FINISHED_STARTS / haste)
 
     def run(self) -> Found | None:
         problem, check = self.problem, self.monitor.check

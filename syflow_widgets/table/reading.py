@@ -102,7 +102,11 @@ def _own_frame(data: Any) -> pd.DataFrame:
         )
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return pd.DataFrame(_column_major_copy(data), copy=False)
-    return frame.copy()
+    # `frame.copy()` copies the columns and then merges them, which takes twice the memory.
+    copies = dict(enumerate(column.copy() for _, column in frame.items()))
+    own = pd.DataFrame(copies, copy=False)
+    own.columns = frame.columns
+    return own
 
 
 def _column_major_copy(array: Numbers) -> Numbers:
