@@ -27,6 +27,7 @@ def typical(work: Callable[[], object]) -> float:
 
 
 def beside_peers(_: Path) -> list[dict[str, Any]]:
+    """RSD is too slow on this table, and is compared on the real ones."""
     task = tasks.paper(0, shape="uniform")
     ours = typical(lambda: one_rule(task.data, "y"))
     found = one_rule(task.data, "y").subgroups[0]
@@ -35,7 +36,6 @@ def beside_peers(_: Path) -> list[dict[str, Any]]:
         "beam, mean": peers.beam_by_mean(),
         "beam, KL": peers.beam_by_kl(0.5, depth=8),
         "PRIM": peers.prim(0.5),
-        "RSD": peers.rsd(0.5),
         "the paper, plainly": paper.plain_syflow(),
     }
     for name, find in methods.items():
