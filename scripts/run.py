@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -17,12 +18,12 @@ CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
 IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 
 
-def run(program: str, *arguments: str) -> None:
+def run(program: str, *arguments: str, **variables: str) -> None:
     """Run a program from .venv or from PATH, and exit if it fails."""
     print("$", program, *arguments, flush=True)
     path = os.pathsep.join([str(PROGRAMS), *os.get_exec_path()])
     found = shutil.which(program, path=path) or sys.exit(f"{program} is not on PATH.")
-    environment = {**os.environ, "PATH": path}
+    environment = {**os.environ, **variables, "PATH": path}
     if status := subprocess.call([found, *arguments], cwd=ROOT, env=environment):
         sys.exit(status)
 
@@ -52,18 +53,31 @@ def lab(options: list[str]) -> None:
     run("jupyter-lab", "notebooks/quick_start.ipynb", "--notebook-dir=.", *as_root, *options)
 
 
-def test(options: list[str]) -> None:
-    if not shutil.which("npm"):
-        sys.exit("The front end's checks need Node.js 20 or later, and npm is not on PATH.")
-    install("dev")
+def check_front_end() -> None:
     install_chromium()
     run("npm", "ci", "--no-audit", "--no-fund")
     run("npm", "run", "check")
+
+
+def check_python() -> None:
     run("ruff", "check")
     run("ruff", "format", "--check")
     run("mypy")
     run("lint-imports")
-    run("pytest", *options)
+
+
+def test(options: list[str]) -> None:
+    if not shutil.which("npm"):
+        sys.exit("The front end's checks need Node.js 20 or later, and npm is not on PATH.")
+    install("dev")
+    with ThreadPoolExecutor() as pool:
+        for check in [pool.submit(check_front_end), pool.submit(check_python)]:
+            check.result()
+    if options:
+        run("pytest", *options)
+    else:
+        run("pytest", "--ignore=tests/browser", "-n2", "--dist=loadfile", OMP_NUM_THREADS="1")
+        run("pytest", "tests/browser")  # Alone, as the browser and the kernel each need a core.
 
 
 def main() -> None:
