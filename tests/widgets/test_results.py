@@ -70,7 +70,7 @@ def test_each_kind_of_feature_is_drawn_in_its_own_units(data, explore, results):
     assert rows[1]["feature"]["histogram"]["labels"] == ["Ayr", "Ely", "Par", "Rye", "Wye"]
     assert city["values"] == [0, 1, 0, 0, 0]
     assert (grade["values"], grade["lower"]["text"]) == ([0, 1, 1], "mid")
-    assert pd.Timestamp(round(seen["lower"]["at"]), unit="ms") == pd.Timestamp("2024-03-01")
+    assert seen["lower"]["at"] == pd.Timestamp("2024-03-01").timestamp() * 1000
     assert rows[4]["feature"]["histogram"]["unit"] == "days"
     assert stay["upper"]["at"] == pytest.approx(10)
     assert (seven["values"], seven["missing"]) == ([], 1)
