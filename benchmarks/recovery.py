@@ -1,7 +1,6 @@
 """How well planted subgroups are recovered, with default options."""
 
 import argparse
-from collections.abc import Callable
 from functools import partial
 from typing import Any, get_args
 
@@ -9,10 +8,9 @@ import numpy as np
 
 import syflow_widgets as sw
 from benchmarks import tasks
+from benchmarks.tasks import Maker
 from benchmarks.yardstick import f1, show
 from syflow_widgets.datasets.synthetic import Shape
-
-Maker = Callable[[int], tasks.Task]
 
 SHAPES: dict[str, Maker] = {shape: partial(tasks.paper, shape=shape) for shape in get_args(Shape)}
 WIDTHS: dict[str, Maker] = {
@@ -39,7 +37,7 @@ SMALL: dict[str, Maker] = {
     for shape in ("normal", "uniform")
     for conditions in (1, 2, 4)
 }
-# With no learning, the annealed starts are all rows, and only the exact sweeps do any work.
+# With no learning, the finish climbs from the best single cut.
 VARIANTS = {
     "annealing alone": sw.Schedule(finish=False),
     "finish alone": sw.Schedule(steps=1, rule_learning_rate=0),

@@ -20,6 +20,9 @@ class Task(NamedTuple):
     features: set[Any]
 
 
+Maker = Callable[[int], Task]
+
+
 def paper(seed: int, **options: Any) -> Task:
     data, rule = sw.datasets.planted(seed=seed, **options)
     return Task(data, [rule.mask(data).to_numpy()], set(rule.features))
@@ -35,7 +38,7 @@ def correlated_features(seed: int, n_rows: int = 20_000, n_features: int = 100) 
     """Features come in blocks of five, correlated at 0.8."""
     random = _random(seed)
     common = random.normal(size=(n_rows, n_features // 5)).repeat(5, axis=1)
-    data = _frame(0.8**0.5 * common + 0.2**0.5 * random.normal(size=common.shape))
+    data = frame(0.8**0.5 * common + 0.2**0.5 * random.normal(size=common.shape))
     used = [f"x{5 * block + 2}" for block in random.choice(n_features // 5, 4, replace=False)]
     lowers = random.uniform(0, 0.33, 4)
     ranks = data[used].rank(pct=True)
@@ -46,7 +49,7 @@ def correlated_features(seed: int, n_rows: int = 20_000, n_features: int = 100) 
 def categorical_features(seed: int, n_rows: int = 20_000, n_features: int = 100) -> Task:
     """Half the features have 3 to 12 levels. The subgroup uses three of them, and one number."""
     random = _random(seed)
-    data = _frame(random.random((n_rows, n_features)))
+    data = frame(random.random((n_rows, n_features)))
     for name in data.columns[::2]:
         data[name] = random.choice(list("abcdefghijkl")[: random.integers(3, 13)], n_rows)
     truth, used = data.x1.between(0.2, 0.9).to_numpy(), ["x0", "x2", "x4"]
@@ -79,7 +82,7 @@ TARGETS: dict[str, tuple[Draw, Draw]] = {
 def three_subgroups(seed: int, n_rows: int = 20_000, n_features: int = 100) -> Task:
     """Three boxes of a tenth of the rows, on features of their own. Two share a distribution."""
     random = _random(seed)
-    data = _frame(random.random((n_rows, n_features)))
+    data = frame(random.random((n_rows, n_features)))
     used = random.choice(data.columns, (3, 2), replace=False)
     truths = []
     for pair in used:
@@ -92,7 +95,7 @@ def three_subgroups(seed: int, n_rows: int = 20_000, n_features: int = 100) -> T
 def xor(seed: int, n_rows: int = 20_000, n_features: int = 100) -> Task:
     """No feature matters alone. Any one of the four quadrants is a right answer."""
     random = _random(seed)
-    data = _frame(random.random((n_rows, n_features)))
+    data = frame(random.random((n_rows, n_features)))
     used = random.choice(data.columns, 2, replace=False)
     first, second = (data[used] > 0.5).to_numpy().T
     task = _fill(data, [first ^ second], [_raised], set(used), random)
@@ -107,7 +110,7 @@ def _raised(random: np.random.Generator, size: int) -> Any:
     return random.uniform(0.5, 1.5, size)
 
 
-def _frame(values: Any) -> pd.DataFrame:
+def frame(values: Any) -> pd.DataFrame:
     return pd.DataFrame(values).add_prefix("x")
 
 

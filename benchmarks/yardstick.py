@@ -1,4 +1,4 @@
-"""Measures that share no code with the product."""
+"""Measures that share no code with the product's search."""
 
 import time
 from collections.abc import Callable
@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+import syflow_widgets as sw
+
 T = TypeVar("T")
 Mask = NDArray[np.bool_]
 
@@ -15,6 +17,19 @@ Mask = NDArray[np.bool_]
 def f1(found: Any, truth: Any) -> float:
     found, truth = np.asarray(found, dtype=bool), np.asarray(truth, dtype=bool)
     return float(2 * (found & truth).sum() / (found.sum() + truth.sum()))
+
+
+def jaccard(first: Any, second: Any) -> float:
+    first, second = np.asarray(first, dtype=bool), np.asarray(second, dtype=bool)
+    return float((first & second).sum() / (first | second).sum())
+
+
+def stage_rule(history: pd.DataFrame, stage: str) -> sw.Rule:
+    """The rule on which a stage of a subgroup's history ends."""
+    steps = history[history["stage"] == stage]
+    return sw.Rule.parse(
+        " and ".join(steps["condition"][steps["step"] == steps["step"].max()].dropna())
+    )
 
 
 def timed(work: Callable[[], T]) -> tuple[T, float]:

@@ -147,8 +147,9 @@ export interface Gate {
   text: string;
 }
 
-export interface SoftGate extends Gate {
-  weight: number;
+/** A gate in a frame. The crisp ones of the finish have no weight. */
+export interface FrameGate extends Gate {
+  weight: number | null;
 }
 
 export interface Condition {
@@ -169,15 +170,17 @@ export interface Row {
 }
 
 export interface Frame {
+  stage: "annealing" | "finish";
+  /** The finish counts on from `steps`, where the annealing ends. */
   step: number;
   steps: number;
   temperature: number;
   share: number;
   objective: number;
-  /** What the subgroup's flow predicts, for one row. */
+  /** The target of the subgroup's rows, each weighed by its membership. It sums to 1. */
   profile: Profile;
-  /** One for each row; null where the feature is not being annealed. */
-  gates: (SoftGate | null)[];
+  /** One for each row; null where the feature has no part in the frame. */
+  gates: (FrameGate | null)[];
 }
 
 /** The kept frames of a search. */
@@ -186,8 +189,6 @@ export interface Replay {
   frames: Frame[];
   /** The features whose conditions stood still. */
   held: string[];
-  /** Whether the rule came from another start than these frames show. */
-  outdone: boolean;
 }
 
 export interface Evidence {
@@ -211,10 +212,12 @@ export interface Rule {
   evidence: Evidence;
   kl: number;
   score: number;
+  /** What its score measures, besides its size. */
+  effectName: string;
   pValue: number | null;
   rows: Row[];
   provenance: string;
-  /** One for each kept frame of its annealing. */
+  /** One for each kept frame of its search. */
   objectives: number[];
   /** A search that no view has shown yet. It has no frames if it was shown live. */
   replay: Replay | null;
@@ -238,6 +241,7 @@ export interface Bits {
 
 export interface Options {
   method: "syflow" | "mdl";
+  objective: string;
   gamma: number;
   direction: string;
   min_size: number | null;
@@ -260,6 +264,8 @@ export interface Results {
   nothingHeldUp: boolean;
   bits: Bits | null;
   options: Options;
+  /** The questions that can be asked of this target. */
+  objectives: { name: string; text: string }[];
   /** Whether the target can be high or low. */
   hasDirection: boolean;
   device: string | null;
@@ -272,7 +278,7 @@ export interface Results {
 export interface Search {
   label: string;
   colour: string;
-  phase: "loading" | "scouting" | "annealing" | "finishing";
+  phase: "loading" | "projecting" | "annealing" | "finishing";
   device: string | null;
   /** Only for a search that is slow enough to watch as it happens. */
   live: { rows: Row[]; frame: Frame } | null;

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from pandas.api.types import is_list_like
 
+from syflow_widgets.quality import QualityName
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import Direction, Method, Options, Schedule, check_whole
-from syflow_widgets.search.study import Study
-from syflow_widgets.session.appraisal import Appraiser
+from syflow_widgets.search.split import DataSplit
 from syflow_widgets.session.commands import Add, Find
+from syflow_widgets.session.evaluator import RuleEvaluator
 from syflow_widgets.session.loading import load_state
 from syflow_widgets.session.progress import run
 from syflow_widgets.session.runner import Runner
@@ -36,6 +37,7 @@ def discover(
     features: Names = None,
     ignore: Names = None,
     categorical: Names = None,
+    objective: QualityName = "distribution",
     direction: Direction = "any",
     gamma: float = Options.gamma,
     diversity: float = Options.diversity,
@@ -60,16 +62,19 @@ def discover(
         features: The columns that rules may use. All by default.
         ignore: Columns that rules may not use.
         categorical: Numeric columns that are really codes.
+        objective: "distribution" looks for any difference in the target. "mean" counts only a
+            shift in its mean, or in the rate of one of two classes.
         direction: "high" or "low" keeps to subgroups whose target lies that way.
         gamma: The score is share^gamma · KL, so a higher gamma prefers larger subgroups.
         diversity: How much later rules gain by a target distribution unlike the earlier ones'.
         min_size: The smallest subgroup, in rows. By default 20, or less in a very small table.
         max_conditions: The longest rule. By default each condition just has to earn its place.
         holdout: The share of rows kept from the search to test its rules. 0 tests nothing.
-        method: "syflow", or "mdl" for a probabilistic rule set. That has no use for `gamma`,
-            `diversity`, `device` or `schedule`.
-        seed: The same seed gives the same rules.
-        device: "cpu", "cuda" or "cuda:<n>". "auto" takes CUDA for large tables.
+        method: "syflow", or "mdl" for a probabilistic rule set. That has no use for
+            `objective`, `gamma`, `diversity`, `device` or `schedule`.
+        seed: Chooses the held-out rows. The same seed gives the same rules on the same machine.
+        device: "cpu", "mps", "cuda" or "cuda:<n>". "auto" takes a GPU for large tables, and goes
+            back to the CPU if that fails.
         progress: Whether to show a progress bar while Python waits for a search.
         schedule: The annealing's steps, temperatures and learning rates.
 
@@ -77,7 +82,7 @@ def discover(
     """
     session, first_search = _open(**locals())
     try:
-        run(session._runner, first_search, patience=0)
+        run(session._runner, first_search, delay=0)
     except KeyboardInterrupt:
         warnings.warn("Interrupted: the session holds the rules finished so far.", stacklevel=2)
     return session
@@ -92,6 +97,7 @@ def explore(
     features: Names = None,
     ignore: Names = None,
     categorical: Names = None,
+    objective: QualityName = "distribution",
     direction: Direction = "any",
     gamma: float = Options.gamma,
     diversity: float = Options.diversity,
@@ -146,7 +152,7 @@ def _open(
         n_rules = DEFAULT_RULES
     table = read_table(data, target, features=features, ignore=ignore, categorical=categorical)
     options.check_against(table)
-    runner = Runner(State(Appraiser(Study(table, options.holdout, options.seed)), options))
+    runner = Runner(State(RuleEvaluator(DataSplit(table, options.holdout, options.seed)), options))
     written = rules if is_list_like(rules) else () if rules is None else [rules]
     runner.begin_with([Add(rule) for rule in written])
     return Session(runner), Find(n_rules)

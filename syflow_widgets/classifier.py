@@ -20,7 +20,7 @@ from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.rules import Rule, as_frame, find_column, rule_mask
 from syflow_widgets.ruleset import Model, describe, learn
 from syflow_widgets.search.options import check_whole
-from syflow_widgets.search.study import Study
+from syflow_widgets.search.split import DataSplit
 from syflow_widgets.table import read_table
 from syflow_widgets.table.limits import MIN_ROWS
 
@@ -84,8 +84,8 @@ class RuleSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 ignore=self.ignore,
                 categorical=self.categorical,
             )
-            study, given = Study(table, holdout=0, seed=0), [*map(table.resolve, written)]
-            self.rules_ = learn(study, given, self.max_rules, self.min_size, self.max_conditions)
+            split, given = DataSplit(table, holdout=0, seed=0), [*map(table.resolve, written)]
+            self.rules_ = learn(split, given, self.max_rules, self.min_size, self.max_conditions)
             self.notes_ = table.notes
         self._model = Model.of(self._covering(frame), labels)
         return self

@@ -4,6 +4,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import type { Frame, Replay, Rule } from "../protocol";
 
 const ANNEALING_MS = 1200;
+const MOVE_MS = 250;
 const FINISH_MS = 600;
 
 /** One instant of a replay. Its frame is null while the finished rule is held in view. */
@@ -43,23 +44,29 @@ export function usePlayback(rules: Rule[], onWatched: (replays: number[]) => voi
   const still = prefersStillness();
   const [first, ...later] = queue;
   const id = first?.replay.id;
-  const length = first?.replay.frames.length ?? 0;
+  const frames = first?.replay.frames ?? [];
+  const length = frames.length;
+  const moves = frames.filter(({ stage }) => stage === "finish").length;
 
   useEffect(() => {
     if (id === undefined) return;
     if (still) return latestFinish.current([id]);
-    const duration = length > 0 ? ANNEALING_MS : 0;
+    const annealing = length > 0 ? ANNEALING_MS : 0;
+    const duration = annealing + MOVE_MS * moves;
     let start: number | undefined;
     let request = requestAnimationFrame(function tick(now) {
       start ??= now;
       const elapsed = now - start;
       if (elapsed >= duration + FINISH_MS) return latestFinish.current([id]);
-      const index = elapsed < duration ? Math.floor((length * elapsed) / duration) : length;
+      const index =
+        elapsed < annealing
+          ? Math.floor(((length - moves) * elapsed) / annealing)
+          : Math.min(length, length - moves + Math.floor((elapsed - annealing) / MOVE_MS));
       setPosition((old) => (old.id === id && old.index === index ? old : { id, index }));
       request = requestAnimationFrame(tick);
     });
     return () => cancelAnimationFrame(request);
-  }, [id, length, still]);
+  }, [id, length, moves, still]);
 
   const skip = () => finish(queue.map(({ replay }) => replay.id));
   if (!first || still) return { current: null, waiting: [], skip };

@@ -11,7 +11,7 @@ interface Subject {
   path: Profile[];
 }
 
-export type Source = "replay" | "outdone" | "live" | "finishing";
+export type Source = "replay" | "finish" | "live" | "finishing";
 
 export type Scene =
   | { kind: "empty"; rows: Row[] }
@@ -50,6 +50,6 @@ function replayed({ rule, replay, frame }: Moment): Scene {
     condition: replay.held.includes(feature.name) ? condition : null,
     members: null,
   }));
-  const source = replay.outdone ? "outdone" : "replay";
+  const source = frame.stage === "finish" ? "finish" : "replay";
   return { kind: "annealing", ...subject, rows, frame, source };
 }

@@ -7,9 +7,7 @@ export function Figures({ rule, stale }: { rule: Rule; stale: boolean }) {
   const { gamma } = useSession().results.options;
   return (
     <span class="sy-figures" data-stale={stale}>
-      <abbr
-        title={`What the search maximises: the rule's share of rows to the power γ = ${gamma}, times KL`}
-      >
+      <abbr title={`The rule's share of rows to the power γ = ${gamma}, times ${rule.effectName}`}>
         score {figure(rule.score)}
       </abbr>
       <abbr title="Kullback–Leibler divergence: how far this distribution is from that of all rows, in nats">

@@ -11,43 +11,48 @@ import numpy as np
 from syflow_widgets.arrays import Floats, Ints
 from syflow_widgets.rules import Rule
 from syflow_widgets.ruleset.model import Partition, Saving
-from syflow_widgets.ruleset.naming import Naming
-from syflow_widgets.search.study import Study
+from syflow_widgets.ruleset.rule_code import RuleCodeLength
+from syflow_widgets.search.split import DataSplit
 from syflow_widgets.stats.coding import BIT, regret
+from syflow_widgets.stats.outliers import winsorized
 from syflow_widgets.table import Table
 
 NUMERIC_CLASSES = 8
 REMEMBERED_RULES = 512
 
-_CODES: WeakKeyDictionary[Study, "Code"] = WeakKeyDictionary()
+_CODES: WeakKeyDictionary[DataSplit, "Code"] = WeakKeyDictionary()
 
 
-def code_length(study: Study, rules: Sequence[Rule]) -> float:
+def code_length(split: DataSplit, rules: Sequence[Rule]) -> float:
     """The bits that it takes to name the rules, and then the targets of the search rows."""
-    return RuleSet.of(Code.of(study), rules).bits
+    return RuleSet.of(Code.of(split), rules).bits
 
 
 class Code:
-    """What the rule sets of one study share. A *row* here is a position in `search_rows`.
+    """What the rule sets of one split share. A *row* here is a position in `search_rows`.
 
     Attributes:
         labels: Each row's class, among those that the search rows fill.
         rows_of: The rows that a rule covers, in ascending order.
     """
 
-    def __init__(self, study: Study) -> None:
-        self.table, self.grid, self.search_rows = study.table, study.grid, study.search_rows
-        self.labels = _labels(study)
+    def __init__(self, split: DataSplit) -> None:
+        self.table, self.discretizer, self.search_rows = (
+            split.table,
+            split.discretizer,
+            split.search_rows,
+        )
+        self.labels = _labels(split)
         self.classes = int(self.labels.max()) + 1
-        self.naming = Naming(self.table, self.grid)
+        self.rule_code = RuleCodeLength(self.table, self.discretizer)
         covered = partial(_covered_rows, self.table, self.search_rows)
         self.rows_of: Callable[[Rule], Ints] = lru_cache(REMEMBERED_RULES)(covered)
 
     @classmethod
-    def of(cls, study: Study) -> "Code":
-        if study not in _CODES:
-            _CODES[study] = cls(study)
-        return _CODES[study]
+    def of(cls, split: DataSplit) -> "Code":
+        if split not in _CODES:
+            _CODES[split] = cls(split)
+        return _CODES[split]
 
     def histogram(self, rows: Ints) -> Ints:
         return np.bincount(self.labels[rows], minlength=self.classes)
@@ -55,7 +60,7 @@ class Code:
     @cached_property
     def shifts(self) -> Floats:
         """How far the mean target of each class lies above that of all rows."""
-        values = self.table.target.values[self.search_rows]
+        values = winsorized(self.table.target.values[self.search_rows])
         shifts: Floats = np.bincount(self.labels, values - values.mean()) / np.bincount(self.labels)
         return shifts
 
@@ -97,7 +102,7 @@ class RuleSet:
 
     @cached_property
     def bits(self) -> float:
-        names = sum(map(self.code.naming.of_rule, self.rules))
+        names = sum(map(self.code.rule_code.of_rule, self.rules))
         return self.partition.model.bits() + names - math.lgamma(len(self.rules) + 1) / BIT
 
     def saving(self, rows: Ints, name_bits: float) -> Saving:
@@ -114,13 +119,13 @@ def _covered_rows(table: Table, search_rows: Ints, rule: Rule) -> Ints:
     return np.flatnonzero(table.mask(rule).take(search_rows)).astype(np.int32)
 
 
-def _labels(study: Study) -> Ints:
-    """A numeric target's cells are merged into fewer classes, since a rule pays for each one."""
-    cells = study.cells.codes[study.search_rows]
-    counts = np.bincount(cells)
+def _labels(split: DataSplit) -> Ints:
+    """A numeric target's bins are merged into fewer classes, since a rule pays for each one."""
+    bins = split.target_bins.codes[split.search_rows]
+    counts = np.bincount(bins)
     classes = np.arange(len(counts))
-    if study.table.target.kind == "numeric" and np.count_nonzero(counts) > NUMERIC_CLASSES:
-        middles = (np.cumsum(counts) - counts / 2) / len(cells)
+    if split.table.target.kind == "numeric" and np.count_nonzero(counts) > NUMERIC_CLASSES:
+        middles = (np.cumsum(counts) - counts / 2) / len(bins)
         classes = (middles * NUMERIC_CLASSES).astype(int)
-    labels: Ints = np.searchsorted(np.unique(classes[counts > 0]), classes)[cells]
+    labels: Ints = np.searchsorted(np.unique(classes[counts > 0]), classes)[bins]
     return labels

@@ -12,7 +12,7 @@ from syflow_widgets.stats.divergence import smoothed
 class Estimate:
     """Scores candidates for one place in a set: beside its rules, or as an exception to one.
 
-    Counts come in layers of one cell for each class: the *fresh* rows, which the candidate would
+    Counts come in layers of one group for each class: the *fresh* rows, which the candidate would
     predict alone, then those that it would share with other rules, then both again for the
     disliked rows, if any. The saving on fresh rows is exact. The other rules are taken as one
     typical rival for each class, and sharing rows with it never counts as a gain.
@@ -22,8 +22,8 @@ class Estimate:
         is_exception: A parent keeps all its rows, whereas the default gives up the fresh ones.
         rival_sizes, rival_hits: For the shared rows of each class, how many rows their rival has,
             and how many of those are of that class.
-        lean: A candidate's class counts must have a positive product with this, unless it is None.
-        toll: The bits that a disliked row costs.
+        contrast: If any, a candidate's class counts must have a positive product with it.
+        penalty: The bits that a disliked row costs.
         regrets: By number of rows.
     """
 
@@ -33,12 +33,12 @@ class Estimate:
     rival_hits: Floats
     smallest: float
     largest: float
-    lean: Floats | None
-    toll: float
+    contrast: Floats | None
+    penalty: float
     regrets: Floats
 
     def saving(self, counts: Ints) -> tuple[Floats, Floats]:
-        """For counts [candidates, cells], the bits saved (−∞ if not allowed) and the sizes."""
+        """For counts [candidates, groups], the bits saved (−∞ if not allowed) and the sizes."""
         layers = counts.T.astype(float, order="C").reshape(-1, len(self.base), len(counts))
         fresh, shared = layers[:2] if len(layers) == 2 else layers[:2] + layers[2:]
         whole, fresh_size = fresh + shared, fresh.sum(axis=0)
@@ -49,26 +49,26 @@ class Estimate:
         unions = (self.rival_hits[:, None] + fresh) / (self.rival_sizes[:, None] + fresh_size)
         now = np.log2(self.rival_hits / self.rival_sizes) @ shared
         bits += np.minimum(np.einsum("cs,cs->s", shared, np.log2(unions)) - now, 0)
-        if self.toll:
-            bits -= self.toll * layers[2:].sum(axis=(0, 1))
+        if self.penalty:
+            bits -= self.penalty * layers[2:].sum(axis=(0, 1))
 
         allowed = (size >= self.smallest) & (size <= self.largest)
-        if self.lean is not None:
-            allowed &= self.lean @ whole > 0
+        if self.contrast is not None:
+            allowed &= self.contrast @ whole > 0
         return np.where(allowed, bits, -np.inf), size
 
-    def earnings(self, counts: Ints) -> Floats:
-        """Roughly what one more row of each cell would save for a candidate with these counts."""
+    def row_gains(self, counts: Ints) -> Floats:
+        """Roughly what one more row of each group would save for a candidate with these counts."""
         layers = counts.reshape(-1, len(self.base))
         now = (self.base + 1) / (self.base + 1).sum()
         fresh = np.log2(smoothed(layers.sum(axis=0), now) / now)
-        earnings = np.concatenate([fresh, np.minimum(fresh, 0)])
-        return np.concatenate([earnings, earnings - self.toll])[: len(counts)]
+        row_gains = np.concatenate([fresh, np.minimum(fresh, 0)])
+        return np.concatenate([row_gains, row_gains - self.penalty])[: len(counts)]
 
     def contrary(self) -> "Estimate":
         """Allows only candidates whose rows surprise the base more than its own do on average."""
         surprise = -np.log2((self.base + 1) / (self.base + 1).sum())
-        return replace(self, lean=surprise - np.average(surprise, weights=self.base + 1))
+        return replace(self, contrast=surprise - np.average(surprise, weights=self.base + 1))
 
     def _from_base(self, fresh: Floats, fresh_size: Floats) -> Floats:
         """The bits that the parent or the default no longer spends."""

@@ -1,4 +1,4 @@
-"""The best rule to add to a set: proposals from every place, judged by the exact code length."""
+"""The best rule to add to a set: proposals from every context, judged by the exact code length."""
 
 import heapq
 import math
@@ -10,9 +10,9 @@ import numpy as np
 from syflow_widgets.arrays import Ints
 from syflow_widgets.rules import Rule
 from syflow_widgets.ruleset.code import Code, RuleSet
-from syflow_widgets.ruleset.place import Place
+from syflow_widgets.ruleset.constraints import Constraints, rank
+from syflow_widgets.ruleset.insertion import InsertionContext
 from syflow_widgets.ruleset.proposals import Proposal, propose
-from syflow_widgets.ruleset.terms import Terms, rank
 from syflow_widgets.stats.coding import entropy_bits
 
 RIVAL_SHARE = 0.1  # A rule that covers less of a parent is left out of the estimates there.
@@ -27,7 +27,7 @@ class Candidate(NamedTuple):
 
 
 class _Address(NamedTuple):
-    """All that the proposals for a place depend on, besides the terms."""
+    """All that the proposals for a place depend on, besides the constraints."""
 
     inherited: Rule
     parent: Rule | None
@@ -37,8 +37,8 @@ class _Address(NamedTuple):
 class Finder:
     """Remembers each place's proposals, since one more rule leaves most places as they were."""
 
-    def __init__(self, code: Code, terms: Terms) -> None:
-        self.code, self.terms = code, terms
+    def __init__(self, code: Code, constraints: Constraints) -> None:
+        self.code, self.constraints = code, constraints
         self._proposals: dict[_Address, list[Proposal]] = {}
 
     def candidates(
@@ -49,37 +49,43 @@ class Finder:
         for address in self._addresses(ruleset, within):
             if address not in known:
                 check()
-                known[address] = propose(Place(self.code, self.terms, *address), check)
+                known[address] = propose(
+                    InsertionContext(self.code, self.constraints, *address), check
+                )
             proposals[address] = known[address]
         self._proposals = proposals
 
-        waiting = sorted((p for some in proposals.values() for p in some), key=lambda p: p.promise)
+        waiting = sorted(
+            (p for some in proposals.values() for p in some), key=lambda p: p.estimated_rank
+        )
         judged: list[tuple[float, int, Proposal]] = []
         while waiting or judged:
             check()
             # Estimates tend to be high, so an exact rank that tops the next one is likely the best.
-            if waiting and (len(judged) < FINALISTS or -judged[0][0] < max(waiting[-1].promise, 0)):
+            if waiting and (
+                len(judged) < FINALISTS or -judged[0][0] < max(waiting[-1].estimated_rank, 0)
+            ):
                 proposal = waiting.pop()
                 exact = self._rank(ruleset, proposal.rows, proposal.name_bits)
                 heapq.heappush(judged, (-exact, len(waiting), proposal))
                 continue
-            promised, _, proposal = heapq.heappop(judged)
+            estimated, _, proposal = heapq.heappop(judged)
             candidate = self.judge(ruleset, proposal.rule)
-            if candidate.rank > -math.inf and (candidate.rank > 0 or promised >= 0):
+            if candidate.rank > -math.inf and (candidate.rank > 0 or estimated >= 0):
                 yield candidate
 
     def judge(self, ruleset: RuleSet, rule: Rule) -> Candidate:
         rows = self.code.rows_of(rule)
-        return Candidate(self._rank(ruleset, rows, self.code.naming.of_rule(rule)), rule)
+        return Candidate(self._rank(ruleset, rows, self.code.rule_code.of_rule(rule)), rule)
 
     def _rank(self, ruleset: RuleSet, rows: Ints, name_bits: float) -> float:
-        bits, changed = ruleset.saving(rows, name_bits + self.terms.tolls_on(rows).sum())
-        return float(rank(bits, changed, self.terms.patience))
+        bits, changed = ruleset.saving(rows, name_bits + self.constraints.penalties_on(rows).sum())
+        return float(rank(bits, changed, self.constraints.size_exponent))
 
     def _addresses(self, ruleset: RuleSet, within: Rule | None) -> Iterator[_Address]:
         rules, model = ruleset.rules, ruleset.partition.model
         if within is None:
-            yield _Address(self.terms.fixed, None, rules)
+            yield _Address(self.constraints.fixed, None, rules)
         for number, parent in enumerate(rules):
             is_pure = entropy_bits(model.rule_counts[number]) == 0
             is_wanted = not is_pure if within is None else parent == within
@@ -90,15 +96,15 @@ class Finder:
                 yield _Address(inherited, parent, tuple(rules[j] for j in rivals))
 
     def _inherited(self, parent: Rule) -> Rule | None:
-        """The conditions that an exception starts from, or None if the terms rule it out."""
-        fixed, rows_of = self.terms.fixed, self.code.rows_of
+        """The conditions that an exception starts from, or None if the constraints rule it out."""
+        fixed, rows_of = self.constraints.fixed, self.code.rows_of
         if fixed.conditions and np.isin(rows_of(fixed), rows_of(parent), kind="table").all():
             return fixed
         added = Rule(each for each in parent.conditions if each not in fixed.conditions)
         are_free = all(
             name not in fixed.features
-            and self.terms.free.get(self.code.table.position(name)) == "both"
+            and self.constraints.free.get(self.code.table.position(name)) == "both"
             for name in added.features
         )
-        fits = len(fixed.conditions) + len(added.conditions) <= self.terms.longest
+        fits = len(fixed.conditions) + len(added.conditions) <= self.constraints.longest
         return fixed & added if are_free and fits else None

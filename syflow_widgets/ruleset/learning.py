@@ -5,26 +5,31 @@ from dataclasses import replace
 
 from syflow_widgets.rules import Rule
 from syflow_widgets.ruleset.code import Code, RuleSet
+from syflow_widgets.ruleset.constraints import SIZE_EXPONENT, Constraints
 from syflow_widgets.ruleset.finder import Finder
-from syflow_widgets.ruleset.terms import PATIENCE, Terms
-from syflow_widgets.search.study import Study
+from syflow_widgets.search.split import DataSplit
 
 REVISED_RULES = 16  # The earliest ones, which were chosen knowing the least about the others.
 CLEAR_GAIN = 5  # In bits, so odds of 32 to 1. A replacement that gains less mostly fits noise.
 
 
 def learn(
-    study: Study, given: Sequence[Rule], most: int | None, smallest: int, longest: int | None
+    split: DataSplit, given: Sequence[Rule], most: int | None, smallest: int, longest: int | None
 ) -> tuple[Rule, ...]:
     """The given rules, then those that pay for themselves, up to `most` in all."""
-    code, features = Code(study), range(len(study.table.features))
-    terms = Terms(dict.fromkeys(features, "both"), smallest, longest or len(features), PATIENCE)
-    patient, greedy = Finder(code, terms), Finder(code, replace(terms, patience=0))
+    code, features = Code(split), range(len(split.table.features))
+    constraints = Constraints(
+        dict.fromkeys(features, "both"), smallest, longest or len(features), SIZE_EXPONENT
+    )
+    size_corrected, greedy = (
+        Finder(code, constraints),
+        Finder(code, replace(constraints, size_exponent=0)),
+    )
 
-    ruleset = _grown(RuleSet.of(code, given), patient, most)
+    ruleset = _grown(RuleSet.of(code, given), size_corrected, most)
     for rule in ruleset.rules[len(given) :][:REVISED_RULES]:
         ruleset = _revised(ruleset, rule, greedy)
-    ruleset = _grown(ruleset, patient, most)
+    ruleset = _grown(ruleset, size_corrected, most)
     for rule in ruleset.rules[len(given) :]:
         ruleset = min(ruleset.without(rule), ruleset, key=lambda each: each.bits)
     return ruleset.rules

@@ -1,4 +1,4 @@
-"""The best few candidates for one place, found by climbing from its best single conditions."""
+"""The best few candidates for one context, found by climbing from its best single conditions."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,129 +8,118 @@ import numpy as np
 
 from syflow_widgets.arrays import Bools, Ints
 from syflow_widgets.rules import Condition, Rule
-from syflow_widgets.ruleset.climber import BitClimber
+from syflow_widgets.ruleset.constraints import rank
 from syflow_widgets.ruleset.estimate import Estimate
-from syflow_widgets.ruleset.place import Place
-from syflow_widgets.ruleset.terms import rank
-from syflow_widgets.search.ranges import End, Range, read_slots
-from syflow_widgets.stats.sample import Box, Sample, box_key
-from syflow_widgets.stats.sweep import Moves
+from syflow_widgets.ruleset.insertion import InsertionContext
+from syflow_widgets.ruleset.local_search import CodeLengthSearch
+from syflow_widgets.search.local_search import Moves
+from syflow_widgets.search.ranges import End, Range, read_bins
+from syflow_widgets.search.sample import Box, Sample, box_key
 
 STARTS = 4
 EXCEPTION_STARTS = 1
 MOST_COLUMNS = 24
-MOST_SPOTS = 400
 ROUNDING_BITS = 1.0  # What a rounder bound may cost.
 
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
-    """A candidate, in slots.
+    """A candidate, in bins.
 
     Attributes:
-        promise: Its estimated rank.
+        estimated_rank: Its estimated rank.
     """
 
-    place: Place
+    context: InsertionContext
     box: Box
     name_bits: float
-    promise: float
+    estimated_rank: float
 
     @cached_property
     def rows(self) -> Ints:
-        return self.place.rows[_all(self._read()[1], len(self.place.rows))]
+        return self.context.rows[_all(self._read()[1], len(self.context.rows))]
 
     @cached_property
     def rule(self) -> Rule:
         """With each bound placed exactly, among all the place's rows."""
-        place, (parts, passing) = self.place, self._read()
-        estimate = place.estimate(len(place.rows))
+        context, (parts, passing) = self.context, self._read()
+        estimate = context.estimate(len(context.rows))
         for index, part in enumerate(parts):
             if isinstance(part, Range):
-                others = _all(passing[:index] + passing[index + 1 :], len(place.rows))
+                others = _all(passing[:index] + passing[index + 1 :], len(context.rows))
                 for end in part.bounds:
                     self._settle(part, end, others, estimate)
                 passing[index] = part.passes()
         conditions = (part.condition() if isinstance(part, Range) else part for part in parts)
-        return place.inherited & Rule(conditions)
+        return context.inherited & Rule(conditions)
 
     def _read(self) -> tuple[list[Condition | Range], list[Bools]]:
-        code = self.place.code
-        rows = code.search_rows[self.place.rows]
-        read = [read_slots(code.table, code.grid, *each, rows) for each in self.box.items()]
+        code = self.context.code
+        rows = code.search_rows[self.context.rows]
+        read = [read_bins(code.table, code.discretizer, *each, rows) for each in self.box.items()]
         return [part for part, _ in read], [passing for _, passing in read]
 
     def _settle(self, interval: Range, end: End, others: Bools, estimate: Estimate) -> None:
         """Move a bound to the roundest value among the nearby ones that do about best."""
-        cells, width = self.place.cells, self.place.cell_count
-        eligible, near = others & interval.passes(but=end), interval.near(end)
-        rows = np.flatnonzero(eligible & near)
-        rows = rows[np.argsort(interval.values[rows])]
-        values = interval.values[rows]
-        spots = np.flatnonzero(values[1:] != values[:-1]) + 1
-        spots = spots[:: len(spots) // MOST_SPOTS + 1]
-        if len(spots) == 0:
+        places = interval.places(end, others, self.context.statistics)
+        if places is None:
             return interval.tidy(end)
-        keys = np.searchsorted(spots, np.arange(len(rows)), side="right") * width + cells[rows]
-        below = np.bincount(keys, minlength=(len(spots) + 1) * width).reshape(-1, width).cumsum(0)
-        beyond = np.bincount(cells[eligible & ~near & interval.passes()], minlength=width)
-        counts = beyond + (below[-1] - below[:-1] if end == "lower" else below[:-1])
-
-        bits, sizes = estimate.saving(counts)
+        bits, sizes = estimate.saving(places.sums)
         bits -= self.name_bits
-        patience = self.place.terms.patience
-        ranks = rank(bits, sizes, patience)
+        size_exponent = self.context.constraints.size_exponent
+        ranks = rank(bits, sizes, size_exponent)
         if ranks.max() == -np.inf:
             return interval.tidy(end)
-        is_worse = rank(bits + ROUNDING_BITS, sizes, patience) < ranks.max()
+        is_worse = rank(bits + ROUNDING_BITS, sizes, size_exponent) < ranks.max()
         stretches = np.cumsum(is_worse)
-        good = spots[~is_worse & (stretches == stretches[ranks.argmax()])]
-        low, high = values[good[0] - 1].item(), values[good[-1]].item()
-        interval.bounds[end] = interval.feature.cut_between(low, high)
+        good = np.flatnonzero(~is_worse & (stretches == stretches[ranks.argmax()]))
+        interval.bounds[end] = places.cut_among(good[0], good[-1])
         return None
 
 
-def propose(place: Place, check: Callable[[], None]) -> list[Proposal]:
+def propose(context: InsertionContext, check: Callable[[], None]) -> list[Proposal]:
     """Each climb seeks the largest saving first, and only then trades size for purity."""
-    sample = place.sample()
+    sample = context.sample()
     if sample is None:
         return []
-    estimate, patience = place.estimate(len(sample.cells)), place.terms.patience
-    greedy = BitClimber(place, sample, estimate, patience=0)
+    estimate, size_exponent = context.estimate(len(sample)), context.constraints.size_exponent
+    greedy = CodeLengthSearch(context, sample, estimate, size_exponent=0)
     check()
     singles = greedy.moves({})
     if len(sample.features) > MOST_COLUMNS:
         columns = np.argsort(-singles.best_by_column(), kind="stable")[:MOST_COLUMNS]
         sample = sample.with_columns(np.sort(columns))
-        greedy = BitClimber(place, sample, estimate, patience=0)
+        greedy = CodeLengthSearch(context, sample, estimate, size_exponent=0)
         singles = greedy.moves({})
 
-    starts = _starts(singles, EXCEPTION_STARTS if place.inherited.conditions else STARTS)
-    for scout in _scouts(place, sample, estimate):
-        starts += [scout.climb(box, check).box for box in _starts(scout.moves({}), 1)]
-    boxes = [greedy.climb(box, check).box for box in starts]
-    patient = BitClimber(place, sample, estimate, patience)
-    if patience:
-        boxes += [patient.climb(box, check).box for box in boxes]
-    growth = (len(place.rows) / len(sample.cells)) ** (1 - patience)
+    starts = _starts(singles, EXCEPTION_STARTS if context.inherited.conditions else STARTS)
+    for search in _auxiliary_searches(context, sample, estimate):
+        starts += [search.climb(box, check)[-1].box for box in _starts(search.moves({}), 1)]
+    boxes = [greedy.climb(box, check)[-1].box for box in starts]
+    size_corrected = CodeLengthSearch(context, sample, estimate, size_exponent)
+    if size_exponent:
+        boxes += [size_corrected.climb(box, check)[-1].box for box in boxes]
+    growth = (len(context.rows) / len(sample)) ** (1 - size_exponent)
     proposals = [
-        Proposal(place, box, patient.name_bits(box), patient.score(box) * growth)
+        Proposal(context, box, size_corrected.name_bits(box), size_corrected.score(box) * growth)
         for box in {box_key(box): box for box in boxes}.values()
     ]
-    return [proposal for proposal in proposals if proposal.promise > -np.inf]
+    return [proposal for proposal in proposals if proposal.estimated_rank > -np.inf]
 
 
-def _scouts(place: Place, sample: Sample, estimate: Estimate) -> Iterator[BitClimber]:
-    """Climbers that reach good rules whose conditions, one at a time, look poor."""
-    fresh = sample.with_rows(sample.fresh_rows)
-    if len(fresh.cells) == 0:
+def _auxiliary_searches(
+    context: InsertionContext, sample: Sample, estimate: Estimate
+) -> Iterator[CodeLengthSearch]:
+    """Local searches that reach good rules whose conditions, one at a time, look poor."""
+    fresh = sample.with_rows(np.flatnonzero(sample.statistics.groups < len(estimate.base)))
+    if len(fresh) == 0:
         return
     if estimate.is_exception:
         # The best single conditions pick a parent's purest rows, and lead away from a hole in it.
-        yield BitClimber(place, fresh, estimate.contrary(), patience=0)
-    elif len(fresh.cells) < len(sample.cells):
+        yield CodeLengthSearch(context, fresh, estimate.contrary(), size_exponent=0)
+    elif len(fresh) < len(sample):
         # A single condition reaches far into the other rules, so this one does not see their rows.
-        yield BitClimber(place, fresh, estimate, patience=0)
+        yield CodeLengthSearch(context, fresh, estimate, size_exponent=0)
 
 
 def _starts(singles: Moves, most: int) -> list[Box]:

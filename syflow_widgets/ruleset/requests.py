@@ -9,16 +9,16 @@ import numpy as np
 from syflow_widgets.arrays import Bools
 from syflow_widgets.rules import Rule
 from syflow_widgets.ruleset.code import Code, RuleSet
+from syflow_widgets.ruleset.constraints import SIZE_EXPONENT, Constraints, OverlapPenalty
 from syflow_widgets.ruleset.finder import Finder
-from syflow_widgets.ruleset.terms import PATIENCE, Terms, Toll
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.request import Found, Monitor, Request
-from syflow_widgets.search.study import Study
+from syflow_widgets.search.split import DataSplit
 from syflow_widgets.table import OrderedFeature
 
 DISLIKE = 2  # A disliked rule's rows cost this many times the bits that it would save on them.
 
-_LATEST_FINDERS: WeakKeyDictionary[Study, Finder] = WeakKeyDictionary()
+_LATEST_FINDERS: WeakKeyDictionary[DataSplit, Finder] = WeakKeyDictionary()
 
 
 def search(request: Request, monitor: Monitor) -> Found | None:
@@ -27,25 +27,25 @@ def search(request: Request, monitor: Monitor) -> Found | None:
     A rerun or a refinement gets the rule that saves the most bits, even if that is a loss. A rule
     that loses a feature has to pay for itself again, unless a lock holds part of it.
     """
-    problem, code, within = Problem(request), Code.of(request.study), request.within
+    problem, code, within = Problem(request), Code.of(request.split), request.within
     is_new, lost = request.previous is None and within is None, _lost_features(request)
     must_pay = is_new or (bool(lost) and request.fixed == (within or Rule()))
     # Other rules on a lost feature are about to go too, so their rows are not taken.
     others = [rule for rule in request.others if lost.isdisjoint(rule.features)]
     parents = [] if within is None or within in others else [within]
     ruleset = RuleSet.of(code, others + parents, monitor.check)
-    terms = Terms(
+    constraints = Constraints(
         free=request.free,
-        smallest=int(problem.objective.smallest),
+        smallest=problem.smallest,
         longest=request.options.max_conditions or len(code.table.features),
-        patience=PATIENCE if is_new else 0,
+        size_exponent=SIZE_EXPONENT if is_new else 0,
         fixed=request.fixed,
         direction=request.options.direction,
-        tolls=tuple(_toll(ruleset, mask) for mask in request.disliked),
+        penalties=tuple(_overlap_penalty(ruleset, mask) for mask in request.disliked),
     )
-    finder = _LATEST_FINDERS.get(request.study)
-    if finder is None or finder.terms != terms:
-        finder = _LATEST_FINDERS[request.study] = Finder(code, terms)
+    finder = _LATEST_FINDERS.get(request.split)
+    if finder is None or finder.constraints != constraints:
+        finder = _LATEST_FINDERS[request.split] = Finder(code, constraints)
 
     def is_allowed(rule: Rule) -> bool:
         is_strict = within is None or len(code.rows_of(rule)) < len(code.rows_of(within))
@@ -63,16 +63,18 @@ def search(request: Request, monitor: Monitor) -> Found | None:
 
 def _lost_features(request: Request) -> set[Hashable]:
     """Those of the rule being learned again that it may no longer use."""
-    table, used = request.study.table, request.previous.features if request.previous else ()
+    table, used = request.split.table, request.previous.features if request.previous else ()
     unfixed = set(used) - set(request.fixed.features)
     return {name for name in unfixed if table.position(name) not in request.free}
 
 
-def _toll(ruleset: RuleSet, mask: Bools) -> Toll:
+def _overlap_penalty(ruleset: RuleSet, mask: Bools) -> OverlapPenalty:
     is_disliked = mask[ruleset.code.search_rows]
     rows = np.flatnonzero(is_disliked)
     worth = max(each.saving(rows, 0).bits for each in (ruleset, RuleSet.of(ruleset.code, ())))
-    return Toll(np.packbits(is_disliked).tobytes(), DISLIKE * max(worth, 1) / max(len(rows), 1))
+    return OverlapPenalty(
+        np.packbits(is_disliked).tobytes(), DISLIKE * max(worth, 1) / max(len(rows), 1)
+    )
 
 
 def _ready_made(request: Request) -> Iterator[Rule]:
@@ -86,7 +88,7 @@ def _ready_made(request: Request) -> Iterator[Rule]:
 
 
 def _differs_only_where_free(request: Request, rule: Rule, name: Hashable) -> bool:
-    table = request.study.table
+    table = request.split.table
     own, fixed = (
         next((each for each in source.conditions if each.feature == name), None)
         for source in (rule, request.fixed)

@@ -1,1 +1,1 @@
-"""The interface of a search: a study and constraints in, progress and a rule out."""
+"""The interface of a search: a split and constraints in, progress and a rule out."""

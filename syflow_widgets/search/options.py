@@ -9,11 +9,12 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from syflow_widgets.quality import QUALITIES, Quality, QualityName
 from syflow_widgets.table import Table
 
 Direction = Literal["any", "high", "low"]
 Method = Literal["syflow", "mdl"]
-SYFLOW_ONLY = ("gamma", "diversity", "device", "schedule")
+SYFLOW_ONLY = ("objective", "gamma", "diversity", "device", "schedule")
 
 
 def check_whole(name: str, value: object, least: int) -> None:
@@ -48,18 +49,20 @@ class Schedule:
     """The paper's knobs. The defaults are tuned; change them to teach or to study the method.
 
     Attributes:
-        steps: Gradient steps on the soft rules. A rerun takes a quarter as many.
+        steps: Gradient steps on the soft rules. A rerun takes half as many.
         start_temperature, end_temperature: How soft the bounds are, in shares of a feature's
             rows. The temperature falls geometrically from one to the other.
-        rule_learning_rate, flow_learning_rate: Adam's step sizes.
+        rule_learning_rate: Adam's step size for the bounds. It falls as they harden.
+        flow_learning_rate: The share of the way to its best fit that a flow goes at each step.
+            From 1 up, it never lags its rule.
         finish: False keeps the annealed rule as it is, with no exact finish.
     """
 
-    steps: int = 96
-    start_temperature: float = 0.15
-    end_temperature: float = 0.015
+    steps: int = 64
+    start_temperature: float = 0.1
+    end_temperature: float = 0.0125
     rule_learning_rate: float = 0.03
-    flow_learning_rate: float = 0.2
+    flow_learning_rate: float = 1.0
     finish: bool = True
 
     def __post_init__(self) -> None:
@@ -76,6 +79,7 @@ class Schedule:
 class Options:
     """What may change from one search to the next. `discover` says what each one means."""
 
+    objective: QualityName = "distribution"
     direction: Direction = "any"
     gamma: float = 0.5
     diversity: float = 0.1
@@ -89,6 +93,7 @@ class Options:
     schedule: Schedule = field(default_factory=Schedule)
 
     def __post_init__(self) -> None:
+        check_choice("objective", self.objective, get_args(QualityName))
         check_choice("direction", self.direction, get_args(Direction))
         check_number("gamma", self.gamma, 0)
         check_number("diversity", self.diversity, 0)
@@ -98,15 +103,29 @@ class Options:
         check_number("holdout", self.holdout, 0, 1)
         check_choice("method", self.method, get_args(Method))
         check_whole("seed", self.seed, least=0)
-        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", str(self.device)):
+        if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", str(self.device)):
             raise ValueError(
-                f"device must be 'auto', 'cpu', 'cuda' or 'cuda:<n>', not {self.device!r}."
+                f"device must be 'auto', 'cpu', 'mps', 'cuda' or 'cuda:<n>', not {self.device!r}."
             )
         check_choice("progress", self.progress, (True, False))
         if not isinstance(self.schedule, Schedule):
             raise TypeError(f"schedule must be a Schedule, not {self.schedule!r}.")
         _make_plain(self)
         object.__setattr__(self, "device", str(self.device))
+
+    @property
+    def objective_in_use(self) -> QualityName:
+        """A rule set describes the whole distribution, whatever was set before the method was."""
+        return "distribution" if self.method == "mdl" else self.objective
+
+    @property
+    def quality(self) -> Quality:
+        return QUALITIES[self.objective_in_use]
+
+    @property
+    def sign(self) -> int:
+        """1 to look for high targets, −1 for low ones, and 0 for any."""
+        return {"any": 0, "high": 1, "low": -1}[self.direction]
 
     def check_used(self, names: Collection[str]) -> None:
         """Refuse those of these options that are set, and that the method would ignore."""
@@ -116,6 +135,8 @@ class Options:
 
     def check_against(self, table: Table) -> None:
         """Refuse options that make no sense for this table."""
+        if refusal := self.quality.refusal(table.target):
+            raise ValueError(f"objective={self.objective!r} {refusal}.")
         if self.direction != "any" and table.target.kind == "joint":
             raise ValueError(
                 f"direction={self.direction!r} needs a target of one column, but this one has "

@@ -1,142 +1,100 @@
-"""A request in numbers: the rows to choose among, their cells, and what makes a good box."""
+"""A request in numbers: the rows to choose among, their statistics, and what makes a good rule."""
 
 import math
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from syflow_widgets.arrays import Floats, Ints
+from syflow_widgets import tuning
+from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.quality import TargetModel
 from syflow_widgets.rules import Rule
+from syflow_widgets.search.local_search import Limits
+from syflow_widgets.search.objective import Objective
+from syflow_widgets.search.penalty import ComplexityPenalty
+from syflow_widgets.search.quality_search import QualitySearch
 from syflow_widgets.search.request import Request
-from syflow_widgets.stats.blur import blurred
-from syflow_widgets.stats.cells import Cells
-from syflow_widgets.stats.objective import Objective, diverse_reference
-from syflow_widgets.stats.sample import Sample
-from syflow_widgets.stats.sweep import Limits, Sweeper
-from syflow_widgets.stats.tariff import Tariff
+from syflow_widgets.search.sample import Sample
+from syflow_widgets.stats.outliers import winsorized
+from syflow_widgets.stats.row_statistics import RowStatistics
+from syflow_widgets.stats.target_bins import TargetBins
 
 DEFAULT_MIN_SIZE = 20
-SAMPLE_ROWS = 40_000
+FIXED_CONDITION_COST = 5.0  # In nats: about what a search would have paid for one.
 
 
 class Problem:
-    """Everything that a search may know. It holds no target of a held-out row.
+    """Everything that a search may know. It uses no target of a held-out row.
 
     Attributes:
         parent, fresh: Of all rows, those of the population, and those that no rule covers yet.
         seen: The population: the search rows, or for an exception those of its parent.
         rows: Those of them that meet the fixed conditions, shuffled.
-        cells: For each row of the table, its cell among those that search rows fill, numbered as in
-            `Sample`. It is 0 for every held-out row.
-        present: Which of all the cells those are.
-        objective: For counts of `rows`.
+        features: The positions of the features to learn, in order.
+        smallest: The fewest of `rows` that a rule may hold.
     """
 
-    def __init__(self, request: Request, cells: Cells | None = None) -> None:
-        """`cells` stand in for the study's own."""
-        self.request = request
-        study, options = request.study, request.options
-        self.table, self.grid = study.table, study.grid
+    def __init__(self, request: Request, target_bins: TargetBins | None = None) -> None:
+        """`target_bins` stand in for the split's own."""
+        self.request, self._target_bins = request, target_bins
+        split, options = request.split, request.options
+        self.table, self.discretizer = split.table, split.discretizer
         self.parent = self.table.mask(request.within or Rule())
-        self.seen = seen = study.search_rows[self.parent[study.search_rows]]
-        self.rows = seen[self.table.mask(request.fixed)[seen]] if request.fixed.conditions else seen
-
-        codes = (cells or self._own_cells()).codes[seen]
-        population = np.bincount(codes)
-        self.present = np.flatnonzero(population)
-        population, codes = population[self.present], (np.cumsum(population > 0) - 1)[codes]
+        self.seen = self.rows = split.search_rows
+        self._meets_fixed: Ints | slice = slice(None)
+        if request.fixed.conditions:
+            self.seen = self.seen[self.parent[self.seen]]
+            self._meets_fixed = np.flatnonzero(self.table.mask(request.fixed)[self.seen])
+            self.rows = self.seen[self._meets_fixed]
+        self.features = np.array(sorted(request.free), dtype=np.intp)
         self.fresh = np.ones(self.table.n_rows, dtype=bool)
         for mask in request.covered:
             self.fresh &= ~mask
-        covered = ~self.fresh[seen]
-        self.cells = np.zeros(self.table.n_rows, dtype=np.int32)
-        self.cells[seen] = codes + len(population) * covered
-        self.cell_count = len(population) * (2 if request.covered else 1)
-        self.fresh_population = np.bincount(codes[~covered], minlength=len(population))
-
-        earlier = [np.bincount(codes[m[seen]], minlength=len(population)) for m in request.covered]
         self.min_size = options.min_size or min(DEFAULT_MIN_SIZE, max(self.table.n_rows // 10, 2))
-        smallest = _rows_to_reach(self.min_size, 1 - options.holdout)
-        self.objective = Objective(
-            population=population,
-            reference=diverse_reference(population, earlier, options.diversity),
-            leans=self._leans(codes, population),
-            gamma=options.gamma,
-            total=len(seen),
-            smallest=smallest,
-            largest=min(
-                len(seen) - min(smallest, DEFAULT_MIN_SIZE), request.most_share * len(seen)
-            ),
-        )
+        self.smallest = _rows_to_reach(self.min_size, 1 - options.holdout)
 
     @property
     def is_hopeless(self) -> bool:
-        return len(self.present) < 2 or not np.any(self.cells[self.rows] < len(self.present))
-
-    @cached_property
-    def sample(self) -> Sample:
-        """The free features, on as many of the rows as it takes to choose among them."""
-        rows, features = self.rows[:SAMPLE_ROWS], np.array(sorted(self.request.free))
-        slots = self.grid.slots(rows)[features]
-        return Sample(
-            self.grid, features, slots, self.cells[rows], len(self.present), self.cell_count
-        )
-
-    @cached_property
-    def soft_sample(self) -> Sample:
-        return blurred(self.sample)
-
-    @cached_property
-    def to_study_cells(self) -> Floats:
-        """[cells, the study's cells]: how each cell's rows are spread over those that views use."""
-        cells, rows = self.request.study.cells, self.seen[:SAMPLE_ROWS]
-        pairs = self.cells[rows] % len(self.present) * cells.count + cells.codes[rows]
-        table = np.bincount(pairs, minlength=len(self.present) * cells.count).reshape(
-            -1, cells.count
-        )
-        spread: Floats = table / np.maximum(table.sum(axis=1, keepdims=True), 1)
-        return spread
-
-    def sweeper(self, sample: Sample, gamma: float | None = None) -> Sweeper:
-        """A sweeper for some columns of `self.sample` or of `self.soft_sample`."""
-        is_soft = len(sample.cells) > len(self.sample.cells)
-        objective = self._soft_objective if is_soft else self._sample_objective
-        objective = objective if gamma is None else replace(objective, gamma=gamma)
-        return Sweeper(sample, objective, self.tariff, self._limits)
-
-    def accepts(self, rule: Rule) -> bool:
-        """Whether a finished rule keeps the promises that cells and samples only approximate."""
-        mask, direction = self.table.mask(rule), self.request.options.direction
-        too_many = self.request.most_share * self.parent.sum()
-        if not rule.conditions or not self.min_size <= mask.sum() < too_many:
-            return False
-        if direction == "any":
+        """Whether no row is fresh, or the population's target does not vary."""
+        if not self.fresh[self.rows].any():
             return True
-        values = self.table.target.values[self.seen]
-        shift = values[mask[self.seen]].mean() - values.mean()
-        return bool(shift > 0 if direction == "high" else shift < 0)
+        return bool(np.count_nonzero(self.target_bins.histogram(self.seen)) < 2)
 
     @cached_property
-    def _sample_objective(self) -> Objective:
-        share, whole = len(self.sample.cells) / len(self.rows), self.objective
-        if share == 1:
-            return whole
-        sizes = whole.total * share, max(whole.smallest * share, 5), whole.largest * share - 1
-        return replace(whole, total=sizes[0], smallest=sizes[1], largest=sizes[2])
+    def target_bins(self) -> TargetBins:
+        return self._target_bins or self.request.split.bins_within(self.parent)
 
     @cached_property
-    def _soft_objective(self) -> Objective:
-        k, whole = len(self.soft_sample.cells) // len(self.rows), self.objective
-        sizes = whole.total * k, whole.smallest * k, whole.largest * k
-        return replace(whole, total=sizes[0], smallest=sizes[1], largest=sizes[2], copies=k)
+    def statistics(self) -> RowStatistics:
+        """Of `rows`, as the objective takes them."""
+        statistics = self._model.statistics.take(self._meets_fixed)
+        return statistics.split_by(~self.fresh[self.rows]) if self.request.covered else statistics
 
     @cached_property
-    def tariff(self) -> Tariff:
-        return Tariff(self.grid, self.sample.features)
+    def objective(self) -> Objective:
+        """For sums over `rows`."""
+        request, options, model = self.request, self.request.options, self._model
+        earlier = np.array([model.statistics.total(mask[self.seen]) for mask in request.covered])
+        rest = min(self.smallest, DEFAULT_MIN_SIZE)
+        return Objective(
+            model=model,
+            population=model.statistics.total().astype(float),
+            novelty=model.novelty(earlier, options.diversity) if request.covered else None,
+            gamma=options.gamma,
+            power=options.quality.power,
+            fixed_cost=FIXED_CONDITION_COST * len(request.fixed.conditions),
+            smallest=self.smallest,
+            largest=min(len(self.seen) - rest, request.most_share * len(self.seen)),
+        )
 
     @cached_property
-    def _limits(self) -> Limits:
+    def penalty(self) -> ComplexityPenalty:
+        return ComplexityPenalty(self.discretizer, self.features, np.zeros(len(self.features)))
+
+    @cached_property
+    def limits(self) -> Limits:
         fixed, features = self.request.fixed.features, self.table.features
         sides = np.array([self.request.free.get(position, "") for position in range(len(features))])
         longest = self.request.options.max_conditions or len(features) + len(fixed)
@@ -147,24 +105,39 @@ class Problem:
             room=max(longest - len(fixed), 0),
         )
 
-    def _own_cells(self) -> Cells:
-        """With a direction, no cell straddles the mean, or rare large values would hide in it."""
-        cells, target = self.request.study.cells_within(self.parent), self.table.target
-        if self.request.options.direction == "any" or cells.cuts is None or len(self.seen) == 0:
-            return cells
-        return Cells.at(target, np.union1d(cells.cuts, target.values[self.seen].mean()))
+    def given_evidence(self, nats: Floats) -> "Problem":
+        """The problem, once it is known how many nats the best cut of each feature earns."""
+        informed, least = copy(self), tuning.LEAST_CAUTION
+        informed.penalty = ComplexityPenalty(self.discretizer, self.features, nats)
+        strength = max(float(nats.max()), 0) / len(self.rows) / tuning.FAINT_NATS
+        informed.objective = replace(
+            self.objective, caution=least + (1 - least) / (1 + strength**2)
+        )
+        return informed
 
-    def _leans(self, codes: Ints, population: Ints) -> Floats:
-        """The cells' mean values, which say which way a subgroup lies, and their ranks."""
-        direction = self.request.options.direction
-        if direction == "any" or len(population) < 2:
-            return np.empty((0, len(population)))
-        values = self.table.target.values[self.seen]
-        shares = population / population.sum()
-        leans = np.stack([np.bincount(codes, values) / population, np.cumsum(shares) - shares / 2])
-        leans -= (leans @ shares)[:, None]
-        leans /= np.sqrt(leans**2 @ shares)[:, None]
-        return leans if direction == "high" else -leans
+    def search_on(self, sample: Sample) -> QualitySearch:
+        """The exact sweeps, on some of the features and the first of `rows`."""
+        objective = self.objective.on_sample(len(sample) / len(self.rows))
+        return QualitySearch(sample, objective, self.penalty, self.limits)
+
+    def accepts(self, rule: Rule) -> bool:
+        """Whether a finished rule keeps the promises that bins and samples only approximate."""
+        mask = self.table.mask(rule)
+        too_many = self.request.most_share * self.parent.sum()
+        if not rule.conditions or not self.min_size <= mask.sum() < too_many:
+            return False
+        return self._lies_in_direction(mask[self.seen])
+
+    def _lies_in_direction(self, inside: Bools) -> bool:
+        if not (sign := self.request.options.sign):
+            return True
+        values = sign * winsorized(self.table.target.values[self.seen])
+        return bool(inside.any() and values[inside].mean() > values.mean())
+
+    @cached_property
+    def _model(self) -> TargetModel:
+        options = self.request.options
+        return options.quality.model(self.table.target, self.target_bins, self.seen, options.sign)
 
 
 def _rows_to_reach(size: int, searched: float) -> int:

@@ -1,16 +1,36 @@
-"""One feature's slots as a condition in the user's units."""
+"""One feature's bins as a condition in the user's units."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Ints, Numbers
 from syflow_widgets.rules import Condition, Missing
+from syflow_widgets.stats.row_statistics import RowStatistics
 from syflow_widgets.table import CategoricalFeature, OrderedFeature, Table
-from syflow_widgets.table.grid import Grid
+from syflow_widgets.table.discretizer import Discretizer
 
 End = Literal["lower", "upper"]
+MOST_PLACES = 400
+
+
+class Places(NamedTuple):
+    """Where one bound could go, in ascending order.
+
+    Attributes:
+        sums: [places, sums] of the rule with its bound there.
+        below, above: The values on either side of each place.
+    """
+
+    feature: OrderedFeature
+    sums: Numbers
+    below: Numbers
+    above: Numbers
+
+    def cut_among(self, first: int, last: int) -> int | float:
+        """The most readable bound from one place to another."""
+        return self.feature.cut_between(self.below[first].item(), self.above[last].item())
 
 
 @dataclass
@@ -31,14 +51,28 @@ class Range:
                 rows &= self.values >= bound if end == "lower" else self.values < bound
         return rows | self.missing if self.or_missing else rows
 
-    def near(self, end: End, reach: int = 2) -> Bools:
-        """The rows within `reach` slots of a bound."""
-        slot, rows = int(np.searchsorted(self.cuts, self.bounds[end])), ~self.missing
-        if slot >= reach:
-            rows &= self.values >= self.cuts[slot - reach]
-        if slot + reach < len(self.cuts):
-            rows &= self.values < self.cuts[slot + reach]
-        return rows
+    def places(
+        self, end: End, others: Bools, statistics: RowStatistics, reach: int = 2
+    ) -> Places | None:
+        """The gaps within `reach` bins of a bound, among the rows that meet the `others`."""
+        eligible, near = others & self.passes(but=end), ~self.missing
+        own = int(np.searchsorted(self.cuts, self.bounds[end]))
+        if own >= reach:
+            near &= self.values >= self.cuts[own - reach]
+        if own + reach < len(self.cuts):
+            near &= self.values < self.cuts[own + reach]
+        rows = np.flatnonzero(eligible & near)
+        rows = rows[np.argsort(self.values[rows])]
+        values = self.values[rows]
+        gaps = np.flatnonzero(values[1:] != values[:-1]) + 1
+        if len(gaps) == 0:
+            return None
+        gaps = gaps[:: len(gaps) // MOST_PLACES + 1]
+        stretches = np.repeat(np.arange(len(gaps) + 1), np.diff(gaps, prepend=0, append=len(rows)))
+        below = statistics.take(rows).by_key(stretches, len(gaps) + 1).cumsum(axis=0)
+        beyond = statistics.total(eligible & ~near & self.passes())
+        sums = beyond + (below[-1] - below[:-1] if end == "lower" else below[:-1])
+        return Places(self.feature, sums, values[gaps - 1], values[gaps])
 
     def tidy(self, end: End) -> None:
         """Move a bound to the most readable value that keeps the same rows."""
@@ -52,24 +86,24 @@ class Range:
         return self.feature.condition(lower, upper, self.or_missing)
 
 
-def read_slots(
-    table: Table, grid: Grid, position: int, allowed: Bools, rows: Ints
+def read_bins(
+    table: Table, discretizer: Discretizer, position: int, allowed: Bools, rows: Ints
 ) -> tuple[Condition | Range, Bools]:
-    """The condition that lets in the `allowed` slots of a feature, and which of `rows` meet it."""
+    """The condition that lets in the `allowed` bins of a feature, and which of `rows` meet it."""
     feature = table.features[position]
     or_missing = bool(feature.has_missing and allowed[-1])
-    slots = np.flatnonzero(allowed[: len(allowed) - feature.has_missing])
+    bins = np.flatnonzero(allowed[: len(allowed) - feature.has_missing])
     if isinstance(feature, CategoricalFeature):
-        # The code of a missing value, -1, picks the last slot, which is its own.
-        return feature.condition(slots.tolist(), or_missing), allowed[feature.codes[rows]]
-    if len(slots) == 0:
+        # The code of a missing value, -1, picks the last bin, which is its own.
+        return feature.condition(bins.tolist(), or_missing), allowed[feature.codes[rows]]
+    if len(bins) == 0:
         return Missing(feature.name), feature.missing[rows]
-    cuts = grid.bins[position].cuts
+    cuts = discretizer.quantiles[position].cuts
     bounds: dict[End, int | float] = {}
-    if slots[0] > 0:
-        bounds["lower"] = cuts[slots[0] - 1].item()
-    if slots[-1] < len(cuts):
-        bounds["upper"] = cuts[slots[-1]].item()
+    if bins[0] > 0:
+        bounds["lower"] = cuts[bins[0] - 1].item()
+    if bins[-1] < len(cuts):
+        bounds["upper"] = cuts[bins[-1]].item()
     values, missing = feature.values[rows], feature.missing[rows]
     interval = Range(feature, cuts, values, missing, or_missing, bounds)
     return interval, interval.passes()

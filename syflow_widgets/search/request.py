@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 from syflow_widgets.arrays import Bools
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import Options
-from syflow_widgets.search.study import Study
+from syflow_widgets.search.split import DataSplit
 from syflow_widgets.search.trace import Frame, Trace
 
 Side = Literal["lower", "upper", "both"]
@@ -26,10 +26,9 @@ class Request:
         disliked: The masks of the rules that the analyst wants no more of.
         within: The parent, if an exception is wanted. Its conditions are among the fixed ones.
         most_share: The rule holds less than this share of the parent's rows.
-        attempt: Varies the random starts from one search to the next.
     """
 
-    study: Study
+    split: DataSplit
     options: Options
     free: Mapping[int, Side]
     fixed: Rule = field(default_factory=Rule)
@@ -39,13 +38,13 @@ class Request:
     disliked: tuple[Bools, ...] = ()
     within: Rule | None = None
     most_share: float = 1
-    attempt: int = 0
 
 
 @dataclass(frozen=True)
 class Found:
     rule: Rule
     trace: Trace | None
+    note: str | None = None
 
 
 class Stopped(Exception):  # noqa: N818

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from syflow_widgets.arrays import Floats
-
-Source = Literal["annealing", "single feature", "feature pair", "previous rule"]
+from syflow_widgets.rules import Rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,8 +13,8 @@ class SoftCondition:
 
     Attributes:
         feature: Position in `Table.features`.
-        weight: Its share a/Σa of the harmonic mean.
-        membership: For each of the feature's slots, the membership of a row that every other
+        weight: Its share of all that the features shut out, each taken alone.
+        membership: For each of the feature's bins, the membership of a row that every other
             feature lets in.
         lower, upper: Where the membership passes ½, on the axis of `OrderedFeature.values`.
             None where that is outside the data, and for a categorical feature.
@@ -30,13 +29,16 @@ class SoftCondition:
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """One start of the annealing at one step.
+    """One start at one step of the annealing, or after one move of the finish.
 
     Attributes:
+        steps: How many steps the annealing takes. The finish counts on from there.
         start: Which of the parallel starts this is.
-        share: The soft subgroup's share of the rows.
-        density: The probability that the subgroup's flow gives each target cell.
+        objective: share^γ · effect on the searched rows, before the conditions are paid for.
+        share: The subgroup's share of the rows.
+        histogram: The subgroup's share in each of the split's target bins.
         conditions: The features being annealed. Locked conditions are not among them.
+        rule: In the finish, the crisp rule, which takes the place of `conditions`.
     """
 
     step: int
@@ -45,8 +47,13 @@ class Frame:
     temperature: float
     objective: float
     share: float
-    density: Floats
-    conditions: tuple[SoftCondition, ...]
+    histogram: Floats
+    conditions: tuple[SoftCondition, ...] = ()
+    rule: Rule | None = None
+
+    @property
+    def stage(self) -> Literal["annealing", "finish"]:
+        return "annealing" if self.rule is None else "finish"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,14 +61,17 @@ class Trace:
     """How a rule came about.
 
     Attributes:
-        frames: The path of one start: the winner's, or the best annealed one if `source` is not
-            "annealing".
-        source: The kind of start that the rule grew from.
-        finished: Whether the exact finish ran.
+        frames: The path of the start that became the rule.
+        fixed: The conditions that were held still all the way.
+        annealed: The last annealed frame, hardened.
         device: Where the annealing ran, as torch names it.
     """
 
     frames: tuple[Frame, ...]
-    source: Source
-    finished: bool
+    fixed: Rule
+    annealed: Rule
     device: str
+
+    @property
+    def last_annealed(self) -> Frame:
+        return next(frame for frame in reversed(self.frames) if frame.rule is None)

@@ -51,7 +51,7 @@ def session_cell(state: State, data: str) -> str:
     arguments += [*(f"    {str(entry.rule)!r}," for entry in state.entries), "],"]
     arguments += [f"{option}={names!r}," for option, names in state.table.read_with.items()]
     # The session's first seed made its split, so that is the one to start with.
-    split_seed = state.appraiser.study.seed
+    split_seed = state.evaluator.split.seed
     arguments += [f"{name}={value}," for name, value in _changed_options(state.options, split_seed)]
 
     calls = [f"configure(seed={state.options.seed})"] if state.options.seed != split_seed else []

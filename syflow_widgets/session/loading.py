@@ -6,12 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
+from syflow_widgets.quality import QUALITIES
 from syflow_widgets.rules import Rule, as_frame, rule_from_json
 from syflow_widgets.search.options import Options, Schedule, check_choice, check_whole
 from syflow_widgets.search.request import Side
-from syflow_widgets.search.study import Study
-from syflow_widgets.session.appraisal import Appraiser
+from syflow_widgets.search.split import DataSplit
+from syflow_widgets.session.evaluator import RuleEvaluator
 from syflow_widgets.session.labels import label_at
+from syflow_widgets.session.migrations import migrated
 from syflow_widgets.session.saving import FORMAT, VERSION, fingerprint
 from syflow_widgets.session.state import Entry, State
 from syflow_widgets.session.subgroup import Origin
@@ -27,7 +29,7 @@ OTHER_DATA = (
 def load_state(path: Path, data: Any, target: Any) -> State:
     document = _read(path)
     try:
-        saved = _Saved(document)
+        saved = _Saved(migrated(document))
     except KeyError as error:
         raise ValueError(f"{path} is a damaged session file: it has no {error}.") from None
     except (TypeError, ValueError, AttributeError) as error:
@@ -59,7 +61,6 @@ class _Saved:
     """A document, checked as far as it can be without the data."""
 
     def __init__(self, document: dict[str, Any]) -> None:
-        check_choice("version", document["version"], (VERSION,))
         check_choice("steered", document["steered"], (True, False))
         for count in ("split_seed", "searches", "labels_used"):
             check_whole(count, document[count], least=0)
@@ -96,7 +97,7 @@ class _Saved:
     def on(self, table: Table) -> State:
         names = {str(feature.name): feature.name for feature in table.features}
         state = State(
-            Appraiser(Study(table, self.options.holdout, self.seed)),
+            RuleEvaluator(DataSplit(table, self.options.holdout, self.seed)),
             self.options,
             tuple(_named_as_in(table, entry) for entry in self.entries),
             dropped=tuple(names[name] for name in self.dropped if name in names),
@@ -123,13 +124,22 @@ class _Saved:
 
 def _entry(saved: dict[str, Any]) -> Entry:
     check_choice("origin", saved["origin"], get_args(Origin))
+    check_choice("objective", saved["objective"], list(QUALITIES))
     check_choice("liked", saved["liked"], (True, False))
     rule, note = rule_from_json(saved["conditions"]), saved["note"] and str(saved["note"])
     for name, side in saved["locked"].items():
         check_choice("a locked feature", name, list(map(str, rule.features)))
         check_choice("a locked side", side, get_args(Side))
     liked = bool(saved["liked"])
-    return Entry(saved["label"], rule, saved["origin"], saved["locked"], note=note, liked=liked)
+    return Entry(
+        saved["label"],
+        rule,
+        saved["origin"],
+        saved["objective"],
+        saved["locked"],
+        note=note,
+        liked=liked,
+    )
 
 
 def _check_labels(labels: list[str], used: int) -> None:

@@ -6,8 +6,8 @@ from syflow_widgets.session.runner import Runner
 ANNEALING_SHARE = 0.7
 
 
-def run(runner: Runner, command: Command, patience: float = 1.0) -> None:
-    """Run a command, and show a bar if it takes more than `patience` seconds."""
+def run(runner: Runner, command: Command, delay: float = 1.0) -> None:
+    """Run a command, and show a bar if it takes more than `delay` seconds."""
     from tqdm.auto import tqdm  # In a notebook this loads ipywidgets.
 
     runner.wait()
@@ -17,7 +17,7 @@ def run(runner: Runner, command: Command, patience: float = 1.0) -> None:
         desc="Searching",
         total=(command.n or 1) if isinstance(command, Find) else 1,
         bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed}",
-        delay=patience,
+        delay=delay,
         miniters=0,
         leave=False,
         disable=not before.options.progress or command == Find(0),

@@ -1,92 +1,76 @@
-"""A row of figures for each rule, on the session's rows or on fresh ones."""
+"""A session as one HTML page, with no script and no request."""
 
-import warnings
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from syflow_widgets.arrays import Bools
-from syflow_widgets.rules import Missing, Rule
-from syflow_widgets.session.appraisal import Measure, contrast
+from syflow_widgets.charts.bins import axis_title, bin_target
+from syflow_widgets.charts.figures import spread_of
+from syflow_widgets.charts.sketch import sketch
+from syflow_widgets.quality import QUALITIES
 from syflow_widgets.session.state import State
-from syflow_widgets.stats.evidence import Contrast, holm, permutation_test
+from syflow_widgets.session.subgroup import Subgroup, example_images
+from syflow_widgets.session.verdicts import verdict_on
 from syflow_widgets.stats.summary import summarise
-from syflow_widgets.table import CategoricalFeature, Target
+from syflow_widgets.table import JointTarget, Target
 
 
-def on_own_rows(state: State) -> pd.DataFrame:
-    measures = [state.appraiser.measure(entry.rule) for entry in state.entries]
-    p_values = [subgroup.p_value for subgroup in state.subgroups]
-    parents = [state.mask(state.outer_rule(entry.label)) for entry in state.entries]
-    return _tabulate(state, state.table.target, measures, parents, p_values)
+def report_html(state: State) -> str:
+    """The rules with their evidence, densities and overlaps, and the session's notes."""
+    from syflow_widgets.charts.report import render_report  # Loads Jinja.
 
-
-def on_fresh_rows(state: State, data: Any, target: Any) -> pd.DataFrame:
-    """All the session's rows say what difference to expect, and all the fresh ones test it."""
-    study = state.appraiser.study
-    frame, fresh = state.table.read_like(data, target)
-    _warn_of_recoding(state, frame)
-    measures, parents, p_values = [], [], []
-    for subgroup in state.subgroups:
-        parent = state.outer_rule(subgroup.label)
-        inside, among = (rule.mask(frame).to_numpy() for rule in (subgroup.rule, parent))
-        own_cells = state.appraiser.cells(subgroup.rule, parent)
-        cells = own_cells.carried_to(fresh)
-        seen = contrast(own_cells, state.mask(subgroup.rule), state.mask(parent))
-        new_classes = (0, cells.count - own_cells.count)
-        seen = Contrast(*(np.pad(counts, new_classes) for counts in seen))
-        measured_on = state.appraiser.cells(subgroup.rule, Rule()).carried_to(fresh)
-        measures.append(Measure.of(inside, measured_on))
-        parents.append(among)
-        p_values.append(permutation_test(seen, contrast(cells, inside, among), study.seed))
-    return _tabulate(state, fresh, measures, parents, p_values)
-
-
-def overlap_table(state: State) -> pd.DataFrame:
-    rows = [(a, b, each.size, each.jaccard, each.kind) for a, b, each in state.overlaps]
-    return pd.DataFrame(rows, columns=["a", "b", "size", "jaccard", "kind"])
-
-
-def _warn_of_recoding(state: State, frame: pd.DataFrame) -> None:
-    used = {name for entry in state.entries for name in entry.rule.features}
-    for feature in state.table.features:
-        if feature.name in used and isinstance(feature, CategoricalFeature):
-            familiar = feature.listing(range(len(feature.levels)), or_missing=False)
-            gaps = Rule([Missing(feature.name)]).mask(frame)
-            if not gaps.all() and not Rule([familiar]).mask(frame).any():
-                warnings.warn(
-                    f"No new row has a level of {feature.name!r} that the session knows, such as "
-                    f"{feature.levels[0]!r}. If the column was recoded, map it back.",
-                    stacklevel=4,
-                )
-
-
-def _tabulate(
-    state: State,
-    target: Target,
-    measures: list[Measure],
-    parents: list[Bools],
-    p_values: list[float | None],
-) -> pd.DataFrame:
-    rows = [
+    table, masks = state.table, [state.mask(each.rule) for each in state.subgroups]
+    rules = [
         {
-            "rule": str(subgroup.rule),
-            "size": measure.size,
-            "share": measure.size / len(measure.mask),
-            **summarise(target, measure.mask, among),
-            "kl": measure.kl,
-            "score": measure.score(state.options.gamma),
-            "p_value": p_value,
-            "supported": supported,
-            "origin": subgroup.origin,
-            "parent": subgroup.parent,
+            "subgroup": subgroup,
+            "verdict": verdict_on(subgroup, state.options.holdout),
+            "effect_name": QUALITIES[state.entry(subgroup.label).objective].effect_name,
+            "contributions": subgroup.contributions().to_dict("records"),
+            "columns": [],
+            "pair": None,
+            "pictures": {},
+            **_views(table.target, subgroup, mask, state.mask(state.outer_rule(subgroup.label))),
         }
-        for subgroup, measure, among, p_value, supported in zip(
-            state.subgroups, measures, parents, p_values, holm(p_values), strict=True
-        )
+        for subgroup, mask in zip(state.subgroups, masks, strict=True)
     ]
-    columns = ["rule", "size", "share", *summarise(target, target.known), "kl", "score"]
-    columns += ["p_value", "supported", "origin", "parent"]
-    labels = pd.Index([subgroup.label for subgroup in state.subgroups], name="label")
-    return pd.DataFrame(rows, labels, columns).astype({"p_value": float, "supported": "boolean"})
+    return render_report(
+        target=table.target.name,
+        n_rows=table.n_rows,
+        uncovered=table.n_rows - int(np.any(masks, axis=0).sum()),
+        held_out=int(state.evaluator.split.held_out.sum()),
+        gamma=state.options.gamma,
+        rules=rules,
+        overlaps=state.overlaps,
+        dropped=state.dropped,
+        notes=state.notes,
+    )
+
+
+def _views(target: Target, subgroup: Subgroup, mask: Bools, among: Bools) -> dict[str, Any]:
+    if not isinstance(target, JointTarget):
+        return {"columns": [_column(target, mask, among)]}
+    from syflow_widgets.charts.joint import telling_columns, thumbnails  # Loads SciPy.
+    from syflow_widgets.charts.joint_sketch import pair_sketch, picture
+
+    if target.parts:
+        parts = [target.parts[j] for j in telling_columns(target, [mask])]
+        pair = pair_sketch(bin_target(parts[0]), bin_target(parts[1]), mask)
+        return {"columns": [_column(part, mask, among) for part in parts], "pair": pair}
+    images = {"All rows": target.values[target.known].mean(axis=0)}
+    if (rows := mask & target.known).any():
+        images[f"Mean of {subgroup.label}"] = target.values[rows].mean(axis=0)
+        images |= {f"Draw {j}": each for j, each in enumerate(example_images(subgroup), 1)}
+    small = thumbnails(target, np.stack(list(images.values())))
+    return {"pictures": dict(zip(images, map(picture, small), strict=True))}
+
+
+def _column(target: Target, mask: Bools, among: Bools) -> dict[str, Any]:
+    bins = bin_target(target)
+    return {
+        "name": target.name,
+        "title": axis_title(target, bins),
+        "spread": spread_of(target.values[target.known]),
+        "summary": summarise(target, mask, among),
+        "sketch": sketch(bins, mask),
+    }

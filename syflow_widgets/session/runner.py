@@ -68,7 +68,7 @@ class Runner:
     """Runs commands in order, on a thread that lives only while there are any."""
 
     def __init__(self, state: State) -> None:
-        self.study = state.appraiser.study
+        self.split = state.evaluator.split
         self._timeline = Timeline((state,))
         self._changed = Condition()
         self._jobs: deque[_Job] = deque()  # The first is the one that runs.
@@ -79,6 +79,12 @@ class Runner:
         self._unreported: Exception | None = None
         self._worker: Thread | None = None
         self._stopped = self._closed = False
+
+    def __reduce__(self) -> tuple[type["Runner"], tuple[State], dict[str, object]]:
+        """A copy has the states, and a queue of its own that nobody listens to."""
+        with self._changed:
+            kept = {name: vars(self)[name] for name in ("_timeline", "labels_used", "_closed")}
+            return Runner, (self._timeline.present,), kept
 
     def begin_with(self, changes: list[Change]) -> None:
         """Apply changes that need no search, on this thread and with no undo step."""
@@ -197,14 +203,14 @@ class Runner:
         for changed in command.apply(replace(before.present, shortfall=None), self):
             step = describe(command, before.present, changed)
             state = replace(changed, step=step, labels_used=self.labels_used)
-            _ = state.subgroups  # Appraised here, so that no reader has to.
+            _ = state.subgroups  # Evaluated here, so that no reader has to.
             self._timeline = before.then(state)
             self._announce()
 
     def _let_go(self) -> None:
         """Keep only what it takes to read the present results."""
         self._timeline = Timeline((self._timeline.present,))
-        self._timeline.present.appraiser.forget()
+        self._timeline.present.evaluator.forget()
 
     def _report(self, activity: Activity) -> None:
         self._activity = activity

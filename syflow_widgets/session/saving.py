@@ -12,7 +12,7 @@ from syflow_widgets.session.state import State
 from syflow_widgets.table import CategoricalFeature, Feature, Target
 
 FORMAT = "syflow-widgets session"
-VERSION = 1
+VERSION = 2
 
 
 def session_json(state: State) -> str:
@@ -25,14 +25,15 @@ def session_json(state: State) -> str:
         "columns": table.read_with,
         "fingerprint": fingerprint(table.target, table.features),
         "fingerprinted": [str(feature.name) for feature in table.features],
-        "split_seed": state.appraiser.study.seed,
+        "split_seed": state.evaluator.split.seed,
         "options": asdict(state.options),
         "rules": [
             {
                 "label": entry.label,
                 "conditions": rule_to_json(entry.rule),
-                "size": state.appraiser.measure(entry.rule).size,
+                "size": state.measure(entry).size,
                 "origin": entry.origin,
+                "objective": entry.objective,
                 "locked": {str(name): side for name, side in entry.locked.items()},
                 "liked": entry.liked,
                 "note": entry.note,

@@ -86,7 +86,8 @@ def relearn(
             break
         claims |= copied
     rule = _in_order_of(entry.rule, found.rule)
-    learned = replace(entry, rule=rule, origin="steered", trace=found.trace, note=None)
+    learned = replace(entry, rule=rule, origin="steered", trace=found.trace, note=found.note)
+    learned = replace(learned, objective=state.options.objective_in_use)
     return replace(state.with_entry(learned), searches=state.searches + 1)
 
 
@@ -95,7 +96,8 @@ def _add_found(state: State, request: Request, context: Context) -> State | None
     if found is None:
         return None
     origin: Origin = "steered" if state.steered else "search"
-    entry = Entry(context.new_label(), found.rule, origin, trace=found.trace)
+    label, objective = context.new_label(), state.options.objective_in_use
+    entry = Entry(label, found.rule, origin, objective, trace=found.trace, note=found.note)
     return replace(state.with_entry(entry), searches=state.searches + 1)
 
 
@@ -106,12 +108,11 @@ def _request(state: State, others: Iterable[Entry]) -> Request:
         if feature.name not in state.dropped
     }
     return Request(
-        state.appraiser.study,
+        state.evaluator.split,
         state.options,
         free,
         others=tuple(entry.rule for entry in others),
         disliked=tuple(map(state.mask, state.disliked)),
-        attempt=state.searches,
     )
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.request import Side
-from syflow_widgets.session import code, commands, page, report, saving
+from syflow_widgets.session import code, commands, figures, report, saving
 from syflow_widgets.session.files import write_atomically
 from syflow_widgets.session.progress import run
 from syflow_widgets.session.runner import Runner
@@ -41,6 +41,11 @@ class Session:
         lines = [f"Session on {table.target.name!r}: {table.n_rows:,} rows{status}"]
         lines += [f"  {s.label}  {s.rule}  ({s.size:,} rows)" for s in now.state.subgroups]
         return "\n".join(lines)
+
+    def __reduce__(self) -> tuple[type["Session"], tuple[Runner]]:
+        """A pickle or a copy waits for the commands before it, and keeps the undo history."""
+        self._runner.wait()
+        return Session, (self._runner,)
 
     def __enter__(self) -> Self:
         return self
@@ -77,23 +82,23 @@ class Session:
         `a` is the outer rule of an "exception" or a "redundant" pair, and the winner of a
         "dominated" one. The other kinds are "uncertain" and "interaction".
         """
-        return report.overlap_table(self._settled())
+        return figures.overlap_table(self._settled())
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each rule: its size, its target beside the rest's, its score and evidence."""
-        return report.on_own_rows(self._settled())
+        return figures.on_own_rows(self._settled())
 
     def evaluate(self, new_data: Any, *, target: Any = None) -> pd.DataFrame:
         """`to_frame` on fresh rows, all of which take part in the tests.
 
         Pass their `target` too if the session's was not a column.
         """
-        return report.on_fresh_rows(self._settled(), new_data, target)
+        return figures.on_fresh_rows(self._settled(), new_data, target)
 
     def chart(self) -> "Chart":
         """An Altair chart of every rule's target against all rows."""
         state = self._settled()
-        return chart_of(state.subgroups, state.appraiser)
+        return chart_of(state.subgroups, state.evaluator)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the rules, locks, drops, options and split as JSON, with no rows of data."""
@@ -106,7 +111,7 @@ class Session:
 
     def to_html(self, path: str | PathLike[str]) -> None:
         """Write a report that opens offline: the rules, evidence, densities and overlaps."""
-        write_atomically(Path(path), page.report_html(self._settled()))
+        write_atomically(Path(path), report.report_html(self._settled()))
 
     def find(self, n: int = 1) -> None:
         """Search for `n` more rules, unlike those already there."""
@@ -115,8 +120,9 @@ class Session:
     def configure(self, **options: Any) -> None:
         """Change the options of later searches.
 
-        Takes `direction`, `gamma`, `diversity`, `min_size`, `max_conditions`, `method`, `seed`,
-        `device`, `progress` and `schedule`, as `discover` does. The held-out rows stay the same.
+        Takes `objective`, `direction`, `gamma`, `diversity`, `min_size`, `max_conditions`,
+        `method`, `seed`, `device`, `progress` and `schedule`, as `discover` does. The held-out rows
+        stay the same.
         """
         run(self._runner, commands.Configure(options))
 

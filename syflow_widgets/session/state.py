@@ -8,12 +8,13 @@ from numbers import Integral
 from types import MappingProxyType
 
 from syflow_widgets.arrays import Bools
+from syflow_widgets.quality import QualityName
 from syflow_widgets.rules import Rule
 from syflow_widgets.ruleset import code_length
 from syflow_widgets.search.options import Options
 from syflow_widgets.search.request import Side
 from syflow_widgets.search.trace import Trace
-from syflow_widgets.session.appraisal import Appraiser
+from syflow_widgets.session.evaluator import Measure, RuleEvaluator
 from syflow_widgets.session.subgroup import Origin, Subgroup
 from syflow_widgets.stats.evidence import holm
 from syflow_widgets.stats.overlap import Overlap, parents
@@ -22,11 +23,16 @@ from syflow_widgets.table import Table
 
 @dataclass(frozen=True)
 class Entry:
-    """What is decided about one rule. Everything else in a `Subgroup` follows from the data."""
+    """What is decided about one rule. Everything else in a `Subgroup` follows from the data.
+
+    Attributes:
+        objective: The question that it was found or written for, which scores and tests it.
+    """
 
     label: str
     rule: Rule
     origin: Origin
+    objective: QualityName
     locked: Mapping[Hashable, Side] = field(default_factory=dict)
     trace: Trace | None = None
     note: str | None = None
@@ -46,7 +52,7 @@ class State:
         step: The command that led here, in a few words.
     """
 
-    appraiser: Appraiser
+    evaluator: RuleEvaluator
     options: Options
     entries: tuple[Entry, ...] = ()
     dropped: tuple[Hashable, ...] = ()
@@ -60,7 +66,7 @@ class State:
 
     @property
     def table(self) -> Table:
-        return self.appraiser.study.table
+        return self.evaluator.split.table
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -71,14 +77,15 @@ class State:
             *(entry.note for entry in self.entries),
             self.shortfall,
         )
-        return tuple(note for note in notes if note and note not in settled)
+        return tuple(note for note in dict.fromkeys(notes) if note and note not in settled)
 
     @cached_property
     def subgroups(self) -> tuple[Subgroup, ...]:
-        measures = [self.appraiser.measure(entry.rule) for entry in self.entries]
-        outers = [j if j is None else self.entries[j] for j in parents([m.mask for m in measures])]
+        measures = [self.measure(entry) for entry in self.entries]
+        masks = [self.mask(entry.rule) for entry in self.entries]
+        outers = [j if j is None else self.entries[j] for j in parents(masks)]
         p_values = [
-            self.appraiser.p_value(entry.rule, outer.rule if outer else Rule())
+            self.evaluator.p_value(entry.rule, outer.rule if outer else Rule(), entry.objective)
             for entry, outer in zip(self.entries, outers, strict=True)
         ]
         return tuple(
@@ -95,8 +102,9 @@ class State:
                 liked=entry.liked,
                 parent=outer.label if outer else None,
                 _trace=entry.trace,
+                _objective=entry.objective,
                 _gamma=self.options.gamma,
-                _appraiser=self.appraiser,
+                _evaluator=self.evaluator,
             )
             for entry, measure, outer, p_value, supported in zip(
                 self.entries, measures, outers, p_values, holm(p_values), strict=True
@@ -108,7 +116,7 @@ class State:
         """The labels of each pair of rules that share rows, the outer or the winner first."""
         pairs = []
         for first, second in combinations(self.entries, 2):
-            if overlap := self.appraiser.overlap(first.rule, second.rule):
+            if overlap := self.evaluator.overlap(first.rule, second.rule):
                 a, b = (second, first) if overlap.second_leads else (first, second)
                 pairs.append((a.label, b.label, overlap))
         return tuple(pairs)
@@ -116,7 +124,7 @@ class State:
     @cached_property
     def bits(self) -> float:
         """The code length of the search rows' target under the rules as a probabilistic set."""
-        return code_length(self.appraiser.study, [entry.rule for entry in self.entries])
+        return code_length(self.evaluator.split, [entry.rule for entry in self.entries])
 
     def parent_of(self, label: str) -> Entry | None:
         parent = next(subgroup.parent for subgroup in self.subgroups if subgroup.label == label)
@@ -128,7 +136,10 @@ class State:
         return parent.rule if parent else Rule()
 
     def mask(self, rule: Rule) -> Bools:
-        return self.appraiser.mask(rule)
+        return self.evaluator.mask(rule)
+
+    def measure(self, entry: Entry) -> Measure:
+        return self.evaluator.measure(entry.rule, Rule(), entry.objective)
 
     def entry(self, which: str | int) -> Entry:
         """The entry with this label, or at this position."""

@@ -2,18 +2,20 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Floats
+from syflow_widgets.arrays import Bools, Floats
+from syflow_widgets.quality import QualityName
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import check_whole
 from syflow_widgets.search.request import Side
 from syflow_widgets.search.trace import Trace
-from syflow_widgets.session.appraisal import Appraiser, Measure
-from syflow_widgets.session.history import history_frame
+from syflow_widgets.session.evaluator import RuleEvaluator
+from syflow_widgets.session.trace_table import history_frame
 from syflow_widgets.table import JointTarget
 
 if TYPE_CHECKING:
@@ -33,7 +35,8 @@ class Subgroup:
         label: "A", "B", …. It stays through reruns and is not reused.
         size: How many rows the rule picks, out of all rows.
         kl: KL(subgroup ‖ population) of the target, in nats.
-        score: share^gamma · kl.
+        score: share^gamma · kl. Under objective="mean", the shift of the mean, in standard
+            deviations, takes the place of kl.
         p_value: From the held-out rows: against the other rows, or the rest of the parent.
             None where they are too few to tell.
         supported: Whether `p_value` passes Holm's correction at 5% over the session's rules.
@@ -56,28 +59,35 @@ class Subgroup:
     liked: bool
     parent: str | None
     _trace: Trace | None = field(compare=False)
+    _objective: QualityName = field(compare=False)
     _gamma: float = field(compare=False)
-    _appraiser: Appraiser = field(compare=False)
+    _evaluator: RuleEvaluator = field(compare=False)
 
     def __repr__(self) -> str:
         return f"<Subgroup {self.label}: {self.rule} ({self.size:,} rows, score {self.score:.3g})>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "locked": dict(self.locked)}  # A read-only view does not pickle.
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, locked=MappingProxyType(state["locked"]))
+
     @property
     def mask(self) -> "pd.Series[bool]":
         """True for the rule's rows, on the index of the whole frame."""
-        return pd.Series(self._rows.mask, self._appraiser.study.table.frame.index, copy=True)
+        return pd.Series(self._rows, self._evaluator.split.table.frame.index, copy=True)
 
     @property
     def history(self) -> pd.DataFrame:
-        """The annealing, with a row for each recorded step and feature. Empty if there was none."""
-        return history_frame(self._trace, self._appraiser.study.table)
+        """The search, with a row for each recorded step and feature. Empty if there was none."""
+        return history_frame(self._trace, self._evaluator.split.table)
 
     def contributions(self) -> pd.DataFrame:
         """For each condition, the size and score of the rule without it."""
         rows = []
         for condition in self.rule.conditions:
             others = Rule(tuple(other for other in self.rule.conditions if other != condition))
-            without = self._appraiser.measure(others)
+            without = self._evaluator.measure(others, Rule(), self._objective)
             rows.append(
                 (condition.feature, str(condition), without.size, without.score(self._gamma))
             )
@@ -85,7 +95,7 @@ class Subgroup:
 
     def chart(self) -> "Chart":
         """An Altair chart of the subgroup's target against all rows."""
-        return chart_of((self,), self._appraiser)
+        return chart_of((self,), self._evaluator)
 
     def simulate(self, n: int, *, seed: int = 0) -> Any:
         """Draw `n` targets from the flow fitted to the subgroup.
@@ -94,19 +104,19 @@ class Subgroup:
         column takes only values that the table holds.
         """
         check_whole("n", n, least=0)
-        draws = self._appraiser.draw(self.rule, n, np.random.default_rng(seed))
-        return self._appraiser.study.table.target.as_given(draws)
+        draws = self._evaluator.draw(self.rule, n, np.random.default_rng(seed))
+        return self._evaluator.split.table.target.as_given(draws)
 
     @property
-    def _rows(self) -> Measure:
-        return self._appraiser.measure(self.rule)
+    def _rows(self) -> Bools:
+        return self._evaluator.mask(self.rule)
 
 
-def chart_of(subgroups: tuple[Subgroup, ...], appraiser: Appraiser) -> "Chart":
+def chart_of(subgroups: tuple[Subgroup, ...], evaluator: RuleEvaluator) -> "Chart":
     from syflow_widgets.charts.density import Group, density_chart  # Loads Altair.
 
-    target = appraiser.study.table.target
-    groups = [Group(each.label, str(each.rule), each._rows.mask) for each in subgroups]
+    target = evaluator.split.table.target
+    groups = [Group(each.label, str(each.rule), each._rows) for each in subgroups]
     if not isinstance(target, JointTarget):
         return density_chart(target, groups)
     from syflow_widgets.charts.joint_density import columns_chart, images_chart
@@ -118,7 +128,7 @@ def chart_of(subgroups: tuple[Subgroup, ...], appraiser: Appraiser) -> "Chart":
 
 def example_images(subgroup: Subgroup) -> Floats:
     """A few draws from the subgroup's flow, as rows of pixels. None if it has no image."""
-    target = subgroup._appraiser.study.table.target
-    if not (subgroup._rows.mask & target.known).any():
+    target = subgroup._evaluator.split.table.target
+    if not (subgroup._rows & target.known).any():
         return target.values[:0]
-    return subgroup._appraiser.draw(subgroup.rule, EXAMPLE_IMAGES, np.random.default_rng(0))
+    return subgroup._evaluator.draw(subgroup.rule, EXAMPLE_IMAGES, np.random.default_rng(0))

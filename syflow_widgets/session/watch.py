@@ -45,7 +45,7 @@ class Watch:
         loading = _loading(SEARCHES[request.options.method])
         if not loading.done():
             self._show(self._activity)
-        _ = request.study.grid  # Worth building while torch loads.
+        _ = request.split.discretizer  # Worth building while torch loads.
         while not wait([loading], POLL_SECONDS).done:
             self.check()
         search: Callable[[Request, Monitor], Found | None] = loading.result().search

@@ -1,1 +1,1 @@
-"""Target cells, scores, exact sweeps and hold-out tests, in NumPy."""
+"""Target bins, scores, exact sweeps and hold-out tests, in NumPy."""

@@ -13,31 +13,37 @@ def xlogx(counts: Numbers) -> Floats:
 
 
 def miller(counts: Numbers) -> Floats:
-    """k·log k, less the ½ by which it overshoots on average in a filled cell (Miller, 1955)."""
+    """k·log k, less the ½ by which it overshoots on average in a filled bin (Miller, 1955)."""
     return xlogx(counts) - 0.5 * np.minimum(counts, 1)
 
 
 def smoothed(counts: Numbers, population: Floats) -> Floats:
-    """Cell probabilities with one row per cell borrowed from the population, so none is zero."""
+    """Bin probabilities with one row per bin borrowed from the population, so none is zero."""
     padded = counts + len(population) * population
     probabilities: Floats = padded / padded.sum(axis=-1, keepdims=True)
     return probabilities
 
 
 def kl_divergence(subgroup: Ints, population: Ints) -> float:
-    """KL(subgroup ‖ population) in nats from cell counts. A random subgroup gets about 0."""
+    """KL(subgroup ‖ population) in nats from bin counts. A random subgroup gets about 0."""
     size = subgroup.sum()
     if size == 0:
         return 0.0
-    shares = np.maximum(population, 1) / population.sum()
-    nats = miller(subgroup).sum() - miller(size) - subgroup @ np.log(shares)
+    nats = histogram_nats(subgroup, np.maximum(population, 1) / population.sum())
     return max(float(nats - chance_nats(np.array([size]), population)[0]) / int(size), 0.0)
 
 
-def chance_nats(sizes: Numbers, population: Ints) -> Floats:
+def histogram_nats(counts: Numbers, shares: Floats) -> Floats:
+    """size · KL of counts [bins, ...] from the population's shares, with Miller's correction."""
+    expected = np.einsum("b...,b->...", counts, np.log(shares))
+    nats: Floats = miller(counts).sum(axis=0) - miller(counts.sum(axis=0)) - expected
+    return nats
+
+
+def chance_nats(sizes: Numbers, population: Numbers) -> Floats:
     """The bias that Miller's correction leaves in size · KL, for random subgroups of each size.
 
-    It matters for rare classes and small subgroups, and vanishes once all cells are well filled.
+    It matters for rare classes and small subgroups, and vanishes once all bins are well filled.
     """
     expected = np.outer(sizes, population / population.sum())
     nats: Floats = _excess(expected).sum(axis=1) - _excess(sizes)

@@ -15,7 +15,7 @@ FIRST_SHUFFLES = 499
 
 
 class Contrast(NamedTuple):
-    """Cell counts of a subgroup, and of the rows that it is compared with."""
+    """Bin counts of a subgroup, and of the rows that it is compared with."""
 
     inside: Ints
     outside: Ints

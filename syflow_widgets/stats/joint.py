@@ -1,7 +1,7 @@
-"""Cells for a joint target, where no one set of them can show every way of differing.
+"""Bins for a joint target, where no one set of them can show every way of differing.
 
 The log-ratio of two densities holds all that tells them apart, so KL(S ‖ P) of a joint target is
-the KL of that one number. Each subgroup therefore gets cells of its own, cut along its own ratio.
+the KL of that one number. Each subgroup therefore gets bins of its own, cut along its own ratio.
 A row's ratio comes from a model that never saw the row, so a random subgroup scores near 0.
 """
 
@@ -12,8 +12,8 @@ from typing import TypeAlias
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
-from syflow_widgets.stats.cells import Cells, equal_cuts
 from syflow_widgets.stats.embedding import JITTER_SEED, Embedding
+from syflow_widgets.stats.target_bins import TargetBins, equal_cuts
 from syflow_widgets.table import JointTarget, Target
 
 FOLDS = 3
@@ -31,23 +31,23 @@ Learner: TypeAlias = Callable[[Floats, Floats], Statistic]
 
 
 @dataclass(frozen=True, eq=False)
-class JointCells(Cells):
-    """Cells of the points of a joint target. `locate` gives the cell of any point."""
+class JointBins(TargetBins):
+    """Bins of the points of a joint target. `locate` gives the bin of any point."""
 
     embedding: Embedding
     locate: Callable[[Floats], Ints]
 
-    def carried_to(self, target: Target) -> Cells:
+    def carried_to(self, target: Target) -> TargetBins:
         codes = self.locate(self.embedding.points(target.values))
-        return Cells(self.count, np.where(target.known, codes, -1), None)
+        return TargetBins(self.count, np.where(target.known, codes, -1), None, self.is_ordered)
 
 
 class JointSpace:
-    """A joint target's points, and ways to cut them into cells. Only `rows` shape anything.
+    """A joint target's points, and ways to cut them into bins. Only `rows` shape anything.
 
     Attributes:
         points: [all rows, axes].
-        regions: Cells that serve no one subgroup: clusters of the points.
+        regions: Bins that serve no one subgroup: clusters of the points.
     """
 
     def __init__(self, target: JointTarget, rows: Ints) -> None:
@@ -65,18 +65,19 @@ class JointSpace:
         self._reach = 2 * float(self._distances(sample).min(axis=1).mean()) + 0.1
         terms = self._terms(sample)
         self._means, self._spreads = terms.mean(axis=0), terms.std(axis=0) + 1e-3
-        self.regions = self._cells(len(self._centres), self._region(self.points), self._region)
+        regions = self._region(self.points)
+        self.regions = self._bins(len(self._centres), regions, self._region, is_ordered=False)
 
     def basis(self, points: Floats) -> Floats:
         """Standardised terms [points, terms] that can express shifts, spreads, slopes and lumps."""
         return np.asarray((self._terms(points) - self._means) / self._spreads)
 
-    def along(self, weights: Floats, among: Bools) -> Cells:
-        """Cells along one direction of the basis."""
+    def along(self, weights: Floats, among: Bools) -> TargetBins:
+        """Bins along one direction of the basis."""
         return self._cut(lambda points: self._weighed(points, weights), among)
 
-    def contrast(self, inside: Bools, among: Bools, learn: Learner | None = None) -> Cells:
-        """Cells along the log-ratio of `inside` to the rest of `among`."""
+    def contrast(self, inside: Bools, among: Bools, learn: Learner | None = None) -> TargetBins:
+        """Bins along the log-ratio of `inside` to the rest of `among`."""
         rows = self._rows[among[self._rows]]
         folds = _folds(len(self.points))
         ratios = []
@@ -111,15 +112,23 @@ class JointSpace:
         batches = np.array_split(points, len(points) // BATCH + 1)
         return np.concatenate([self.basis(batch) @ weights for batch in batches])
 
-    def _cut(self, statistic: Statistic, among: Bools) -> Cells:
+    def _cut(self, statistic: Statistic, among: Bools) -> TargetBins:
         values = statistic(self.points)
         rows = self._rows[among[self._rows]]
         cuts = equal_cuts(values[rows if len(rows) else self._rows])
         codes = cuts.searchsorted(values, "right")
-        return self._cells(len(cuts) + 1, codes, lambda p: cuts.searchsorted(statistic(p), "right"))
+        return self._bins(
+            len(cuts) + 1,
+            codes,
+            lambda p: cuts.searchsorted(statistic(p), "right"),
+            is_ordered=True,
+        )
 
-    def _cells(self, count: int, codes: Ints, locate: Callable[[Floats], Ints]) -> Cells:
-        return JointCells(count, np.where(self._known, codes, -1), None, self._embedding, locate)
+    def _bins(
+        self, count: int, codes: Ints, locate: Callable[[Floats], Ints], is_ordered: bool
+    ) -> TargetBins:
+        codes = np.where(self._known, codes, -1)
+        return JointBins(count, codes, None, is_ordered, self._embedding, locate)
 
     def _region(self, points: Floats) -> Ints:
         return np.asarray(self._distances(points).argmin(axis=1))

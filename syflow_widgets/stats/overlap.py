@@ -9,10 +9,10 @@ from syflow_widgets.arrays import Bools
 from syflow_widgets.stats.coding import differ
 from syflow_widgets.stats.joint import JointSpace
 from syflow_widgets.table import Target
-from syflow_widgets.table.grid import bin_starts
+from syflow_widgets.table.discretizer import bin_starts
 
 Kind = Literal["exception", "redundant", "uncertain", "dominated", "interaction"]
-# Few cells, since each one more is one more probability that a difference has to pay for.
+# Few bins, since each one more is one more probability that a difference has to pay for.
 QUANTILES = np.arange(1, 5) / 5
 
 
@@ -70,7 +70,7 @@ def overlap_of(first: Bools, second: Bools, target: Target | JointSpace) -> Over
 
 
 def _differ(first: Bools, second: Bools, target: Target | JointSpace) -> bool:
-    """Whether the targets of two sets of rows differ, on the cells or classes that they fill."""
+    """Whether the targets of two sets of rows differ, on the bins or classes that they fill."""
     if isinstance(target, JointSpace):
         codes = target.contrast(first, first | second).codes
         target = Target("log-ratio", None, "numeric", np.where(codes < 0, np.nan, codes))
@@ -82,5 +82,5 @@ def _differ(first: Bools, second: Bools, target: Target | JointSpace) -> bool:
         cuts = np.unique(pooled)[1:]
     else:
         cuts = pooled[bin_starts(pooled, QUANTILES)]
-    cells = (np.searchsorted(cuts, values, side="right") for values in parts)
-    return differ(*(np.bincount(each, minlength=len(cuts) + 1) for each in cells))
+    bins = (np.searchsorted(cuts, values, side="right") for values in parts)
+    return differ(*(np.bincount(each, minlength=len(cuts) + 1) for each in bins))

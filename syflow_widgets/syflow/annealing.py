@@ -1,117 +1,172 @@
 """Algorithm 1 of the paper: rules and flows learn in turn while the temperature falls."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from syflow_widgets.arrays import Floats, Numbers
+from syflow_widgets import tuning
+from syflow_widgets.arrays import Bools, Floats, Numbers
 from syflow_widgets.search.options import Schedule
-from syflow_widgets.stats.objective import Objective
-from syflow_widgets.stats.sample import Sample
+from syflow_widgets.search.quality_search import QualitySearch
+from syflow_widgets.search.sample import Box
+from syflow_widgets.stats.row_statistics import RowStatistics
 from syflow_widgets.syflow.adam import Adam
-from syflow_widgets.syflow.flows import ClassShares, SplineFlows, learn
-from syflow_widgets.syflow.soft_rule import SoftRules, Terms, open_parameters
+from syflow_widgets.syflow.devices import float_type
+from syflow_widgets.syflow.soft_rule import SoftRules
+from syflow_widgets.syflow.sparse import SparseMatrix, with_transpose
+from syflow_widgets.syflow.terms import Terms
 
 STEPS_PER_ROUND = 4
-FLOWS_WAIT = 0.1  # The share of the steps in which the rules catch up with their tilted flows.
-COLDEST_IN_FLOAT32 = 0.0125
-
-
-def size_corrected_kl(counts: Tensor, ratio: Tensor, gamma: float) -> Tensor:
-    """Eq. 9, share^γ · Σ s·r / Σ s, from soft counts that are shares of the population."""
-    return counts.sum(dim=1) ** (gamma - 1) * (counts * ratio).sum(dim=1)
-
-
-def cell_gains(counts: Tensor, ratio: Tensor, gamma: float) -> Tensor:
-    """The gradient of Eq. 9 in the counts: a row is worth having if its r beats (1 − γ)·KL."""
-    shares = counts.sum(dim=1, keepdim=True)
-    kl = (counts * ratio).sum(dim=1, keepdim=True) / shares
-    return shares ** (gamma - 1) * (ratio - (1 - gamma) * kl)
+# How far outside the data an open edge begins, and how far it may go, in temperatures.
+FIRST_SLACK, MOST_SLACK = 1.5, 3.0
+PRUNING_BATCH = 32
 
 
 class Round(NamedTuple):
-    """All starts after a few steps, copied to the host. Arrays have a row for each start."""
+    """All starts after a few steps at one temperature. Arrays have a row for each start."""
 
     step: int
     temperature: float
-    parameters: Floats
-    densities: Floats
-    objectives: Floats
-    shares: Floats
+    edges: Floats
+    histograms: Floats
+    gross: Floats
+    net: Floats
 
 
 class Annealing:
-    """Many starts on one sample, each with a soft rule and a flow, all on one device."""
+    """Many starts on one sample. The rows stay on the device, and only their sums leave it."""
 
     def __init__(
         self,
-        sample: Sample,
-        terms: Terms,
-        objective: Objective,
-        tilts: Floats,
-        *,
-        row_shares: Floats,
-        has_classes: bool,
+        search: QualitySearch,
+        starts: Sequence[Box],
+        shown: RowStatistics,
         schedule: Schedule,
-        random: np.random.Generator,
         device: torch.device,
     ) -> None:
-        """`row_shares` is the share of the population that each row of `sample` stands for."""
-        dtype = torch.float32 if schedule.end_temperature >= COLDEST_IN_FLOAT32 else torch.float64
+        """`search` has the sample and its objective. Each round has the histograms of `shown`."""
+        self._search, self._schedule, self._device = search, schedule, device
+        self._dtype = float_type(device, schedule.end_temperature)
+        self.terms = terms = Terms(search.sample, search.limits)
+        self._rules = SoftRules(terms, self._dtype, device)
+        self._to_rows, self._to_sums = self._matrices(search.sample.statistics)
+        self._to_histograms = self._matrices(shown)[1]
 
-        def put(values: Numbers) -> Tensor:
-            return torch.tensor(values, dtype=dtype, device=device)
-
-        self._schedule, self._gamma = schedule, objective.gamma
-        self._cells = put(np.eye(sample.target_cells)[sample.cells] * row_shares[:, None])
-        population = put(objective.population / objective.population.sum())
-        self._reference = put(objective.reference)
-        self._lean = int(np.sign(objective.leans[0, -1])) if len(objective.leans) else 0
-
-        parameters = open_parameters(terms, len(sample.features), len(tilts), random)
-        columns = torch.tensor(terms.columns, device=device)
-        self.rules = SoftRules(columns, put(terms.on_rows(sample)), put(parameters))
-        self.flows = (ClassShares if has_classes else SplineFlows)(population, put(tilts))
-        self._rule_steps = Adam(self.rules.parameters, schedule.rule_learning_rate)
-        self._flow_steps = Adam(self.flows.parameters, schedule.flow_learning_rate)
+        slack = FIRST_SLACK * schedule.start_temperature
+        self._edges = self._put(np.array([terms.edges_of(box, slack) for box in starts]))
+        self._shallowest, self._deepest = (
+            self._put(e[None]) for e in (terms.shallowest, terms.deepest)
+        )
+        self._is_pruned = torch.zeros_like(self._edges, dtype=torch.bool)
+        self._adam = Adam(self._edges, schedule.rule_learning_rate)
+        self._gains: Tensor | None = None
+        self._set_temperature(schedule.start_temperature)
 
     def rounds(self) -> Iterator[Round]:
-        """Anneal. The host waits for the device once a round, and never inside one."""
+        """The starts as they begin, and then after every few steps."""
         schedule = self._schedule
         cooling = schedule.end_temperature / schedule.start_temperature
+        yield self._round(0)
         for done in range(0, schedule.steps, STEPS_PER_ROUND):
             step = min(done + STEPS_PER_ROUND, schedule.steps)
-            temperature = schedule.start_temperature * cooling ** (step / schedule.steps)
-            self.rules.set_temperature(temperature)
-            log_cells = self.flows.log_cells()
-            ratio = log_cells.detach() - self._reference.log()
-            counts = self.step_rules(ratio, step - done)
-            shares = counts.sum(dim=1)
-            if step > FLOWS_WAIT * schedule.steps:
-                learn(self.flows, self._flow_steps, log_cells, counts)
-            objectives = size_corrected_kl(counts, ratio, self._gamma)
-            figures = self.rules.parameters, log_cells.detach().exp(), objectives, shares
-            yield Round(step, temperature, *(f.to("cpu", copy=True).numpy() for f in figures))
+            progress = step / schedule.steps
+            self._set_temperature(schedule.start_temperature * cooling**progress)
+            self._adam.learning_rate = schedule.rule_learning_rate * cooling ** (progress / 2)
+            self._ascend(step - done, charged=min(progress / tuning.EXPLORING_SHARE, 1))
+            if progress >= tuning.EXPLORING_SHARE:
+                while self._prune() and step == schedule.steps:
+                    pass
+            yield self._round(step)
 
-    def step_rules(self, ratio: Tensor, steps: int) -> Tensor:
-        """Move the rules under fixed log-ratios, and return their soft counts: [starts, cells]."""
-        earnings = self._one_way(ratio)
-        # Uncentred, an ill-fitted flow makes the average row a loss, and the rule shrinks away.
-        earnings = earnings - (earnings * self._reference).sum(dim=1, keepdim=True)
-        gains = cell_gains(self._counts(), earnings, self._gamma) @ self._cells.T
+    def _ascend(self, steps: int, charged: float) -> None:
+        search, in_use = self._search, self._in_use()
+        cost, length = self.terms.complexity(in_use, search.penalty)
+        marginal_costs = self._put(self.terms.marginal_costs(in_use, search.penalty))
         for _ in range(steps):
-            self._rule_steps.ascend(self.rules.gradient(gains))
-            self.rules.constrain()
-        return self._counts()
+            membership = self._rules.membership(self._edges)
+            softness = (membership.sum(dim=0) + 1) / (membership.square().sum(dim=0) + 1)
+            sums = self._sums(membership)
+            scores = search.objective.score(sums, charged * cost, length, _on_host(softness))
+            gains = self._put(scores.gradient())
+            if self._gains is not None:
+                gains = self._gains.lerp_(gains, min(self._schedule.flow_learning_rate, 1))
+            self._gains = gains
+            gradient = self._rules.gradient(self._edges, membership, self._to_rows @ gains)
+            # A smooth count of the terms in use: how far each shuts out its deepest rows.
+            use = torch.sigmoid((self._deepest - self._edges) / self._temperature)
+            prices = self._put(
+                scores.price[:, None] * charged * tuning.ENTRY_BARRIER / self._temperature
+            )
+            self._adam.ascend(gradient + prices * marginal_costs * use * (1 - use))
+            self._constrain()
 
-    def _counts(self) -> Tensor:
-        return self.rules.membership() @ self._cells + 1e-9
+    def _prune(self) -> bool:
+        """Open for good, in each rule that has one, the condition or bound that pays least."""
+        in_use = self._in_use()
+        rules, gone = self.terms.removable(in_use)
+        gone_here = torch.tensor(gone.T, device=self._device)
+        own = self._edges[:, torch.tensor(rules, device=self._device)]
+        edges = torch.cat([self._edges, torch.where(gone_here, self._open, own)], dim=1)
+        in_use = np.vstack([in_use, in_use[rules] & ~gone])
+        batches = torch.split(edges, PRUNING_BATCH, dim=1)
+        # Rounded, since a soft rule is diluted, and a faint one would seem not to pay.
+        sums = np.vstack([self._sums(self._rules.membership(batch).round_()) for batch in batches])
+        costs, lengths = self.terms.complexity(in_use, self._search.penalty)
+        scores, count = self._search.objective.score(sums, costs, lengths), self._edges.shape[1]
+        shorter = scores.net[count:]
+        is_real = self._search.objective.separates(
+            sums[rules], sums[count:], costs[rules] - costs[count:]
+        )
+        may_go = (shorter > scores.unconstrained[rules]) | ((shorter > -np.inf) & ~is_real)
+        may_go |= lengths[rules] > self._search.limits.room
 
-    def _one_way(self, ratio: Tensor) -> Tensor:
-        """With a direction, no cell earns more than one that lies further that way."""
-        if self._lean > 0:
-            return ratio.flip(1).cummin(dim=1).values.flip(1)
-        return ratio.cummin(dim=1).values if self._lean < 0 else ratio
+        pruned = np.zeros((count, gone.shape[1]), dtype=bool)
+        for way in np.argsort(shorter, kind="stable"):
+            if may_go[way]:
+                pruned[rules[way]] = gone[way]
+        self._is_pruned |= torch.tensor(pruned.T, device=self._device)
+        self._constrain()
+        return bool(pruned.any())
+
+    def _round(self, step: int) -> Round:
+        membership = self._rules.membership(self._edges)
+        complexity = self.terms.complexity(self._in_use(), self._search.penalty)
+        scores = self._search.objective.score(self._sums(membership), *complexity)
+        edges, histograms = _on_host(self._edges), _on_host(self._to_histograms @ membership)
+        return Round(step, self._temperature, edges, histograms, scores.gross, scores.net)
+
+    def _set_temperature(self, temperature: float) -> None:
+        self._temperature = temperature
+        self._rules.set_temperature(temperature)
+        self._open = self._deepest + MOST_SLACK * temperature
+        self._shut = self._shallowest - MOST_SLACK * temperature
+        self._constrain()
+
+    def _constrain(self) -> None:
+        """Keep each edge near enough to the data that a gradient still reaches it."""
+        self._edges.clamp_(torch.where(self._is_pruned, self._open, self._shut), self._open)
+
+    def _in_use(self) -> Bools:
+        return np.asarray(_on_host(self._deepest - self._edges) > 0)
+
+    def _sums(self, membership: Tensor) -> Floats:
+        return _on_host(self._to_sums @ membership)
+
+    def _matrices(self, statistics: RowStatistics) -> tuple[SparseMatrix, SparseMatrix]:
+        """The rows' statistics as [rows, sums], and as [sums, rows]."""
+        depth, device = statistics.depth, self._device
+        groups = torch.tensor(statistics.groups, dtype=torch.int64, device=device)
+        columns = depth * groups[:, None] + torch.arange(depth, device=device)
+        values = None if statistics.values is None else self._put(statistics.values.T)
+        return with_transpose(columns, values, statistics.width)
+
+    def _put(self, values: Numbers) -> Tensor:
+        """The host has a row for each start, and the device a column."""
+        return torch.tensor(np.ascontiguousarray(values.T), dtype=self._dtype, device=self._device)
+
+
+def _on_host(values: Tensor) -> Floats:
+    return np.asarray(values.cpu().numpy().T.astype(float))

@@ -1,39 +1,65 @@
-"""Where the annealing runs, and how much of the table it takes on there."""
+"""Where a search runs, and how much of the table it takes on there."""
 
 from dataclasses import dataclass
 
 import torch
 
-# Below this many values the annealing is a few hundred tiny kernels, which a GPU does not speed up.
-CUDA_FROM_VALUES = 500_000
+# Below this many values a search is a few thousand tiny kernels, which a GPU does not speed up.
+GPU_FROM_VALUES = 500_000
+COLDEST_IN_FLOAT32 = 0.01  # Below this temperature, the soft rule's exponentials overflow.
 
 
 @dataclass(frozen=True)
 class Effort:
-    """The most rows, features and starts to anneal."""
+    """The most that is annealed.
+
+    Attributes:
+        rows, row_share: This many rows, or this share of them if that is more.
+        bins_in_torch: Whether features are binned by torch. On a CPU, NumPy is twice as fast.
+    """
 
     rows: int
+    row_share: float
     features: int
     starts: int
+    bins_in_torch: bool
 
 
-CPU_EFFORT = Effort(rows=6_000, features=16, starts=8)
-CUDA_EFFORT = Effort(rows=40_000, features=48, starts=64)
+CPU_EFFORT = Effort(rows=24_000, row_share=1 / 6, features=16, starts=12, bins_in_torch=False)
+GPU_EFFORT = Effort(rows=100_000, row_share=1 / 3, features=24, starts=32, bins_in_torch=True)
 
 
 def choose_device(name: str, values: int) -> torch.device:
     """The device that was asked for, or for "auto" the one that suits a table of this size."""
     if name == "auto":
-        use_cuda = values >= CUDA_FROM_VALUES and torch.cuda.is_available()
-        return torch.device("cuda" if use_cuda else "cpu")
+        gpus = (kind for kind in ("cuda", "mps") if values >= GPU_FROM_VALUES and _count(kind))
+        return torch.device(next(gpus, "cpu"))
     device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= (count := torch.cuda.device_count()):
+    if device.type != "cpu" and (device.index or 0) >= (count := _count(device.type)):
         raise ValueError(
-            f"device={name!r} is not there: torch {torch.__version__} sees {count} CUDA devices. "
-            "Pass device='auto' or device='cpu'."
+            f"device={name!r} is not there: torch {torch.__version__} sees {count} "
+            f"{device.type.upper()} devices. Pass device='auto' or device='cpu'."
         )
     return device
 
 
 def effort_on(device: torch.device) -> Effort:
-    return CUDA_EFFORT if device.type == "cuda" else CPU_EFFORT
+    return CPU_EFFORT if device.type == "cpu" else GPU_EFFORT
+
+
+def float_type(device: torch.device, temperature: float) -> torch.dtype:
+    """The narrowest type in which the soft rule can be this cold."""
+    if temperature >= COLDEST_IN_FLOAT32:
+        return torch.float32
+    if device.type == "mps":
+        raise ValueError(
+            f"end_temperature={temperature} needs float64, which MPS lacks. Raise it to "
+            f"{COLDEST_IN_FLOAT32}, or pass device='cpu'."
+        )
+    return torch.float64
+
+
+def _count(kind: str) -> int:
+    if kind == "mps":
+        return int(torch.backends.mps.is_available())
+    return max(torch.cuda.device_count(), 1) if torch.cuda.is_available() else 0

@@ -1,8 +1,9 @@
-"""The subgroups' target distributions, one for each start. All use of nflows is here."""
+"""The flows that are trained by gradient, to draw from and for joint targets. nflows stays here."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,7 +18,7 @@ from syflow_widgets.syflow.adam import Adam
 
 KNOTS = 8
 FIT_STEPS = 60
-FLOOR = 1e-5  # No cell is impossible, so that every log-ratio is finite.
+FLOOR = 1e-5  # No bin is impossible, so that every log-ratio is finite.
 JOINT_STEPS = 80
 JOINT_BATCH = 256  # Of each group.
 JOINT_HIDDEN = 32
@@ -25,69 +26,33 @@ JOINT_NOISE = 2.0
 UNIT_SLOPE = math.log(math.e - 1)  # nflows passes slopes through a softplus.
 
 
-class Densities(Protocol):
-    parameters: Tensor
+def fit_spline(counts: Ints, population: Ints) -> Floats:
+    """The bin probabilities of a rational-quadratic spline flow (Durkan et al., 2019).
 
-    def log_cells(self) -> Tensor:
-        """The log-probability of each cell: [starts, cells]."""
-
-
-class SplineFlows:
-    """Rational-quadratic spline flows (Durkan et al., 2019) on the target's own CDF.
-
-    The population is uniform there, so it needs no flow. A spline from [0, 1] to a uniform base is
-    the subgroup's CDF, and a cell's probability is the difference of that CDF across the cell.
+    On the population's CDF the population is uniform. A spline from there to a uniform base is the
+    subgroup's CDF, and a bin's probability is the difference of that CDF across the bin.
     """
+    shares = population / population.sum()
+    inner_edges = shares.cumsum()[:-1].clip(0, 1)  # nflows raises just outside [0, 1].
+    middles = inner_edges.searchsorted((np.arange(KNOTS) + 0.5) / KNOTS)
+    heights = np.log((counts + shares) / shares.clip(FLOOR))[middles].clip(np.log(FLOOR))
+    initial = np.concatenate([np.zeros(KNOTS), heights, np.full(KNOTS + 1, UNIT_SLOPE)])
 
-    def __init__(self, population: Tensor, tilts: Tensor) -> None:
-        """Start from `population` [cells] times exp(`tilts`) [starts, cells]."""
-        edges = population.cumsum(0)[:-1].clamp(0, 1)  # nflows raises just outside [0, 1].
-        middles = (torch.arange(KNOTS, device=edges.device, dtype=edges.dtype) + 0.5) / KNOTS
-        heights = tilts[:, torch.bucketize(middles, edges)]
-        slopes = heights.new_full((len(tilts), KNOTS + 1), UNIT_SLOPE)
-        self.parameters = torch.cat(
-            [torch.zeros_like(heights), heights, slopes], dim=1
-        ).requires_grad_()
-        self._edges = edges.expand(len(tilts), -1)
-
-    def log_cells(self) -> Tensor:
-        at_each_edge = self.parameters[:, None].expand(-1, self._edges.shape[1], -1)
-        widths, heights, slopes = at_each_edge.tensor_split([KNOTS, 2 * KNOTS], dim=2)
-        cdf: Tensor = rational_quadratic_spline(self._edges, widths, heights, slopes)[0]
-        ends = cdf.new_zeros(len(cdf), 1)
+    def log_bins() -> Tensor:
+        at_each_edge = parameters.expand(len(edges), -1).tensor_split([KNOTS, 2 * KNOTS], dim=1)
+        cdf: Tensor = rational_quadratic_spline(edges, *at_each_edge)[0]
+        ends = cdf.new_zeros(1)
         return (cdf.diff(prepend=ends, append=ends + 1).clamp(min=0) + FLOOR).log()
 
-
-class ClassShares:
-    """A class target needs no flow: its distribution is a share for each class."""
-
-    def __init__(self, population: Tensor, tilts: Tensor) -> None:
-        self.parameters = (population.log() + tilts).requires_grad_()
-
-    def log_cells(self) -> Tensor:
-        return self.parameters.log_softmax(dim=1)
-
-
-def learn(densities: Densities, adam: Adam, log_cells: Tensor, counts: Tensor) -> None:
-    """One step up the mean log-likelihood of each start's counts [starts, cells]."""
-    likelihood = (counts / counts.sum(dim=1, keepdim=True) * log_cells).sum()
-    adam.ascend(*torch.autograd.grad(likelihood, densities.parameters))
-
-
-def fit_cells(counts: Ints, population: Ints) -> Floats:
-    """The cell probabilities of a spline flow fitted to one subgroup's counts."""
-    shares = population / population.sum()
-    tilt = np.log((counts + shares) / shares)
-    on_cpu = (
-        torch.tensor(each, dtype=torch.float64, device="cpu") for each in (shares, tilt, counts)
-    )
-    population_shares, tilts, observed = on_cpu
-    flow = SplineFlows(population_shares, tilts[None])
-    adam = Adam(flow.parameters, learning_rate=0.1)
-    with torch.enable_grad():
+    with _with_gradients():
+        parameters, edges, observed = (
+            torch.tensor(each, dtype=torch.float64, device="cpu")
+            for each in (initial, inner_edges, counts / counts.sum())
+        )
+        adam = Adam(parameters.requires_grad_(), learning_rate=0.1)
         for _ in range(FIT_STEPS):
-            learn(flow, adam, flow.log_cells(), observed[None])
-    fitted: Floats = flow.log_cells().softmax(dim=1)[0].detach().numpy()
+            adam.ascend(*torch.autograd.grad(observed @ log_bins(), parameters))
+    fitted: Floats = log_bins().softmax(dim=0).detach().numpy()
     return fitted
 
 
@@ -95,31 +60,36 @@ class JointFlow:
     """A masked autoregressive flow (Papamakarios et al., 2017), fitted to groups of points.
 
     The groups share one flow and differ in its context, so equal groups get equal densities.
-    It is too small to gain from a GPU.
     """
 
-    def __init__(self, groups: Sequence[Floats], check: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self,
+        groups: Sequence[Floats],
+        device: torch.device | str = "cpu",
+        check: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._device = device
         self._random, self._axes = np.random.default_rng(0), groups[0].shape[1]
         self._contexts = np.eye(len(groups))
-        with torch.device("cpu"), _OwnGenerator():
-            layers = [self._layer(), transforms.ReversePermutation(self._axes), self._layer()]
-            self._flow = transforms.CompositeTransform(layers).float()
-        with torch.enable_grad():
+        with _with_gradients():
+            with torch.device("cpu"), _OwnGenerator():
+                layers = [self._layer(), transforms.ReversePermutation(self._axes), self._layer()]
+            self._flow = transforms.CompositeTransform(layers).float().to(device)
             self._fit(groups, check)
 
     def log_ratio(self, points: Floats) -> Floats:
         """The log-density of the first group, less that of the second."""
         with torch.no_grad():
             first, second = (self._log_density(points, np.full(len(points), g)) for g in (0, 1))
-        ratio: Floats = (first - second).numpy()
+        ratio: Floats = (first - second).cpu().numpy()
         return ratio
 
     def sample(self, count: int, random: np.random.Generator) -> Floats:
         """Points drawn from the density of the first group."""
-        noise = _on_cpu(random.normal(size=(count, self._axes)))
+        noise = self._put(random.normal(size=(count, self._axes)))
         with torch.no_grad():
-            points: Tensor = self._flow.inverse(noise, _on_cpu(self._contexts[[0] * count]))[0]
-        return points.numpy()
+            points: Tensor = self._flow.inverse(noise, self._put(self._contexts[[0] * count]))[0]
+        return points.cpu().numpy()
 
     def _layer(self) -> Any:
         return transforms.MaskedAffineAutoregressiveTransform(
@@ -143,9 +113,12 @@ class JointFlow:
             adam.ascend(parameters_to_vector(torch.autograd.grad(likelihood, weights)))
 
     def _log_density(self, points: Floats, groups: Ints) -> Tensor:
-        noise, log_slope = self._flow(_on_cpu(points), _on_cpu(self._contexts[groups]))
+        noise, log_slope = self._flow(self._put(points), self._put(self._contexts[groups]))
         density: Tensor = log_slope - noise.square().sum(dim=1) / 2
         return density
+
+    def _put(self, values: Floats) -> Tensor:
+        return torch.tensor(values, dtype=torch.float32, device=self._device)
 
 
 class _OwnGenerator(TorchFunctionMode):
@@ -160,5 +133,8 @@ class _OwnGenerator(TorchFunctionMode):
         return func(*args, **kwargs or {})
 
 
-def _on_cpu(values: Floats) -> Tensor:
-    return torch.tensor(values, dtype=torch.float32, device="cpu")
+@contextmanager
+def _with_gradients() -> Iterator[None]:
+    """Whatever mode the caller's own torch code is in."""
+    with torch.inference_mode(False), torch.enable_grad():
+        yield

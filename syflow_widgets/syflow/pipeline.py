@@ -1,51 +1,60 @@
 """One search for one rule: screen the features, anneal many starts, and finish exactly."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import torch
 
-from syflow_widgets.arrays import Floats, Ints
 from syflow_widgets.rules import Rule
-from syflow_widgets.search.draft import Draft
+from syflow_widgets.search.options import Schedule
 from syflow_widgets.search.problem import Problem
+from syflow_widgets.search.refiner import BoundRefiner
 from syflow_widgets.search.request import Found, Monitor, Request
+from syflow_widgets.search.sample import Box
 from syflow_widgets.search.trace import Frame, Trace
-from syflow_widgets.stats.divergence import smoothed
-from syflow_widgets.stats.sample import Box, Sample
-from syflow_widgets.stats.sweep import Sweeper
-from syflow_widgets.syflow import starts
+from syflow_widgets.stats.row_statistics import RowStatistics
 from syflow_widgets.syflow.annealing import Annealing
 from syflow_widgets.syflow.devices import choose_device, effort_on
-from syflow_widgets.syflow.finish import Candidate, best_first, finish, simple_starts
+from syflow_widgets.syflow.projection import project
 from syflow_widgets.syflow.recording import Recording
-from syflow_widgets.syflow.scouting import scout
-from syflow_widgets.syflow.screening import dependence, interacting_pairs
-from syflow_widgets.syflow.soft_rule import Terms
+from syflow_widgets.syflow.screening import Screened, screen
 
-FINISHED_STARTS = 6  # Of the annealed kind, and as many of the simple kind.
-PAIRS = 2
-HASTE = 4  # For a rerun, which has the old rule as a start, and for a sketch.
+RERUN_DIVISOR = 2  # A rerun has the old rule as a start, so it takes fewer steps and starts.
+ROUGH_DIVISOR = 3  # For the rough rules that say how a joint target differs.
 
 
 def search(request: Request, monitor: Monitor) -> Found | None:
     """The best rule that meets the request, or None if none does."""
-    problem = Problem(request)
-    device = choose_device(request.options.device, len(problem.rows) * len(request.free))
-    hint, haste = request.previous, HASTE if request.previous else 1
-
-    def sketch(rough: Problem) -> Found | None:
-        return Search(rough, _Unwatched(monitor.check), device, None, HASTE).run()
-
+    problem, asked = Problem(request), request.options.device
+    device = choose_device(asked, len(problem.rows) * len(request.free))
     try:
-        with torch.enable_grad():
-            if request.study.space and request.free and not problem.is_hopeless:
-                problem, hint = scout(problem, request.study.space, sketch, monitor.check)
-            return Search(problem, monitor, device, hint, haste).run()
-    except torch.cuda.OutOfMemoryError as error:
-        raise MemoryError(f"{device} ran out of memory. Try configure(device='cpu').") from error
+        return _search_on(device, problem, monitor)
+    except RuntimeError as error:  # As torch reports all faults of a device.
+        if asked == "auto" and device.type != "cpu":
+            cause = str(error).partition("\n")[0] or type(error).__name__
+        elif isinstance(error, torch.cuda.OutOfMemoryError):
+            raise MemoryError(
+                f"{device} ran out of memory. Try configure(device='cpu')."
+            ) from error
+        else:
+            raise
+    found = _search_on(torch.device("cpu"), problem, monitor)
+    note = f"The search ran on the CPU, because {device.type.upper()} failed: {cause}"
+    return found and replace(found, note=note)
+
+
+def _search_on(device: torch.device, problem: Problem, monitor: Monitor) -> Found | None:
+    request = problem.request
+    hint, divisor = request.previous, RERUN_DIVISOR if request.previous else 1
+
+    def rough_search(rough: Problem) -> Found | None:
+        return _run(rough, _Unwatched(monitor.check), device, None, ROUGH_DIVISOR)
+
+    if request.split.space and request.free and not problem.is_hopeless:
+        problem, hint = project(problem, request.split.space, rough_search, device, monitor.check)
+    return _run(problem, monitor, device, hint, divisor)
 
 
 class _Unwatched:
@@ -63,112 +72,72 @@ class _Unwatched:
     finishing = check
 
 
+def _run(
+    problem: Problem, monitor: Monitor, device: torch.device, hint: Rule | None, divisor: int
+) -> Found | None:
+    """`hint` is one more start. The steps and the starts are divided by `divisor`."""
+    if not problem.request.free or problem.is_hopeless:
+        fixed = problem.request.fixed
+        return Found(fixed, None) if problem.accepts(fixed) else None
+    effort, schedule = effort_on(device), problem.request.options.schedule
+    effort = replace(effort, starts=effort.starts // divisor)
+    screened = screen(problem, hint, device, effort, monitor.check)
+    if not screened.starts:
+        return None
+    schedule = replace(schedule, steps=max(schedule.steps // divisor, 1))
+    return Search(screened, schedule, device, monitor).run()
+
+
 class Search:
+    """Anneals the starts, and makes a rule of the best one."""
+
     def __init__(
-        self,
-        problem: Problem,
-        monitor: Monitor,
-        device: torch.device,
-        hint: Rule | None,
-        haste: int,
+        self, screened: Screened, schedule: Schedule, device: torch.device, monitor: Monitor
     ) -> None:
-        """`hint` is one more start for the finish. `haste` divides the steps and the starts."""
-        self.problem, self.monitor, self.device, self.hint = problem, monitor, device, hint
-        request, self.effort = problem.request, effort_on(device)
-        self.has_classes = problem.table.target.kind == "class"
-        self.random = np.random.default_rng([request.options.seed, request.attempt])
-        schedule = request.options.schedule
-        self.schedule = replace(schedule, steps=max(schedule.steps // haste, 1))
-        self.finished_starts = math.ceil(FINISHED_STARTS / haste)
+        self._problem, sample, columns, self._starts = screened
+        self._schedule, self._device, self._monitor = schedule, device, monitor
+        self._narrow = self._wide = self._problem.search_on(sample.with_columns(columns))
+        if len(columns) < len(sample.features):
+            self._wide = self._problem.search_on(sample)
 
     def run(self) -> Found | None:
-        problem, check = self.problem, self.monitor.check
-        if not problem.request.free or problem.is_hopeless:
-            fixed = problem.request.fixed
-            return Found(fixed, None) if problem.accepts(fixed) else None
-        sweeper, seeds = self.screen()
-        recording = self.anneal(sweeper)
-        boxes = (_shortened(box, sweeper) for box in recording.boxes())
-        candidates = best_first(
-            Candidate(sweeper.score(box), box, "annealing", start)
-            for start, box in enumerate(boxes)
-        )
-        best_start = candidates[0].start or 0
-        if self.schedule.finish:
-            self.monitor.finishing()
-            columns = np.searchsorted(problem.sample.features, sweeper.sample.features)
-            sweeper = problem.sweeper(problem.soft_sample.with_columns(columns))
-            seeds += simple_starts(problem, sweeper, self.finished_starts, check)
-            candidates = finish(problem, sweeper, candidates[: self.finished_starts] + seeds, check)
-        for score, box, source, start in candidates:
-            if score == -np.inf:
-                break
-            draft = Draft(box, problem)
-            if self.schedule.finish:
-                draft.settle(check)
-            else:
-                draft.tidy()
-            if problem.accepts(rule := draft.rule()):
-                frames = recording.frames(best_start if start is None else start)
-                return Found(rule, Trace(frames, source, self.schedule.finish, str(self.device)))
+        recording, annealed = self._anneal()
+        if self._schedule.finish:
+            self._monitor.finishing()
+        # If no annealed rule keeps to the limits, a start as it began may.
+        for rounds, boxes in (recording.rounds, annealed), (recording.rounds[:1], self._starts):
+            scores = np.array([*map(self._narrow.score, boxes)])
+            for start in np.argsort(-scores, kind="stable").tolist():
+                rules = self._rules_from(boxes[start])
+                if rules and self._problem.accepts(rules[-1]):
+                    frames = [recording.soft_frame(each, start) for each in rounds]
+                    frames += recording.crisp_frames(rules if self._schedule.finish else [], start)
+                    fixed, device = self._problem.request.fixed, str(self._device)
+                    return Found(rules[-1], Trace(tuple(frames), fixed, rules[0], device))
         return None
 
-    def screen(self) -> tuple[Sweeper, list[Candidate]]:
-        """A sweeper on the columns worth annealing, and the starts that came to light."""
-        sample = self.problem.sample
-        self.monitor.check()
-        table = sample.table(np.arange(len(sample.cells)))
-        self.monitor.check()
-        pairs = interacting_pairs(sample, table, self.has_classes, self.device, PAIRS)
-        corners = [box for pair in pairs for box in starts.quadrants(sample, table, pair)]
-        old = [starts.box_like(self.hint.conditions, self.problem)] if self.hint else []
-        ranking = np.argsort(-dependence(sample, table, self.has_classes), kind="stable")
-        seeded = [sample.column_of[feature] for box in corners + old for feature in box]
-        columns = np.unique([*ranking[: self.effort.features], *seeded])
-        sweeper = self.problem.sweeper(sample.with_columns(columns))
-        seeds = best_first(Candidate(sweeper.score(box), box, "feature pair") for box in corners)
-        return sweeper, seeds[:PAIRS] + [
-            Candidate(sweeper.score(box), box, "previous rule") for box in old
-        ]
-
-    def anneal(self, sweeper: Sweeper) -> Recording:
-        """Anneal on uncovered rows only, or every start would find an earlier rule again."""
-        objective, sample = sweeper.objective, sweeper.sample
-        shares = objective.population / objective.population.sum()
-        reference = objective.reference / shares * smoothed(self.problem.fresh_population, shares)
-        objective = replace(objective, reference=reference / reference.sum())
-        rows, weights = _stratified(sample, self.effort.rows)
-        sample = sample.with_rows(rows)
-        terms = Terms.of(sample, sweeper.limits)
-        annealing = Annealing(
-            sample,
-            terms,
-            objective,
-            starts.tilts(objective, self.has_classes, self.effort.starts, self.random),
-            row_shares=weights / objective.total,
-            has_classes=self.has_classes,
-            schedule=self.schedule,
-            random=self.random,
-            device=self.device,
-        )
-        recording = Recording(self.problem, sample, terms, self.schedule.steps)
+    def _anneal(self) -> tuple[Recording, list[Box]]:
+        """The recording, and the box that each start hardens into."""
+        problem, search = self._problem, self._narrow
+        bins = problem.request.split.target_bins
+        shown = RowStatistics(bins.codes[problem.rows[: len(search.sample)]], bins.count)
+        annealing = Annealing(search, self._starts, shown, self._schedule, self._device)
+        terms = annealing.terms
+        recording = Recording(problem, terms, search.objective, shown, self._schedule.steps)
         for latest in annealing.rounds():
-            self.monitor.annealing(recording.add(latest), str(self.device))
-        return recording
+            self._monitor.annealing(recording.add(latest), str(self._device))
+        return recording, [terms.box(edges) for edges in recording.rounds[-1].edges]
 
-
-def _stratified(sample: Sample, wanted: int) -> tuple[Ints, Floats]:
-    """Fresh rows, as evenly from the cells as can be, and how many rows each one stands for."""
-    cells = sample.cells[sample.fresh_rows]
-    counts = np.bincount(cells)
-    by_cell = np.argsort(cells.astype(np.int16), kind="stable")
-    turns = np.arange(len(cells)) - np.repeat(np.cumsum(counts) - counts, counts)
-    last_turn = np.searchsorted(np.cumsum(np.bincount(turns)), wanted)
-    chosen = by_cell[turns <= last_turn]
-    return sample.fresh_rows[chosen], np.maximum(counts / (last_turn + 1), 1)[cells[chosen]]
-
-
-def _shortened(box: Box, sweeper: Sweeper) -> Box:
-    """The conditions that shut out the most slots, as many as there is room for."""
-    strictest = sorted(box, key=lambda feature: box[feature].mean())
-    return {feature: box[feature] for feature in strictest[: sweeper.limits.room]}
+    def _rules_from(self, box: Box) -> list[Rule]:
+        """The box as a rule, and then each rule that the finish moves to. Empty if it is barred."""
+        problem, check = self._problem, self._monitor.check
+        if not self._schedule.finish:
+            is_allowed = self._narrow.score(box) > -np.inf
+            return [BoundRefiner(box, problem, len(problem.rows)).tidy()] if is_allowed else []
+        path = self._narrow.climb(box, check)
+        path = path[:-1] + self._wide.climb(path[-1].box, check)
+        if path[-1].score == -np.inf:
+            return []
+        rules = [BoundRefiner(each.box, problem, len(self._wide.sample)).tidy() for each in path]
+        rules += BoundRefiner(path[-1].box, problem, len(problem.rows)).refine(check)
+        return [rule for rule, _ in groupby(rules)]

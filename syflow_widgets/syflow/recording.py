@@ -1,91 +1,80 @@
-"""Keeps the rounds of an annealing, and reads frames and crisp boxes off them."""
+"""Keeps the rounds of an annealing, and makes frames of them and of the finish's moves."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
 from syflow_widgets.arrays import Floats
+from syflow_widgets.rules import Rule
+from syflow_widgets.search.objective import Objective
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.trace import Frame, SoftCondition
-from syflow_widgets.stats.sample import Box, Sample
+from syflow_widgets.stats.row_statistics import RowStatistics
 from syflow_widgets.syflow.annealing import Round
-from syflow_widgets.syflow.soft_rule import Terms
+from syflow_widgets.syflow.terms import LOWER, UPPER, Terms
 
 MOST_ROUNDS = 200
-OVERTAKE = 1.1  # A view follows one start until another is clearly ahead.
+OVERTAKE = 1.1  # A live view follows one start until another is clearly ahead.
 
 
 class Recording:
-    def __init__(self, problem: Problem, sample: Sample, terms: Terms, steps: int) -> None:
-        self._problem, self._sample, self._terms, self._steps = problem, sample, terms, steps
-        self._pairs = np.nonzero(np.isfinite(terms.depths))
-        self._deepest = terms.depths.max(axis=1)
-        self._rounds: list[Round] = []
+    """All its figures are of the annealed sample, so that both stages are on one scale."""
+
+    def __init__(
+        self, problem: Problem, terms: Terms, objective: Objective, shown: RowStatistics, steps: int
+    ) -> None:
+        self._problem, self._terms, self._objective = problem, terms, objective
+        self._shown, self._steps = shown, steps
+        sample = terms.sample
+        sizes = zip(sample.bins, np.diff(sample.offsets), strict=True)
+        self._bin_sizes = np.concatenate([np.bincount(b, minlength=width) for b, width in sizes])
+        self.rounds: list[Round] = []
         self._leader = 0
 
     def add(self, latest: Round) -> Frame:
         """Keep a round, and return its frame of the leading start."""
-        rounds = self._rounds
+        rounds = self.rounds
         if len(rounds) > 1 and rounds[-1].step - rounds[-2].step < self._steps / MOST_ROUNDS:
             rounds.pop()
         rounds.append(latest)
-        if latest.objectives.max() > OVERTAKE * latest.objectives[self._leader]:
-            self._leader = int(latest.objectives.argmax())
-        return self._frame(latest, self._leader)
+        leading = latest.net[self._leader]
+        if latest.net.max() > max(leading, OVERTAKE * leading):
+            self._leader = int(latest.net.argmax())
+        return self.soft_frame(latest, self._leader)
 
-    def frames(self, start: int) -> tuple[Frame, ...]:
-        return tuple(self._frame(each, start) for each in self._rounds)
-
-    def boxes(self) -> list[Box]:
-        """For each start, the slots where its last membership is at least ½."""
-        last, sample = self._rounds[-1], self._sample
-        boxes = []
-        for start in range(len(last.parameters)):
-            allowed = self._membership(last, start) >= 0.5
-            shut_out = np.bincount(sample.owners, ~allowed)
-            used = np.flatnonzero((shut_out > 0) & (shut_out < np.diff(sample.offsets))).tolist()
-            boxes.append({int(sample.features[j]): allowed[sample.span(j)] for j in used})
-        return boxes
-
-    def _edges(self, at: Round, start: int) -> tuple[Floats, Floats]:
-        """The depth at which each term alone makes s = ½, and each column's share of the weight.
-
-        It is not the margin itself: a light feature has to be further out to shut a row out.
-        """
-        margins, weights = np.split(at.parameters[start].astype(float), [len(self._terms.columns)])
-        shares = weights / weights.sum()
-        return margins - at.temperature * np.log(shares[self._terms.columns]), shares
-
-    def _membership(self, at: Round, start: int) -> Floats:
-        (terms, slots), (edges, _) = self._pairs, self._edges(at, start)
-        odds = np.exp((self._terms.depths[terms, slots] - edges[terms]) / at.temperature)
-        return 1 / (1 + np.bincount(slots, odds, minlength=self._sample.offsets[-1]))
-
-    def _frame(self, at: Round, start: int) -> Frame:
-        sample, terms, grid = self._sample, self._terms, self._sample.grid
-        (edges, shares), membership = self._edges(at, start), self._membership(at, start)
+    def soft_frame(self, at: Round, start: int) -> Frame:
+        terms, sample, edges = self._terms, self._terms.sample, at.edges[start]
+        membership = terms.membership(edges, at.temperature)
+        shut_out = np.bincount(sample.owners, (1 - membership) * self._bin_sizes)
         bounds: dict[tuple[int, int], float] = {}
-        for term in np.flatnonzero((terms.signs != 0) & (edges < self._deepest)):
+        for term in np.flatnonzero((edges < terms.deepest)[: terms.bound_count]):
             feature, sign = int(sample.features[terms.columns[term]]), int(terms.signs[term])
-            bins = grid.bins[feature]
-            bounds[feature, sign] = float(np.interp(sign * edges[term], bins.ranks, bins.centres))
+            bounds[feature, sign] = sample.discretizer.quantiles[feature].at(sign * edges[term])
         conditions = tuple(
             SoftCondition(
                 feature=feature,
-                weight=float(shares[column]),
+                weight=float(shut_out[column] / (shut_out.sum() or 1)),
                 membership=membership[sample.span(column)],
-                lower=bounds.get((feature, -1)),
-                upper=bounds.get((feature, 1)),
+                lower=bounds.get((feature, LOWER)),
+                upper=bounds.get((feature, UPPER)),
             )
             for feature, column in sample.column_of.items()
         )
-        density = at.densities[start] @ self._problem.to_study_cells
-        searched = len(self._problem.request.study.search_rows)
-        return Frame(
-            step=at.step,
-            steps=self._steps,
-            start=start,
-            temperature=at.temperature,
-            objective=float(at.objectives[start]),
-            share=float(at.shares[start]) * len(self._problem.seen) / searched,
-            density=density / density.sum(),
-            conditions=conditions,
-        )
+        figures = float(at.gross[start]), *self._shares(at.histograms[start])
+        return Frame(at.step, self._steps, start, at.temperature, *figures, conditions)
+
+    def crisp_frames(self, rules: Iterable[Rule], start: int) -> list[Frame]:
+        """A frame for each move of the finish."""
+        frames, statistics = [], self._terms.sample.statistics
+        for step, rule in enumerate(rules, self._steps + 1):
+            inside = self._problem.table.mask(rule)[self._problem.rows[: len(statistics)]]
+            gross = float(self._objective.score(statistics.total(inside)[None]).gross[0])
+            figures = gross, *self._shares(self._shown.total(inside))
+            frames.append(Frame(step, self._steps, start, 0.0, *figures, rule=rule))
+        return frames
+
+    def _shares(self, histogram: Floats) -> tuple[float, Floats]:
+        """A subgroup's share of the search rows, and the share of its own in each target bin."""
+        problem, size = self._problem, histogram.sum()
+        eligible = len(problem.rows) / len(problem.request.split.search_rows)
+        return float(size / len(self._shown) * eligible), histogram / (size or 1)

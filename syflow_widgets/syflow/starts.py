@@ -1,71 +1,58 @@
-"""Where searches begin: tilted flows for the annealing, and simple boxes for the exact finish."""
+"""Where the annealing begins: one cut, a corner of two features, or an earlier rule."""
 
-from itertools import product
+from itertools import chain, product, zip_longest
 
 import numpy as np
 
-from syflow_widgets.arrays import Floats, Ints
-from syflow_widgets.rules import Condition, Rule
+from syflow_widgets.arrays import Numbers
+from syflow_widgets.rules import Rule
+from syflow_widgets.search.local_search import Moves
 from syflow_widgets.search.problem import Problem
-from syflow_widgets.stats.objective import Objective
-from syflow_widgets.stats.sample import Box, Sample
-from syflow_widgets.stats.sweep import Sweeper
-from syflow_widgets.syflow.screening import slot_ranks
+from syflow_widgets.search.sample import Box, Sample
 
 
-def tilts(
-    objective: Objective, has_classes: bool, starts: int, random: np.random.Generator
-) -> Floats:
-    """[starts, cells] log-ratios to the population, each favouring another part of the target.
+def best_cuts(by_evidence: Moves, by_score: Moves, most: int) -> list[Box]:
+    """In turn, the surest single conditions and the best, each followed by an opposite one.
 
-    A rule of all rows with the population's own flow would have no gradient.
+    The rows just outside a subgroup can stand out more than the diluted ones around it. So the
+    surest are paired with all the other rows, and the best with the best of the other rows.
     """
-    shares = objective.population / objective.population.sum()
-    if has_classes:
-        commonest = np.argsort(-shares, kind="stable")[: starts // 2 + 1]
-        shapes = 2 * np.eye(len(shares))[commonest]
-    else:
-        ranks = np.cumsum(shares) - shares / 2
-        waves = np.cos(np.pi * np.outer([1, 2], ranks))
-        bumps = 2 * np.exp(-0.5 * ((ranks - np.c_[[1, 0, 0.3, 0.7]]) / 0.12) ** 2)
-        shapes = np.vstack([-waves[0], waves[0], bumps[:2], -waves[1], waves[1], bumps[2:]])
-    if len(objective.leans):
-        leaning = shapes @ (shares * objective.leans[-1])
-        shapes = shapes[leaning >= leaning.max() / 2]
-    repeated = np.resize(shapes, (starts, len(shares)))
-    repeated[len(shapes) :] += random.normal(0, 0.7, repeated[len(shapes) :].shape)
-    return repeated
+    surest = _with_opposites(by_evidence, by_evidence.stop - by_evidence.first, most)
+    best = _with_opposites(by_score, by_score.scores, most)
+    return [box for box in chain(*zip_longest(*surest, *best)) if box]
 
 
-def single_features(sweeper: Sweeper, most: int) -> list[Box]:
-    """The best lone conditions: at most two for a feature, and those two share few rows."""
-    moves, boxes = sweeper.moves({}), []
-    for column in np.argsort(-moves.best_by_column(), kind="stable")[:most]:
-        own = np.flatnonzero(moves.column == column)
-        best = own[moves.scores[own].argmax()]
-        apart = own[(moves.stop[own] <= moves.first[best]) | (moves.first[own] >= moves.stop[best])]
-        boxes += [moves.take(move) for move in (best, *apart[np.argsort(-moves.scores[apart])[:1]])]
-    return [box for _, box in sorted(boxes, key=lambda scored: -scored.score)[:most]]
-
-
-def quadrants(sample: Sample, table: Ints, pair: tuple[int, int]) -> list[Box]:
+def quadrants(sample: Sample, pair: tuple[int, int]) -> list[Box]:
     """The four boxes that cut each of two columns in half."""
-    low = slot_ranks(sample, table) < 0.5
+    low = sample.ranks < 0.5
     halves = [
         [(int(sample.features[j]), half[sample.span(j)]) for half in (low, ~low)] for j in pair
     ]
     return [dict(corner) for corner in product(*halves)]
 
 
-def box_like(conditions: tuple[Condition, ...], problem: Problem) -> Box:
-    """The slots in which most of the sampled rows meet the conditions on the free features."""
-    sample, box = problem.sample, {}
-    rows = problem.rows[: len(sample.cells)]
-    columns = {problem.table.features[f].name: j for f, j in sample.column_of.items()}
-    for condition in conditions:
-        if (column := columns.get(condition.feature)) is not None:
+def box_like(rule: Rule, problem: Problem, sample: Sample) -> Box:
+    """The bins in which most of the sampled rows meet a rule's conditions on the free features."""
+    box, rows = {}, problem.rows[: len(sample)]
+    for condition in rule.conditions:
+        feature = problem.table.position(condition.feature)
+        if feature in sample.column_of:
             meets = problem.table.mask(Rule((condition,)))[rows]
-            width = sample.grid.widths[sample.features[column]]
-            votes = np.bincount(sample.slots[column], np.where(meets, 1, -1), minlength=width)
-            box[int(sample.features[column])] = votes > 0
+            bins, width = sample.bins[sample.column_of[feature]], sample.discretizer.widths[feature]
+            box[feature] = np.bincount(bins, np.where(meets, 1, -1), minlength=width) > 0
     return box
+
+
+def _with_opposites(moves: Moves, merit: Numbers, most: int) -> tuple[list[Box], list[Box]]:
+    """The best condition of each good feature, and of those apart from it, one by `merit`."""
+    best_boxes, opposites = [], []
+    for column in np.argsort(-moves.best_by_column(), kind="stable")[:most]:
+        own = np.flatnonzero((moves.column == column) & (moves.scores > -np.inf))
+        if len(own) == 0:
+            break
+        best = own[moves.scores[own].argmax()]
+        best_boxes.append(moves.take(best).box)
+        apart = own[(moves.stop[own] <= moves.first[best]) | (moves.first[own] >= moves.stop[best])]
+        if len(apart):
+            opposites.append(moves.take(apart[merit[apart].argmax()]).box)
+    return best_boxes, opposites

@@ -8,7 +8,7 @@ import numpy as np
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.charts.bins import Bins, bin_levels
 from syflow_widgets.rules import Condition, Interval, Missing, Rule
-from syflow_widgets.search.study import Study
+from syflow_widgets.search.split import DataSplit
 from syflow_widgets.search.trace import SoftCondition
 from syflow_widgets.table import CategoricalFeature, Feature, OrderedFeature
 from syflow_widgets.table.ordered import OrdinalFeature
@@ -17,16 +17,16 @@ from syflow_widgets.widgets.axes import Axis
 from syflow_widgets.widgets.payload import Payload
 
 
-def feature_view(study: Study, position: int) -> "FeatureView":
-    feature = study.table.features[position]
+def feature_view(split: DataSplit, position: int) -> "FeatureView":
+    feature = split.table.features[position]
     if isinstance(feature, CategoricalFeature):
-        return _LevelsView(study, feature)
-    return IntervalView(study, feature, position)
+        return _LevelsView(split, feature)
+    return IntervalView(split, feature, position)
 
 
 class FeatureView(ABC):
-    def __init__(self, study: Study, feature: Feature, bins: Bins) -> None:
-        self._study, self.feature, self._bins = study, feature, bins
+    def __init__(self, split: DataSplit, feature: Feature, bins: Bins) -> None:
+        self._split, self.feature, self._bins = split, feature, bins
 
     def row(self, condition: Payload | None, members: Bools | None, annealed: bool) -> Payload:
         """One row of the panel. Only an annealed one needs to say where soft gates are sampled."""
@@ -40,7 +40,7 @@ class FeatureView(ABC):
     def gate(self, condition: Condition) -> Payload:
         values = None
         if self._bins.kind == "levels":
-            admitted = self._bins.counts(self._study.table.mask(Rule([condition])))
+            admitted = self._bins.counts(self._split.table.mask(Rule([condition])))
             values = payload.shares(admitted / self._bins.population.clip(1))
         elif isinstance(condition, Missing):
             values = []
@@ -91,10 +91,10 @@ class FeatureView(ABC):
 class _LevelsView(FeatureView):
     feature: CategoricalFeature
 
-    def __init__(self, study: Study, feature: CategoricalFeature) -> None:
+    def __init__(self, split: DataSplit, feature: CategoricalFeature) -> None:
         bins, self._bars = bin_levels(feature.codes, [*map(wording.exact, feature.levels)])
         self._sizes: Ints = np.bincount(feature.codes + 1, minlength=len(feature.levels) + 1)[1:]
-        super().__init__(study, feature, bins)
+        super().__init__(split, feature, bins)
 
     def levels_in(self, bar: int) -> tuple[CategoricalFeature, set[int]]:
         return self.feature, set(np.flatnonzero(self._bars == bar).tolist())
@@ -109,9 +109,9 @@ class _LevelsView(FeatureView):
 class IntervalView(FeatureView):
     feature: OrderedFeature
 
-    def __init__(self, study: Study, feature: OrderedFeature, position: int) -> None:
+    def __init__(self, split: DataSplit, feature: OrderedFeature, position: int) -> None:
         self._position, self.axis = position, Axis(feature)
-        super().__init__(study, feature, self.axis.bins)
+        super().__init__(split, feature, self.axis.bins)
 
     def levels_in(self, bar: int) -> tuple[CategoricalFeature, set[int]]:
         assert isinstance(self.feature, OrdinalFeature)
@@ -137,7 +137,7 @@ class IntervalView(FeatureView):
 
     @cached_property
     def _centres(self) -> Floats:
-        centres = self.axis.place(self._study.grid.centres(self._position))
+        centres = self.axis.place(self._split.discretizer.centres(self._position))
         return np.clip(centres, self._bins.edges[0], self._bins.edges[-1])
 
     def _bounds(self, condition: Condition) -> Payload:

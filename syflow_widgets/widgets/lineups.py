@@ -8,7 +8,7 @@ from syflow_widgets.widgets.stage import Stage
 
 
 class Lineups:
-    """A search deals the rows afresh. Edits by hand leave them in place, under the pointer."""
+    """A search chooses them anew. Edits by hand leave them in place, under the pointer."""
 
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
@@ -22,7 +22,10 @@ class Lineups:
         shown = [j for j in self._shown.get(label, ()) if j not in banned]
         if entry.trace and entry.trace is not self._searches.get(label):
             self._searches[label] = entry.trace
-            needed, wanted = used, _heaviest_first(entry.trace)
+            # A condition that the finish dropped needs its row too, or the replay would hide it.
+            passed = [entry.trace.annealed, *filter(None, (f.rule for f in entry.trace.frames))]
+            dropped = [positions[name] for rule in passed for name in rule.features]
+            needed, wanted = list(dict.fromkeys(used + dropped)), _heaviest_first(entry.trace)
         else:
             needed, wanted = (shown, []) if set(used) <= set(shown) else (used, shown)
         of_others = [positions[name] for other in state.entries for name in other.rule.features]

@@ -43,15 +43,15 @@ class Live:
         return {
             "label": activity.label,
             "colour": colour_of(activity.label),
-            "phase": "scouting" if self._is_scouting(activity, now) else activity.phase,
+            "phase": "projecting" if self._is_projecting(activity, now) else activity.phase,
             "device": activity.device and activity.device.upper(),
             "live": live,
         }
 
-    def _is_scouting(self, activity: Activity, now: Snapshot) -> bool:
+    def _is_projecting(self, activity: Activity, now: Snapshot) -> bool:
         """On a joint target, SyFlow first has to find out what to anneal on."""
-        scouts = self._stage.table.target.kind == "joint" and now.state.options.method == "syflow"
-        return scouts and activity.phase == "annealing" and activity.frame is None
+        projects = self._stage.table.target.kind == "joint" and now.state.options.method == "syflow"
+        return projects and activity.phase == "annealing" and activity.frame is None
 
     def _is_watchable(self, label: str, frame: Frame, clock: float) -> bool:
         """Whether the search's pace so far promises that it will last. Once live, it stays so."""

@@ -35,7 +35,7 @@ class Publisher:
         self.lock = RLock()
         self.still_output = StillOutput()
         self._runner = runner
-        self._stage = Stage(runner.study)
+        self._stage = Stage(runner.split)
         self._replays = Replays(runner.snapshot().state)
         self._results = Results(self._stage, self._replays)
         self._queries = Queries(runner, self._stage, self._results)

@@ -7,7 +7,7 @@ import numpy as np
 
 from syflow_widgets.rules import Rule
 from syflow_widgets.session.code import pandas_code, session_cell
-from syflow_widgets.session.page import report_html
+from syflow_widgets.session.report import report_html
 from syflow_widgets.session.runner import Runner
 from syflow_widgets.session.saving import session_json
 from syflow_widgets.session.state import State
@@ -67,14 +67,14 @@ class Queries:
 
     def _flow(self, label: str) -> list[float]:
         state = self._state
-        fitted = state.appraiser.fitted(state.entry(label).rule)
+        fitted = state.evaluator.fitted(state.entry(label).rule)
         return payload.shares(self._stage.target.spread(fitted))
 
     def _draws(self, label: str | None, count: int) -> list[str]:
         """Images from the flow of a rule, or of all rows."""
         state = self._state
         rule = Rule() if label is None else state.entry(label).rule
-        drawn = state.appraiser.draw(rule, count, np.random.default_rng(0))
+        drawn = state.evaluator.draw(rule, count, np.random.default_rng(0))
         return self._stage.target.pictures(drawn)
 
     def _overlap(self, a: str, b: str) -> Payload:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import count
 from weakref import WeakKeyDictionary, WeakSet
 
-from syflow_widgets.rules import Rule
 from syflow_widgets.search.trace import Trace
 from syflow_widgets.session.state import State
 
@@ -30,7 +29,6 @@ class Replays:
 
     def __init__(self, state: State) -> None:
         self._ids = count(1)
-        self._rules: dict[str, Rule] = {}
         self._replays: WeakKeyDictionary[Trace, Replay] = WeakKeyDictionary()
         self._unwatched: WeakSet[Trace] = WeakSet()
         self.notice(state, {})
@@ -42,17 +40,10 @@ class Replays:
             trace = entry.trace
             if trace is None or trace in self._replays:
                 continue
-            annealed = {
-                state.table.features[soft.feature].name
-                for frame in trace.frames[-1:]
-                for soft in frame.conditions
-            }
-            before = self._rules.get(entry.label, Rule()).conditions
-            kept = [each.feature for each in entry.rule.conditions if each in before]
-            held = tuple(name for name in kept if name not in annealed)
+            annealed = {state.table.features[s.feature].name for s in trace.frames[0].conditions}
+            held = tuple(name for name in trace.fixed.features if name not in annealed)
             self._replays[trace] = Replay(next(self._ids), held, starts_shown.get(entry.label))
             self._unwatched.add(trace)
-        self._rules = {entry.label: entry.rule for entry in state.entries}
 
     def of(self, trace: Trace) -> Replay:
         return self._replays[trace]

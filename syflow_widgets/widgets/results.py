@@ -1,10 +1,11 @@
 """A session's state as the page shows it."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
 from syflow_widgets.charts.palette import colour_of
+from syflow_widgets.quality import QUALITIES, QualityName
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.trace import Trace
 from syflow_widgets.session.runner import Snapshot
@@ -12,16 +13,15 @@ from syflow_widgets.session.state import Entry, State
 from syflow_widgets.session.subgroup import Subgroup
 from syflow_widgets.session.timeline import Timeline
 from syflow_widgets.widgets import overlaps, steps, wording
+from syflow_widgets.widgets.contributions import contributions
 from syflow_widgets.widgets.lineups import Lineups
 from syflow_widgets.widgets.payload import Payload
 from syflow_widgets.widgets.replays import Replays
 from syflow_widgets.widgets.stage import Stage
 from syflow_widgets.widgets.still import Line, Still
-from syflow_widgets.widgets.worth import worth
 
-REMEMBERED_RULES = 512
 REMEMBERED_SEARCHES = 8
-_OPTIONS_SHOWN = ("method", "gamma", "direction", "min_size", "max_conditions")
+_OPTIONS_SHOWN = ("method", "objective", "gamma", "direction", "min_size", "max_conditions")
 
 
 class Results:
@@ -30,8 +30,8 @@ class Results:
     def __init__(self, stage: Stage, replays: Replays) -> None:
         self.lineups = Lineups(stage)
         self._stage, self._replays = stage, replays
-        self._target_of = lru_cache(REMEMBERED_RULES)(self._describe_target)
-        self._worth_of = lru_cache(REMEMBERED_RULES)(worth)
+        self._target_of = cache(self._describe_target)
+        self._contributions_of = cache(contributions)
         self._frames_of = lru_cache(REMEMBERED_SEARCHES)(self._draw_frames)
         self._lines_of = lru_cache(1)(self._lines)
 
@@ -52,6 +52,11 @@ class Results:
             "nothingHeldUp": False in verdicts and not any(each.supported for each in subgroups),
             "bits": steps.bits(timeline, timeline.position),
             "options": {name: getattr(state.options, name) for name in _OPTIONS_SHOWN},
+            "objectives": [
+                {"name": name, "text": quality.choice}
+                for name, quality in QUALITIES.items()
+                if not quality.refusal(stage.table.target)
+            ],
             "hasDirection": stage.table.target.is_ordered,
             "device": devices[-1] if devices else None,
             "dropped": [str(name) for name in state.dropped],
@@ -101,6 +106,7 @@ class Results:
             "evidence": wording.evidence(subgroup, state.options.holdout),
             "kl": subgroup.kl,
             "score": subgroup.score,
+            "effectName": QUALITIES[entry.objective].effect_name,
             "pValue": subgroup.p_value,
             "rows": [stage.feature(j).row(conditions.get(j), mask, annealed) for j in lineup],
             **self._search(entry),
@@ -109,7 +115,9 @@ class Results:
 
     def _conditions(self, entry: Entry, outer: Rule, state: State) -> dict[int, Payload]:
         stage = self._stage
-        without = self._worth_of(entry.rule, outer, state.options.gamma, state.appraiser)
+        without = self._contributions_of(
+            entry.rule, outer, entry.objective, state.options.gamma, state.evaluator
+        )
         return {
             stage.positions[condition.feature]: {
                 "gate": stage.feature(stage.positions[condition.feature]).gate(condition),
@@ -138,25 +146,25 @@ class Results:
             "id": replay.id,
             "frames": frames,
             "held": [str(name) for name in replay.held],
-            "outdone": trace.source != "annealing",
         }
 
     def _draw_frames(self, trace: Trace, lineup: tuple[int, ...]) -> list[Payload]:
         return [self._stage.frame(frame, lineup) for frame in trace.frames]
 
     def _target(self, subgroup: Subgroup, state: State) -> Payload:
-        if subgroup.parent is None:
-            return self._target_of(subgroup.rule, Rule(), "the rest")
-        outer = state.entry(subgroup.parent)
-        return self._target_of(subgroup.rule, outer.rule, f"the rest of {outer.label}")
+        others = f"the rest of {subgroup.parent}" if subgroup.parent else "the rest"
+        outer, objective = state.outer_rule(subgroup.label), state.entry(subgroup.label).objective
+        return self._target_of(subgroup.rule, outer, others, objective)
 
-    def _describe_target(self, rule: Rule, outer: Rule, others_name: str) -> Payload:
+    def _describe_target(
+        self, rule: Rule, outer: Rule, others_name: str, objective: QualityName
+    ) -> Payload:
         target, table = self._stage.target, self._stage.table
         mask, among = table.mask(rule), table.mask(outer)
         return {
             "own": target.group(mask),
             "rest": target.group(among & ~mask),
-            "comparison": target.comparison(mask, among, others_name),
+            "comparison": target.comparison(mask, among, others_name, QUALITIES[objective]),
         }
 
 

@@ -1,4 +1,4 @@
-"""What every payload of one study is drawn on: its target, its features and their frames."""
+"""What every payload of one split is drawn on: its target, its features and their frames."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache, partial
@@ -6,7 +6,7 @@ from itertools import chain
 from uuid import uuid4
 
 from syflow_widgets.rules import Condition
-from syflow_widgets.search.study import Study
+from syflow_widgets.search.split import DataSplit
 from syflow_widgets.search.trace import Frame
 from syflow_widgets.widgets import payload, wording
 from syflow_widgets.widgets.features import feature_view
@@ -22,10 +22,10 @@ REMEMBERED_FEATURES = 128
 class Stage:
     """Features are binned when first shown, so a wide table costs no more than a narrow one."""
 
-    def __init__(self, study: Study) -> None:
-        self.table = study.table
-        self.target = target_view(study)
-        self.feature = lru_cache(REMEMBERED_FEATURES)(partial(feature_view, study))
+    def __init__(self, split: DataSplit) -> None:
+        self.table = split.table
+        self.target = target_view(split)
+        self.feature = lru_cache(REMEMBERED_FEATURES)(partial(feature_view, split))
         self.positions = {feature.name: j for j, feature in enumerate(self.table.features)}
 
     def table_payload(self) -> Payload:
@@ -49,13 +49,22 @@ class Stage:
         return [j for j in candidates if j not in banned][: max(ROWS, len(needed))]
 
     def frame(self, frame: Frame, lineup: Sequence[int]) -> Payload:
-        softs = {soft.feature: soft for soft in frame.conditions}
         return {
+            "stage": frame.stage,
             "step": frame.step,
             "steps": frame.steps,
             "temperature": frame.temperature,
             "objective": frame.objective,
             "share": frame.share,
-            "profile": payload.shares(self.target.spread(frame.density)),
-            "gates": [self.feature(j).soft_gate(softs[j]) if j in softs else None for j in lineup],
+            "profile": payload.shares(self.target.spread(frame.histogram)),
+            "gates": self._gates(frame, lineup),
         }
+
+    def _gates(self, frame: Frame, lineup: Sequence[int]) -> list[Payload | None]:
+        if frame.rule is None:
+            softs = {soft.feature: soft for soft in frame.conditions}
+            return [self.feature(j).soft_gate(softs[j]) if j in softs else None for j in lineup]
+        used = {self.positions[each.feature]: each for each in frame.rule.conditions}
+        return [
+            {**self.feature(j).gate(used[j]), "weight": None} if j in used else None for j in lineup
+        ]

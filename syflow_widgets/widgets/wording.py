@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 
 import pandas as pd
 
+from syflow_widgets.quality import QUALITIES
 from syflow_widgets.rules import Condition, Interval, Levels, Missing
 from syflow_widgets.search.trace import Trace
 from syflow_widgets.session.subgroup import Subgroup
@@ -13,11 +14,6 @@ from syflow_widgets.table import Feature
 from syflow_widgets.widgets.payload import Payload
 
 LEVELS_LISTED = 4
-_OTHER_STARTS = {
-    "single feature": "a single feature",
-    "feature pair": "a pair of features",
-    "previous rule": "the previous rule",
-}
 
 
 def exact(value: object) -> str:
@@ -110,7 +106,7 @@ def evidence(subgroup: Subgroup, holdout: float) -> Payload:
         "unknown": f"Too few of its rows are among {held_out}."
         if holdout
         else "The search saw all rows, so none can test it.",
-        "held": f"It also differs from {others} on {held_out}.",
+        "held": f"{QUALITIES[subgroup._objective].claim.format(others)} on {held_out}.",
         "failed": f"Chance can explain it on {held_out}.",
     }
     return {"verdict": kind, "text": text, "detail": details[kind]}
@@ -118,9 +114,19 @@ def evidence(subgroup: Subgroup, holdout: float) -> Payload:
 
 def provenance(trace: Trace, start_shown: int | None) -> str:
     """How a search reached its rule. `start_shown` is the start last shown live, if any."""
-    ending = "Exact finish" if trace.finished else "No exact finish"
-    if trace.source != "annealing":
-        return f"{ending}, from another start than the annealing: {_OTHER_STARTS[trace.source]}"
-    if trace.frames and start_shown not in (None, trace.frames[-1].start):
-        return f"{ending}, from another start than the one shown"
-    return "Annealed, then an exact finish" if trace.finished else "Annealed, with no exact finish"
+    last = trace.frames[-1]
+    beginning = "Annealed" if trace.last_annealed.step else "Kept a start that annealing spoilt"
+    if start_shown not in (None, last.start):
+        beginning += " from another start than the one shown"
+    if last.rule is None:
+        return f"{beginning}, with no exact finish"
+    before, after = (
+        {c.feature: c for c in rule.conditions} for rule in (trace.annealed, last.rule)
+    )
+    changes = {
+        "added": [name for name in after if name not in before],
+        "dropped": [name for name in before if name not in after],
+        "adjusted": [name for name in after if before.get(name, after[name]) != after[name]],
+    }
+    done = [f"{verb} {', '.join(map(str, names))}" for verb, names in changes.items() if names]
+    return f"{beginning}; the exact finish {' and '.join(done) or 'changed nothing'}"

@@ -13,7 +13,7 @@ RULES = "rules=['age > 0.6', 'dose < 0.5'], n_rules=0"
 
 def test_a_search_says_that_it_scouts_and_can_be_stopped_there(notebook):
     explorer = explore(notebook, f"{COLUMNS}, schedule=ENDLESS")
-    expect(card(explorer, "A")).to_contain_text("Scouting")
+    expect(card(explorer, "A")).to_contain_text("Looking for ways")
     click(explorer, "Stop")
     expect(explorer).to_contain_text("Stopped before the first rule")
 

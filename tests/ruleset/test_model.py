@@ -93,5 +93,5 @@ def test_the_code_length_adds_the_names_and_forgets_the_order():
         for texts in combinations(names, count):
             session = sw.discover(data, pd.Categorical(labels), n_rules=0, rules=texts, holdout=0)
             rules = [set(data.query(text).index) for text in texts]
-            naming = sum(names[text] for text in texts) - math.log2(math.factorial(count))
-            assert session.bits == pytest.approx(literal_bits(rules, labels) + naming)
+            rule_code = sum(names[text] for text in texts) - math.log2(math.factorial(count))
+            assert session.bits == pytest.approx(literal_bits(rules, labels) + rule_code)

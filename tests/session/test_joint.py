@@ -104,7 +104,7 @@ def test_no_rule_uses_a_column_of_the_target(found):
 
 
 def test_held_out_targets_change_no_rule(discover, found, data):
-    held_out = found._settled().appraiser.study.held_out
+    held_out = found._settled().evaluator.split.held_out
     changed = data.assign(v=data.v.mask(held_out, 100 * data.c))
     assert discover(changed, TARGET).subgroups[0].rule == found.subgroups[0].rule
 

@@ -105,7 +105,9 @@ def test_closing_frees_the_thread_the_history_and_what_searches_built(session):
     search_until_stopped(session, commands.Find(1))
     queue = session._runner
     first = queue.snapshot().timeline.states[0]
-    built = [weakref.ref(x) for x in (first, first.mask(first.entries[0].rule), queue.study.grid)]
+    built = [
+        weakref.ref(x) for x in (first, first.mask(first.entries[0].rule), queue.split.discretizer)
+    ]
     del first
     session.close()
     gc.collect()
@@ -116,7 +118,7 @@ def test_closing_frees_the_thread_the_history_and_what_searches_built(session):
 
 def test_a_forgotten_session_frees_its_thread_and_its_table(discover, clinic):
     session = discover(clinic, "cost")
-    table = weakref.ref(session._runner.study.table)
+    table = weakref.ref(session._runner.split.table)
     session._runner._worker.join(60)
     del session
     gc.collect()

@@ -93,7 +93,7 @@ def test_the_held_out_targets_change_no_rule(discover, clinic, method, as_classe
     honest = discover(
         data, target.astype(object) if as_classes else target, n_rules=3, method=method
     )
-    held_out = honest._runner.study.held_out
+    held_out = honest._runner.split.held_out
     assert held_out.mean() == 0.25
     other = np.random.default_rng(0).choice(
         ["a", "b", None] if as_classes else [-9, 99, np.nan], 3000

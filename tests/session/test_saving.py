@@ -104,9 +104,9 @@ def test_a_target_that_was_no_column_is_asked_for(discover, clinic, tmp_path):
         (lambda text: text[:200], "cut short"),
         (lambda text: "", "cut short"),
         (lambda text: '{"cells": []}', "not a session"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "Upgrade"),
         (lambda text: text.replace('"rules"', '"rulez"'), "damaged.*it has no 'rules'"),
-        (lambda text: text.replace('"version": 1', '"version": "1"'), "damaged.*version must be 1"),
+        (lambda text: text.replace('"version": 2', '"version": "2"'), "damaged.*version must be 1"),
         (lambda text: text.replace('"levels",', '"Levels",'), "'Levels' is no kind of condition"),
         (lambda text: text.replace('"liked": false', '"liked": "no"'), "liked must be True or"),
         (lambda text: text.replace('"label": "A"', '"label": "Z"'), "'Z' is not among the first"),
@@ -152,7 +152,7 @@ def test_a_version_1_file_opens_whole():
     assert not any("evaluated again" in note for note in session.notes)
     state = session._runner.snapshot().state
     assert (state.options.gamma, state.disliked) == (0.6, (sw.Rule.parse("island == 'Dream'"),))
-    assert np.flatnonzero(session._runner.study.held_out)[:6].tolist() == [1, 6, 11, 13, 19, 20]
+    assert np.flatnonzero(session._runner.split.held_out)[:6].tolist() == [1, 6, 11, 13, 19, 20]
 
 
 def rebuilt(session, **variables):

@@ -1,17 +1,17 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
 import syflow_widgets as sw
-from syflow_widgets.search.options import Options
-from syflow_widgets.search.problem import Problem
-from syflow_widgets.search.request import Request
-from syflow_widgets.search.study import Study
 from syflow_widgets.syflow import annealing, devices, pipeline, search
-from syflow_widgets.syflow.soft_rule import Terms
-from syflow_widgets.table import read_table
+from syflow_widgets.syflow.binning import BinnedTable
+from syflow_widgets.syflow.flows import JointFlow
+from syflow_widgets.syflow.soft_rule import SoftRules
+from syflow_widgets.syflow.terms import Terms
 
 TRUTH = sw.Rule.parse("smoker == 'yes' and bmi >= 30")
+CPU, META = torch.device("cpu"), torch.device("meta")
 
 
 class Silent:
@@ -20,51 +20,103 @@ class Silent:
 
 
 @pytest.fixture
-def request_on_cpu(clinic):
-    study = Study(read_table(clinic, "cost"), holdout=0.25, seed=0)
-    return Request(study, Options(device="cpu"), dict.fromkeys(range(6), "both"))
+def broken_gpu(monkeypatch):
+    """torch is told that there is a GPU, and then cannot use it."""
+    real = BinnedTable.__init__
+
+    def fail_off_the_cpu(self, problem, device, *others):
+        if device.type != "cpu":
+            raise RuntimeError("no kernel image is available\nA long hint follows.")
+        real(self, problem, device, *others)
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(devices, "GPU_FROM_VALUES", 0)
+    monkeypatch.setattr(BinnedTable, "__init__", fail_off_the_cpu)
 
 
-def test_no_tensor_strays_to_the_default_device(request_on_cpu):
-    with torch.device("meta"):
-        assert search(request_on_cpu, Silent()).rule == TRUTH
+@pytest.mark.parametrize("objective", ["distribution", "mean"])
+def test_no_tensor_strays_to_the_default_device(pose, clinic, objective):
+    problem, _ = pose(clinic, "cost", device="cpu", objective=objective)
+    with META:
+        assert search(problem.request, Silent()).rule == TRUTH
 
 
-def test_rule_steps_never_wait_for_the_device(request_on_cpu):
-    """A meta tensor has no values, so any step that read one on the host would raise."""
-    problem = Problem(request_on_cpu)
-    sample, cells = problem.sample, len(problem.present)
-    run = annealing.Annealing(
-        sample,
-        Terms.of(sample, problem.sweeper(sample).limits),
-        problem.objective,
-        np.zeros((4, cells)),
-        row_shares=np.full(len(sample.cells), 1 / len(sample.cells)),
-        has_classes=False,
-        schedule=sw.Schedule(),
-        random=np.random.default_rng(0),
-        device=torch.device("meta"),
+def test_the_rows_never_leave_the_device(pose, clinic):
+    """A meta tensor has no values, so anything that read one on the host would raise."""
+    _, exact = pose(clinic, "cost")
+    terms = Terms(exact.sample, exact.limits)
+    rules = SoftRules(terms, torch.float32, META)
+    edges = torch.zeros(len(terms.columns), 4, device=META)
+    membership = rules.membership(edges)
+    assert rules.gradient(edges, membership, membership).is_meta
+
+
+def test_the_joint_flow_trains_on_the_device():
+    flow = JointFlow([np.random.default_rng(0).normal(size=(50, 2))], META)
+    assert all(weights.is_meta for weights in flow._flow.parameters())
+
+
+@pytest.mark.parametrize("objective", ["distribution", "mean"])
+@pytest.mark.parametrize("effort", [devices.CPU_EFFORT, devices.GPU_EFFORT], ids=["cpu", "gpu"])
+def test_the_devices_bins_and_sums_are_the_hosts(pose, clinic, effort, objective):
+    odd = clinic.assign(
+        day=pd.Timestamp("2020-01-01") + pd.to_timedelta(clinic.age, "ns"),
+        huge=clinic.age.astype("uint64") + np.uint64(2**63),
+        narrow=clinic.bmi.astype("float32"),
+        shop=[f"shop {row % 300}" for row in clinic.index],
     )
-    assert run.step_rules(torch.zeros(4, cells, device="meta"), steps=3).is_meta
+    problem, exact = pose(odd, "cost", ((clinic.age > 55).to_numpy(),), objective=objective)
+    binned, rows = BinnedTable(problem, CPU, effort, lambda: None), len(problem.rows)
+    assert (binned.sample(rows).bins == exact.sample.bins).all()
+    assert binned.sums_by_bin() == pytest.approx(exact.sample.table(np.arange(rows)))
 
 
 def test_a_gpus_effort_finds_the_same_rule(discover, clinic, monkeypatch):
-    monkeypatch.setattr(pipeline, "effort_on", lambda _: devices.CUDA_EFFORT)
+    monkeypatch.setattr(pipeline, "effort_on", lambda _: devices.GPU_EFFORT)
     assert discover(clinic, "cost").subgroups[0].rule == TRUTH
 
 
 @pytest.mark.parametrize(
-    ("has_cuda", "values", "expected"),
-    [(True, 10**7, "cuda"), (True, 10**4, "cpu"), (False, 10**7, "cpu")],
+    ("has_cuda", "has_mps", "values", "expected"),
+    [
+        (True, True, 10**7, "cuda"),
+        (False, True, 10**7, "mps"),
+        (True, True, 10**4, "cpu"),
+        (False, False, 10**7, "cpu"),
+    ],
 )
-def test_auto_takes_cuda_for_large_tables(monkeypatch, has_cuda, values, expected):
+def test_auto_takes_a_gpu_for_large_tables(monkeypatch, has_cuda, has_mps, values, expected):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: has_cuda)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: has_mps)
     assert devices.choose_device("auto", values).type == expected
 
 
-def test_a_device_that_is_not_there_is_named(discover, clinic):
-    with pytest.raises(ValueError, match="'cuda:99' is not there"):
-        discover(clinic, "cost", device="cuda:99")
+@pytest.mark.parametrize("device", ["cuda:99", "mps"])
+def test_a_device_that_is_not_there_is_named(discover, clinic, monkeypatch, device):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    with pytest.raises(ValueError, match=f"'{device}' is not there"):
+        discover(clinic, "cost", device=device)
+
+
+def test_mps_names_a_temperature_that_is_too_cold_for_it():
+    assert devices.float_type(torch.device("mps"), sw.Schedule().end_temperature) == torch.float32
+    with pytest.raises(ValueError, match=r"end_temperature=0\.002 needs float64"):
+        devices.float_type(torch.device("mps"), 0.002)
+
+
+@pytest.mark.usefixtures("broken_gpu")
+def test_auto_falls_back_to_the_cpu_with_one_note(discover, clinic):
+    session = discover(clinic, "cost", n_rules=2)
+    assert session.subgroups == discover(clinic, "cost", n_rules=2, device="cpu").subgroups
+    assert session.notes == (
+        "The search ran on the CPU, because CUDA failed: no kernel image is available",
+    )
+
+
+@pytest.mark.usefixtures("broken_gpu")
+def test_a_device_that_was_asked_for_does_not_fall_back(discover, clinic):
+    with pytest.raises(RuntimeError, match="no kernel image"):
+        discover(clinic, "cost", device="cuda")
 
 
 def test_running_out_of_memory_loses_nothing(discover, clinic, monkeypatch):
@@ -73,13 +125,15 @@ def test_running_out_of_memory_loses_nothing(discover, clinic, monkeypatch):
 
     session = discover(clinic, "cost")
     before = session.subgroups
-    monkeypatch.setattr(annealing.Annealing, "step_rules", exhausted)
+    monkeypatch.setattr(annealing.Annealing, "rounds", exhausted)
     with pytest.raises(MemoryError, match="device='cpu'"):
         session.drop("bmi")
     assert (session.subgroups, session.dropped) == (before, ())
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_cuda_finds_the_same_rule(discover, clinic):
-    (found,) = discover(clinic, "cost", device="cuda").subgroups
-    assert (found.rule, found._trace.device) == (TRUTH, "cuda")
+@pytest.mark.parametrize("device", ["cuda", "mps"])
+def test_a_gpu_finds_the_same_rule(discover, clinic, device):
+    if not getattr(torch, device).is_available():
+        pytest.skip(f"needs a {device} device")
+    (found,) = discover(clinic, "cost", device=device).subgroups
+    assert (found.rule, found._trace.device) == (TRUTH, device)

@@ -1,65 +1,108 @@
 """The matrix form against the paper's formulas, written out literally, in float64."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
 from benchmarks import paper
 from syflow_widgets.syflow.adam import MEMORY, MOMENTUM, Adam
-from syflow_widgets.syflow.annealing import cell_gains, size_corrected_kl
-from syflow_widgets.syflow.flows import SplineFlows, fit_cells
+from syflow_widgets.syflow.flows import fit_spline
 from syflow_widgets.syflow.soft_rule import SoftRules
+from syflow_widgets.syflow.sparse import with_transpose
+from syflow_widgets.syflow.terms import Terms
 
-STARTS, FEATURES, ROWS, CELLS = 3, 4, 50, 5
+STARTS, FEATURES = 3, 4
 
 
-def uniform(random, low, high, *shape):
-    return torch.tensor(random.uniform(low, high, shape))
+def soft_rules(search, temperature):
+    terms = Terms(search.sample, search.limits)
+    rules = SoftRules(terms, torch.float64, torch.device("cpu"))
+    rules.set_temperature(temperature)
+    return terms, rules
 
 
 @pytest.mark.parametrize("temperature", [0.3, 0.05, 0.015])
-@pytest.mark.parametrize("gamma", [0.5, 1.0])
-def test_membership_objective_and_gradient_are_the_papers(temperature, gamma):
+def test_membership_and_its_gradient_are_the_papers(pose, temperature):
     random = np.random.default_rng(0)
-    x, ratio = uniform(random, -0.5, 0.5, ROWS, FEATURES), uniform(random, -1, 1, STARTS, CELLS)
-    cells = torch.tensor(random.integers(CELLS, size=ROWS))
-    ranges = (-0.5, -0.1), (0.1, 0.5), (0.1, 1)
-    lower, upper, a = (uniform(random, *each, STARTS, FEATURES).requires_grad_() for each in ranges)
-
-    s = torch.stack(
-        [paper.membership(x, *rule, temperature) for rule in zip(lower, upper, a, strict=True)]
+    _, search = pose(pd.DataFrame(random.random((80, FEATURES + 1))), FEATURES)
+    terms, rules = soft_rules(search, temperature)
+    x = torch.tensor(terms.ranks[search.sample.bins.T + search.sample.offsets[:-1]])
+    lower, upper, a = (
+        torch.tensor(random.uniform(*each, (STARTS, FEATURES)), requires_grad=True)
+        for each in [(-0.5, -0.1), (0.1, 0.5), (0.1, 1)]
     )
-    literal = s.mean(dim=1) ** gamma * (s * ratio[:, cells]).sum(dim=1) / s.sum(dim=1)
-    by_lower, by_upper, by_a = torch.autograd.grad(literal.sum(), [lower, upper, a])
+    gains = torch.tensor(random.normal(size=(len(x), STARTS)))
 
-    parameters = torch.cat([-lower, upper, a], dim=1).detach()
-    rules = SoftRules(torch.arange(FEATURES).repeat(2), torch.cat([-x.T, x.T]), parameters)
-    rules.set_temperature(temperature)
-    shares = torch.eye(CELLS, dtype=x.dtype)[cells] / ROWS
-    counts = rules.membership() @ shares
-    gradient = rules.gradient(cell_gains(counts, ratio, gamma) @ shares.T)
+    literal = [
+        paper.membership(x, *each, temperature) for each in zip(lower, upper, a, strict=True)
+    ]
+    s = torch.stack(literal, dim=1)
+    by_lower, by_upper = torch.autograd.grad((s * gains).sum(), [lower, upper])
 
-    torch.testing.assert_close(rules.membership(), s)
-    torch.testing.assert_close(size_corrected_kl(counts, ratio, gamma), literal)
-    torch.testing.assert_close(gradient, torch.cat([-by_lower, by_upper, by_a], dim=1))
-
-
-def test_a_level_with_a_negative_margin_is_shut_out():
-    depths = torch.tensor([[0, -np.inf], [-np.inf, 0]])
-    rules = SoftRules(torch.tensor([0, 0]), depths, torch.tensor([[0.3, -0.3, 1]]).to(depths))
-    rules.set_temperature(0.02)
-    assert rules.membership()[0].tolist() == pytest.approx([1, 0], abs=1e-6)
+    moved = temperature * (a / a.sum(dim=1, keepdim=True)).log()
+    edges = torch.cat([-lower - moved, upper - moved], dim=1).detach().T
+    membership = rules.membership(edges)
+    torch.testing.assert_close(membership, s, atol=1e-6, rtol=0)
+    expected = torch.cat([-by_lower, by_upper], dim=1).T
+    torch.testing.assert_close(
+        rules.gradient(edges, membership, gains), expected, atol=1e-3, rtol=0
+    )
 
 
-def test_an_untilted_flow_is_the_population():
-    population = torch.tensor([0.5, 0.1, 0.15, 0.25])
-    cells = SplineFlows(population, torch.zeros(1, 4)).log_cells().exp()
-    torch.testing.assert_close(cells[0], population, atol=1e-3, rtol=0)
+def test_levels_and_gaps_have_the_gradient_of_a_small_step(pose, clinic):
+    terms, rules = soft_rules(pose(clinic, "cost")[1], 0.1)
+    random = np.random.default_rng(0)
+    edges = torch.tensor(terms.deepest[:, None] + random.normal(0.1, 0.1, (len(terms.deepest), 1)))
+    membership = rules.membership(edges)
+    gains = torch.tensor(random.normal(size=membership.shape))
+    stepped = rules.membership(edges + 1e-7 * torch.eye(len(edges), dtype=edges.dtype))
+    expected = ((stepped - membership) * gains).sum(dim=0) / 1e-7
+    gradient = rules.gradient(edges, membership, gains)[:, 0]
+    torch.testing.assert_close(gradient, expected, atol=1e-3, rtol=1e-4)
 
 
-def test_a_flow_fits_two_modes():
+def test_a_cold_soft_rule_is_the_box_that_it_began_as(pose, clinic):
+    _, search = pose(clinic, "cost")
+    terms, rules = soft_rules(search, 0.002)
+    random, box = np.random.default_rng(0), {}
+    for _ in range(40):
+        moves = search.moves(box)
+        box = moves.take(random.choice(np.flatnonzero(moves.scores > -np.inf))).box
+        edges = terms.edges_of(box, slack=0.1)
+        assert (search.sample.inside(terms.box(edges)) == search.sample.inside(box)).all()
+        membership = rules.membership(torch.tensor(edges[:, None]))[:, 0].numpy()
+        assert ((membership > 0.5) == search.sample.inside(box)).mean() > 0.999
+
+
+@pytest.mark.parametrize("objective", ["distribution", "mean"])
+@pytest.mark.parametrize("gamma", [0.3, 0.5, 1.0])
+def test_the_gradient_points_up_the_score(pose, clinic, objective, gamma):
+    noisy = clinic.assign(cost=clinic.cost + np.random.default_rng(0).normal(0, 9, len(clinic)))
+    problem, search = pose(noisy, "cost", objective=objective, gamma=gamma)
+    sums = search.sums({problem.table.position("smoker"): np.array([False, True])})[None]
+    scores = search.objective.score(sums, cost=5.0)
+    slopes = (search.objective.score(sums + 1e-4 * np.eye(sums.size), 5.0).net - scores.net) / 1e-4
+    gradient = scores.gradient()[0]
+    assert slopes @ gradient / np.linalg.norm(slopes) / np.linalg.norm(gradient) > 0.995
+
+
+@pytest.mark.parametrize("width", [3, 700])
+def test_sparse_products_are_the_dense_ones(width):
+    random = np.random.default_rng(0)
+    columns = torch.tensor(random.integers(1, width, (2000, 2)))
+    values = torch.tensor(random.normal(size=columns.shape))
+    dense = torch.zeros(2000, width + 1, dtype=values.dtype).scatter_add_(1, columns, values)
+    for sparse, matrix in zip(
+        with_transpose(columns, values, width + 1), (dense, dense.T), strict=True
+    ):
+        other = torch.tensor(random.normal(size=(matrix.shape[1], 4)))
+        torch.testing.assert_close(sparse @ other, matrix @ other)
+
+
+def test_a_spline_flow_fits_two_modes():
     counts = np.array([5, 30, 90, 120, 80, 25, 5, 2, 1, 1, 1, 2, 8, 30, 70, 100, 70, 30, 8, 2])
-    fitted = fit_cells(counts, np.full(20, 500))
+    fitted = fit_spline(counts, np.full(20, 500))
     assert fitted.sum() == pytest.approx(1)
     assert np.abs(fitted - counts / counts.sum()).sum() < 0.2
 

@@ -18,14 +18,14 @@ from syflow_widgets.widgets.wording import provenance
 def search(data, explore):
     """Plays a search to a `Live` on a made-up clock, and returns what it would show."""
     runner = explore(data).session._runner
-    study, live = runner.study, Live(Stage(runner.study))
+    split, live = runner.split, Live(Stage(runner.split))
 
     def at(seconds, step, weights=(1,) * 7):
         softs = tuple(
-            SoftCondition(j, weight, np.ones(study.grid.widths[j]), None, None)
+            SoftCondition(j, weight, np.ones(split.discretizer.widths[j]), None, None)
             for j, weight in enumerate(weights)
         )
-        density = np.full(study.cells.count, 1 / study.cells.count)
+        density = np.full(split.target_bins.count, 1 / split.target_bins.count)
         frame = Frame(step, 100, 0, 0.1, 0.0, 0.5, density, softs)
         activity = Activity("A", Rule(), "annealing", frame, "cpu")
         return live.payload(replace(runner.snapshot(), busy=True, activity=activity), seconds)[
@@ -91,16 +91,36 @@ def test_a_locked_condition_stands_still_in_the_replay(data, explore, results):
     explorer.session.rerun("A")
     replay = results(explorer)["rules"][0]["replay"]
     assert replay["held"] == ["age"]
-    assert {frame["gates"][0] for frame in replay["frames"]} == {None}
+    assert {frame["gates"][0] for frame in replay["frames"] if frame["stage"] != "finish"} == {None}
+    assert {frame["gates"][0]["text"] for frame in replay["frames"] if frame["gates"][0]} == {
+        "≥ 70"
+    }
 
 
-def test_a_result_from_another_start_says_so(data, explore):
-    trace = replace(explore(data, n_rules=1).session.subgroups[0]._trace, source="annealing")
-    winner = trace.frames[-1].start
-    assert "another start" not in provenance(trace, winner)
-    assert "another start" in provenance(trace, winner + 1)
-    assert "another start" in provenance(replace(trace, source="single feature"), None)
-    assert "no exact finish" in provenance(replace(trace, finished=False), None)
+def test_the_caption_says_what_the_finish_did(data, explore):
+    trace = explore(data, n_rules=1).session.subgroups[0]._trace
+    winner, soft = trace.frames[-1].start, trace.last_annealed
+    annealed = Rule.parse("age >= 60 and dose < 0.5")
+
+    def caption(ending, shown=None):
+        frames = (soft, replace(soft, rule=Rule.parse(ending))) if ending else (soft,)
+        return provenance(replace(trace, annealed=annealed, frames=frames), shown)
+
+    assert caption(None, winner) == "Annealed, with no exact finish"
+    assert caption(str(annealed)) == "Annealed; the exact finish changed nothing"
+    assert caption("age >= 61 and dose < 0.5") == "Annealed; the exact finish adjusted age"
+    assert caption("age >= 60 and z < 1") == "Annealed; the exact finish added z and dropped dose"
+    assert "another start" in caption(None, winner + 1)
+
+
+def test_a_replay_ends_on_exactly_the_rule(data, explore, results):
+    for rule in results(explore(data, n_rules=2))["rules"]:
+        last = rule["replay"]["frames"][-1]
+        gates = [
+            row["condition"] and {**row["condition"]["gate"], "weight": None}
+            for row in rule["rows"]
+        ]
+        assert (last["stage"], last["gates"]) == ("finish", gates)
 
 
 def test_a_watched_annealing_can_be_fetched_again(data, explore, results, ask):

@@ -98,7 +98,7 @@ def test_parts_follow_their_explorer_and_a_link(data, explore, results):
 def test_a_closed_explorer_frees_its_session_and_threads(data):
     explorer = sw.explore(data, "y", n_rules=1)
     explorer.session.wait()
-    table = weakref.ref(explorer.session._runner.study.table)
+    table = weakref.ref(explorer.session._runner.split.table)
     explorer.session.close()
     explorer.close()
     del explorer

@@ -14,7 +14,7 @@ import type { Scrub } from "../../state/scrub";
 
 const STAGES: Record<Source, string> = {
   replay: "Annealing, replayed",
-  outdone: "Annealing; another start won",
+  finish: "Exact finish, replayed",
   live: "Annealing",
   finishing: "Exact finish…",
 };
@@ -35,7 +35,7 @@ export function Annealing({ scene, scrub }: { scene: Scene; scrub: Scrub | null 
         </Button>
       )}
       {frame && <Gauges frame={frame} />}
-      {!scrub && frame && <Meter share={frame.step / frame.steps} />}
+      {!scrub && frame && <Meter share={Math.min(1, frame.step / frame.steps)} />}
       {scrub && objectives.length > 0 && (
         <Track scrub={scrub} objectives={objectives} frame={frame} />
       )}
@@ -46,10 +46,12 @@ export function Annealing({ scene, scrub }: { scene: Scene; scrub: Scrub | null 
 function Gauges({ frame }: { frame: Frame }) {
   return (
     <>
-      <abbr title="The bounds are soft while the temperature is high, and sharpen as it falls">
-        temperature {frame.temperature.toFixed(3)}
-      </abbr>
-      <abbr title="What the annealing maximises: the soft rule's score under its flow">
+      {frame.stage === "annealing" && (
+        <abbr title="The bounds are soft while the temperature is high, and sharpen as it falls">
+          temperature {frame.temperature.toFixed(3)}
+        </abbr>
+      )}
+      <abbr title="The rule's score on the searched rows, before its conditions are paid for">
         objective {figure(frame.objective)}
       </abbr>
     </>
@@ -67,7 +69,7 @@ function Track(props: { scrub: Scrub; objectives: number[]; frame: Frame | null 
       <Button aria-label={action} title={action} onClick={scrub.togglePlay}>
         <Icon name={scrub.playing ? "pause" : "play"} />
       </Button>
-      <span class="sy-track" title="The objective, step by step. Drag to go through the annealing.">
+      <span class="sy-track" title="The objective, step by step. Drag to go through the search.">
         <svg width={WIDTH} height={HEIGHT} aria-hidden="true">
           <path class="sy-gate" d={`${curve}V${HEIGHT}H0Z`} />
           <path class="sy-gate-edge" d={curve ?? ""} />
@@ -76,7 +78,7 @@ function Track(props: { scrub: Scrub; objectives: number[]; frame: Frame | null 
         <input
           type="range"
           aria-label="Annealing step"
-          aria-valuetext={frame ? `step ${frame.step} of ${frame.steps}` : "the finished rule"}
+          aria-valuetext={placeOf(frame)}
           max={objectives.length}
           value={scrub.index}
           onInput={({ currentTarget }) => scrub.seek(currentTarget.valueAsNumber)}
@@ -84,4 +86,10 @@ function Track(props: { scrub: Scrub; objectives: number[]; frame: Frame | null 
       </span>
     </span>
   );
+}
+
+function placeOf(frame: Frame | null): string {
+  if (!frame) return "the finished rule";
+  const { stage, step, steps } = frame;
+  return stage === "finish" ? `move ${step - steps} of the finish` : `step ${step} of ${steps}`;
 }

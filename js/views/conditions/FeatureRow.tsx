@@ -2,7 +2,7 @@ import { percent, plural } from "../../format";
 import { CommandButton, DropButton } from "../../parts/CommandButton";
 import { Icon } from "../../parts/Icon";
 import { Meter } from "../../parts/Meter";
-import type { Condition, Row, Rule, SoftGate } from "../../protocol";
+import type { Condition, FrameGate, Row, Rule } from "../../protocol";
 import { useSession } from "../../state/connection";
 import { useDraft } from "../../state/draft";
 import { ruleAtRest, type Scene } from "../../state/scene";
@@ -12,7 +12,7 @@ import { FeaturePlot } from "./FeaturePlot";
 interface Props {
   row: Row;
   scene: Scene;
-  soft: SoftGate | null;
+  soft: FrameGate | null;
   /** The largest weight in this frame, which the other rows fade against. */
   heaviest: number;
 }
@@ -26,7 +26,9 @@ export function FeatureRow({ row, scene, soft, heaviest }: Props) {
   const draft = useDraft(row, rule);
   const gate = soft ?? draft.gate ?? condition?.gate ?? null;
   const used = condition !== null || draft.gate !== null || scene.kind === "empty";
-  const presence = soft ? Math.min(1, (2 * soft.weight) / heaviest) : Number(used);
+  const weight = soft?.weight ?? null;
+  const presence =
+    weight === null ? Number(used || soft !== null) : Math.min(1, (2 * weight) / heaviest);
   return (
     <li class="sy-row" data-used={used || soft !== null}>
       <div class="sy-row-name">
@@ -41,7 +43,7 @@ export function FeatureRow({ row, scene, soft, heaviest }: Props) {
         draft={draft}
       />
       <div class="sy-row-worth">
-        {soft && <Weight weight={soft.weight} />}
+        {weight !== null && <Weight weight={weight} />}
         {condition && scene.kind === "rule" && (
           <Worth without={condition.without} parent={scene.rule.parent} />
         )}
@@ -58,7 +60,7 @@ export function FeatureRow({ row, scene, soft, heaviest }: Props) {
 
 function Weight({ weight }: { weight: number }) {
   return (
-    <div title="This feature's say in the soft rule. Features that do not help fade away.">
+    <div title="This feature's share of all that the soft rule shuts out. Features that do not help fade away.">
       <span>weight {percent(weight)}</span>
       <Meter share={weight} />
     </div>

@@ -18,7 +18,7 @@ interface Props {
 
 const WAITS: Record<Search["phase"], string> = {
   loading: "Loading the search…",
-  scouting: "Scouting for ways in which the target differs…",
+  projecting: "Looking for ways in which the target differs…",
   annealing: "Searching…",
   finishing: "Searching…",
 };
@@ -34,9 +34,7 @@ export function RuleList({ scene, playback, onChoose }: Props) {
   const progress = (label: string) => {
     if (label === onStage && scene.kind === "annealing") {
       const size = Math.round(scene.frame.share * table.rows);
-      // A later rule anneals on the rows that earlier ones leave, and counts only those.
-      const isFirst = (results.rules[0]?.label ?? label) === label;
-      return `Taking shape: about ${plural(size, isFirst ? "row" : "new row")}`;
+      return `Taking shape: about ${plural(size, "row")}`;
     }
     if (label !== searching) return playback.waiting.includes(label) ? "Up next" : null;
     return WAITS[status.search?.phase ?? "annealing"];

@@ -5,7 +5,7 @@ import { useSession } from "../../state/connection";
 
 export function Options() {
   const { results, send } = useSession();
-  const { options, hasDirection } = results;
+  const { options, objectives, hasDirection } = results;
   const id = useId();
   const configure = (changes: Partial<Values>) => send({ name: "configure", changes });
   const whole = (name: "min_size" | "max_conditions") => ({
@@ -18,6 +18,23 @@ export function Options() {
   });
   return (
     <div class="sy-options">
+      {options.method === "syflow" && objectives.length > 1 && (
+        <>
+          <label for={`${id}-objective`}>Subgroups differ in</label>
+          <select
+            id={`${id}-objective`}
+            class="sy-input"
+            value={options.objective}
+            onChange={({ currentTarget }) => configure({ objective: currentTarget.value })}
+          >
+            {objectives.map(({ name, text }) => (
+              <option key={name} value={name}>
+                {text}
+              </option>
+            ))}
+          </select>
+        </>
+      )}
       {hasDirection && (
         <>
           <label for={`${id}-direction`}>Look for targets that are</label>
@@ -75,7 +92,7 @@ function Gamma(props: { id: string; value: number; onCommit(gamma: number): Prom
           onChange={({ currentTarget }) => commit(currentTarget.valueAsNumber)}
         />
         <span>small, extreme</span>
-        <abbr title="A rule's score is its share of rows to the power γ, times KL">
+        <abbr title="A rule's score is its share of rows to the power γ, times how much it differs">
           γ = {held ?? value}
         </abbr>
         <span>large</span>

@@ -86,7 +86,7 @@ function headline({ status, unanswered }: Connection, playback: Playback): strin
   if (status.closed) return "This session is closed";
   if (unanswered) return "Waiting for the kernel, which is busy or gone";
   if (status.search?.phase === "loading") return "Loading the search…";
-  if (status.search?.phase === "scouting") return `Scouting for rule ${status.search.label}…`;
+  if (status.search?.phase === "projecting") return `Preparing rule ${status.search.label}…`;
   if (status.search) return `Searching for rule ${status.search.label}…`;
   if (status.busy) return "Working…";
   if (playback.current) return "Replaying · click to skip";

@@ -24,7 +24,8 @@ class Add:
 
     def apply(self, state: State, context: Context) -> Iterator[State]:
         rule = written_rule(self.rule, state)
-        yield state.with_entry(Entry(context.new_label(), rule, "written")).steer()
+        entry = Entry(context.new_label(), rule, "written", state.options.objective_in_use)
+        yield state.with_entry(entry).steer()
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,7 @@ class Drop:
             f"Without {name!r}, rule {old.label} picks much the same rows ({alike:.0%} overlap) "
             f"through {', '.join(map(repr, stand_ins))}."
         )
-        return learned.with_entry(replace(new, note=note))
+        return learned.with_entry(replace(new, note=" ".join(filter(None, [new.note, note]))))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.quality import Quality
 from syflow_widgets.widgets.payload import Payload
 
 
@@ -27,11 +28,11 @@ class TargetView(ABC):
         """[count, profile]: the profile of the masked rows in each slot."""
 
     @abstractmethod
-    def spread(self, cell_probabilities: Floats) -> Floats:
-        """A flow as a profile."""
+    def spread(self, bin_shares: Floats) -> Floats:
+        """A distribution over the target bins, as a profile."""
 
     @abstractmethod
-    def comparison(self, mask: Bools, among: Bools, others_name: str) -> str:
+    def comparison(self, mask: Bools, among: Bools, others_name: str, quality: Quality) -> str:
         """The plainest difference between the masked rows and the others `among`."""
 
     def columns(self, rows: Ints) -> list[tuple[str, list[Any]]]:

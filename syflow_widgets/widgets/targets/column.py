@@ -6,16 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.arrays import Bools, Ints
 from syflow_widgets.charts.bins import bin_target
+from syflow_widgets.quality import QUALITIES, Quality
 from syflow_widgets.rules import find_column
 from syflow_widgets.table import Target
 from syflow_widgets.widgets import payload
 from syflow_widgets.widgets.payload import Payload
 from syflow_widgets.widgets.wording import percent, rounded
-
-# Medians closer than this share of the others' middle 80% would not show what differs.
-ALIKE = 0.1
 
 
 class Column:
@@ -38,7 +36,7 @@ class Column:
             values = target.values[rows].tolist()
         return target.name, values
 
-    def comparison(self, mask: Bools, among: Bools, others_name: str) -> str:
+    def comparison(self, mask: Bools, among: Bools, others_name: str, quality: Quality) -> str:
         """The plainest difference between the masked rows and the others `among`."""
         target = self.target
         inside, others = (target.values[rows & target.known] for rows in (mask, among & ~mask))
@@ -49,7 +47,9 @@ class Column:
             bar = int(np.argmax(rates - other_rates))
             claim = f"{percent(rates[bar])} {self._being(bar)}"
             return f"{claim} against {percent(other_rates[bar])} of {others_name}"
-        return f"{self._contrast(inside, others)} for {others_name}"
+        if self.bins.kind == "levels":  # The median of a few values hardly ever moves.
+            quality = QUALITIES["mean"]
+        return f"{quality.describe(inside, others, self._text)} for {others_name}"
 
     def median(self, mask: Bools) -> Payload | None:
         values = self.target.values[mask & self.target.known]
@@ -62,16 +62,6 @@ class Column:
         label = self.bins.labels[bar]
         is_word = label[:1].isalpha() and label.lower() not in ("true", "false", "yes", "no")
         return f"are {label}" if is_word else f"have {self.target.name} = {label}"
-
-    def _contrast(self, inside: Floats, others: Floats) -> str:
-        text = self._text
-        if self.bins.kind == "levels":
-            return f"mean {text(inside.mean())} against {text(others.mean())}"
-        own, other = (np.quantile(values, [0.1, 0.5, 0.9]) for values in (inside, others))
-        if abs(own[1] - other[1]) > ALIKE * min(other[2] - other[0], own[2] - own[0]):
-            return f"median {text(own[1])} against {text(other[1])}"
-        spans = [f"{text(low)} to {text(high)}" for low, _, high in (own, other)]
-        return f"middle 80% from {spans[0]} against {spans[1]}"
 
     def _text(self, value: float) -> str:
         return rounded(value, self._spread)

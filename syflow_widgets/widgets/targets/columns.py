@@ -8,7 +8,8 @@ import pandas as pd
 
 from syflow_widgets.arrays import Bools, Ints
 from syflow_widgets.charts.joint import telling_columns
-from syflow_widgets.search.study import Study
+from syflow_widgets.quality import QUALITIES
+from syflow_widgets.search.split import DataSplit
 from syflow_widgets.stats.summary import summarise
 from syflow_widgets.table import JointTarget
 from syflow_widgets.table.joint import FEW_COLUMNS
@@ -24,9 +25,9 @@ RANKED_ROWS = 20_000
 
 
 class ColumnsView(JointView):
-    def __init__(self, study: Study, target: JointTarget) -> None:
-        super().__init__(study, _narrowed(target, study))
-        self._frame, self._width = study.table.frame, len(target.parts)
+    def __init__(self, split: DataSplit, target: JointTarget) -> None:
+        super().__init__(split, _narrowed(target, split))
+        self._frame, self._width = split.table.frame, len(target.parts)
         self._columns = [Column(part) for part in self._target.parts]
 
     def payload(self) -> Payload:
@@ -78,16 +79,17 @@ class ColumnsView(JointView):
         if abs(own - other) / 2 > max(gaps):
             pair = " and ".join(figures["pair"])
             return f"{pair}: correlation {own:z.2f} against {other:z.2f} for {others_name}"
-        return f"{column.target.name}: {column.comparison(inside, among, others_name)}"
+        difference = column.comparison(inside, among, others_name, QUALITIES["distribution"])
+        return f"{column.target.name}: {difference}"
 
 
-def _narrowed(target: JointTarget, study: Study) -> JointTarget:
+def _narrowed(target: JointTarget, split: DataSplit) -> JointTarget:
     """Of very many columns, those that the clusters explain best, which are what a search sees."""
     if len(target.parts) <= FEW_COLUMNS:
         return target
-    rows = study.search_rows[:RANKED_ROWS]
+    rows = split.search_rows[:RANKED_ROWS]
     ranks = pd.DataFrame(target.values[rows]).rank(pct=True)
-    explained = ranks.groupby(study.cells.codes[rows]).transform("mean").var().to_numpy()
+    explained = ranks.groupby(split.target_bins.codes[rows]).transform("mean").var().to_numpy()
     kept = np.sort(np.argsort(-explained, kind="stable")[:FEW_COLUMNS])
     values = np.where(target.known[:, None], target.values[:, kept], np.nan)
     return replace(target, values=values, parts=tuple(target.parts[j] for j in kept))

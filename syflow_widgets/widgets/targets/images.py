@@ -4,7 +4,7 @@ import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.charts.joint import pixel_range, thumbnails
-from syflow_widgets.search.study import Study
+from syflow_widgets.search.split import DataSplit
 from syflow_widgets.table import JointTarget
 from syflow_widgets.widgets import payload
 from syflow_widgets.widgets.payload import Payload
@@ -20,8 +20,8 @@ _ZONES = (
 
 
 class ImagesView(JointView):
-    def __init__(self, study: Study, target: JointTarget) -> None:
-        super().__init__(study, target)
+    def __init__(self, split: DataSplit, target: JointTarget) -> None:
+        super().__init__(split, target)
         self._range = pixel_range(target)
 
     def payload(self) -> Payload:

@@ -9,15 +9,16 @@ from abc import abstractmethod
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
-from syflow_widgets.search.study import Study
+from syflow_widgets.quality import Quality
+from syflow_widgets.search.split import DataSplit
 from syflow_widgets.table import JointTarget
 from syflow_widgets.widgets.payload import Payload
 from syflow_widgets.widgets.targets.base import TargetView, crosstab
 
 
 class JointView(TargetView):
-    def __init__(self, study: Study, target: JointTarget) -> None:
-        self._target, self._clusters = target, study.cells
+    def __init__(self, split: DataSplit, target: JointTarget) -> None:
+        self._target, self._clusters = target, split.target_bins
 
     def payload(self) -> Payload:
         clusters = (self._clusters.codes == code for code in range(self._clusters.count))
@@ -39,10 +40,10 @@ class JointView(TargetView):
         rows = mask & self._target.known
         return crosstab(slots[rows], count, self._clusters.codes[rows], self._clusters.count)
 
-    def spread(self, cell_probabilities: Floats) -> Floats:
-        return cell_probabilities
+    def spread(self, bin_shares: Floats) -> Floats:
+        return bin_shares
 
-    def comparison(self, mask: Bools, among: Bools, others_name: str) -> str:
+    def comparison(self, mask: Bools, among: Bools, others_name: str, quality: Quality) -> str:
         inside, among = mask & self._target.known, among & self._target.known
         if not inside.any() or not (among & ~mask).any():
             return ""

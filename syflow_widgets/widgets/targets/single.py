@@ -8,7 +8,8 @@ import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.charts.bins import Bins, bin_numbers
-from syflow_widgets.search.study import Study
+from syflow_widgets.quality import Quality
+from syflow_widgets.search.split import DataSplit
 from syflow_widgets.table import Target
 from syflow_widgets.widgets import payload
 from syflow_widgets.widgets.payload import Payload
@@ -20,9 +21,9 @@ WIDE_RANGE = 10
 
 
 class SingleView(TargetView):
-    def __init__(self, study: Study) -> None:
-        self._target, self._cells = study.table.target, study.cells
-        self._frame, self._column = study.table.frame, Column(self._target)
+    def __init__(self, split: DataSplit) -> None:
+        self._target, self._target_bins = split.table.target, split.target_bins
+        self._frame, self._column = split.table.frame, Column(self._target)
         self._bins = self._column.bins
         self._log_bins = None if self._bins.kind == "levels" else _bin_logarithms(self._target)
         self._axes = [self._bins, *filter(None, [self._log_bins])]
@@ -53,20 +54,20 @@ class SingleView(TargetView):
             ]
         )
 
-    def spread(self, cell_probabilities: Floats) -> Floats:
-        """Each cell's probability, spread over the bars as its rows are."""
-        return cell_probabilities @ self._profiles_of_cells
+    def spread(self, bin_shares: Floats) -> Floats:
+        """Each target bin's share, spread over the bars as its rows are."""
+        return bin_shares @ self._profiles_of_target_bins
 
-    def comparison(self, mask: Bools, among: Bools, others_name: str) -> str:
-        return self._column.comparison(mask, among, others_name)
+    def comparison(self, mask: Bools, among: Bools, others_name: str, quality: Quality) -> str:
+        return self._column.comparison(mask, among, others_name, quality)
 
     def columns(self, rows: Ints) -> list[tuple[str, list[Any]]]:
         return [self._column.as_given(self._frame, rows)]
 
     @cached_property
-    def _profiles_of_cells(self) -> Floats:
-        counts = self.profiles(self._target.known, self._cells.codes, self._cells.count)
-        return np.asarray(counts / self._cells.histogram(self._target.known).clip(1)[:, None])
+    def _profiles_of_target_bins(self) -> Floats:
+        counts = self.profiles(self._target.known, self._target_bins.codes, self._target_bins.count)
+        return np.asarray(counts / self._target_bins.histogram(self._target.known).clip(1)[:, None])
 
 
 def _bin_logarithms(target: Target) -> Bins | None:

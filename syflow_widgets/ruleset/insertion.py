@@ -7,32 +7,33 @@ import numpy as np
 from syflow_widgets.arrays import Floats, Ints
 from syflow_widgets.rules import Levels, Rule
 from syflow_widgets.ruleset.code import Code
+from syflow_widgets.ruleset.constraints import Constraints
 from syflow_widgets.ruleset.estimate import Estimate
-from syflow_widgets.ruleset.terms import Terms
-from syflow_widgets.stats.sample import Sample
-from syflow_widgets.stats.sweep import Limits
+from syflow_widgets.search.local_search import Limits
+from syflow_widgets.search.sample import Sample
+from syflow_widgets.stats.row_statistics import RowStatistics
 
 SAMPLE_ROWS = 40_000
 
 
-class Place:
+class InsertionContext:
     """The rows that a candidate may cover, and what it would save on them.
 
     Attributes:
         inherited: The conditions that every candidate has: the fixed ones and the parent's.
         rows: Those that meet them.
-        cells: For each of `rows`, its class and layer, numbered as in `Estimate`.
+        statistics: Each of `rows` counts in its class and layer, numbered as in `Estimate`.
     """
 
     def __init__(
         self,
         code: Code,
-        terms: Terms,
+        constraints: Constraints,
         inherited: Rule,
         parent: Rule | None,
         rivals: tuple[Rule, ...],
     ) -> None:
-        self.code, self.terms, self.inherited = code, terms, inherited
+        self.code, self.constraints, self.inherited = code, constraints, inherited
         self.rows, self._parent = code.rows_of(inherited), parent
         # A row's rival is the smallest of the rules that cover it.
         covers = sorted(map(code.rows_of, rivals), key=len, reverse=True)
@@ -41,11 +42,11 @@ class Place:
             self._rival[rows] = number
         self._rival_counts = np.array([*map(code.histogram, covers)]).reshape(-1, code.classes)
 
-        tolls = terms.tolls_on(self.rows)
-        self._toll = float(tolls[tolls > 0].mean()) if tolls.any() else 0.0
-        layers = (self._rival[self.rows] >= 0) + 2 * (tolls > 0)
-        self.cells: Ints = (code.labels[self.rows] + code.classes * layers).astype(np.int32)
-        self.cell_count = code.classes * (4 if self._toll else 2)
+        penalties = constraints.penalties_on(self.rows)
+        self._penalty = float(penalties[penalties > 0].mean()) if penalties.any() else 0.0
+        layers = (self._rival[self.rows] >= 0) + 2 * (penalties > 0)
+        groups = (code.labels[self.rows] + code.classes * layers).astype(np.int32)
+        self.statistics = RowStatistics(groups, code.classes * (4 if self._penalty else 2))
 
     def sample(self) -> Sample | None:
         """The features that may be used, on as many rows as it takes to choose among them."""
@@ -54,27 +55,26 @@ class Place:
         closed = [
             c.feature for c in self.inherited.conditions if isinstance(c, Levels) and c.negated
         ]
-        features = np.setdiff1d(list(self.terms.free), [*map(code.table.position, closed)])
+        features = np.setdiff1d(list(self.constraints.free), [*map(code.table.position, closed)])
         if len(features) == 0 or len(self.rows) == 0:
             return None
-        slots = code.grid.slots(code.search_rows[self.rows[:SAMPLE_ROWS]])[features]
-        cells = self.cells[:SAMPLE_ROWS]
-        return Sample(code.grid, features, slots, cells, code.classes, self.cell_count)
+        bins = code.discretizer.bins(code.search_rows[self.rows[:SAMPLE_ROWS]])[features]
+        return Sample(code.discretizer, features, bins, self.statistics.take(slice(SAMPLE_ROWS)))
 
     @cached_property
     def inherited_bits(self) -> Floats:
         """By position in the table, the bits that name the inherited conditions."""
-        table, naming = self.code.table, self.code.naming
+        table, rule_code = self.code.table, self.code.rule_code
         bits = np.zeros(len(table.features))
-        bits[[*map(table.position, self.inherited.features)]] = naming.of_each(self.inherited)
+        bits[[*map(table.position, self.inherited.features)]] = rule_code.of_each(self.inherited)
         return bits
 
     @cached_property
     def limits(self) -> Limits:
         table, taken = self.code.table, self.inherited.features
-        sides = np.array([self.terms.free.get(j, "") for j in range(len(table.features))])
+        sides = np.array([self.constraints.free.get(j, "") for j in range(len(table.features))])
         uncounted = np.isin(np.arange(len(sides)), [*map(table.position, taken)])
-        room = max(self.terms.longest - len(taken), 0)
+        room = max(self.constraints.longest - len(taken), 0)
         return Limits(sides != "upper", sides != "lower", uncounted, room)
 
     def estimate(self, size: int) -> Estimate:
@@ -93,10 +93,10 @@ class Place:
             is_exception=self._parent is not None,
             rival_sizes=sizes * share,
             rival_hits=hits * share,
-            smallest=min(self.terms.smallest, 1.2 * self.terms.smallest * share + 10),
+            smallest=min(self.constraints.smallest, 1.2 * self.constraints.smallest * share + 10),
             largest=largest,
-            lean=self._lean(),
-            toll=self._toll,
+            contrast=self._contrast(),
+            penalty=self._penalty,
             regrets=code.regrets,
         )
 
@@ -110,7 +110,7 @@ class Place:
         sizes, hits = np.exp((weights * logs).sum(axis=1))
         return sizes, hits
 
-    def _lean(self) -> Floats | None:
-        if self.terms.direction == "any":
+    def _contrast(self) -> Floats | None:
+        if self.constraints.direction == "any":
             return None
-        return self.code.shifts if self.terms.direction == "high" else -self.code.shifts
+        return self.code.shifts if self.constraints.direction == "high" else -self.code.shifts

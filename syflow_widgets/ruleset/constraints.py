@@ -11,10 +11,10 @@ from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import Direction
 from syflow_widgets.search.request import Side
 
-PATIENCE = 1 / 3
+SIZE_EXPONENT = 1 / 3
 
 
-class Toll(NamedTuple):
+class OverlapPenalty(NamedTuple):
     """The bits that a candidate pays for each row that it shares with a disliked rule."""
 
     packed_rows: bytes
@@ -22,34 +22,34 @@ class Toll(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Terms:
-    """The constraints of a search. Equal terms give equal answers, so a finder can be used again.
+class Constraints:
+    """Equal constraints give equal answers, so a finder can be used again.
 
     Attributes:
         free: The positions of the features to learn, each with the bounds that may move.
         smallest: The fewest search rows that a rule may cover.
         longest: The most conditions that it may have, the fixed ones included.
-        patience: Candidates rank by bits saved / rows^patience. At 0 the largest saving wins; at 1
-            the purest rule, which leaves the rest of the rows to later ones.
+        size_exponent: Candidates rank by bits saved / rows^size_exponent. At 0 the largest saving
+            wins; at 1 the purest rule, which leaves the rest of the rows to later ones.
     """
 
     free: Mapping[int, Side]
     smallest: int
     longest: int
-    patience: float
+    size_exponent: float
     fixed: Rule = field(default_factory=Rule)
     direction: Direction = "any"
-    tolls: tuple[Toll, ...] = ()
+    penalties: tuple[OverlapPenalty, ...] = ()
 
-    def tolls_on(self, rows: Ints) -> Floats:
+    def penalties_on(self, rows: Ints) -> Floats:
         """The bits that each of these rows costs."""
         bits = np.zeros(len(rows))
-        for toll in self.tolls:
-            is_disliked = np.unpackbits(np.frombuffer(toll.packed_rows, dtype=np.uint8))
-            bits = np.maximum(bits, toll.bits * is_disliked[rows])
+        for penalty in self.penalties:
+            is_disliked = np.unpackbits(np.frombuffer(penalty.packed_rows, dtype=np.uint8))
+            bits = np.maximum(bits, penalty.bits * is_disliked[rows])
         return bits
 
 
-def rank(bits: Floats | float, rows: Ints | Floats | float, patience: float) -> Floats:
+def rank(bits: Floats | float, rows: Ints | Floats | float, size_exponent: float) -> Floats:
     """Candidates that pay come first, by their saving for their size. Then the smallest loss."""
-    return np.where(bits > 0, bits / np.maximum(rows, 1) ** patience, bits)
+    return np.where(bits > 0, bits / np.maximum(rows, 1) ** size_exponent, bits)

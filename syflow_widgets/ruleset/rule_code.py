@@ -5,23 +5,23 @@ import numpy as np
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.rules import Condition, Interval, Levels, Missing, Rule
 from syflow_widgets.table import CategoricalFeature, Table
-from syflow_widgets.table.grid import Grid
+from syflow_widgets.table.discretizer import Discretizer
 
 
-class Naming:
+class RuleCodeLength:
     """A rule of k of the table's F features takes k + log₂ C(F, k) bits, plus its conditions'.
 
-    A condition *picks* some of its feature's options: one or two of the grid's cuts, or a set of
+    A condition *picks* some of its feature's options: one or two of its cuts, or a set of
     levels. It takes log₂ forms + log₂ C(options, picks) bits, and one more where values are
     missing. The forms are "above", "below" and "between", or the sizes that a set can have.
     """
 
-    def __init__(self, table: Table, grid: Grid) -> None:
-        self._table, self._grid = table, grid
-        slots = grid.widths - grid.has_missing
-        self._options = slots - grid.is_ordered
-        forms = np.where(grid.is_ordered, np.minimum(slots, 3), np.maximum(slots - 1, 1))
-        self._form_bits = np.log2(forms) + grid.has_missing
+    def __init__(self, table: Table, discretizer: Discretizer) -> None:
+        self._table, self._discretizer = table, discretizer
+        bins = discretizer.widths - discretizer.has_missing
+        self._options = bins - discretizer.is_ordered
+        forms = np.where(discretizer.is_ordered, np.minimum(bins, 3), np.maximum(bins - 1, 1))
+        self._form_bits = np.log2(forms) + discretizer.has_missing
         most = max(int(self._options.max()), len(table.features))
         self._log_factorials = np.cumsum(np.log2(np.arange(most + 1).clip(1)))
 
@@ -40,10 +40,10 @@ class Naming:
         bits: Floats = self._form_bits[features] + self._log_choose(self._options[features], picks)
         return bits
 
-    def picks_of_slots(self, position: int, allowed: Bools) -> int:
-        values = allowed[: len(allowed) - self._grid.has_missing[position]]
+    def picks_of_bins(self, position: int, allowed: Bools) -> int:
+        values = allowed[: len(allowed) - self._discretizer.has_missing[position]]
         count = int(np.count_nonzero(values))
-        if self._grid.is_ordered[position] and count:
+        if self._discretizer.is_ordered[position] and count:
             return (not values[0]) + (not values[-1])
         return count
 

@@ -1,0 +1,111 @@
+"""Effects of the size that real tables have, beside a shallow tree and pysubgroup."""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+from unittest import mock
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr
+
+from benchmarks import peers, tasks
+from benchmarks.tasks import Maker, Task
+from benchmarks.yardstick import Mask, f1, show
+from syflow_widgets import tuning
+from syflow_widgets.quality import distribution, flows
+
+Normal = NDArray[np.float64]
+Effect = Callable[[np.random.Generator, Normal, Mask], Any]
+SHIFTS = {300: (0.8, 1.2, 2), 2_000: (0.3, 0.5, 0.8), 20_000: (0.1, 0.15, 0.2, 0.3)}
+
+
+def corner(seed: int, effect: Effect, n_rows: int = 20_000, correlation: float = 0) -> Task:
+    """15 uniform features, correlated in threes, and an effect where x2 > 0.6 and x7 < 0.4."""
+    random = np.random.default_rng([seed, 2])
+    common, own = (
+        random.normal(size=(n_rows, 5)).repeat(3, axis=1),
+        random.normal(size=(n_rows, 15)),
+    )
+    data = tasks.frame(ndtr(correlation**0.5 * common + (1 - correlation) ** 0.5 * own))
+    truth = data.eval("x2 > 0.6 and x7 < 0.4").to_numpy(dtype=bool)
+    target = effect(random, random.normal(size=n_rows), truth)
+    return Task(data.assign(y=target), [truth], {"x2", "x7"})
+
+
+def shifted(seed: int, shift: float, **table: Any) -> Task:
+    return corner(seed, lambda _, z, inside: z + shift * inside, **table)
+
+
+def _replaced(share: float, centre: Callable[[np.random.Generator], float], width: float) -> Maker:
+    def effect(random: np.random.Generator, z: Normal, inside: Mask) -> Any:
+        return np.where(inside & (random.random(len(z)) < share), centre(random) + width * z, z)
+
+    return partial(corner, effect=effect)
+
+
+TREE_SEES: dict[str, Maker] = {
+    "0.2 SD in 20,000 rows": partial(shifted, shift=0.2),
+    "0.5 SD in 2,000 rows": partial(shifted, shift=0.5, n_rows=2_000),
+    "1.2 SD in 300 rows": partial(shifted, shift=1.2, n_rows=300),
+    "a rate of 3%, doubled": partial(corner, effect=lambda r, z, s: ndtr(z) < 0.03 * (1 + s)),
+    "counts of 1, a quarter higher": partial(corner, effect=lambda r, z, s: r.poisson(1 + s / 4)),
+    "log-normal amounts, 30% higher": partial(corner, effect=lambda r, z, s: np.exp(z) * 1.3**s),
+    "0.2 SD, features correlated at 0.8": partial(shifted, shift=0.2, correlation=0.8),
+}
+TREE_IS_BLIND: dict[str, Maker] = {
+    "a spread 1.2 times as wide": partial(corner, effect=lambda r, z, s: z * 1.2**s),
+    "5% in a spike 0.002 SD wide": _replaced(0.05, lambda random: random.normal(), 0.002),
+    "3% far out, at 8 SD": _replaced(0.03, lambda _: 8, 1),
+}
+
+
+def recover(find: peers.Method, task: Task) -> float:
+    return f1(find(task.data, "y").mask(task.data), task.truths[0])
+
+
+def histogram_only(find: peers.Method) -> peers.Method:
+    """The same search, with a free histogram in the place of the flows, and at no extra cost."""
+
+    def run(*table: Any) -> peers.Answer:
+        with (
+            mock.patch.object(distribution, "flows_for", lambda *a: flows.flows_for(*a)[:1]),
+            mock.patch.object(tuning, "HISTOGRAM_COST", 0),
+        ):
+            return find(*table)
+
+    return run
+
+
+def compare(makers: dict[str, Maker], methods: dict[str, peers.Method], seeds: range) -> None:
+    means, medians = [], []
+    for case, make in makers.items():
+        scores = [[recover(find, task) for find in methods.values()] for task in map(make, seeds)]
+        means.append({"case": case, **dict(zip(methods, np.mean(scores, axis=0), strict=True))})
+        medians.append({"case": case, **dict(zip(methods, np.median(scores, axis=0), strict=True))})
+    show("Mean F1", means)
+    show("Median F1", medians)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=20)
+    seeds = range(parser.parse_args().seeds)
+    methods = {
+        "ours": peers.product(),
+        "objective=mean": peers.product(objective="mean"),
+        "histogram only": histogram_only(peers.product()),
+        "tree": peers.tree(),
+        "pysubgroup": peers.on_three_quarters(peers.beam_by_mean(depth=2)),
+    }
+    sizes: dict[str, Maker] = {
+        f"{shift} SD in {rows:,} rows": partial(shifted, shift=shift, n_rows=rows)
+        for rows, shifts in SHIFTS.items()
+        for shift in shifts
+    }
+    compare(sizes | TREE_SEES | TREE_IS_BLIND, methods, seeds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,145 @@
+"""SyFlow's question: where is the target distributed unusually, in any way at all?"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from syflow_widgets import tuning
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.quality.base import Comparison, Fit
+from syflow_widgets.quality.flows import best_fit, flows_for
+from syflow_widgets.stats.divergence import kl_divergence, smoothed
+from syflow_widgets.stats.evidence import Contrast, permutation_test
+from syflow_widgets.stats.outliers import winsorized
+from syflow_widgets.stats.row_statistics import RowStatistics
+from syflow_widgets.stats.target_bins import TargetBins, equal_cuts, spike_cuts
+from syflow_widgets.table import Target
+
+CONTRASTS = 3
+ALIKE = 0.1  # Medians closer than this share of the middle 80% would not show what differs.
+FINE_FROM_ROWS = 3_000  # Fewer would leave finer bins too empty to show anything.
+FINE_SAMPLE_ROWS = 50_000
+
+
+class Distribution:
+    power = 1.0
+    choice = "any way: level, spread or shape"
+    effect_name = "KL"
+    claim = "It also differs from {}"
+
+    def refusal(self, target: Target) -> str | None:
+        return None
+
+    def model(self, target: Target, bins: TargetBins, rows: Ints, sign: int) -> "FlowModel":
+        values = sign * winsorized(target.values[rows]) if sign else None
+        codes = coarse = bins.codes[rows]
+        if bins.cuts is not None and (sign or len(rows) >= FINE_FROM_ROWS):
+            own, cuts = target.values[rows], bins.cuts
+            if len(rows) >= FINE_FROM_ROWS:
+                some = own[:FINE_SAMPLE_ROWS]
+                cuts = np.unique(
+                    [*cuts, *equal_cuts(some, tuning.TARGET_BIN_PARTS), *spike_cuts(some)]
+                )
+            if values is not None:  # Rare large values would hide in a bin across the mean.
+                cuts = np.union1d(cuts, sign * values.mean())
+            codes = cuts.searchsorted(own, side="right")
+        return FlowModel(codes, coarse, bins.is_ordered, values)
+
+    def effect(self, comparison: Comparison) -> float:
+        inside, outside = _histograms(comparison, comparison.bins.count)
+        return kl_divergence(inside, inside + outside)
+
+    def p_value(self, seen: Comparison, unseen: Comparison, seed: int) -> float | None:
+        count = unseen.bins.count  # Fresh rows may hold new classes.
+        return permutation_test(_histograms(seen, count), _histograms(unseen, count), seed)
+
+    def describe(self, inside: Floats, others: Floats, text: Callable[[float], str]) -> str:
+        own, other = (np.quantile(values, [0.1, 0.5, 0.9]) for values in (inside, others))
+        if abs(own[1] - other[1]) > ALIKE * min(other[2] - other[0], own[2] - own[0]):
+            return f"median {text(own[1])} against {text(other[1])}"
+        spans = [f"{text(low)} to {text(high)}" for low, _, high in (own, other)]
+        return f"middle 80% from {spans[0]} against {spans[1]}"
+
+
+class FlowModel:
+    """Each row counts in its bin, and a subgroup's counts are fitted by a flow."""
+
+    def __init__(self, codes: Ints, coarse: Ints, is_ordered: bool, values: Floats | None) -> None:
+        """Each argument but `is_ordered` has an entry for each row.
+
+        Args:
+            codes, coarse: The row's bin, and the histogram's bin that holds that one.
+            values: With a direction, numbers that rise that way.
+        """
+        counts = np.bincount(codes)
+        groups = (np.cumsum(counts > 0, dtype=np.int32) - 1)[codes]
+        population = counts[counts > 0]
+        self.statistics = RowStatistics(groups, len(population))
+        self._shares, self._is_ordered = population / population.sum(), is_ordered
+        self._ranks = np.cumsum(self._shares) - self._shares / 2
+
+        holders = np.empty(len(population), dtype=np.intp)
+        holders[groups] = coarse
+        firsts = np.flatnonzero(np.diff(holders, prepend=-1))
+        self._flows = flows_for(population, firsts, is_ordered)
+        self._directions = None
+        if values is not None and len(population) > 1:
+            means = np.bincount(groups, values) / population
+            ranks = self._ranks * np.sign(means[-1] - means[0])
+            self._directions = np.stack([self._standardised(means), self._standardised(ranks)])
+
+    def fit(self, sums: Numbers) -> Fit:
+        counts = np.ascontiguousarray(sums.T, dtype=float)
+        size, flow = counts.sum(axis=0), best_fit(self._flows, counts)
+        in_direction = self._lies_in_direction(counts, size, flow.nats)
+
+        def gradient() -> Floats:
+            # The fit is at its optimum, so its own response to the counts adds nothing.
+            ratio = flow.log_ratio().T
+            if self._directions is None:
+                return ratio
+            return np.where(in_direction[:, None], ratio, self._directions.mean(axis=0))
+
+        return Fit(flow.nats, 1.0, in_direction, gradient)
+
+    def novelty(self, earlier: Numbers, diversity: float) -> Floats:
+        """log(p / q), where q stands for both terms of the paper's Appendix C.
+
+        KL(S ‖ p) + λ · mean KL(S ‖ p_k) = (1 + λ) · KL(S ‖ q) + const, where q is the weighted
+        geometric mean of p and the p_k. Leaving the constant out keeps size alone from earning it.
+        """
+        ratios = np.log(smoothed(earlier, self._shares) / self._shares).mean(axis=0)
+        tilt = diversity / (1 + diversity) * ratios
+        return np.asarray(np.log(self._shares @ np.exp(tilt)) - tilt)
+
+    def contrasts(self) -> Floats:
+        """Slow waves over an ordered target, or else its commonest classes."""
+        count = min(CONTRASTS, len(self._shares) - 1)
+        if self._is_ordered:
+            shapes = np.cos(np.pi * np.outer(self._ranks, np.arange(1, count + 1)))
+        else:
+            commonest = np.argsort(-self._shares, kind="stable")[:count]
+            shapes = np.arange(len(self._shares))[:, None] == commonest
+        roots = np.sqrt(self._shares)[:, None]
+        return np.asarray(np.linalg.qr(np.hstack([roots, roots * shapes]))[0][:, 1:] / roots)
+
+    def _lies_in_direction(self, counts: Floats, size: Floats, nats: Floats) -> Bools:
+        """The mean must lie that way, and by enough that it is not merely a wider spread."""
+        if self._directions is None:
+            return np.ones(len(size), dtype=bool)
+        shifts = np.einsum("bs,db->ds", counts, self._directions)
+        # A shift of z standard deviations is worth about z² / 2 nats a row.
+        explains = shifts.max(axis=0) ** 2 >= 2 * tuning.LEAST_SHIFT * nats * size
+        squares = np.einsum("bs,b->s", counts, self._directions[0] ** 2)
+        is_clear = shifts[0] ** 2 > tuning.CLEAR_SHIFT**2 * squares
+        return np.asarray((explains | is_clear) & (shifts[0] > 0))
+
+    def _standardised(self, scores: Floats) -> Floats:
+        centred = scores - self._shares @ scores
+        return np.asarray(centred / np.sqrt(self._shares @ centred**2))
+
+
+def _histograms(comparison: Comparison, count: int) -> Contrast:
+    codes = comparison.bins.codes
+    sides = comparison.inside, comparison.outside
+    return Contrast(*(np.bincount(codes[rows], minlength=count) for rows in sides))

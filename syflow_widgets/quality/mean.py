@@ -1,0 +1,117 @@
+"""`objective="mean"`: where is the target's mean, or its rate, unusually high or low?"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from syflow_widgets.arrays import Floats, Ints, Numbers
+from syflow_widgets.quality.base import Comparison, Fit
+from syflow_widgets.stats.evidence import FEWEST_ROWS, Contrast, permutation_test
+from syflow_widgets.stats.outliers import winsorized, winsorizing_limits
+from syflow_widgets.stats.row_statistics import RowStatistics
+from syflow_widgets.stats.target_bins import TargetBins
+from syflow_widgets.table import Target
+
+
+class Mean:
+    power = 0.5
+    choice = "their mean"
+    effect_name = "the shift of its mean, in standard deviations"
+    claim = "Its mean also differs, the same way, from that of {}"
+
+    def refusal(self, target: Target) -> str | None:
+        if target.kind == "joint":
+            return f"needs a target of one column, but {target.name} has several"
+        if len(target.classes) > 2:
+            return (
+                f"needs numbers or two classes, but {target.name!r} has {len(target.classes)} "
+                "classes. For the rate of one, pass `column == class` as the target"
+            )
+        return None
+
+    def model(self, target: Target, bins: TargetBins, rows: Ints, sign: int) -> "MomentModel":
+        return MomentModel(_standardised(winsorized(target.values[rows])), sign)
+
+    def effect(self, comparison: Comparison) -> float:
+        population = comparison.population
+        if not comparison.inside.any():
+            return 0.0
+        scores = _standardised(comparison.target.values[population])
+        return float(abs(scores[comparison.mask[population]].mean()))
+
+    def p_value(self, seen: Comparison, unseen: Comparison, seed: int) -> float | None:
+        limits = winsorizing_limits(seen.target.values[seen.population])
+        before, after = (
+            [each.target.values[rows] for rows in (each.inside, each.outside)]
+            for each in (seen, unseen)
+        )
+        if min(map(len, before)) == 0 or min(map(len, after)) < FEWEST_ROWS:
+            return None
+        if seen.target.kind == "class":  # A class that only fresh rows hold is not the second.
+            before, after = ([side == 1 for side in sides] for sides in (before, after))
+        before, after = ([side.clip(*limits) for side in sides] for sides in (before, after))
+        sign = 1 if before[0].mean() >= before[1].mean() else -1
+        inside, outside = (sign * side for side in after)
+        if len(np.unique(np.concatenate(after))) <= 2:
+            return _rate_test(inside, outside, seed)
+        return _mean_test(inside, outside)
+
+    def describe(self, inside: Floats, others: Floats, text: Callable[[float], str]) -> str:
+        return f"mean {text(inside.mean())} against {text(others.mean())}"
+
+
+class MomentModel:
+    """Each row adds 1, y and y², of the standardised target. The fit is a normal of variance 1."""
+
+    def __init__(self, scores: Floats, sign: int) -> None:
+        moments = np.column_stack([np.ones_like(scores), scores, scores**2])
+        self.statistics = RowStatistics(np.zeros(len(scores), dtype=np.int32), 1, moments)
+        self._sign = sign
+
+    def fit(self, sums: Numbers) -> Fit:
+        size = np.maximum(sums[:, 0], 1e-9)
+        mean, square = sums[:, 1:].T / size
+        in_direction = self._sign * mean > 0 if self._sign else np.ones(len(sums), dtype=bool)
+
+        def gradient() -> Floats:
+            shift = np.where(in_direction, mean, self._sign)
+            return np.column_stack([-(shift**2) / 2 * in_direction, shift, np.zeros_like(shift)])
+
+        noise = np.maximum(square - mean**2, 1)  # A wider subgroup's mean strays further.
+        return Fit(size * mean**2 / 2 - 0.5, noise, in_direction, gradient)
+
+    def novelty(self, earlier: Numbers, diversity: float) -> Floats:
+        """The shift is taken from a mean that has moved toward the earlier rules' means."""
+        moved = diversity / (1 + diversity) * np.mean(earlier[:, 1] / np.maximum(earlier[:, 0], 1))
+        return np.array([moved**2 / 2, -moved, 0])
+
+    def contrasts(self) -> Floats:
+        return np.array([[0.0], [1.0], [0.0]])
+
+
+def _standardised(values: Numbers) -> Floats:
+    scaled = values / (np.abs(values).max() or 1)  # Squares of huge values would overflow.
+    return np.asarray((scaled - scaled.mean()) / (scaled.std() or 1))
+
+
+def _rate_test(inside: Floats, outside: Floats, seed: int) -> float | None:
+    """Fisher's one-sided test that `inside` more often has the higher of two values."""
+    high = max(inside.max(), outside.max())
+    counts = (np.bincount(side == high, minlength=2) for side in (inside, outside))
+    return permutation_test(Contrast(np.array([0, 1]), np.array([1, 0])), Contrast(*counts), seed)
+
+
+def _mean_test(inside: Floats, outside: Floats) -> float:
+    """A one-sided t-test that `inside` has the higher mean.
+
+    It takes the larger of Welch's standard error and the pooled one. The first is too small for
+    a few rows that missed a long tail, and the second for a subgroup that is merely wider.
+    """
+    from scipy.special import stdtr  # Slow to import.
+
+    sides = np.split(_standardised(np.concatenate([inside, outside])), [len(inside)])
+    sizes = np.array([len(side) for side in sides])
+    variances = np.array([side.var(ddof=1) for side in sides])
+    pooled = np.average(variances, weights=sizes - 1)
+    error = np.sqrt(max((variances / sizes).sum(), (pooled / sizes).sum()))
+    return float(stdtr(sizes.min() - 1, (sides[1].mean() - sides[0].mean()) / error))

@@ -1,0 +1,59 @@
+"""What a condition costs: the log of the number of conditions that it was chosen from."""
+
+import numpy as np
+
+from syflow_widgets import tuning
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.search.sample import Box
+from syflow_widgets.table.discretizer import Discretizer
+
+
+class ComplexityPenalty:
+    """The nats that the luckiest of a condition's alternatives would gain on noise.
+
+    A bound is chosen from the features, their two ends and their cuts. A set of k levels is chosen
+    from the features, and from the sets of that size.
+    """
+
+    def __init__(self, discretizer: Discretizer, features: Ints, evidence: Floats) -> None:
+        """`evidence` has the nats that each feature earns alone. Those with none cost more."""
+        self._discretizer = discretizer
+        self._bins = discretizer.widths - discretizer.has_missing
+        log_chances = np.maximum(-np.logaddexp(0, -evidence), -tuning.IRRELEVANCE_COST)
+        self._feature = np.zeros(len(self._bins))
+        self._feature[features] = np.log(2) + np.logaddexp.reduce(log_chances) - log_chances
+        self._bound = self._feature + tuning.CUT_EXPONENT * np.log(np.maximum(self._bins - 1, 1))
+        self._log_factorials = np.cumsum(np.log(np.arange(self._bins.max() + 1).clip(1)))
+
+    def of_conditions(self, features: Ints, exclusions: Numbers, lets_missing: Bools) -> Floats:
+        """The cost of each condition. One that shuts nothing out is free.
+
+        Args:
+            features: Positions in the table.
+            exclusions: How many bounds it has, or how many levels it shuts out.
+            lets_missing: Whether rows with no value meet it, if the feature has any.
+        """
+        levels, logs = self._bins[features], self._log_factorials
+        shut = np.minimum(exclusions, levels)
+        of_levels = self._feature[features] + logs[levels] - logs[shut] - logs[levels - shut]
+        is_ordered = self._discretizer.is_ordered[features]
+        cost = np.where(is_ordered, exclusions * self._bound[features], of_levels)
+        has_missing = self._discretizer.has_missing[features]
+        on_values = cost + tuning.MISSING_COST * (has_missing & lets_missing)
+        on_gaps = self._feature[features] * (has_missing & ~lets_missing)
+        return np.asarray(np.where(exclusions > 0, on_values, on_gaps))
+
+    def of_box(self, box: Box) -> float:
+        return float(self.of_each(box).sum())
+
+    def of_each(self, box: Box) -> Floats:
+        features = np.array(list(box), dtype=np.intp)
+        exclusions = np.array([self._exclusions(*each) for each in box.items()], dtype=np.intp)
+        lets_missing = np.array([allowed[-1] for allowed in box.values()], dtype=bool)
+        return self.of_conditions(features, exclusions, lets_missing)
+
+    def _exclusions(self, feature: int, allowed: Bools) -> int:
+        values = allowed[: self._bins[feature]]
+        if not self._discretizer.is_ordered[feature]:
+            return int(np.count_nonzero(~values))
+        return (not values[0]) + (not values[-1]) if values.any() else 1

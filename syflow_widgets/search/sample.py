@@ -1,0 +1,114 @@
+"""Rows as feature bins and statistics, with the bins of all features side by side on one axis."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.stats.row_statistics import RowStatistics
+from syflow_widgets.table.discretizer import Discretizer
+
+# A rule in bins: for the position of each feature that it uses, the bins that it lets in.
+Box: TypeAlias = dict[int, Bools]
+
+BATCH_VALUES = 250_000  # Keeps the keys in the cache.
+
+
+def box_key(box: Box) -> frozenset[tuple[int, bytes]]:
+    return frozenset((feature, allowed.tobytes()) for feature, allowed in box.items())
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Some rows and some features of a table. A *column* is an index into `features`.
+
+    Attributes:
+        features: Positions in the table.
+        bins: [columns, rows].
+    """
+
+    discretizer: Discretizer
+    features: Ints
+    bins: Ints
+    statistics: RowStatistics
+
+    def __len__(self) -> int:
+        return len(self.statistics)
+
+    def with_columns(self, columns: Ints) -> "Sample":
+        return replace(self, features=self.features[columns], bins=self.bins[columns])
+
+    def with_rows(self, rows: Ints) -> "Sample":
+        statistics = self.statistics.take(rows)
+        return replace(self, bins=self.bins.take(rows, axis=1), statistics=statistics)
+
+    @cached_property
+    def column_of(self) -> dict[int, int]:
+        return {feature: column for column, feature in enumerate(self.features.tolist())}
+
+    @cached_property
+    def offsets(self) -> Ints:
+        """Where each column's bins begin on the shared axis, and where the last one's end."""
+        return np.concatenate([[0], np.cumsum(self.discretizer.widths[self.features])])
+
+    @cached_property
+    def owners(self) -> Ints:
+        """The column of each bin on the shared axis."""
+        return np.repeat(np.arange(len(self.features)), np.diff(self.offsets))
+
+    @cached_property
+    def ends(self) -> Ints:
+        """Where each column's bins end, not counting the one for missing values."""
+        return np.asarray(self.offsets[1:] - self.discretizer.has_missing[self.features])
+
+    @cached_property
+    def is_missing(self) -> Bools:
+        return np.asarray(np.arange(self.offsets[-1]) == self.ends[self.owners])
+
+    @cached_property
+    def is_ordered(self) -> Bools:
+        """For each bin, whether it holds values of an ordered feature."""
+        is_ordered = self.discretizer.is_ordered[self.features]
+        return np.asarray(is_ordered[self.owners] & ~self.is_missing)
+
+    @cached_property
+    def ranks(self) -> Floats:
+        """The middle of each bin as a share of the rows, with levels taken in their own order."""
+        sizes = np.bincount(self._keys.ravel(), minlength=self.offsets[-1])
+        return np.asarray((np.cumsum(sizes) - sizes / 2) / len(self) - self.owners)
+
+    def span(self, column: int) -> slice:
+        return slice(self.offsets[column], self.offsets[column + 1])
+
+    def passes(self, feature: int, allowed: Bools) -> Bools:
+        return np.asarray(allowed.take(self.bins[self.column_of[feature]]))
+
+    def inside(self, box: Box) -> Bools:
+        rows = np.ones(len(self), dtype=bool)
+        for feature, allowed in box.items():
+            rows &= self.passes(feature, allowed)
+        return rows
+
+    def column_table(self, column: int, rows: Ints) -> Numbers:
+        """The sums of these rows, by one column's bin: [bins, sums]."""
+        width = int(self.offsets[column + 1] - self.offsets[column])
+        return self.statistics.take(rows).by_key(self.bins[column][rows], width)
+
+    def table(self, rows: Ints) -> Numbers:
+        """The sums of these rows, by every column's bin: [bins, sums]."""
+        batch_values = max(BATCH_VALUES, self.offsets[-1] * self.statistics.width)
+        batches = np.array_split(rows, len(rows) * len(self.features) // batch_values + 1)
+        tables = (
+            self.statistics.take(batch).by_key(self._keys.take(batch, axis=0), self.offsets[-1])
+            for batch in batches
+        )
+        return np.asarray(sum(tables))
+
+    @cached_property
+    def _keys(self) -> Ints:
+        """Each row's bins on the shared axis: [rows, columns]."""
+        keys: Ints = np.ascontiguousarray(self.bins.T).astype(np.int32)
+        keys += self.offsets[:-1].astype(np.int32)
+        return keys

@@ -1,0 +1,68 @@
+"""What each row adds to the sums from which a subgroup is scored."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+
+
+@dataclass(frozen=True, eq=False)
+class RowStatistics:
+    """Each row adds its values to the sums of one group. The groups' sums lie end to end.
+
+    A histogram has a group for each bin and no values. Moments have one group and the values
+    1, y and y².
+
+    Attributes:
+        groups: [rows].
+        values: [rows, depth], of which the first is the row's weight. None only counts the rows.
+    """
+
+    groups: Ints
+    group_count: int
+    values: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    @property
+    def depth(self) -> int:
+        return 1 if self.values is None else self.values.shape[1]
+
+    @property
+    def width(self) -> int:
+        """How many sums there are."""
+        return self.group_count * self.depth
+
+    def take(self, rows: Ints | slice) -> "RowStatistics":
+        values = None if self.values is None else self.values[rows]
+        return replace(self, groups=self.groups[rows], values=values)
+
+    def split_by(self, is_second: Bools) -> "RowStatistics":
+        """Twice as many sums: those of the other rows, then those of the marked ones."""
+        groups = self.groups + is_second * np.int32(self.group_count)
+        return replace(self, groups=groups, group_count=2 * self.group_count)
+
+    def total(self, mask: Bools | None = None) -> Numbers:
+        """The sums over the masked rows, or over all: [width]."""
+        chosen = self if mask is None else self.take(np.flatnonzero(mask))
+        return chosen._sums(chosen.groups[:, None], self.group_count).ravel()
+
+    def by_key(self, keys: Ints, key_count: int) -> Numbers:
+        """The sums for each key: [key_count, width]. `keys` is [rows] or [rows, keys of a row]."""
+        places = (keys[:, None] if keys.ndim == 1 else keys) * np.intp(self.group_count)
+        places += self.groups[:, None]
+        return self._sums(places, key_count * self.group_count).reshape(key_count, self.width)
+
+    def dot(self, weights: Floats) -> Floats:
+        """What each row adds to some linear functions [width, functions] of the sums."""
+        own = weights.reshape(-1, self.depth, weights.shape[1])[self.groups]
+        return np.asarray(own[:, 0] if self.values is None else (self.values[:, None] @ own)[:, 0])
+
+    def _sums(self, places: Ints, count: int) -> Numbers:
+        if self.values is None:
+            return np.bincount(places.ravel(), minlength=count)
+        weights = (values.repeat(places.shape[1]) for values in self.values.T)
+        sums = [np.bincount(places.ravel(), each, minlength=count) for each in weights]
+        return np.stack(sums, axis=1, dtype=float)

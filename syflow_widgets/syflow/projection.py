@@ -1,0 +1,99 @@
+"""For a joint target: which one number to anneal on.
+
+A rough rule says how its rows differ, and that difference finds a better rule. A flow fitted to
+the best of them gives the log-ratio that the annealing then treats as its target.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.rules import Rule
+from syflow_widgets.search.options import Schedule
+from syflow_widgets.search.problem import Problem
+from syflow_widgets.search.request import Found
+from syflow_widgets.search.sample import Sample
+from syflow_widgets.stats.divergence import kl_divergence
+from syflow_widgets.stats.joint import JointSpace, Statistic
+from syflow_widgets.stats.target_bins import TargetBins
+from syflow_widgets.syflow.flows import JointFlow
+
+DIRECTIONS = 2
+DIRECTION_ROWS = 10_000
+WAVES = 3
+NOISE = 2.0  # Standard errors.
+COARSE, HALVES = (0.15, 0.5, 0.85), (0.5,)
+NEAR_TIE = 0.9
+
+
+def project(
+    problem: Problem,
+    space: JointSpace,
+    rough_search: Callable[[Problem], Found | None],
+    device: torch.device,
+    check: Callable[[], None],
+) -> tuple[Problem, Rule | None]:
+    """The most promising rough rule, and the problem on bins along its flow's log-ratio."""
+    request, among = problem.request, problem.parent
+
+    def rows(rule: Rule) -> Bools:
+        return problem.table.mask(rule) & problem.fresh
+
+    def score(rule: Rule) -> float:
+        check()
+        bins = space.contrast(rows(rule), among)
+        inside = bins.histogram(problem.seen[rows(rule)[problem.seen]])
+        kl = kl_divergence(inside, bins.histogram(problem.seen))
+        return float(inside.sum() ** request.options.gamma * kl)
+
+    def learn(inside: Floats, outside: Floats) -> Statistic:
+        # Their errors differ: the flow has the tails right, and the discriminant the lumps.
+        flow, linear = (
+            JointFlow([inside, outside], device, check),
+            space.discriminant(inside, outside),
+        )
+        return lambda points: flow.log_ratio(points) + linear(points)
+
+    directions = [space.along(direction, among) for direction in _directions(problem, space)]
+    views = [_merged(bins, COARSE, problem.seen) for bins in directions]
+    views.append(_merged(directions[0], HALVES, problem.seen))
+    usual = replace(request, options=replace(request.options, schedule=Schedule()))
+    rules = [found.rule for bins in views if (found := rough_search(Problem(usual, bins)))]
+    rules += [request.previous or request.fixed, request.fixed]
+    proper = (rule for rule in dict.fromkeys(rules) if not rows(rule)[problem.seen].all())
+    scores = {rule: score(rule) for rule in proper}
+    if not scores:
+        return problem, None
+    # Bins cut for a rule favour that rule, so a near tie goes to the one that holds more.
+    close = [rule for rule in scores if scores[rule] >= NEAR_TIE * max(scores.values())]
+    best = max(close, key=lambda rule: rows(rule).sum())
+    return Problem(request, space.contrast(rows(best), among, learn)), best
+
+
+def _merged(bins: TargetBins, quantiles: tuple[float, ...], rows: Ints) -> TargetBins:
+    """A first condition gains little, and among many bins chance would drown that."""
+    counts = bins.histogram(rows)
+    merged = np.searchsorted(quantiles, (np.cumsum(counts) - counts / 2) / len(rows))
+    return TargetBins(len(quantiles) + 1, np.append(merged, -1)[bins.codes], None, is_ordered=True)
+
+
+def _directions(problem: Problem, space: JointSpace) -> Floats:
+    """[directions, terms]: those of the target's basis that depend most on the features."""
+    chosen = np.flatnonzero(problem.fresh[problem.rows])[:DIRECTION_ROWS]
+    rows, statistics = problem.rows[chosen], problem.statistics.take(chosen)
+    own = problem.discretizer.bins(rows)[problem.features]
+    sample = Sample(problem.discretizer, problem.features, own, statistics)
+    ranks, bins = sample.ranks, sample.bins + sample.offsets[:-1, None]
+    terms = _standardised(space.basis(space.points[rows]).T)
+    waves = (np.cos(np.pi * k * ranks).astype(np.float32).take(bins) for k in range(1, WAVES + 1))
+    z_scores = np.vstack([_standardised(wave) @ terms.T for wave in waves]) / np.sqrt(len(chosen))
+    beyond_noise = z_scores - z_scores.clip(-NOISE, NOISE)
+    return np.asarray(np.linalg.svd(beyond_noise, full_matrices=False).Vh[:DIRECTIONS])
+
+
+def _standardised(rows: Floats) -> Floats:
+    centred: Floats = rows - rows.mean(axis=1, keepdims=True)
+    return np.asarray(centred / (centred.std(axis=1, keepdims=True) + 1e-4))

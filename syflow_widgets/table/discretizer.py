@@ -1,0 +1,117 @@
+"""Every feature as a few dozen bins, so that a search counts rows and never sorts them.
+
+An ordered feature has quantile bins, and a categorical one a bin for each level. A feature with
+missing values has one more bin for them, at the end.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from syflow_widgets.arrays import Floats, Ints, Numbers
+from syflow_widgets.table import CategoricalFeature, OrderedFeature, Table
+
+# Even bins, and finer ones in the tails, where small subgroups live.
+_TAIL = 0.5 ** np.arange(8, 5, -1)
+QUANTILES = np.concatenate([_TAIL, np.arange(1, 32) / 32, 1 - _TAIL[::-1]])
+SAMPLE_ROWS = 8_192
+BATCH_ROWS = 16_384  # Keeps the comparisons in the cache.
+
+
+def bin_starts(ordered: Numbers, quantiles: Floats) -> Ints:
+    """Where each bin but the first begins. Ties stay together, and few values get a bin each."""
+    starts = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
+    if len(starts) <= len(quantiles):
+        return starts
+    wanted = np.round(quantiles * len(ordered)).astype(np.intp)
+    after = np.searchsorted(starts, wanted).clip(1, len(starts) - 1)
+    nearer_before = wanted - starts[after - 1] < starts[after] - wanted
+    return np.unique(starts[after - nearer_before])
+
+
+class Quantiles(NamedTuple):
+    """The bins of an ordered feature.
+
+    Attributes:
+        cuts: The lowest value of each bin but the first.
+        ranks: The middle of each bin, as a rank from -½ to ½.
+        centres: The middle of each bin, on the axis of the feature's values.
+    """
+
+    cuts: Numbers
+    ranks: Floats
+    centres: Floats
+
+    @classmethod
+    def of(cls, feature: OrderedFeature, rows: Ints) -> "Quantiles":
+        if feature.has_missing:
+            rows = rows[~feature.missing[rows]]
+        # A feature so sparse that the rows miss it gets a single bin.
+        values = np.sort(feature.values[rows if len(rows) else [feature.missing.argmin()]])
+        ends = np.concatenate([[0], bin_starts(values, QUANTILES), [len(values)]])
+        middles = (ends[:-1] + ends[1:]) / 2
+        centres = np.nan_to_num(values[middles.astype(int)].astype(float))
+        return cls(values[ends[1:-1]], middles / len(values) - 0.5, centres)
+
+    def at(self, rank: float) -> float:
+        """The value at a rank."""
+        return float(np.interp(rank, self.ranks, self.centres))
+
+
+class Discretizer:
+    """The bins of a table's features. Each row is encoded when first asked for, and only once.
+
+    Attributes:
+        quantiles: By position, for the ordered features.
+        widths: How many bins each feature has, the one for missing values included.
+    """
+
+    def __init__(self, table: Table, rows: Ints) -> None:
+        """Place the cuts by `rows`, which are in random order."""
+        self._features, sample = table.features, np.sort(rows[:SAMPLE_ROWS])
+        self.quantiles = {
+            position: Quantiles.of(feature, sample)
+            for position, feature in enumerate(table.features)
+            if isinstance(feature, OrderedFeature)
+        }
+        self.is_ordered = np.array([isinstance(f, OrderedFeature) for f in table.features])
+        self.has_missing = np.array([feature.has_missing for feature in table.features])
+        self.widths = self.has_missing + [
+            len(
+                feature.levels
+                if isinstance(feature, CategoricalFeature)
+                else self.quantiles[j].ranks
+            )
+            for j, feature in enumerate(table.features)
+        ]
+        self._bins = np.empty((len(table.features), 0), np.min_scalar_type(self.widths.max()))
+        self._places = np.full(table.n_rows, -1)  # Of each encoded row, in `_bins`.
+
+    def bins(self, rows: Ints) -> Ints:
+        """The bin of each of these rows: [features, rows]."""
+        new = np.sort(rows[self._places[rows] < 0])
+        if len(new):
+            encoded = np.empty((len(self._features), len(new)), self._bins.dtype)
+            for position in range(len(self._features)):
+                encoded[position] = self.encode(position, new)
+            self._places[new] = self._bins.shape[1] + np.arange(len(new))
+            self._bins = np.hstack([self._bins, encoded])
+        return self._bins.take(self._places[rows], axis=1)
+
+    def centres(self, position: int) -> Floats:
+        return self.quantiles[position].centres
+
+    def encode(self, position: int, rows: Ints | slice) -> Ints:
+        """One feature's bins, with nothing remembered."""
+        feature = self._features[position]
+        if isinstance(feature, CategoricalFeature):
+            bins = feature.codes[rows]
+        else:
+            values, cuts = feature.values[rows], self.quantiles[position].cuts[:, None]
+            # Counting the cuts passed is vectorised, and so beats a binary search at this size.
+            batches = np.array_split(values, len(values) // BATCH_ROWS + 1)
+            passed = ((batch >= cuts).view(np.uint8) for batch in batches)
+            bins = np.concatenate([each.sum(axis=0, dtype=np.uint8) for each in passed])
+        if feature.has_missing:
+            return np.where(feature.missing[rows], self.widths[position] - 1, bins)
+        return bins

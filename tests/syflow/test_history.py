@@ -1,0 +1,63 @@
+"""What is replayed is what happened."""
+
+import numpy as np
+import pytest
+
+import syflow_widgets as sw
+from benchmarks.yardstick import jaccard, stage_rule
+
+TABLES = {
+    "penguins": (sw.datasets.penguins, "body_mass_g"),
+    "diabetes": (sw.datasets.diabetes, "progression"),
+    "breast cancer": (sw.datasets.breast_cancer, "mean_radius"),
+}
+
+
+@pytest.fixture(scope="module")
+def found():
+    """Three rules of each real table, each with its table."""
+    tables = [(load(), target) for load, target in TABLES.values()]
+    return [(s, data) for data, y in tables for s in sw.discover(data, y, progress=False).subgroups]
+
+
+def test_steps_rise_through_the_annealing_and_then_the_finish(found):
+    for subgroup, _ in found:
+        steps = subgroup.history.drop_duplicates(["step", "stage"])
+        assert (np.diff(steps.step) > 0).all()
+        assert steps.stage.is_monotonic_increasing
+        assert steps.stage.unique().tolist() == ["annealing", "finish"]
+
+
+def test_the_history_ends_on_exactly_the_rule(found):
+    for subgroup, _ in found:
+        history = subgroup.history
+        assert stage_rule(history, "finish") == subgroup.rule
+        last = history[history.step == history.step.max()].set_index("feature")
+        for each in subgroup.rule.conditions:
+            if isinstance(each, sw.Interval):
+                bounds = [np.nan if x is None else x for x in (each.lower, each.upper)]
+                assert last.loc[each.feature, ["lower", "upper"]].tolist() == pytest.approx(
+                    bounds, nan_ok=True
+                )
+
+
+def test_the_annealing_ends_near_the_rule(found):
+    alike = [jaccard(s.mask, stage_rule(s.history, "annealing").mask(data)) for s, data in found]
+    assert np.median(alike) > 0.85
+    assert np.mean(np.less(alike, 0.5)) < 0.2
+
+
+def test_with_no_finish_the_rule_is_the_last_annealed_frame(discover, clinic):
+    (subgroup,) = discover(clinic, "cost", schedule=sw.Schedule(finish=False)).subgroups
+    assert set(subgroup.history.stage) == {"annealing"}
+    assert stage_rule(subgroup.history, "annealing") == subgroup.rule
+
+
+def test_it_is_the_gradients_that_add_conditions(discover):
+    data, rule = sw.datasets.planted(n_rows=5000, n_features=10, seed=3)
+    learned, frozen = (
+        discover(data, "y", schedule=sw.Schedule(finish=False, **rate)).subgroups[0]
+        for rate in ({}, {"rule_learning_rate": 0})
+    )
+    assert jaccard(learned.mask, rule.mask(data)) > 0.85
+    assert jaccard(frozen.mask, rule.mask(data)) < 0.5

@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+
+
+@pytest.mark.parametrize("objective", ["distribution", "mean"])
+@pytest.mark.parametrize("has_covered_rows", [False, True])
+def test_prefix_sums_score_every_move_as_summing_its_rows_does(
+    pose, clinic, has_covered_rows, objective
+):
+    covered = ((clinic.age > 55).to_numpy(),) * has_covered_rows
+    _, search = pose(clinic, "cost", covered, objective=objective)
+    random, box = np.random.default_rng(0), {}
+    for _ in range(6):
+        moves = search.moves(box)
+        for move in random.choice(len(moves.scores), 60):
+            promised, changed = moves.take(move)
+            assert promised == pytest.approx(search.score(changed), abs=1e-9)
+        box = moves.take(random.choice(np.argsort(-moves.scores)[:150])).box
+    assert len(box) > 1
+
+
+def test_a_level_pays_for_the_levels_that_it_names_and_not_for_all(pose, clinic):
+    shops = np.random.default_rng(0).integers(200, size=len(clinic))
+    problem, _ = pose(clinic.assign(shop=[f"shop {n}" for n in shops]), "cost")
+    shop = problem.table.position("shop")
+    one, half = (problem.penalty.of_box({shop: np.arange(200) < count}) for count in (1, 100))
+    assert one == pytest.approx(np.log(2 * 7 * 200))
+    assert half > 130
