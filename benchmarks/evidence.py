@@ -28,6 +28,15 @@ def noise_supported(seed: int) -> bool:
     return any(s.supported for s in sw.discover(data, "y", seed=seed, progress=False).subgroups)
 
 
+def equal_means_supported(seed: int) -> bool:
+    """Under objective="mean", on skewed targets whose spread differs and whose mean does not."""
+    random = np.random.default_rng(seed)
+    data = pd.DataFrame(random.normal(size=(int(random.integers(200, 2000)), 8))).add_prefix("x")
+    target = (random.exponential(size=len(data)) - 1) * np.where(data.x0 > 0.5, 3, 1)
+    found = sw.discover(data, target, objective="mean", seed=seed, progress=False).subgroups
+    return any(s.supported for s in found)
+
+
 def planted_supported(seed: int) -> bool:
     """The paper's task in 1,000 rows and 10 features. The rule must lie mostly inside it."""
     data, rule = sw.datasets.planted(n_rows=1000, n_features=10, seed=seed)
@@ -54,6 +63,7 @@ def main() -> None:
     runs = parser.parse_args().runs
     rows = [
         rate("pure noise, any of three rules", noise_supported, runs),
+        rate("equal means, any of three rules", equal_means_supported, runs),
         rate("a planted subgroup in 1,000 rows", planted_supported, runs),
         rate("a random exception to a real subgroup", random_exception_supported, 5 * runs),
     ]

@@ -10,9 +10,10 @@ import pandas as pd
 
 import syflow_widgets as sw
 from benchmarks import peers
+from benchmarks.modest import histogram_only
 from benchmarks.recovery import VARIANTS
-from benchmarks.tables import PAPER_TABLES, read
-from benchmarks.yardstick import HistogramScore, show
+from benchmarks.tables import PAPER_TABLES, halves, read
+from benchmarks.yardstick import HistogramScore, jaccard, show, stage_rule
 
 MARK = "beam, KL"
 
@@ -28,19 +29,21 @@ def against_the_paper(folder: Path) -> list[dict[str, Any]]:
     return rows
 
 
-def on_unseen_halves(folder: Path, splits: int) -> list[dict[str, Any]]:
+def on_unseen_halves(folder: Path, splits: int, all_peers: bool) -> list[dict[str, Any]]:
     """Each method's mean score on the unseen half, as a ratio to the beam search on that score."""
     # The other half is the hold-out here, so every method sees the same rows.
     methods = {name: peers.product(holdout=0, schedule=each) for name, each in VARIANTS.items()}
     methods["both, on 75% of the half"] = peers.product()
-    methods |= {MARK: peers.beam_by_kl(0.5), "beam, mean": peers.beam_by_mean(depth=4)}
-    methods |= {"PRIM": peers.prim(0.5), "RSD": peers.rsd(0.5)}
+    methods["histogram only"] = histogram_only(methods["both"])
+    methods[MARK] = peers.beam_by_kl(0.5)
+    if all_peers:
+        methods["beam, mean"] = peers.beam_by_mean(depth=4)
+        methods |= {"PRIM": peers.prim(0.5), "RSD": peers.rsd(0.5)}
     runs = []
     for name, table in PAPER_TABLES.items():
         data = read(folder, name)
         for split in range(splits):
-            order = np.random.default_rng(split).permutation(len(data))
-            seen, unseen = (data.iloc[order[half::2]].reset_index(drop=True) for half in (0, 1))
+            seen, unseen = halves(data, split)
             score = HistogramScore(unseen[table.target], gamma=0.5)
             for method, find in methods.items():
                 answer = find(seen, table.target)
@@ -72,7 +75,7 @@ def later_rules(folder: Path) -> list[dict[str, Any]]:
         rows.append(
             {
                 "table": name,
-                "largest Jaccard": max((a & b).sum() / (a | b).sum() for a, b in pairs),
+                "largest Jaccard": max(jaccard(*pair) for pair in pairs),
                 "supported": sum(bool(subgroup.supported) for subgroup in found),
                 "conditions": len(features),
                 "on decoys": sum(feature.startswith("decoy ") for feature in features),
@@ -81,16 +84,40 @@ def later_rules(folder: Path) -> list[dict[str, Any]]:
     return rows
 
 
+def replays(folder: Path, seeds: int = 5) -> list[dict[str, Any]]:
+    """The Jaccard index of the last annealed frame with the rule, for first and later rules."""
+    runs = []
+    for name, table in PAPER_TABLES.items():
+        data = read(folder, name)
+        for seed in range(seeds):
+            for found in sw.discover(data, table.target, seed=seed, progress=False).subgroups:
+                annealed = stage_rule(found.history, "annealing").mask(data)
+                runs.append((found.label, jaccard(annealed, found.mask)))
+    alike = {"all": np.array([value for _, value in runs])}
+    alike |= {each: np.array([value for label, value in runs if label == each]) for each in "ABC"}
+    return [
+        {
+            "rules": name,
+            "count": len(each),
+            "median": np.median(each),
+            "under 0.5": np.mean(each < 0.5),
+        }
+        for name, each in alike.items()
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds the tables as CSV files")
     parser.add_argument("--splits", type=int, default=40)
+    parser.add_argument("--all-peers", action="store_true", help="takes an hour more")
     arguments = parser.parse_args()
+    show("The last annealed frame beside the rule", replays(arguments.folder))
     show("Score at γ = 1, beside the paper's Table 3", against_the_paper(arguments.folder))
     show("Three rules, with a decoy for each column", later_rules(arguments.folder))
     show(
         "Found on one half, scored on the other",
-        on_unseen_halves(arguments.folder, arguments.splits),
+        on_unseen_halves(arguments.folder, arguments.splits, arguments.all_peers),
     )
 
 

@@ -111,13 +111,14 @@ def cold_start(_: Path) -> list[dict[str, Any]]:
 
 
 def devices(_: Path) -> list[dict[str, Any]]:
-    if not torch.cuda.is_available():
-        return [{"device": "no CUDA device here"}]
+    gpu = next((name for name in ("cuda", "mps") if getattr(torch, name).is_available()), None)
+    if gpu is None:
+        return [{"device": "no GPU here"}]
     rows = []
     for size in (2_000, 20_000, 1_000_000):
         data = tasks.paper(0, n_rows=size).data
-        cpu, cuda = (typical(partial(one_rule, data, "y", device=d)) for d in ("cpu", "cuda"))
-        rows.append({"rows": size, "cpu": cpu, "cuda": cuda, "speed-up": cpu / cuda})
+        cpu, own = (typical(partial(one_rule, data, "y", device=d)) for d in ("cpu", gpu))
+        rows.append({"rows": size, "cpu": cpu, gpu: own, "speed-up": cpu / own})
     return rows
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 
@@ -39,3 +40,9 @@ def read(folder: Path, name: str) -> pd.DataFrame:
     table = PAPER_TABLES[name]
     data = pd.read_csv(folder / f"{name}.csv", na_values="?").rename(columns=str.strip)
     return data.drop(columns=table.left_out).dropna(subset=table.target).reset_index(drop=True)
+
+
+def halves(data: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    order = np.random.default_rng(seed).permutation(len(data))
+    first, second = (data.iloc[order[half::2]].reset_index(drop=True) for half in (0, 1))
+    return first, second

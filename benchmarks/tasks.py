@@ -60,6 +60,17 @@ def categorical_features(seed: int, n_rows: int = 20_000, n_features: int = 100)
     return _fill(data, [truth], [_raised], {*used, "x1"}, random)
 
 
+def many_levels(seed: int, n_rows: int = 1_000) -> Task:
+    """The subgroup is a common level among 300 rare ones. Two columns of 40 levels are noise."""
+    random = _random(seed)
+    data = (
+        frame(random.integers([300, 40, 40], size=(n_rows, 3))).astype(str).map("level {}".format)
+    )
+    truth = random.random(n_rows) < 0.15
+    data.loc[truth, "x0"] = "common"
+    return Task(data.assign(y=random.normal(1.5 * truth)), [truth], {"x0"})
+
+
 def other_target(seed: int, outside: Draw, inside: Draw, **size: Any) -> Task:
     task, random = paper(seed, **size), _random(seed)
     rows = len(task.data)

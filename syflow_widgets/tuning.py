@@ -8,6 +8,7 @@ own knobs are those of `Schedule`.
 # and changes of shape less well.
 SCALE_COST = 2.5
 HISTOGRAM_COST = 3.0  # Times about the root of its number of parameters.
+WINDOW_COST = 1.0  # Times the log of the number of windows.
 # The search cuts each target bin into this many, so that a window can fit a narrow spike.
 TARGET_BIN_PARTS = 3
 
@@ -30,8 +31,8 @@ CONDITION_DISCOUNT = 0.01
 FAINT_NATS = 0.012
 LEAST_CAUTION = 0.02
 # Whatever the caution, the rows that a condition shuts out must differ from those that it lets in,
-# by this share of its cost. Less lets in lucky sets of levels, and more loses true conditions.
-LEAST_CONTRAST = 0.7
+# by its cost less these nats. More lets in lucky sets of levels, and less loses true bounds.
+CONTRAST_ALLOWANCE = 6.0
 # A later rule's fresh rows may earn this many times what all its rows would. With no limit,
 # "everything" could pass for "all the rest".
 FRESH_LEAD = 1.3

@@ -80,7 +80,7 @@ class WindowFlow:
         self._shares = below[stops] - below[firsts]
         self._spreads = np.sqrt(self._shares * (1 - self._shares))[:, None]
         self._below = below[:, None]
-        self._cost = CHANCE_NATS + np.log(len(firsts))
+        self._cost = CHANCE_NATS + tuning.WINDOW_COST * np.log(len(firsts))
 
     def fit(self, counts: Floats, size: Floats) -> FlowFit:
         excess = np.zeros((len(counts) + 1, len(size)))

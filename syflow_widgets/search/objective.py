@@ -128,7 +128,9 @@ class Objective:
         narrow, wide = self._all_rows(narrow), self._all_rows(wide)
         kept, shut_out, both = (self.model.fit(sums) for sums in (narrow, wide - narrow, wide))
         contrast = kept.nats + np.maximum(shut_out.nats, 0) - both.nats
-        return np.asarray(contrast > tuning.LEAST_CONTRAST * cost * both.noise)
+        return np.asarray(
+            np.maximum(contrast, 0) >= (cost - tuning.CONTRAST_ALLOWANCE) * both.noise
+        )
 
     def log_likelihood(self, sums: Numbers) -> Floats:
         """Of the target, with one fit inside each subgroup and another outside it."""

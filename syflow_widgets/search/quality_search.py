@@ -58,7 +58,7 @@ class QualitySearch(LocalSearch):
                 return False
         size = float(self.objective.size(wide[0]))
         before, after = self.objective.in_nats(np.array([here.score, there.score]), size)
-        return bool(after > before + tuning.LEAST_GAIN)
+        return bool(after > before + tuning.LEAST_GAIN * (1 - self.objective.caution))
 
     def _level_gains(self, inside: Numbers, levels: Numbers) -> Floats:
         """A level's total gain, not its mean: one that has few rows cannot earn its mention."""

@@ -1,0 +1,80 @@
+"""How much of a search would stay on the host if a GPU took the rest. It needs no GPU."""
+
+import time
+from statistics import median
+from typing import Any
+from unittest import mock
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+import syflow_widgets as sw
+from benchmarks import modest, tasks
+from benchmarks.yardstick import f1, show, timed
+from syflow_widgets import syflow
+from syflow_widgets.syflow import devices, pipeline
+
+ROWS, REPEATS = 1_000_000, 3
+
+
+class TorchClock(TorchFunctionMode):
+    """Adds up the seconds spent making tensors of host arrays, and in all other torch calls."""
+
+    def __init__(self) -> None:
+        self.seconds = {"copying in": 0.0, "device": 0.0}
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        began = time.perf_counter()
+        result = func(*args, **kwargs or {})
+        kind = "copying in" if func is torch.tensor else "device"
+        self.seconds[kind] += time.perf_counter() - began
+        return result
+
+
+def measure(task: tasks.Task) -> dict[str, float]:
+    def opened() -> sw.Session:
+        return sw.discover(task.data, "y", n_rules=0, device="cpu", progress=False)
+
+    session, reading = timed(opened)
+    on_cpu = timed(session.find)[1]
+    session, clock, search = opened(), TorchClock(), syflow.search
+
+    def clocked(*arguments: Any) -> Any:
+        with clock:  # A mode holds for one thread, so it is entered on the session's.
+            return search(*arguments)
+
+    with (
+        mock.patch.object(pipeline, "effort_on", lambda _: devices.GPU_EFFORT),
+        mock.patch.object(syflow, "search", clocked),
+    ):
+        host = timed(session.find)[1] - sum(clock.seconds.values())
+    return {
+        "reading the table": reading,
+        "search on the CPU": on_cpu,
+        "host": host,
+        **clock.seconds,
+        "host / search": host / on_cpu,
+        "F1": f1(session.subgroups[0].mask, task.truths[0]),
+    }
+
+
+def faint() -> tasks.Task:
+    task, others = modest.shifted(0, 0.05, n_rows=ROWS), tasks.paper(1, n_rows=ROWS).data
+    return task._replace(data=others.assign(**task.data))
+
+
+def main() -> None:
+    sw.discover(sw.datasets.penguins(), "body_mass_g", progress=False)  # Loads the libraries.
+    rows = []
+    for name, make in {
+        "the paper's": lambda: tasks.paper(0, n_rows=ROWS),
+        "0.05 SD": faint,
+    }.items():
+        task = make()
+        runs = [measure(task) for _ in range(REPEATS)]
+        rows.append({"task": name, **{key: median(run[key] for run in runs) for key in runs[0]}})
+    show(f"Seconds on {ROWS:,} × 100", rows)
+
+
+if __name__ == "__main__":
+    main()
