@@ -44,7 +44,7 @@ def measure(task: tasks.Task) -> dict[str, float]:
             return search(*arguments)
 
     with (
-        mock.patch.object(pipeline, "effort_on", lambda _: devices.GPU_EFFORT),
+        mock.patch.object(pipeline, "effort_on", return_value=devices.GPU_EFFORT),
         mock.patch.object(syflow, "search", clocked),
     ):
         host = timed(session.find)[1] - sum(clock.seconds.values())

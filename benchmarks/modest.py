@@ -21,15 +21,15 @@ Effect = Callable[[np.random.Generator, Normal, Mask], Any]
 SHIFTS = {300: (0.8, 1.2, 2), 2_000: (0.3, 0.5, 0.8), 20_000: (0.1, 0.15, 0.2, 0.3)}
 
 
-def corner(seed: int, effect: Effect, n_rows: int = 20_000, correlation: float = 0) -> Task:
-    """15 uniform features, correlated in threes, and an effect where x2 > 0.6 and x7 < 0.4."""
+def corner(
+    seed: int, effect: Effect, n_rows: int = 20_000, n_features: int = 15, correlation: float = 0
+) -> Task:
+    """Uniform features, correlated in threes, and an effect where x2 > 0.6 and x7 < 0.4."""
     random = np.random.default_rng([seed, 2])
-    common, own = (
-        random.normal(size=(n_rows, 5)).repeat(3, axis=1),
-        random.normal(size=(n_rows, 15)),
-    )
+    common = random.normal(size=(n_rows, n_features // 3)).repeat(3, axis=1)
+    own = random.normal(size=common.shape)
     data = tasks.frame(ndtr(correlation**0.5 * common + (1 - correlation) ** 0.5 * own))
-    truth = data.eval("x2 > 0.6 and x7 < 0.4").to_numpy(dtype=bool)
+    truth = ((data.x2 > 0.6) & (data.x7 < 0.4)).to_numpy()
     target = effect(random, random.normal(size=n_rows), truth)
     return Task(data.assign(y=target), [truth], {"x2", "x7"})
 
@@ -97,6 +97,7 @@ def main() -> None:
         "objective=mean": peers.product(objective="mean"),
         "histogram only": histogram_only(peers.product()),
         "tree": peers.tree(),
+        "tree, leaves of 20": peers.tree(smallest=20),
         "pysubgroup": peers.on_three_quarters(peers.beam_by_mean(depth=2)),
     }
     sizes: dict[str, Maker] = {

@@ -38,13 +38,14 @@ def on_three_quarters(find: Method) -> Method:
     return lambda data, target: find(data.head(3 * len(data) // 4), target)
 
 
-def tree() -> Method:
+def tree(smallest: int = 1) -> Method:
     """The leaf of a depth-2 tree whose mean differs most surely, for numeric features."""
     from sklearn.tree import DecisionTreeRegressor
 
     def run(data: pd.DataFrame, target: str) -> Answer:
         features, values = data.drop(columns=target), data[target].astype(float)
-        model = DecisionTreeRegressor(max_depth=2, random_state=0).fit(features, values)
+        model = DecisionTreeRegressor(max_depth=2, min_samples_leaf=smallest, random_state=0)
+        model.fit(features, values)
         leaves = (values - values.mean()).groupby(model.apply(features))
         best = (leaves.sum() ** 2 / leaves.size()).idxmax()
         return Answer(lambda rows: model.apply(rows[features.columns]) == best, 2)

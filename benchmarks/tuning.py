@@ -29,15 +29,17 @@ OFF: dict[str, Any] = {
     "ENOUGH_NATS": 0,
     "EXTENDED_CUTS": 0,
     "EXPLORING_SHARE": 1e-9,
-    "ENTRY_BARRIER": 0,
     "LEAST_GAIN": 0,
     "EDGE_NATS": (0, 0),
+    "ROUNDING_NATS": 0,
 }
 SUITES: dict[str, list[tasks.Maker]] = {
     "faint": [modest.TREE_SEES[f"{case} rows"] for case in ("0.5 SD in 2,000", "1.2 SD in 300")] * 3
     + [modest.TREE_SEES["0.2 SD in 20,000 rows"]],
     "fine": [modest.TREE_IS_BLIND["5% in a spike 0.002 SD wide"]],
     "levels": [tasks.many_levels] * 2,
+    "wide": [partial(modest.shifted, shift=0.6, n_rows=2_000, n_features=99)] * 3,
+    "short": [partial(tasks.paper, n_rows=rows, n_features=10) for rows in (500, 1_000)] * 3,
     "planted": [recovery.SHAPES["normal"]],
 }
 
@@ -65,7 +67,7 @@ def results(folder: Path, seeds: int, name: str | None) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds the tables as CSV files")
-    parser.add_argument("--seeds", type=int, default=4)
+    parser.add_argument("--seeds", type=int, default=8)
     parser.add_argument("--only", nargs="+", choices=OFF, default=OFF)
     arguments = parser.parse_args()
     with ProcessPoolExecutor() as pool:

@@ -6,7 +6,7 @@ own knobs are those of `Schedule`.
 
 # What each flow pays, in nats, for being freer than a shift. Higher costs see faint shifts better,
 # and changes of shape less well.
-SCALE_COST = 2.5
+SCALE_COST = 1.5
 HISTOGRAM_COST = 3.0  # Times about the root of its number of parameters.
 WINDOW_COST = 1.0  # Times the log of the number of windows.
 # The search cuts each target bin into this many, so that a window can fit a narrow spike.
@@ -17,6 +17,7 @@ TARGET_BIN_PARTS = 3
 LEAST_SHIFT, CLEAR_SHIFT = 0.1, 3.0
 
 # Neighbouring cuts pick nearly the same rows, so n cuts offer only about n^0.45 chances of luck.
+# More loses rules of many bounds in a short table.
 CUT_EXPONENT = 0.45
 MISSING_COST = 1.0  # In nats, for the "or missing" that makes a condition harder to read.
 # A feature that shows nothing alone costs up to this many nats more than one that does. More
@@ -29,7 +30,7 @@ CONDITION_DISCOUNT = 0.01
 # is faint, since slivers would win there, and half where that cut earns FAINT_NATS for each row.
 # Strong tables get LEAST_CAUTION: more makes their rules too short, and worse on unseen rows.
 FAINT_NATS = 0.012
-LEAST_CAUTION = 0.02
+LEAST_CAUTION = 0.005
 # Whatever the caution, the rows that a condition shuts out must differ from those that it lets in,
 # by its cost less these nats. More lets in lucky sets of levels, and less loses true bounds.
 CONTRAST_ALLOWANCE = 6.0
@@ -47,15 +48,12 @@ EXTENDED_CUTS = 2
 # Conditions are free at first, so that those which only pay together can get in. Their cost rises
 # until this share of the steps is done, and from then on those that do not pay are pruned.
 EXPLORING_SHARE = 0.5
-# The share of a condition's cost that keeps an open bound from closing. More shuts out faint
-# second conditions, and less leaves more noise to prune.
-ENTRY_BARRIER = 0.15
 
 # A move of the finish must gain this many nats. Smaller gains fit single rows, which the soft
 # bounds had rightly smoothed over.
 LEAST_GAIN = 1.0
 # A bound goes to the most likely edge of the subgroup if that costs less than the nats by which
 # the score's own peak can be lucky. These are for no caution and for full caution.
-EDGE_NATS = 3.0, 12.0
+EDGE_NATS = 2.0, 12.0
 # Places whose scores differ by about this many nats are equally good, so a rounder bound wins.
 ROUNDING_NATS = 1.5

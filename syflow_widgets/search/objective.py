@@ -20,7 +20,6 @@ class Scores(NamedTuple):
         unconstrained: `net`, whether the rule is allowed or not.
         gross: share^γ · effect (Eq. 9 of the paper), with nothing taken off for luck.
         evidence: The nats by which it differs from the other rows, less its cost; or −∞.
-        price: The nats that it would take to make up for one more nat of cost.
         gradient: Gives the way uphill in the sums, in nats: [subgroups, sums].
     """
 
@@ -28,7 +27,6 @@ class Scores(NamedTuple):
     unconstrained: Floats
     gross: Floats
     evidence: Floats
-    price: Floats
     gradient: Callable[[], Floats]
 
 
@@ -114,7 +112,6 @@ class Objective:
             unconstrained=net,
             gross=self._weighed(root**2, size),
             evidence=np.where(allowed, evidence, -np.inf),
-            price=root * np.sqrt(self.caution / (cost + 1)),
             gradient=gradient,
         )
 

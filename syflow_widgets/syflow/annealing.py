@@ -82,9 +82,8 @@ class Annealing:
             yield self._round(step)
 
     def _ascend(self, steps: int, charged: float) -> None:
-        search, in_use = self._search, self._in_use()
-        cost, length = self.terms.complexity(in_use, search.penalty)
-        marginal_costs = self._put(self.terms.marginal_costs(in_use, search.penalty))
+        search = self._search
+        cost, length = self.terms.complexity(self._in_use(), search.penalty)
         for _ in range(steps):
             membership = self._rules.membership(self._edges)
             softness = (membership.sum(dim=0) + 1) / (membership.square().sum(dim=0) + 1)
@@ -94,13 +93,7 @@ class Annealing:
             if self._gains is not None:
                 gains = self._gains.lerp_(gains, min(self._schedule.flow_learning_rate, 1))
             self._gains = gains
-            gradient = self._rules.gradient(self._edges, membership, self._to_rows @ gains)
-            # A smooth count of the terms in use: how far each shuts out its deepest rows.
-            use = torch.sigmoid((self._deepest - self._edges) / self._temperature)
-            prices = self._put(
-                scores.price[:, None] * charged * tuning.ENTRY_BARRIER / self._temperature
-            )
-            self._adam.ascend(gradient + prices * marginal_costs * use * (1 - use))
+            self._adam.ascend(self._rules.gradient(self._edges, membership, self._to_rows @ gains))
             self._constrain()
 
     def _prune(self) -> bool:

@@ -89,16 +89,6 @@ class Terms:
         costs = penalty.of_conditions(features, exclusions, lets_missing)
         return costs.sum(axis=1), is_counted.sum(axis=1)
 
-    def marginal_costs(self, in_use: Bools, penalty: ComplexityPenalty) -> Floats:
-        """[rules, terms]: what each term adds to its rule's cost by being in use."""
-        exclusions, lets_missing = self._conditions(in_use)
-        exclusions, lets_missing = exclusions[:, self.columns], lets_missing[:, self.columns]
-        features, is_value = self.sample.features[self.columns], ~self._is_missing
-        others = exclusions - (in_use & is_value)
-        with_it = penalty.of_conditions(features, others + is_value, lets_missing & is_value)
-        without = penalty.of_conditions(features, others, lets_missing | ~is_value)
-        return np.asarray(np.subtract(with_it, without))
-
     def removable(self, in_use: Bools) -> tuple[Ints, Bools]:
         """Each way to shorten a rule: which rule, and the terms [ways, terms] that would go.
 

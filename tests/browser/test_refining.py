@@ -140,6 +140,26 @@ def test_options_are_steps_and_the_history_goes_back_to_any(notebook):
     assert notebook.evaluate(chosen) == ["low", 0.5, None]
 
 
+def test_the_mean_can_be_chosen_for_later_rules(notebook):
+    explorer = at_rest(notebook, "data, 'y', n_rules=0")
+    click(explorer, "Options")
+    explorer.get_by_label("Subgroups differ in").select_option("mean")
+    click(explorer, "Find more")
+    expect(card(explorer, "A")).to_contain_text(re.compile(r"mean [\d.]+ against"))
+    assert notebook.evaluate("explorer.session._settled().entries[0].objective") == "mean"
+
+
+def test_the_last_step_of_a_replay_is_the_finished_rule(notebook):
+    explorer = at_rest(notebook, "data, 'y', n_rules=1")
+    bound = slider(explorer, "age lower bound")
+    finished = bound.get_attribute("aria-valuenow")
+    slider(explorer, "Annealing step").press("Home")
+    expect(explorer).to_contain_text("temperature")
+    slider(explorer, "Annealing step").press("End")
+    expect(explorer).to_contain_text(re.compile("exact finish", re.IGNORECASE))
+    expect(bound).to_have_attribute("aria-valuenow", finished)
+
+
 def test_an_annealing_can_be_scrubbed_and_replayed(notebook):
     explorer = at_rest(notebook, "data, 'y', n_rules=1")
     slider(explorer, "Annealing step").press("Home")

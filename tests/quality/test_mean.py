@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 import syflow_widgets as sw
+from benchmarks.yardstick import f1
 from syflow_widgets.quality import QUALITIES, Comparison
 from syflow_widgets.table import Target
 
@@ -27,7 +28,7 @@ def test_only_a_shift_in_the_mean_counts(discover, data):
     assert discover(data, "y").subgroups[0].rule.features == ("wide",)
     (found,) = discover(data, "y", objective="mean").subgroups
     assert (found.rule.features, found.supported) == (("x",), True)
-    assert (found.mask == (data.x >= 0.7)).mean() > 0.98
+    assert f1(found.mask, data.x >= 0.7) > 0.9
 
 
 def test_the_score_is_the_standardised_shift_and_kl_stays_kl(discover, data):

@@ -1,9 +1,12 @@
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 import syflow_widgets as sw
+from syflow_widgets.table import Table
 
 HIGH = "smoker == 'yes' and bmi >= 30"
 
@@ -173,3 +176,13 @@ def test_a_recoded_column_in_fresh_rows_gets_a_warning(discover, clinic):
     session = discover(clinic, "cost", n_rules=0, rules="smoker == 'yes'")
     with pytest.warns(UserWarning, match="level of 'smoker'"):
         session.evaluate(clinic.assign(smoker=clinic.smoker.str.title()))
+
+
+def test_a_command_works_out_no_rule_again_however_many_there_are(discover, clinic):
+    rules = [f"bmi >= {20 + step / 20}" for step in range(140)]
+    session = discover(clinic, "cost", n_rules=0, rules=rules)
+    session.to_frame()
+    with mock.patch.object(Table, "mask", autospec=True, side_effect=Table.mask) as mask:
+        session.like("A")
+        session.to_frame()
+    assert mask.call_count < 5

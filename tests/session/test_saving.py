@@ -155,6 +155,28 @@ def test_a_version_1_file_opens_whole():
     assert np.flatnonzero(session._runner.split.held_out)[:6].tolist() == [1, 6, 11, 13, 19, 20]
 
 
+@pytest.mark.parametrize(("steps", "is_default"), [(96, True), (40, False)])
+def test_version_1_keeps_a_chosen_schedule_and_gives_up_its_default_one(
+    tmp_path, steps, is_default
+):
+    document = json.loads(VERSION_1.read_text())
+    written = document["options"]["schedule"]
+    written["steps"] = steps
+    (tmp_path / "old.json").write_text(json.dumps(document))
+    state = sw.load(tmp_path / "old.json", sw.datasets.penguins())._runner.snapshot().state
+    assert state.options.schedule == (sw.Schedule() if is_default else sw.Schedule(**written))
+
+
+def test_a_version_2_file_opens_whole():
+    """The file stays as it is, for good."""
+    session = sw.load(VERSION_1.with_name("version_2.json"), sw.datasets.penguins())
+    state = session._runner.snapshot().state
+    assert [(s.label, s.origin) for s in session.subgroups] == [("A", "search"), ("B", "written")]
+    assert [entry.objective for entry in state.entries] == ["mean", "distribution"]
+    assert (state.options.objective, state.options.gamma) == ("distribution", 0.7)
+    assert not any("evaluated again" in note for note in session.notes)
+
+
 def rebuilt(session, **variables):
     exec(session.to_code(), variables)
     return variables["session"]

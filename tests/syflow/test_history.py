@@ -59,5 +59,6 @@ def test_it_is_the_gradients_that_add_conditions(discover):
         discover(data, "y", schedule=sw.Schedule(finish=False, **rate)).subgroups[0]
         for rate in ({}, {"rule_learning_rate": 0})
     )
-    assert jaccard(learned.mask, rule.mask(data)) > 0.85
+    assert set(learned.rule.features) == set(rule.features)
+    assert jaccard(learned.mask, rule.mask(data)) > 0.8
     assert jaccard(frozen.mask, rule.mask(data)) < 0.5

@@ -18,7 +18,7 @@ def recovery(find, make, seeds=SEEDS):
 
 @pytest.mark.parametrize("case", modest.TREE_SEES)
 def test_it_keeps_up_with_a_shallow_tree(case):
-    seeds = range(50, 60) if "300 rows" in case else SEEDS
+    seeds = range(50, 66) if case.endswith((" 300 rows", " 2,000 rows")) else SEEDS
     ours, tree = (
         np.mean(recovery(find, modest.TREE_SEES[case], seeds))
         for find in (peers.product(), peers.tree())

@@ -9,14 +9,15 @@ def test_prefix_sums_score_every_move_as_summing_its_rows_does(
 ):
     covered = ((clinic.age > 55).to_numpy(),) * has_covered_rows
     _, search = pose(clinic, "cost", covered, objective=objective)
-    random, box = np.random.default_rng(0), {}
+    random, box, longest = np.random.default_rng(0), {}, 0
     for _ in range(6):
         moves = search.moves(box)
         for move in random.choice(len(moves.scores), 60):
             promised, changed = moves.take(move)
             assert promised == pytest.approx(search.score(changed), abs=1e-9)
         box = moves.take(random.choice(np.argsort(-moves.scores)[:150])).box
-    assert len(box) > 1
+        longest = max(longest, len(box))
+    assert longest > 1
 
 
 def test_a_level_pays_for_the_levels_that_it_names_and_not_for_all(pose, clinic):

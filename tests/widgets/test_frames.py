@@ -65,12 +65,12 @@ def test_a_replay_pulls_the_density_toward_the_subgroup(data, explore, results):
     assert [frame["step"] for frame in frames] == sorted(
         set(explorer.session.subgroups[0].history.step)
     )
-    assert (
-        np.sum(frames[0]["profile"], where=high) < 0.6 < np.sum(frames[-1]["profile"], where=high)
-    )
+    first, last = (np.sum(frames[end]["profile"], where=high) for end in (0, -1))
+    inside = data.y[explorer.session.subgroups[0].mask].dropna()
+    assert first + 0.1 < last == pytest.approx((inside >= 2).mean(), abs=0.05)
     assert sum(frames[-1]["profile"]) == pytest.approx(1, abs=0.01)
     assert len(rule["rows"]) == len(frames[-1]["gates"]) == ROWS
-    assert len(frames[-1]["gates"][0]["values"]) == len(rule["rows"][0]["stops"])
+    assert len(frames[0]["gates"][0]["values"]) == len(rule["rows"][0]["stops"])
 
 
 def test_a_search_is_replayed_only_once(data, explore, results):
