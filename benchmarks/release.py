@@ -15,7 +15,7 @@ from benchmarks.yardstick import show
 ROUNDS = 2
 # It runs in each checkout in turn, so it uses only public names.
 PROGRAM = """
-import json, statistics, sys, timeit
+import json, sys, timeit
 import numpy as np, pandas as pd, syflow_widgets as sw
 
 def tables():
@@ -32,7 +32,7 @@ def tables():
 
 def seconds(data, target):
     search = lambda: sw.discover(data, target, n_rules=1, progress=False)
-    return statistics.median(timeit.repeat(search, number=1, repeat=3))
+    return min(timeit.repeat(search, number=1, repeat=5))
 
 print(json.dumps({name: seconds(*table) for name, *table in tables()}))
 """
@@ -55,7 +55,7 @@ def main() -> None:
         runs = [
             seconds_in(each, arguments.folder) for _ in range(ROUNDS) for each in (earlier, here)
         ]
-    before, now = (pd.DataFrame(runs[turn::2]).mean() for turn in (0, 1))
+    before, now = (pd.DataFrame(runs[turn::2]).min() for turn in (0, 1))
     rows = [
         {"table": name, "before": before[name], "now": now[name], "ratio": now[name] / before[name]}
         for name in runs[0]

@@ -39,7 +39,7 @@ SUITES: dict[str, list[tasks.Maker]] = {
     "fine": [modest.TREE_IS_BLIND["5% in a spike 0.002 SD wide"]],
     "levels": [tasks.many_levels] * 2,
     "wide": [partial(modest.shifted, shift=0.6, n_rows=2_000, n_features=99)] * 3,
-    "short": [partial(tasks.paper, n_rows=rows, n_features=10) for rows in (500, 1_000)] * 3,
+    "short": [partial(tasks.paper, n_rows=rows, n_features=10) for rows in (500, 1_000) * 3],
     "planted": [recovery.SHAPES["normal"]],
 }
 

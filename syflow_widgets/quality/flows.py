@@ -83,9 +83,7 @@ class WindowFlow:
         self._cost = CHANCE_NATS + tuning.WINDOW_COST * np.log(len(firsts))
 
     def fit(self, counts: Floats, size: Floats) -> FlowFit:
-        excess = np.zeros((len(counts) + 1, len(size)))
-        np.cumsum(counts, axis=0, out=excess[1:])
-        excess -= self._below * size
+        excess = _prefix_sums(counts) - self._below * size
         excess = excess[self._stops] - excess[self._firsts]
         best = (np.abs(excess) / self._spreads).argmax(axis=0)
         usual = self._shares[best]
@@ -115,9 +113,8 @@ class HistogramFlow:
 
     def fit(self, counts: Floats, size: Floats) -> FlowFit:
         if len(self._firsts) < len(counts):
-            counts = np.diff(
-                counts.cumsum(axis=0)[self._firsts + self._lengths - 1], axis=0, prepend=0
-            )
+            below = _prefix_sums(counts)
+            counts = below[self._firsts + self._lengths] - below[self._firsts]
         nats = histogram_nats(counts, self._shares) - np.interp(size, self._sizes, self._costs)
 
         def log_ratio() -> Floats:
@@ -126,6 +123,17 @@ class HistogramFlow:
             return np.asarray(np.log(ratio).repeat(self._lengths, axis=0))
 
         return FlowFit(nats, log_ratio)
+
+
+def _prefix_sums(counts: Floats) -> Floats:
+    """[bins + 1, subgroups]: the counts below each bin, and below none."""
+    below = np.zeros((len(counts) + 1, counts.shape[1]))
+    if counts.shape[1] < 4 * len(counts):
+        np.cumsum(counts, axis=0, out=below[1:])
+    else:  # cumsum walks down each column, which is several times slower than adding rows.
+        for row, added in enumerate(counts):
+            np.add(below[row], added, out=below[row + 1])
+    return below
 
 
 def flows_for(population: Numbers, firsts: Ints, is_ordered: bool) -> list[Flow]:

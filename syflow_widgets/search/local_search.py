@@ -99,7 +99,7 @@ class LocalSearch(ABC):
         self.sample, self.limits = sample, limits
         self._paths: dict[object, list[Scored]] = {}
         self._summed_rows = np.zeros(len(sample), dtype=bool)
-        self._sums = sample.table(np.arange(0))
+        self._sums: Numbers = np.empty(0)
 
     def score(self, box: Box) -> float:
         length = self.limits.length(box)

@@ -105,11 +105,11 @@ class Problem:
             room=max(longest - len(fixed), 0),
         )
 
-    def given_evidence(self, nats: Floats) -> "Problem":
-        """The problem, once it is known how many nats the best cut of each feature earns."""
+    def given_evidence(self, nats: Floats, rows: int) -> "Problem":
+        """The problem, once the nats of each feature's best cut are known, in so many rows."""
         informed, least = copy(self), tuning.LEAST_CAUTION
         informed.penalty = ComplexityPenalty(self.discretizer, self.features, nats)
-        strength = max(float(nats.max()), 0) / len(self.rows) / tuning.FAINT_NATS
+        strength = max(float(nats.max()), 0) / rows / tuning.FAINT_NATS
         informed.objective = replace(
             self.objective, caution=least + (1 - least) / (1 + strength**2)
         )

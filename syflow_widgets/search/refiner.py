@@ -81,11 +81,10 @@ class BoundRefiner:
         likelihood = np.where(nats > -np.inf, objective.log_likelihood(sums), -np.inf)
         edge = likelihood.argmax()
         is_sharp = likelihood[edge] - likelihood[[0, -1]].max() > SHARP_NATS
-        if is_sharp and nats[best] - nats[edge] < np.interp(
-            objective.caution, [0, 1], tuning.EDGE_NATS
-        ):
-            return likelihood
         noise = np.clip(tuning.ROUNDING_NATS, *np.multiply(ROUNDING_SHARES, max(nats[best], 1)))
+        luck = np.interp(objective.caution, [0, 1], tuning.EDGE_NATS)
+        if is_sharp and nats[best] - nats[edge] < max(luck, noise):
+            return likelihood
         return None if only_sharp else nats / noise
 
     def _better_without_one(self) -> Box | None:

@@ -1,5 +1,6 @@
 """Rows as feature bins and statistics, with the bins of all features side by side on one axis."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -27,12 +28,14 @@ class Sample:
     Attributes:
         features: Positions in the table.
         bins: [columns, rows].
+        on_device: Gives `table`, from the features and the rows, where a GPU holds them too.
     """
 
     discretizer: Discretizer
     features: Ints
     bins: Ints
     statistics: RowStatistics
+    on_device: Callable[[Ints, Ints], Numbers] | None = None
 
     def __len__(self) -> int:
         return len(self.statistics)
@@ -41,8 +44,8 @@ class Sample:
         return replace(self, features=self.features[columns], bins=self.bins[columns])
 
     def with_rows(self, rows: Ints) -> "Sample":
-        statistics = self.statistics.take(rows)
-        return replace(self, bins=self.bins.take(rows, axis=1), statistics=statistics)
+        bins = self.bins.take(rows, axis=1)
+        return Sample(self.discretizer, self.features, bins, self.statistics.take(rows))
 
     @cached_property
     def column_of(self) -> dict[int, int]:
@@ -98,6 +101,8 @@ class Sample:
 
     def table(self, rows: Ints) -> Numbers:
         """The sums of these rows, by every column's bin: [bins, sums]."""
+        if self.on_device:
+            return self.on_device(self.features, rows)
         batch_values = max(BATCH_VALUES, self.offsets[-1] * self.statistics.width)
         batches = np.array_split(rows, len(rows) * len(self.features) // batch_values + 1)
         tables = (

@@ -1,13 +1,14 @@
-"""A whole table as bins on the device, where it stays from one search to the next."""
+"""A table as bins on the device. A whole one stays there from one search to the next."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from syflow_widgets.arrays import Floats, Numbers
+from syflow_widgets.arrays import Floats, Ints, Numbers
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.sample import Sample
 from syflow_widgets.syflow.devices import Effort
@@ -18,30 +19,47 @@ _BINNED: WeakKeyDictionary[Discretizer, dict[torch.device, Tensor]] = WeakKeyDic
 
 
 class BinnedTable:
-    """The bins of a problem's rows and features."""
+    """The bins of a problem's features, for the first of its rows or for all."""
 
     def __init__(
-        self, problem: Problem, device: torch.device, effort: Effort, check: Callable[[], None]
+        self,
+        problem: Problem,
+        count: int,
+        device: torch.device,
+        effort: Effort,
+        check: Callable[[], None],
     ) -> None:
         self._problem, self._device, self._check = problem, device, check
-        known = _BINNED.setdefault(problem.discretizer, {})
-        if device not in known:
-            known[device] = self._bin_all(effort.bins_in_torch)
-        self._bins = known[device]
+        self._in_torch = effort.bins_in_torch
+        self._statistics, rows = problem.statistics.take(slice(count)), problem.rows[:count]
+        # Picking rows is slow, so it pays only where they are few.
+        if not self._in_torch and 2 * count < problem.table.n_rows:
+            self._bins, rows = self._put(problem.discretizer.bins(rows)), np.arange(count)
+        else:
+            known = _BINNED.setdefault(problem.discretizer, {})
+            if device not in known:
+                known[device] = self._bin_in_torch() if self._in_torch else self._bin_on_host()
+            self._bins = known[device]
+        self._rows = self._put(rows)
 
-    def sample(self, rows: int) -> Sample:
-        """The first of the problem's rows, on the host."""
-        problem = self._problem
-        bins = self._bins.index_select(1, self._put(problem.rows[:rows])).cpu().numpy()
-        statistics = problem.statistics.take(slice(rows))
-        return Sample(problem.discretizer, problem.features, bins[problem.features], statistics)
+    def sample(self, count: int) -> Sample:
+        """The first of the rows, on the host."""
+        problem, rows = self._problem, self._rows[:count]
+        bins = torch.stack([self._bins[j].index_select(0, rows) for j in problem.features.tolist()])
+        statistics = self._statistics.take(slice(count))
+        on_device = self.sums_by_bin if self._in_torch else None
+        return Sample(
+            problem.discretizer, problem.features, bins.cpu().numpy(), statistics, on_device
+        )
 
-    def sums_by_bin(self) -> Floats:
-        """`Sample.table` of all the problem's rows."""
-        problem, statistics = self._problem, self._problem.statistics
+    def sums_by_bin(self, features: Ints, chosen: Ints | None = None) -> Floats:
+        """`Sample.table` of some features, over the `chosen` rows or over all."""
+        problem, rows, statistics = self._problem, self._rows, self._statistics
+        if chosen is not None:
+            rows, statistics = rows[self._put(chosen)], statistics.take(chosen)
         # The other rows go to a spare group, which is quicker than picking rows from each feature.
-        rows, group_count = self._put(problem.rows), statistics.group_count + 1
-        groups = rows.new_full((problem.table.n_rows,), group_count - 1, dtype=torch.int32)
+        group_count = statistics.group_count + 1
+        groups = rows.new_full(self._bins.shape[1:], group_count - 1, dtype=torch.int32)
         groups[rows] = self._put(statistics.groups).int()
         weights: list[Tensor | None] = [None]
         if statistics.values is not None:
@@ -49,33 +67,41 @@ class BinnedTable:
             values = groups.new_zeros((statistics.depth, len(groups)), dtype=dtype)
             values[:, rows] = torch.tensor(statistics.values.T, dtype=dtype, device=self._device)
             weights = list(values)
-        tables = []
-        for feature in problem.features.tolist():
+        tables, keys = [], torch.empty_like(groups)
+        for feature in features.tolist():
             self._check()
-            keys = groups.add(self._bins[feature], alpha=group_count)
+            keys.copy_(self._bins[feature]).mul_(group_count).add_(groups)
             count = int(problem.discretizer.widths[feature]) * group_count
             tables.append(torch.stack([keys.bincount(each, count) for each in weights], dim=1))
         table = torch.cat(tables).cpu().numpy().reshape(-1, group_count, statistics.depth)
         return np.asarray(table[:, :-1].reshape(len(table), -1), dtype=float)
 
-    def _bin_all(self, in_torch: bool) -> Tensor:
-        """[features, rows] of the whole table."""
+    def _bin_on_host(self) -> Tensor:
+        """[features, rows] of the whole table, on as many threads as torch may use."""
         table, discretizer = self._problem.table, self._problem.discretizer
-        dtype = torch.uint8 if discretizer.widths.max() <= 256 else torch.int16
+        bins = np.empty((len(table.features), table.n_rows), discretizer.dtype)
+
+        def encode(position: int) -> None:
+            self._check()
+            bins[position] = discretizer.encode(position, slice(None))
+
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            list(pool.map(encode, range(len(bins))))
+        return torch.from_numpy(bins).to(self._device)
+
+    def _bin_in_torch(self) -> Tensor:
+        table, discretizer = self._problem.table, self._problem.discretizer
+        dtype = getattr(torch, discretizer.dtype.name)
         bins = torch.empty((len(table.features), table.n_rows), dtype=dtype, device=self._device)
         # torch cannot search unsigned integers, and MPS has no float64.
         searchable = [np.int64, np.float32] + [np.float64] * (self._device.type != "mps")
         for position, feature in enumerate(table.features):
             self._check()
-            if (
-                in_torch
-                and isinstance(feature, OrderedFeature)
-                and feature.values.dtype in searchable
-            ):
-                cuts = self._put(discretizer.quantiles[position].cuts)
-                bins[position] = torch.bucketize(
-                    self._put(feature.values), cuts, out_int32=True, right=True
+            if isinstance(feature, OrderedFeature) and feature.values.dtype in searchable:
+                values, cuts = map(
+                    self._put, (feature.values, discretizer.quantiles[position].cuts)
                 )
+                bins[position] = torch.bucketize(values, cuts, out_int32=True, right=True)
                 if feature.has_missing:
                     bins[position].masked_fill_(self._put(feature.missing), len(cuts) + 1)
             else:

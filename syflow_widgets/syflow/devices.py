@@ -15,6 +15,7 @@ class Effort:
 
     Attributes:
         rows, row_share: This many rows, or this share of them if that is more.
+        pilot_rows: A much longer table is screened on so many rows first, which may be enough.
         bins_in_torch: Whether features are binned by torch. On a CPU, NumPy is twice as fast.
     """
 
@@ -22,11 +23,16 @@ class Effort:
     row_share: float
     features: int
     starts: int
+    pilot_rows: int
     bins_in_torch: bool
 
 
-CPU_EFFORT = Effort(rows=24_000, row_share=1 / 6, features=16, starts=12, bins_in_torch=False)
-GPU_EFFORT = Effort(rows=100_000, row_share=1 / 3, features=24, starts=32, bins_in_torch=True)
+CPU_EFFORT = Effort(
+    rows=24_000, row_share=1 / 6, features=16, starts=12, pilot_rows=24_000, bins_in_torch=False
+)
+GPU_EFFORT = Effort(
+    rows=100_000, row_share=1 / 3, features=24, starts=32, pilot_rows=10**9, bins_in_torch=True
+)
 
 
 def choose_device(name: str, values: int) -> torch.device:

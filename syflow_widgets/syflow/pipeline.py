@@ -22,6 +22,7 @@ from syflow_widgets.syflow.recording import Recording
 from syflow_widgets.syflow.screening import Screened, screen
 
 RERUN_DIVISOR = 2  # A rerun has the old rule as a start, so it takes fewer steps and starts.
+REFINING_MULTIPLE = 12  # Bounds are placed on this many times the annealed rows, or on all.
 ROUGH_DIVISOR = 3  # For the rough rules that say how a joint target differs.
 
 
@@ -131,13 +132,14 @@ class Search:
     def _rules_from(self, box: Box) -> list[Rule]:
         """The box as a rule, and then each rule that the finish moves to. Empty if it is barred."""
         problem, check = self._problem, self._monitor.check
+        rows = REFINING_MULTIPLE * len(self._wide.sample)
         if not self._schedule.finish:
             is_allowed = self._narrow.score(box) > -np.inf
-            return [BoundRefiner(box, problem, len(problem.rows)).tidy()] if is_allowed else []
+            return [BoundRefiner(box, problem, rows).tidy()] if is_allowed else []
         path = self._narrow.climb(box, check)
         path = path[:-1] + self._wide.climb(path[-1].box, check)
         if path[-1].score == -np.inf:
             return []
         rules = [BoundRefiner(each.box, problem, len(self._wide.sample)).tidy() for each in path]
-        rules += BoundRefiner(path[-1].box, problem, len(problem.rows)).refine(check)
+        rules += BoundRefiner(path[-1].box, problem, rows).refine(check)
         return [rule for rule, _ in groupby(rules)]

@@ -16,6 +16,7 @@ from syflow_widgets.syflow import starts
 from syflow_widgets.syflow.binning import BinnedTable
 from syflow_widgets.syflow.devices import Effort
 
+LUCKY_NATS = 4  # The best cut in a table of noise seldom earns more than its cost and these.
 PAIRS = 2
 PAIR_BUDGET = 6e7  # Rows times features squared.
 PAIR_ROWS = (1_500, 16_000)
@@ -44,23 +45,28 @@ def screen(
     effort: Effort,
     check: Callable[[], None],
 ) -> Screened:
-    """Score every single cut on all the rows, and build on the best. `hint` is one more start."""
-    binned = BinnedTable(problem, device, effort, check)
-    table, layout = binned.sums_by_bin(), binned.sample(0)
-    surest = EvidenceSearch(layout, problem.objective, problem.penalty, problem.limits)
-    by_evidence = surest.moves({}, table)
-    uncut = problem.objective.score(table[layout.span(0)].sum(axis=0)[None]).evidence
-    gains = by_evidence.best_by_column() - np.maximum(uncut, 0)
-    problem = problem.given_evidence(gains)
-    check()
+    """Score every single cut, and build on the best. `hint` is one more start."""
+    total = len(problem.rows)
+    for rows in (effort.pilot_rows, total) if 2 * effort.pilot_rows < total else (total,):
+        binned = BinnedTable(problem, rows, device, effort, check)
+        table, layout = binned.sums_by_bin(problem.features), binned.sample(0)
+        objective = problem.objective.on_sample(rows / total)
+        by_evidence = EvidenceSearch(layout, objective, problem.penalty, problem.limits).moves(
+            {}, table
+        )
+        uncut = objective.score(table[layout.span(0)].sum(axis=0)[None]).evidence
+        gains = by_evidence.best_by_column() - np.maximum(uncut, 0)
+        check()
+        if gains.max() >= tuning.ENOUGH_NATS:
+            break
+    problem = problem.given_evidence(gains, rows)
     columns = np.sort(_best(gains, effort.features))
-    best = QualitySearch(
-        layout.with_columns(columns), problem.objective, problem.penalty, problem.limits
-    )
+    objective = problem.objective.on_sample(rows / total)
+    best = QualitySearch(layout.with_columns(columns), objective, problem.penalty, problem.limits)
     by_score = best.moves({}, table[np.isin(layout.owners, columns)])
     cuts = starts.best_cuts(by_evidence, by_score, effort.starts)
 
-    sample = binned.sample(_rows_needed(problem, float(gains.max()), effort))
+    sample = binned.sample(_rows_needed(rows, float(gains.max()), effort))
     search = problem.search_on(sample)
     boxes = [starts.box_like(hint, problem, sample)] if hint else []
     boxes += [{}] if problem.request.fixed.conditions else []
@@ -80,11 +86,13 @@ def _best(scores: Floats, count: int) -> Ints:
     return np.argsort(-scores, kind="stable")[:count]
 
 
-def _rows_needed(problem: Problem, nats: float, effort: Effort) -> int:
-    """A loud effect shows in a few thousand rows, and a faint one needs them all."""
-    rows = len(problem.rows)
+def _rows_needed(rows: int, nats: float, effort: Effort) -> int:
+    """A loud effect shows in a few thousand rows, and a faint one needs many more.
+
+    Where all the rows show no cut that beats luck, a larger share of them would not either.
+    """
     enough = max(rows * tuning.ENOUGH_NATS / max(nats, 1), tuning.FEWEST_ROWS)
-    return int(min(enough, max(effort.rows, effort.row_share * rows), rows))
+    return int(min(enough, max(effort.rows, effort.row_share * rows * (nats > LUCKY_NATS)), rows))
 
 
 def _interacting_pairs(

@@ -29,7 +29,7 @@ class SoftRules:
             return torch.tensor(values, device=device)
 
         sample, self._bound_count = terms.sample, terms.bound_count
-        bins = put(sample.bins.astype(np.int16)).T + put(sample.offsets[:-1])
+        bins = put(sample.bins).T + put(sample.offsets[:-1])
         bounded = bins[:, put(terms.columns[: terms.bound_count])]
         signs = put(terms.signs[: terms.bound_count])
         self._depths = torch.tensor(terms.ranks, dtype=dtype, device=device)[bounded] * signs

@@ -24,10 +24,8 @@ def best_cuts(by_evidence: Moves, by_score: Moves, most: int) -> list[Box]:
 
 def quadrants(sample: Sample, pair: tuple[int, int]) -> list[Box]:
     """The four boxes that cut each of two columns in half."""
-    low = sample.ranks < 0.5
-    halves = [
-        [(int(sample.features[j]), half[sample.span(j)]) for half in (low, ~low)] for j in pair
-    ]
+    lows = {int(sample.features[j]): sample.with_columns(np.array([j])).ranks < 0.5 for j in pair}
+    halves = [[(feature, low), (feature, ~low)] for feature, low in lows.items()]
     return [dict(corner) for corner in product(*halves)]
 
 

@@ -15,7 +15,7 @@ from syflow_widgets.table import CategoricalFeature, OrderedFeature, Table
 _TAIL = 0.5 ** np.arange(8, 5, -1)
 QUANTILES = np.concatenate([_TAIL, np.arange(1, 32) / 32, 1 - _TAIL[::-1]])
 SAMPLE_ROWS = 8_192
-BATCH_ROWS = 16_384  # Keeps the comparisons in the cache.
+BATCH_ROWS = 32_768  # Keeps the comparisons in the cache.
 
 
 def bin_starts(ordered: Numbers, quantiles: Floats) -> Ints:
@@ -64,6 +64,7 @@ class Discretizer:
     Attributes:
         quantiles: By position, for the ordered features.
         widths: How many bins each feature has, the one for missing values included.
+        dtype: The narrowest type for bins that torch can work with too.
     """
 
     def __init__(self, table: Table, rows: Ints) -> None:
@@ -84,14 +85,15 @@ class Discretizer:
             )
             for j, feature in enumerate(table.features)
         ]
-        self._bins = np.empty((len(table.features), 0), np.min_scalar_type(self.widths.max()))
+        self.dtype = np.dtype(np.uint8 if self.widths.max() <= 256 else np.int16)
+        self._bins = np.empty((len(table.features), 0), self.dtype)
         self._places = np.full(table.n_rows, -1)  # Of each encoded row, in `_bins`.
 
     def bins(self, rows: Ints) -> Ints:
         """The bin of each of these rows: [features, rows]."""
         new = np.sort(rows[self._places[rows] < 0])
         if len(new):
-            encoded = np.empty((len(self._features), len(new)), self._bins.dtype)
+            encoded = np.empty((len(self._features), len(new)), self.dtype)
             for position in range(len(self._features)):
                 encoded[position] = self.encode(position, new)
             self._places[new] = self._bins.shape[1] + np.arange(len(new))

@@ -1,10 +1,14 @@
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 
 import syflow_widgets as sw
-from syflow_widgets.syflow import annealing, devices, pipeline, search
+from benchmarks import modest
+from benchmarks.yardstick import f1
+from syflow_widgets.syflow import annealing, devices, pipeline, screening, search
 from syflow_widgets.syflow.binning import BinnedTable
 from syflow_widgets.syflow.flows import JointFlow
 from syflow_widgets.syflow.soft_rule import SoftRules
@@ -24,10 +28,10 @@ def broken_gpu(monkeypatch):
     """torch is told that there is a GPU, and then cannot use it."""
     real = BinnedTable.__init__
 
-    def fail_off_the_cpu(self, problem, device, *others):
+    def fail_off_the_cpu(self, problem, count, device, *others):
         if device.type != "cpu":
             raise RuntimeError("no kernel image is available\nA long hint follows.")
-        real(self, problem, device, *others)
+        real(self, problem, count, device, *others)
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(devices, "GPU_FROM_VALUES", 0)
@@ -58,7 +62,8 @@ def test_the_joint_flow_trains_on_the_device():
 
 @pytest.mark.parametrize("objective", ["distribution", "mean"])
 @pytest.mark.parametrize("effort", [devices.CPU_EFFORT, devices.GPU_EFFORT], ids=["cpu", "gpu"])
-def test_the_devices_bins_and_sums_are_the_hosts(pose, clinic, effort, objective):
+@pytest.mark.parametrize("divisor", [1, 4])
+def test_the_devices_bins_and_sums_are_the_hosts(pose, clinic, divisor, effort, objective):
     odd = clinic.assign(
         day=pd.Timestamp("2020-01-01") + pd.to_timedelta(clinic.age, "ns"),
         huge=clinic.age.astype("uint64") + np.uint64(2**63),
@@ -66,9 +71,21 @@ def test_the_devices_bins_and_sums_are_the_hosts(pose, clinic, effort, objective
         shop=[f"shop {row % 300}" for row in clinic.index],
     )
     problem, exact = pose(odd, "cost", ((clinic.age > 55).to_numpy(),), objective=objective)
-    binned, rows = BinnedTable(problem, CPU, effort, lambda: None), len(problem.rows)
-    assert (binned.sample(rows).bins == exact.sample.bins).all()
-    assert binned.sums_by_bin() == pytest.approx(exact.sample.table(np.arange(rows)))
+    count = len(problem.rows) // divisor
+    binned = BinnedTable(problem, count, CPU, effort, lambda: None)
+    sample, rows = binned.sample(count), np.arange(count)
+    assert (sample.bins == exact.sample.bins[:, rows]).all()
+    assert binned.sums_by_bin(problem.features) == pytest.approx(exact.sample.table(rows))
+    assert sample.table(rows[::3]) == pytest.approx(exact.sample.table(rows[::3]))
+
+
+@pytest.mark.parametrize(("shift", "screened"), [(2, [24_000]), (0.12, [24_000, 75_000])])
+def test_a_long_table_is_read_whole_only_for_a_faint_effect(discover, shift, screened):
+    data, (truth,), _ = modest.shifted(0, shift, n_rows=100_000)
+    with mock.patch.object(screening, "BinnedTable", wraps=BinnedTable) as binning:
+        (found,) = discover(data, "y", device="cpu").subgroups
+    assert [call.args[1] for call in binning.call_args_list] == screened
+    assert f1(found.mask, truth) > 0.85
 
 
 def test_a_gpus_effort_finds_the_same_rule(discover, clinic, monkeypatch):
