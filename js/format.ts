@@ -23,6 +23,28 @@ export function bitsChange(saved: number): string {
   return `${format(",.1f")(Math.abs(saved))} bits ${saved < 0 ? "lost" : "gained"}`;
 }
 
+/** Milliseconds since 1970, with no time of day at midnight. */
+export function dateText(place: number): string {
+  const stamp = new Date(place).toISOString().replace("T", " ");
+  return stamp.replace(/( 00:00:00\.000|\.000)?Z$/, "");
+}
+
+/** Cut to length, but with the part kept in which it differs from the `others`. */
+export function shortened(label: string, longest: number, others: string[] = []): string {
+  if (label.length <= longest) return label;
+  const start = label.slice(0, longest - 1);
+  const alike = others.filter((other) => other !== label && other.startsWith(start));
+  if (alike.length === 0) return `${start}…`;
+  let differs = start.length;
+  while (alike.some((other) => other.startsWith(label.slice(0, differs + 1))) && label[differs]) {
+    differs++;
+  }
+  const head = Math.floor(longest / 4);
+  const room = longest - head - 1;
+  const from = Math.min(Math.max(differs - Math.floor(room / 2), head), label.length - room);
+  return `${label.slice(0, head)}…${shortened(label.slice(from), room)}`;
+}
+
 export function pValue(p: number): string {
   return p < 0.001 ? "p < 0.001" : `p = ${format(".2~r")(p)}`;
 }

@@ -1,66 +1,86 @@
-/** What passes between the kernel and the page. `syflow_widgets/widgets/` builds and reads it. */
-
-export interface Traits {
-  selected: string | null;
-  _parts: Part[];
-  _table: Table;
-  _results: Results;
-  _status: Status;
-}
+// Generated from the Python types by scripts/protocol.py. Do not edit.
+// biome-ignore-all format: it is generated
 
 export type Part = "toolbar" | "rules" | "density" | "conditions" | "overlaps" | "rows" | "notes";
 export type Side = "lower" | "upper";
+export type LockedSide = "lower" | "upper" | "both";
+export type HistogramKind = "number" | "integer" | "date" | "log" | "levels";
+export type OverlapKind = "exception" | "redundant" | "uncertain" | "dominated" | "interaction";
+export type Profile = number[];
+export type Packed = string;
+export type Target = SingleTarget | ColumnsTarget | ImagesTarget;
+export type Command = PlainCommand | TravelCommand | ConfigureCommand | RecallCommand | AddCommand | CombineCommand | FeatureCommand | RuleCommand | EditCommand | LikeCommand | RefineCommand | ConditionCommand | ToggleLevelCommand | MoveCommand;
+export type Message = CommandMessage | QueryMessage | WatchedMessage | RevealMessage | SyncMessage;
+export type KernelMessage = Answer | Synced;
 
 /**
- * All rows, counted in bins. Level i is the bin around i, dates are milliseconds since 1970, and
- * the edges of a log axis are powers of ten.
+ * All rows, counted in bins. Level i is the bin around i.
+ *
+ * Attributes:
+ *     edges: For dates, milliseconds since 1970. On a log axis, powers of ten.
+ *     tails: Whether the first and the last bin also hold a long tail.
  */
 export interface Histogram {
-  kind: "number" | "integer" | "date" | "log" | "levels";
+  kind: HistogramKind;
   edges: number[];
   counts: number[];
   labels: string[];
   unit: string;
-  /** Whether the first and the last bin also hold a long tail. */
   tails: [boolean, boolean];
 }
 
-/** A place on a histogram's axis, with the value that it stands for. */
+/**
+ * A place on a histogram's axis, with the value that it stands for.
+ */
 export interface Mark {
   at: number;
   value: number;
   text: string;
 }
 
-/** The target of some rows, as numbers that add up over rows. Only `views/target/` reads one. */
-export type Profile = number[];
+/**
+ * Some rows of a target of several columns.
+ *
+ * Attributes:
+ *     counts: For each column, the rows in each bar.
+ *     sample: For each column, the bars of the same few rows.
+ *     divergent: The columns that differ most from all rows, led by the pair that does.
+ */
+export interface ColumnsDetail {
+  counts: number[][];
+  sample: string[];
+  divergent: number[];
+}
 
-/** Whole numbers from 0 to 255, in base 64. */
-export type Packed = string;
+export interface ImagesDetail {
+  mean: string;
+  examples: string[];
+}
 
+/**
+ * Some rows. For a joint target they have a `detail`, once the kernel has seen them.
+ */
 export interface Group {
   size: number;
-  profile: Profile;
+  profile: number[];
   median: Mark | null;
-  /** For a joint target, once the kernel has seen these rows. */
   detail?: ColumnsDetail | ImagesDetail;
 }
 
-/** A profile holds the counts in the bars of `linear`, then in those of `log`. */
+/**
+ * A profile holds the counts in the bars of `linear`, of `log`, and in the quantile bins.
+ *
+ * Attributes:
+ *     quantiles: The middle of each quantile bin, from which the page estimates a median.
+ */
 export interface SingleTarget {
   kind: "single";
   name: string;
   unit: string | null;
   linear: Histogram;
   log: Histogram | null;
+  quantiles: Mark[];
   all: Group;
-}
-
-/** A profile holds the rows in each cluster. Mixing the clusters so gives a rough detail. */
-interface JointTarget<Detail> {
-  name: string;
-  all: Group;
-  clusters: Detail[];
 }
 
 export interface Column {
@@ -69,125 +89,161 @@ export interface Column {
   axis: Histogram;
 }
 
-export interface ColumnsDetail {
-  /** For each column, the rows in each bar. */
-  counts: number[][];
-  /** For each column, the bars of the same few rows. */
-  sample: Packed[];
-  /** The columns that differ most from those of all rows, led by the pair that does. */
-  telling: number[];
-}
-
-export interface ColumnsTarget extends JointTarget<ColumnsDetail> {
+/**
+ * A profile holds the rows in each cluster. Mixing the clusters so gives a rough detail.
+ *
+ * Attributes:
+ *     width: How many columns there are, of which `columns` may be only some.
+ */
+export interface ColumnsTarget {
   kind: "columns";
+  name: string;
+  all: Group;
+  clusters: ColumnsDetail[];
   columns: Column[];
-  /** How many columns there are, of which `columns` may be only some. */
   width: number;
 }
 
-export interface ImagesDetail {
-  mean: Packed;
-  examples: Packed[];
-}
-
-export interface ImagesTarget extends JointTarget<ImagesDetail> {
+/**
+ * Its profiles are like those of several columns.
+ */
+export interface ImagesTarget {
   kind: "images";
+  name: string;
+  all: Group;
+  clusters: ImagesDetail[];
   height: number;
   width: number;
 }
 
-export type Target = SingleTarget | ColumnsTarget | ImagesTarget;
-
-/** One of the two features of a scatter plot, and how far along it each point lies, from 0 to 1. */
+/**
+ * One of the two features of a scatter plot, and how far along it each point is, 0 to 1.
+ */
 export interface PlaneSide {
   name: string;
   axis: Histogram;
   places: number[];
 }
 
+/**
+ * What never changes.
+ *
+ * Attributes:
+ *     id: The same for an explorer and the parts taken from it.
+ *     targetDigest: The same for every explorer of the same target on the same rows.
+ *     optionNames: What the page calls each option.
+ */
 export interface Table {
-  /** The same for an explorer and the parts taken from it. */
   id: string;
+  targetDigest: string;
   target: Target;
-  plane: [across: PlaneSide, up: PlaneSide] | null;
+  plane: [PlaneSide, PlaneSide] | null;
   rows: number;
   features: string[];
+  optionNames: Record<string, string>;
 }
 
-/** A dragged bound snaps to `step` times each of `first` to `last`, drawn `offset` below that. */
-export interface Notches {
+/**
+ * A dragged bound snaps to `step` times each of `first` to `last`.
+ *
+ * Attributes:
+ *     offset: How far below its value a bound is drawn, to lie between two whole numbers' bars.
+ */
+export interface SnapGrid {
   first: number;
   last: number;
   step: number;
   offset: number;
 }
 
+/**
+ * Levels that have no order have no `snapGrid`.
+ */
 export interface Feature {
   name: string;
   histogram: Histogram;
-  /** Null for levels that have no order. */
-  notches: Notches | null;
+  snapGrid: SnapGrid | null;
   missing: number;
 }
 
+/**
+ * Some rows in each bin of a feature, and those with no value.
+ */
 export interface Members {
   counts: number[];
   missing: number;
 }
 
-/** Which values of one feature a rule lets in, from 0 to 1. */
-export interface Gate {
-  /** One for each level or stop. Null for a crisp interval, which its bounds describe. */
+/**
+ * Which values of one feature a rule lets in, from 0 to 1.
+ *
+ * Attributes:
+ *     values: One for each level or stop. None for a crisp interval, which its bounds describe.
+ *     signs: Those before the lower and the upper bound, if the condition is a range.
+ *     weight: The feature's say in a soft rule. A crisp condition has none.
+ */
+export interface Membership {
   values: number[] | null;
   missing: number;
   lower: Mark | null;
   upper: Mark | null;
-  /** The signs before the lower and the upper bound, if the condition is written as a range. */
   signs: [string, string] | null;
   text: string;
-}
-
-/** A gate in a frame. The crisp ones of the finish have no weight. */
-export interface FrameGate extends Gate {
   weight: number | null;
 }
 
-export interface Condition {
-  gate: Gate;
-  locked: "both" | Side | null;
-  /** The rule without it, and the share of its score that would go. Null for its parent's own. */
-  without: { size: number; loss: number } | null;
+/**
+ * The size of a rule without one condition, and the share of its score that would go.
+ */
+export interface Contribution {
+  size: number;
+  loss: number;
 }
 
-/** One feature as the conditions panel shows it. */
+export interface Condition {
+  membership: Membership;
+  locked: LockedSide | null;
+  without: Contribution | null;
+}
+
+/**
+ * One feature as the conditions panel shows it.
+ *
+ * Attributes:
+ *     stops: Where on a continuous axis the `values` of a soft membership lie.
+ */
 export interface Row {
   feature: Feature;
-  /** Where on a continuous axis the `values` of a soft gate lie. */
   stops: number[];
   condition: Condition | null;
-  /** The subgroup's own rows in each bin, and those with no value. */
   members: Members | null;
 }
 
+/**
+ * One state of a search.
+ *
+ * Attributes:
+ *     step: The finish counts on from `steps`, where the annealing ends.
+ *     profile: The target of the rows, each weighed by its membership, as shares.
+ *     memberships: One for each row of the panel; None where it has no part in the frame.
+ */
 export interface Frame {
   stage: "annealing" | "finish";
-  /** The finish counts on from `steps`, where the annealing ends. */
   step: number;
   steps: number;
   temperature: number;
   share: number;
   objective: number;
-  /** The target of the subgroup's rows, each weighed by its membership. It sums to 1. */
-  profile: Profile;
-  /** One for each row; null where the feature has no part in the frame. */
-  gates: (FrameGate | null)[];
+  profile: number[];
+  memberships: (Membership | null)[];
 }
 
-/** The kept frames of a search. */
+/**
+ * The kept frames of a search, and the features whose conditions were `held` still.
+ */
 export interface Replay {
   id: number;
   frames: Frame[];
-  /** The features whose conditions stood still. */
   held: string[];
 }
 
@@ -197,35 +253,41 @@ export interface Evidence {
   detail: string;
 }
 
+/**
+ * A finished rule.
+ *
+ * Attributes:
+ *     phrases: In plain words, the conditions that its parent lacks.
+ *     code: All of it, as pandas reads it.
+ *     rest: The other rows: those of its parent, or else of the table.
+ *     effectName: What its score measures, besides its size.
+ *     objectives: One for each kept frame of its search.
+ *     replay: A search that no view has shown yet. It has no frames if it was shown live.
+ */
 export interface Rule {
   label: string;
   colour: string;
   parent: string | null;
-  /** In plain words, the conditions that its parent lacks; and all of it as pandas reads it. */
   phrases: string[];
   code: string;
   liked: boolean;
   own: Group;
-  /** The other rows: those of its parent, or else of the table. */
   rest: Group;
   comparison: string;
   evidence: Evidence;
   kl: number;
   score: number;
-  /** What its score measures, besides its size. */
   effectName: string;
   pValue: number | null;
   rows: Row[];
   provenance: string;
-  /** One for each kept frame of its search. */
   objectives: number[];
-  /** A search that no view has shown yet. It has no frames if it was shown live. */
   replay: Replay | null;
 }
 
-export type OverlapKind = "exception" | "redundant" | "uncertain" | "dominated" | "interaction";
-
-/** `a` is the outer rule of a nested pair, and the winner of a dominated one. */
+/**
+ * `a` is the outer rule of a nested pair, and the winner of a dominated one.
+ */
 export interface Overlap {
   a: string;
   b: string;
@@ -233,7 +295,9 @@ export interface Overlap {
   kind: OverlapKind;
 }
 
-/** A rule set's code length, and how much of it the last step saved. */
+/**
+ * A rule set's code length, and how much of it a step saved.
+ */
 export interface Bits {
   total: number;
   saved: number;
@@ -248,15 +312,31 @@ export interface Options {
   max_conditions: number | null;
 }
 
+export interface Objective {
+  name: string;
+  text: string;
+}
+
+/**
+ * `drop` is a feature that the note advises to drop.
+ */
 export interface Note {
   text: string;
-  /** A feature that the note advises to drop. */
   drop: string | null;
 }
 
+/**
+ * The present state of the session.
+ *
+ * Attributes:
+ *     step: Its position in the history.
+ *     objectives: The questions that can be asked of this target.
+ *     hasDirection: Whether the target can be high or low.
+ *     shortfall: Why the step that led here gave less than was asked for.
+ *     preview: What the conditions panel shows while there is no rule.
+ */
 export interface Results {
   revision: number;
-  /** The present place in the history. */
   step: number;
   rules: Rule[];
   overlaps: Overlap[];
@@ -264,122 +344,367 @@ export interface Results {
   nothingHeldUp: boolean;
   bits: Bits | null;
   options: Options;
-  /** The questions that can be asked of this target. */
-  objectives: { name: string; text: string }[];
-  /** Whether the target can be high or low. */
+  objectives: Objective[];
   hasDirection: boolean;
   device: string | null;
   dropped: string[];
   notes: Note[];
-  /** What the conditions panel shows while there is no rule. */
+  shortfall: string | null;
   preview: Row[];
 }
 
+export interface LiveFrame {
+  rows: Row[];
+  frame: Frame;
+}
+
+/**
+ * A search under way. It is `live` only if it is slow enough to watch as it happens.
+ */
 export interface Search {
   label: string;
   colour: string;
   phase: "loading" | "projecting" | "annealing" | "finishing";
   device: string | null;
-  /** Only for a search that is slow enough to watch as it happens. */
-  live: { rows: Row[]; frame: Frame } | null;
+  live: LiveFrame | null;
 }
 
+/**
+ * How a click ended: with a `problem` and no change, with a `shortfall`, or with neither.
+ */
+export interface Outcome {
+  id: string;
+  problem: string | null;
+  shortfall: string | null;
+}
+
+/**
+ * What the session is doing.
+ *
+ * Attributes:
+ *     awaited: Whether a cell waits for the session, so that the kernel may hear no click.
+ *     error: Why the last command failed, whoever gave it.
+ *     fault: Why the page could not be brought up to date.
+ *     setAside: How many undone steps the last command put out of Redo's reach.
+ *     settled: The latest clicks that are over.
+ */
 export interface Status {
   revision: number;
   busy: boolean;
+  awaited: boolean;
   stopped: boolean;
   closed: boolean;
   error: string | null;
-  /** Why the page could not be brought up to date. */
   fault: string | null;
   canUndo: boolean;
   canRedo: boolean;
+  setAside: number;
   search: Search | null;
-  /** The ids of the latest commands that are over. */
-  settled: string[];
+  settled: Outcome[];
 }
 
-export type Command =
-  | { name: "find" | "stop" | "undo" | "redo" }
-  | { name: "travel"; to: number }
-  | { name: "configure"; changes: Partial<Options> }
-  | { name: "add"; rule: string }
-  | { name: "combine"; first: string; second: string }
-  | { name: "edit"; label: string; rule: string }
-  | { name: "remove" | "dislike"; label: string }
-  | { name: "like"; label: string; liked: boolean }
-  | { name: "refine"; label: string; features: string[] | null }
-  | { name: "rerun"; label: string; feature?: string }
-  | { name: "lock"; label: string; feature: string; side?: Side }
-  | { name: "unlock" | "clear" | "toggleMissing"; label: string; feature: string }
-  | { name: "toggleLevel"; label: string; feature: string; bar: number }
-  /** To a notch's value, to typed text, or to null, which opens that side. */
-  | { name: "move"; label: string; feature: string; side: Side; to: number | string | null }
-  | { name: "drop" | "restore"; feature: string };
+export interface Change {
+  label: string;
+  colour: string;
+  text: string;
+  score: number;
+}
 
 /**
- * The rows that a rule's other conditions let in, by slot of one feature. Slot i lies just below
- * cut i, the next lies above all cuts, and the last holds the rows with no value.
+ * A step of the history. One that is `setAside` was undone, and another took its place.
+ */
+export interface Step {
+  title: string;
+  changes: Change[];
+  bits: Bits | null;
+  setAside: boolean;
+}
+
+/**
+ * Code to copy, or else the `problem` that keeps it from being written.
+ */
+export interface Export {
+  text: string | null;
+  problem: string | null;
+}
+
+export interface RuleExports {
+  pandas: Export;
+  sql: Export;
+}
+
+/**
+ * What is sent ahead of need, so that the page still has it when the kernel is gone.
+ *
+ * Attributes:
+ *     resultsRevision: That of the results which all this describes.
+ *     session: The saved session, as JSON.
+ *     edited: Whether the analyst has done more than search, which a new run would lose.
+ *     fallback: The static table of the rules, by MIME type.
+ */
+export interface Exports {
+  revision: number;
+  resultsRevision: number;
+  history: Step[];
+  rules: Record<string, RuleExports>;
+  cell: Export;
+  session: Export;
+  edited: boolean;
+  fallback: Record<string, string>;
+}
+
+/**
+ * `_exports` is None until the first paint is over.
+ */
+export interface Traits {
+  selected: string | null;
+  _id: string;
+  _parts: Part[];
+  _table: Table;
+  _results: Results;
+  _status: Status;
+  _exports: Exports | null;
+}
+
+export interface PlainCommand {
+  name: "find" | "stop" | "undo" | "redo";
+}
+
+export interface TravelCommand {
+  name: "travel";
+  to: number;
+}
+
+/**
+ * A count may come as the text that was typed.
+ */
+export interface ConfigureCommand {
+  name: "configure";
+  changes: Record<string, string | number | null>;
+}
+
+export interface RecallCommand {
+  name: "recall";
+  session: string;
+}
+
+export interface AddCommand {
+  name: "add";
+  rule: string;
+}
+
+export interface CombineCommand {
+  name: "combine";
+  first: string;
+  second: string;
+}
+
+export interface FeatureCommand {
+  name: "drop" | "restore";
+  feature: string;
+}
+
+export interface RuleCommand {
+  name: "remove" | "dislike" | "rerun";
+  label: string;
+}
+
+export interface EditCommand {
+  name: "edit";
+  label: string;
+  rule: string;
+}
+
+export interface LikeCommand {
+  name: "like";
+  label: string;
+  liked: boolean;
+}
+
+export interface RefineCommand {
+  name: "refine";
+  label: string;
+  features: string[] | null;
+}
+
+export interface ConditionCommand {
+  name: "lock" | "unlock" | "rerun" | "clear" | "toggleMissing";
+  label: string;
+  feature: string;
+  side?: Side;
+}
+
+export interface ToggleLevelCommand {
+  name: "toggleLevel";
+  label: string;
+  feature: string;
+  bar: number;
+}
+
+/**
+ * To a value of the snap grid, to typed text, or to None, which opens that side.
+ */
+export interface MoveCommand {
+  name: "move";
+  label: string;
+  feature: string;
+  side: Side;
+  to: number | string | null;
+}
+
+/**
+ * The rows that a rule's other conditions let in, in bins of one feature.
+ *
+ * A bound is known by the first bin above it. The last bin holds the rows with no value.
+ *
+ * Attributes:
+ *     gridBins: That bin for each point of the snap grid.
+ *     lower, upper: That bin for the bounds that the rule has now.
  */
 export interface Crosstab {
-  cuts: number[];
+  gridBins: number[];
+  lower: number | null;
+  upper: number | null;
   sizes: number[];
-  profiles: Profile[];
+  profiles: number[][];
   members: Members;
 }
 
-export interface Step {
-  title: string;
-  changes: { label: string; colour: string; text: string; score: number }[];
-  bits: Bits | null;
+/**
+ * What to do about an overlap. A rule set says how many bits it would save.
+ */
+export interface Offer {
+  command: Command;
+  text: string;
+  saved: number | null;
 }
 
-export interface Peek {
+export interface OverlapDetail {
+  meaning: string;
+  offer: Offer | null;
+  shared: Group;
+  onlyA: Group;
+  onlyB: Group;
+}
+
+export interface PreviewColumn {
+  name: string;
+  cells: (string | null)[];
+}
+
+/**
+ * A page of rows, with a picture for each if the target is images.
+ */
+export interface RowPreview {
   start: number;
   pageRows: number;
   index: (string | null)[];
-  /** One for each row, if the target is images. */
-  pictures: Packed[];
-  columns: { name: string; cells: (string | null)[] }[];
+  pictures: string[];
+  columns: PreviewColumn[];
 }
 
-/** A completion replaces the text from `start` to `end`. */
+export interface Mistake {
+  text: string;
+  position: number | null;
+}
+
+/**
+ * A rule as it is typed. A completion replaces the text from `start` to `end`.
+ */
 export interface Check {
   size: number | null;
-  problem: { text: string; position: number | null } | null;
+  problem: Mistake | null;
   completions: string[];
   start: number;
   end: number;
 }
 
-export type ExportForm = "pandas" | "sql" | "code" | "report" | "session";
+export type OfTable = Record<string, never>;
 
-/** What the page fetches only when it needs it: each query's arguments and its answer. */
-export interface Queries {
-  crosstab: [{ label: string; feature: string }, Crosstab];
-  annealing: [{ label: string }, Replay];
-  flow: [{ label: string }, Profile];
-  draws: [{ label: string | null; count: number }, Packed[]];
-  overlap: [
-    { a: string; b: string },
-    { meaning: string; shared: Group; onlyA: Group; onlyB: Group },
-  ];
-  rows: [{ label: string; start: number }, Peek];
-  history: [Record<string, never>, Step[]];
-  check: [{ text: string; caret: number }, Check];
-  export: [{ form: ExportForm; label?: string }, string];
+export interface OfRule {
+  label: string;
 }
 
-export type Message =
-  | { type: "command"; id: string; command: Command }
-  | { type: "query"; id: string; query: { name: keyof Queries } }
-  | { type: "watched"; replays: number[] }
-  | { type: "reveal"; label: string; feature: string }
-  | { type: "sync"; revisions: { _results: number; _status: number } };
+export interface OfCondition {
+  label: string;
+  feature: string;
+}
 
-export interface Reply<Answer> {
-  answer: Answer | null;
+export interface OfPage {
+  label: string;
+  start: number;
+}
+
+export interface OfDraws {
+  label: string | null;
+  count: number;
+}
+
+export interface OfPair {
+  a: string;
+  b: string;
+}
+
+export interface OfText {
+  text: string;
+  caret: number;
+}
+
+/**
+ * What the page fetches only when it needs it: each query's arguments and its answer.
+ */
+export interface Queries {
+  crosstab: [OfCondition, Crosstab];
+  annealing: [OfRule, Replay | null];
+  flow: [OfRule, number[]];
+  draws: [OfDraws, string[]];
+  overlap: [OfPair, OverlapDetail];
+  rows: [OfPage, RowPreview];
+  check: [OfText, Check];
+  report: [OfTable, string];
+}
+
+export interface CommandMessage {
+  type: "command";
+  id: string;
+  command: Command;
+}
+
+/**
+ * The query has its `name` in `Queries`, and that one's arguments.
+ */
+export interface QueryMessage {
+  type: "query";
+  id: string;
+  query: Record<string, unknown>;
+}
+
+export interface WatchedMessage {
+  type: "watched";
+  replays: number[];
+}
+
+export interface RevealMessage {
+  label: string;
+  feature: string;
+  type: "reveal";
+}
+
+/**
+ * The revision that the page has of each trait.
+ */
+export interface SyncMessage {
+  type: "sync";
+  revisions: Record<string, number>;
+}
+
+export interface Answer {
+  type: "answer";
+  id: string;
+  answer: unknown;
   problem: string | null;
 }
 
-export type KernelMessage = { type: "synced" } | ({ type: "answer"; id: string } & Reply<unknown>);
+export interface Synced {
+  type: "synced";
+}

@@ -39,7 +39,7 @@ SERVER_OPTIONS = (
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
 )
 
-_RUN_CELL = """([code]) => {
+RUN_CELL = """([code]) => {
     const panel = jupyterapp.shell.currentWidget;
     const cells = panel.content.model.sharedModel;
     cells.addCell({cell_type: "code", source: code, metadata: {trusted: true}});
@@ -57,7 +57,7 @@ _EVALUATE = """async ([code, expression]) => {
     const {content} = await kernel.requestExecute(request).done;
     return content.status === "ok" ? content.user_expressions.value : content;
 }"""
-_KERNEL_IS_READY = """() => {
+KERNEL_IS_READY = """() => {
     const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
     return kernel?.connectionStatus === "connected" && kernel.status === "idle";
 }"""
@@ -72,11 +72,12 @@ class Notebook:
     """
 
     page: Page
+    path: Path
     requests: list[str]
 
     def run(self, code: str) -> Locator:
         """Start a new cell, and return its output without waiting for it."""
-        position = self.page.evaluate(_RUN_CELL, [code])
+        position = self.page.evaluate(RUN_CELL, [code])
         return self.page.locator(".jp-Notebook .jp-Cell").nth(position).locator(".jp-OutputArea")
 
     def show(self, code: str) -> Locator:
@@ -101,14 +102,17 @@ class Notebook:
         self.page.evaluate(_CLEAR)
         expect(self.page.locator(".syflow-explorer")).to_have_count(0)
 
+    def save(self) -> None:
+        self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+
     def reload(self) -> None:
         """Save the notebook and load its page again, on the same kernel."""
-        self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+        self.save()
         self.page.reload()
         self.wait_for_kernel()
 
     def wait_for_kernel(self) -> None:
-        self.page.wait_for_function(_KERNEL_IS_READY)
+        self.page.wait_for_function(KERNEL_IS_READY)
         expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
 
     def set_dark(self, dark: bool) -> None:
@@ -127,11 +131,8 @@ class Lab:
         self._token, self._folder, self._browser = token, folder, browser
         self._numbers = count(1)
 
-    @contextmanager
-    def notebook(
-        self, width: int = 1280, height: int = 1000, scale: float = 1
-    ) -> Iterator[Notebook]:
-        """A new notebook, alone on its page, with a kernel of its own."""
+    def new_file(self) -> tuple[Path, str]:
+        """A blank notebook, and the address that opens it alone on its page."""
         name = f"notebook-{next(self._numbers)}.ipynb"
         kernel = {"name": "python3", "display_name": "Python 3"}
         blank = {
@@ -141,16 +142,24 @@ class Lab:
             "nbformat_minor": 5,
         }
         (self._folder / name).write_text(json.dumps(blank))
+        return self._folder / name, f"{self.url}doc/tree/{name}?reset&token={self._token}"
+
+    @contextmanager
+    def notebook(
+        self, width: int = 1280, height: int = 1000, scale: float = 1
+    ) -> Iterator[Notebook]:
+        """A new notebook, with a kernel of its own."""
+        path, address = self.new_file()
         with self._browser.new_context(
             viewport={"width": width, "height": height}, device_scale_factor=scale
         ) as context:
             context.grant_permissions(["clipboard-read", "clipboard-write"])
             context.set_default_timeout(1000 * PATIENCE_SECONDS)
-            notebook = Notebook(context.new_page(), [])
+            notebook = Notebook(context.new_page(), path, [])
             page = notebook.page
             page.on("request", lambda request: notebook.requests.append(request.url))
             page.on("websocket", lambda socket: notebook.requests.append(socket.url))
-            page.goto(f"{self.url}doc/tree/{name}?reset&token={self._token}")
+            page.goto(address)
             notebook.wait_for_kernel()
             page.evaluate("jupyterapp.shell.collapseLeft()")
             try:

@@ -15,6 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
+FIREFOX_NAMES = ("firefox-esr", "firefox")
 IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 
 
@@ -36,14 +37,17 @@ def install(extra: str) -> None:
     run(*pip, "--editable", f".[{extra}]")
 
 
-def install_chromium() -> None:
-    if os.environ.get("SYFLOW_CHROMIUM") or any(map(shutil.which, CHROMIUM_NAMES)):
-        return
-    # Ubuntu's chromium package is only a pointer to a snap.
-    if IS_ROOT and Path("/etc/debian_version").exists() and not Path("/etc/lsb-release").exists():
+def install_browsers() -> None:
+    """Firefox comes only from Debian. Its one test is skipped where it is missing."""
+    has_chromium = os.environ.get("SYFLOW_CHROMIUM") or any(map(shutil.which, CHROMIUM_NAMES))
+    packages = [] if has_chromium else ["chromium", "fonts-inter"]
+    packages += [] if any(map(shutil.which, FIREFOX_NAMES)) else ["firefox-esr"]
+    # Ubuntu's browser packages are only pointers to snaps.
+    is_debian = Path("/etc/debian_version").exists() and not Path("/etc/lsb-release").exists()
+    if packages and IS_ROOT and is_debian:
         run("apt-get", "update", "-qq")
-        run("apt-get", "install", "-qq", "--no-install-recommends", "chromium", "fonts-inter")
-    else:
+        run("apt-get", "install", "-qq", "--no-install-recommends", *packages)
+    elif not has_chromium:
         run("playwright", "install", "chromium")
 
 
@@ -54,7 +58,7 @@ def lab(options: list[str]) -> None:
 
 
 def check_front_end() -> None:
-    install_chromium()
+    install_browsers()
     run("npm", "ci", "--no-audit", "--no-fund")
     run("npm", "run", "check")
 

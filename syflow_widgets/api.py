@@ -14,7 +14,7 @@ from syflow_widgets.search.options import Direction, Method, Options, Schedule, 
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.session.commands import Add, Find
 from syflow_widgets.session.evaluator import RuleEvaluator
-from syflow_widgets.session.loading import load_state
+from syflow_widgets.session.loading import load_file
 from syflow_widgets.session.progress import run
 from syflow_widgets.session.runner import Runner
 from syflow_widgets.session.session import Session
@@ -129,7 +129,8 @@ def load(path: str | PathLike[str], data: Any, *, target: Any = None) -> Session
         raise TypeError(
             f"load takes the path first and then the data, not a {type(path).__name__}."
         )
-    return Session(Runner(load_state(Path(path).expanduser(), data, target)))
+    saved = load_file(Path(path).expanduser())
+    return Session(Runner(saved.state_on_data(data, target), saved.labels_used))
 
 
 def _open(

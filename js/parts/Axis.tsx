@@ -1,6 +1,7 @@
 import { cross, range } from "d3-array";
 import { format } from "d3-format";
 import { scaleUtc } from "d3-scale";
+import { dateText, shortened } from "../format";
 import type { Histogram } from "../protocol";
 import {
   axisScale,
@@ -78,7 +79,11 @@ export function uprightTicks(histogram: Histogram, length: number) {
   const lying = ticksOn(histogram, axisScale(histogram, 0, stretch * length), histogram.counts);
   const ticks = lying.map(({ at, text }) => ({
     at: at / stretch,
-    text: shortened(text, LONGEST_LABEL),
+    text: shortened(
+      text,
+      LONGEST_LABEL,
+      lying.map((tick) => tick.text),
+    ),
   }));
   return { ticks, room: Math.max(0, ...ticks.map(({ text }) => textWidth(text))) + 8 };
 }
@@ -91,6 +96,7 @@ function ticksOn(histogram: Histogram, x: Scale, priority?: number[]): Tick[] {
 
 /** The value at a place on an axis of numbers. */
 export function edgeText({ kind, unit, edges }: Histogram, at: number): string {
+  if (kind === "date") return dateText(at);
   if (kind === "log") return format(",.3~r")(10 ** at);
   // Years read badly with a thousands separator.
   const [low = 0, high = 0] = [edges[0], edges.at(-1)];
@@ -149,12 +155,8 @@ function levelTicks({ labels }: Histogram, x: Scale, priority: number[] = []): T
     .sort((a, b) => b.claim - a.claim)
     .map(({ label, level, claim }) => ({
       at: x(level),
-      text: claim < IN_FULL ? shortened(label, longest) : label,
+      text: claim < IN_FULL ? shortened(label, longest, labels) : label,
     }));
-}
-
-export function shortened(label: string, longest: number): string {
-  return label.length > longest ? `${label.slice(0, longest - 1)}…` : label;
 }
 
 /** Earlier ticks win. */

@@ -5,7 +5,7 @@ export type Look = "plain" | "outlined" | "small";
 type Props = Omit<ButtonHTMLAttributes<HTMLButtonElement>, "onClick" | "disabled"> & {
   look?: Look;
   disabled?: boolean;
-  onClick(): void;
+  onClick(event: MouseEvent): void;
 };
 
 /** With `aria-disabled` rather than `disabled`, which would throw the keyboard's focus out. */
@@ -15,7 +15,7 @@ export function Button({ look = "plain", disabled = false, onClick, ...rest }: P
       type="button"
       class={`sy-button sy-${look}`}
       aria-disabled={disabled}
-      onClick={() => disabled || onClick()}
+      onClick={(event) => disabled || onClick(event)}
       {...rest}
     />
   );

@@ -13,6 +13,23 @@ interface Props {
   children: ComponentChildren;
 }
 
+const REMOVALS: Command["name"][] = ["remove", "dislike", "drop", "clear"];
+const DOUBLE_CLICK_MS = 500;
+let lastRemoval: { time: number; box: DOMRect } | null = null;
+
+/** After a removal the next rule or feature moves under the pointer, and must not go too. */
+function isSecondClick({ name }: Command, { currentTarget, timeStamp }: MouseEvent): boolean {
+  if (!REMOVALS.includes(name)) return false;
+  const [box, last] = [(currentTarget as Element).getBoundingClientRect(), lastRemoval];
+  lastRemoval = { time: timeStamp, box };
+  return (
+    last !== null &&
+    timeStamp - last.time < DOUBLE_CLICK_MS &&
+    Math.abs(box.x - last.box.x) < box.width &&
+    Math.abs(box.y - last.box.y) < box.height
+  );
+}
+
 /** Sends a command, and shows it as pending until the kernel says that it is over. */
 export function CommandButton({ command, name, hint, disabled, look, children }: Props) {
   const { send, isPending, status } = useSession();
@@ -24,7 +41,7 @@ export function CommandButton({ command, name, hint, disabled, look, children }:
       aria-busy={pending}
       disabled={disabled || pending || status.closed}
       title={hint}
-      onClick={() => send(command)}
+      onClick={(event) => isSecondClick(command, event) || send(command)}
     >
       {children}
     </Button>

@@ -10,6 +10,7 @@ const PATHS = {
   back: "M10 4L6 8l4 4",
   unlocked: "M3.5 7.5h9v6h-9zM5.5 7.5V5a2.5 2.5 0 014.8-1",
   play: "M5 3.5v9L12.5 8z",
+  end: "M4 3.5v9L10 8zM12.5 3.5v9",
   pause: "M5.5 3.5v9M10.5 3.5v9",
   edit: "M3 13l.6-3L11 2.6 13.4 5 6 12.4zM9.5 4.1l2.4 2.4",
   refine: "M3.5 3v4.5a2 2 0 002 2H13M10 6.5l3 3-3 3",

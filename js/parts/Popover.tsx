@@ -8,7 +8,7 @@ interface Props {
   hint: string;
   face: ComponentChildren;
   disabled?: boolean;
-  /** Whether it stays open through a click elsewhere, which would otherwise lose typed text. */
+  /** Whether it stays open through a click elsewhere, so that one can look around while typing. */
   lasting?: boolean;
   children(close: () => void): ComponentChildren;
 }
@@ -25,7 +25,9 @@ export function Popover({ name, hint, face, disabled, lasting, children }: Props
     const element = ref.current;
     if (!open || !element) return;
     const onPress = (event: Event) => {
-      if (lasting || event.composedPath().includes(element)) return;
+      const path = event.composedPath();
+      const opensAnother = path.some((each) => (each as Element).matches?.(".sy-popover"));
+      if (path.includes(element) || (lasting && !opensAnother)) return;
       element.querySelector<HTMLElement>(":focus")?.blur(); // Which commits a half-typed field.
       setOpen(false);
     };

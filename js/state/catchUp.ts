@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { KernelMessage, Message } from "../protocol";
-import type { Model } from "./connection";
+import type { Model } from "./model";
 
 const QUIET_MS = 500;
 const PATIENCE_MS = 1500;
@@ -33,6 +33,7 @@ export function useCatchUp(model: Model, newsIsDue: boolean, revision: number): 
       const revisions = {
         _results: model.get("_results").revision,
         _status: model.get("_status").revision,
+        _exports: model.get("_exports")?.revision ?? 0,
       };
       model.send({ type: "sync", revisions } satisfies Message);
     }, QUIET_MS);

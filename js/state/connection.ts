@@ -1,110 +1,72 @@
 /** One view's line to the kernel: traits come in, commands go out. */
 
-import type { AnyModel } from "@anywidget/types";
 import { createContext } from "preact";
-import { useContext, useEffect, useLayoutEffect, useState } from "preact/hooks";
-import type { Command, Message, Results, Status, Table, Traits } from "../protocol";
+import { useContext, useEffect } from "preact/hooks";
+import type { Command, Exports, Message, Outcome, Part, Results, Status, Table } from "../protocol";
 import { useCatchUp } from "./catchUp";
+import { type Commands, useCommands } from "./commands";
+import { useKernelIsGone } from "./jupyter";
+import { type Model, useTraits } from "./model";
+import { onShared, readShared, sharedName, writeShared } from "./shared";
 
-export type Model = AnyModel<Traits>;
-
-export interface Connection {
+export interface Connection extends Commands {
   model: Model;
   table: Table;
   results: Results;
   status: Status;
+  exports: Exports | null;
   selected: string | null;
-  anyPending: boolean;
-  /** News has been due for a while: the kernel is running a cell, or is gone. */
+  kernelIsGone: boolean;
+  /** News has been due for a while, most likely since the kernel is running a cell. */
   unanswered: boolean;
   select(label: string): void;
-  /** Resolves when the command is over and its result is on the page, to whether it worked. */
-  send(command: Command): Promise<boolean>;
   isPending(command: Command): boolean;
   post(message: Message): void;
 }
 
-interface Sent {
-  id: string;
-  key: string;
-  resolve(worked: boolean): void;
-}
-
 export const ConnectionContext = createContext<Connection | null>(null);
+/** The part of the explorer that a control is in. */
+export const PartContext = createContext<Part | null>(null);
 
-export function useSession(): Connection {
-  const connection = useContext(ConnectionContext);
+const ENDED = { closed: true, busy: false, search: null, canUndo: false, canRedo: false };
+
+export function useSession(): Connection & { send(command: Command): Promise<Outcome> } {
+  const [connection, part] = [useContext(ConnectionContext), useContext(PartContext)];
   if (!connection) throw new Error("A view needs a ConnectionContext above it.");
-  return connection;
-}
-
-export function newId(): string {
-  return Math.random().toString(36).slice(2);
+  return { ...connection, send: (command) => connection.sendFrom(part, command) };
 }
 
 export function useConnection(model: Model): Connection {
-  const { _table: table, _results: results, _status: status, selected } = useTraits(model);
-  const [sent, setSent] = useState<Sent[]>([]);
-  const pending = sent.filter(({ id }) => !status.settled.includes(id));
-  const post = (message: Message) => model.send(message);
+  const { _table: table, _results: results, _exports: exports, ...traits } = useTraits(model);
+  const kernelIsGone = useKernelIsGone(model, table.id);
+  const status = kernelIsGone ? { ...traits._status, ...ENDED } : traits._status;
+  const commands = useCommands(model, status.settled, kernelIsGone);
+  const isBehind = exports?.resultsRevision !== results.revision && !status.fault;
+  const newsIsDue = !kernelIsGone && (status.busy || commands.pending.length > 0 || isBehind);
 
-  // The kernel lists only its latest acknowledgements, so forget each command once it is listed.
-  useLayoutEffect(() => {
-    const over = sent.filter((each) => !pending.includes(each));
-    for (const { resolve } of over) resolve(status.error === null);
-    if (over.length > 0) setSent((all) => all.filter((each) => !over.includes(each)));
-  });
+  // The other parts hear of a click at once, even while the kernel cannot pass it on.
+  const clicked = sharedName(table.id, "clicked");
+  useEffect(
+    () => onShared(clicked, () => model.set("selected", readShared<string>(clicked) ?? null)),
+    [model, clicked],
+  );
 
   return {
+    ...commands,
     model,
     table,
     results,
     status,
-    selected,
-    post,
-    anyPending: pending.length > 0,
-    unanswered: useCatchUp(model, status.busy || pending.length > 0, status.revision),
+    exports,
+    selected: traits.selected,
+    kernelIsGone,
+    unanswered: useCatchUp(model, newsIsDue, status.revision),
     select(label) {
-      model.set("selected", label);
-      model.save_changes();
+      writeShared(clicked, label);
+      if (!kernelIsGone) model.save_changes();
     },
-    send: (command) =>
-      new Promise((resolve) => {
-        const id = newId();
-        setSent((all) => [...all, { id, key: JSON.stringify(command), resolve }]);
-        post({ type: "command", id, command });
-      }),
-    isPending: (command) => pending.some(({ key }) => key === JSON.stringify(command)),
+    isPending: (command) =>
+      commands.pending.some((each) => JSON.stringify(each) === JSON.stringify(command)),
+    post: (message) => void (kernelIsGone || model.send(message)),
   };
-}
-
-function readTraits(model: Model): Omit<Traits, "_parts"> {
-  return {
-    selected: model.get("selected"),
-    _table: model.get("_table"),
-    _results: model.get("_results"),
-    _status: model.get("_status"),
-  };
-}
-
-/** Read once for each paint, so that a slow page skips frames rather than falling behind. */
-function useTraits(model: Model) {
-  const [traits, setTraits] = useState(() => readTraits(model));
-  useEffect(() => {
-    let request = 0;
-    const refresh = () => {
-      request ||= requestAnimationFrame(() => {
-        request = 0;
-        setTraits(readTraits(model));
-      });
-    };
-    const events = Object.keys(readTraits(model)).map((name) => `change:${name}`);
-    for (const event of events) model.on(event, refresh);
-    refresh();
-    return () => {
-      cancelAnimationFrame(request);
-      for (const event of events) model.off(event, refresh);
-    };
-  }, [model]);
-  return traits;
 }

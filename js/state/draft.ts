@@ -1,14 +1,14 @@
 /** A condition while a bound is dragged or stepped, until the kernel has taken it over. */
 
 import { useMemo, useRef, useState } from "preact/hooks";
-import type { Gate, Mark, Members, Row, Rule, Side } from "../protocol";
+import type { Mark, Members, Membership, Row, Rule, Side } from "../protocol";
 import { useSession } from "./connection";
 import { groupWithin, useBroadcast } from "./preview";
 import { useQuery } from "./queries";
 
 export interface Draft {
   /** Null while no bound is on the move. */
-  gate: Gate | null;
+  membership: Membership | null;
   /** The rows that the rule's other conditions let in, once the kernel has said. */
   candidates: Members | null;
   move(side: Side, to: Mark | null): void;
@@ -19,17 +19,25 @@ export interface Draft {
 interface Move {
   label: string;
   side: Side;
-  gate: Gate;
+  membership: Membership;
 }
 
-const OPEN: Gate = { values: null, missing: 0, lower: null, upper: null, signs: null, text: "" };
+const OPEN: Membership = {
+  values: null,
+  missing: 0,
+  lower: null,
+  upper: null,
+  signs: null,
+  text: "",
+  weight: null,
+};
 
 export function useDraft({ feature, condition }: Row, rule: Rule | null): Draft {
-  const { model, send } = useSession();
+  const { send } = useSession();
   const [shown, setShown] = useState<Move | null>(null);
   const unsent = useRef<Move | null>(null);
-  const question = rule && feature.notches && { label: rule.label, feature: feature.name };
-  const { answer, fresh } = useQuery(model, "crosstab", question, rule?.code);
+  const question = rule && feature.snapGrid && { label: rule.label, feature: feature.name };
+  const { answer, fresh } = useQuery("crosstab", question, rule?.code);
   const crosstab = fresh ? answer : null;
   const move = shown?.label === rule?.label ? shown : null;
 
@@ -37,35 +45,40 @@ export function useDraft({ feature, condition }: Row, rule: Rule | null): Draft 
     useMemo(() => {
       if (!move || !crosstab) return null;
       // With both sides open the condition goes, and takes its bar on missing values with it.
-      const { lower, upper } = move.gate;
-      const gate = lower || upper ? move.gate : { ...OPEN, missing: 1 };
-      return { label: move.label, feature: feature.name, gate, group: groupWithin(crosstab, gate) };
+      const { lower, upper } = move.membership;
+      const membership = lower || upper ? move.membership : { ...OPEN, missing: 1 };
+      return {
+        label: move.label,
+        feature: feature.name,
+        membership,
+        group: groupWithin(crosstab, membership),
+      };
     }, [move, crosstab]),
   );
 
   return {
-    gate: move?.gate ?? null,
+    membership: move?.membership ?? null,
     candidates: crosstab?.members ?? null,
     move(side, to) {
-      const gate = move?.gate ?? condition?.gate ?? OPEN;
-      if (!rule || gate[side]?.at === to?.at) return;
-      const [above, below] = gate.signs ?? ["≥", "<"];
-      const signs: Gate["signs"] = side === "lower" ? ["≥", below] : [above, "<"];
-      const moved = { ...gate, [side]: to, values: null, signs, text: "any value" };
-      unsent.current = { label: rule.label, side, gate: moved };
+      const membership = move?.membership ?? condition?.membership ?? OPEN;
+      if (!rule || membership[side]?.at === to?.at) return;
+      const [above, below] = membership.signs ?? ["≥", "<"];
+      const signs: Membership["signs"] = side === "lower" ? ["≥", below] : [above, "<"];
+      const moved = { ...membership, [side]: to, values: null, signs, text: "any value" };
+      unsent.current = { label: rule.label, side, membership: moved };
       setShown(unsent.current);
     },
     async commit() {
       const sent = unsent.current;
       if (!sent) return;
       unsent.current = null;
-      const { label, side, gate } = sent;
+      const { label, side, membership } = sent;
       await send({
         name: "move",
         label,
         feature: feature.name,
         side,
-        to: gate[side]?.value ?? null,
+        to: membership[side]?.value ?? null,
       });
       setShown((latest) => (latest === sent ? null : latest));
     },

@@ -2,6 +2,8 @@
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Frame, Replay, Rule } from "../protocol";
+import { useSession } from "./connection";
+import { readShared, sharedName, useShared, writeShared } from "./shared";
 
 const ANNEALING_MS = 1200;
 const MOVE_MS = 250;
@@ -21,14 +23,15 @@ export interface Playback {
   skip(): void;
 }
 
-export function prefersStillness(): boolean {
+export function prefersReducedMotion(): boolean {
   return matchMedia("(prefers-reduced-motion: reduce)").matches;
 }
 
-export function usePlayback(rules: Rule[], onWatched: (replays: number[]) => void): Playback {
-  const [watchedUpTo, setWatchedUpTo] = useState(0);
+export function usePlayback(): Playback {
+  const { table, results, post } = useSession();
+  const [watchedUpTo, setWatchedUpTo] = useShared(table.id, "watched", 0);
   const [position, setPosition] = useState({ id: 0, index: 0 });
-  const queue = rules
+  const queue = results.rules
     .flatMap((rule) => (rule.replay ? [{ rule, replay: rule.replay }] : []))
     .filter(({ replay }) => replay.id > watchedUpTo)
     .sort((a, b) => a.replay.id - b.replay.id);
@@ -36,12 +39,12 @@ export function usePlayback(rules: Rule[], onWatched: (replays: number[]) => voi
   const finish = (ids: number[]) => {
     if (ids.length === 0) return;
     setWatchedUpTo(Math.max(...ids));
-    onWatched(ids);
+    post({ type: "watched", replays: ids });
   };
   const latestFinish = useRef(finish);
   latestFinish.current = finish;
 
-  const still = prefersStillness();
+  const motionless = prefersReducedMotion();
   const [first, ...later] = queue;
   const id = first?.replay.id;
   const frames = first?.replay.frames ?? [];
@@ -50,13 +53,14 @@ export function usePlayback(rules: Rule[], onWatched: (replays: number[]) => voi
 
   useEffect(() => {
     if (id === undefined) return;
-    if (still) return latestFinish.current([id]);
+    if (motionless) return latestFinish.current([id]);
     const annealing = length > 0 ? ANNEALING_MS : 0;
     const duration = annealing + MOVE_MS * moves;
-    let start: number | undefined;
+    // Whichever part draws first starts the clock for them all.
+    const clock = sharedName(table.id, `replay-${id}`);
     let request = requestAnimationFrame(function tick(now) {
-      start ??= now;
-      const elapsed = now - start;
+      if (readShared(clock) === undefined) writeShared(clock, now);
+      const elapsed = Math.max(now - (readShared<number>(clock) ?? now), 0);
       if (elapsed >= duration + FINISH_MS) return latestFinish.current([id]);
       const index =
         elapsed < annealing
@@ -66,10 +70,10 @@ export function usePlayback(rules: Rule[], onWatched: (replays: number[]) => voi
       request = requestAnimationFrame(tick);
     });
     return () => cancelAnimationFrame(request);
-  }, [id, length, moves, still]);
+  }, [id, length, moves, motionless]);
 
   const skip = () => finish(queue.map(({ replay }) => replay.id));
-  if (!first || still) return { current: null, waiting: [], skip };
+  if (!first || motionless) return { current: null, waiting: [], skip };
   const frame = first.replay.frames[position.id === id ? position.index : 0] ?? null;
   return { current: { ...first, frame }, waiting: later.map(({ rule }) => rule.label), skip };
 }

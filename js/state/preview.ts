@@ -1,30 +1,28 @@
-/**
- * A rule's rows while one of its bounds is on the move. It travels as an event on the window,
- * since parts shown alone each run their own copy of this code.
- */
+/** A rule's rows while one of its bounds is on the move. */
 
 import { useLayoutEffect, useState } from "preact/hooks";
-import type { Crosstab, Gate, Group } from "../protocol";
+import type { GridMark } from "../parts/snapGrid";
+import type { Crosstab, Group, Membership, Side } from "../protocol";
 import { useSession } from "./connection";
+import { onShared, readShared, sharedName, writeShared } from "./shared";
 
 export interface Preview {
   label: string;
   feature: string;
-  gate: Gate;
+  membership: Membership;
   group: Group;
 }
 
-function useEventName(): string {
-  return `syflow-preview-${useSession().table.id}`;
+function usePreviewName(): string {
+  return sharedName(useSession().table.id, "preview");
 }
 
 export function useBroadcast(preview: Preview | null): void {
-  const name = useEventName();
+  const name = usePreviewName();
   useLayoutEffect(() => {
     if (!preview) return;
-    const tell = (detail: Preview | null) => dispatchEvent(new CustomEvent(name, { detail }));
-    tell(preview);
-    return () => void tell(null);
+    writeShared(name, preview);
+    return () => writeShared(name, null);
   }, [name, preview]);
 }
 
@@ -32,30 +30,33 @@ export function usePreview(label: string | null): Group | null {
   return useMove(label)?.group ?? null;
 }
 
+/** Only the views of this rule are drawn again, which keeps a drag quick in a long list. */
 export function useMove(label: string | null): Preview | null {
-  const name = useEventName();
+  const name = usePreviewName();
   const [preview, setPreview] = useState<Preview | null>(null);
-  useLayoutEffect(() => {
-    const hear = (event: Event) => {
-      const { detail } = event as CustomEvent<Preview | null>;
-      setPreview(detail?.label === label ? detail : null);
-    };
-    addEventListener(name, hear);
-    return () => removeEventListener(name, hear);
-  }, [name, label]);
+  useLayoutEffect(
+    () =>
+      onShared(name, () => {
+        const latest = readShared<Preview | null>(name);
+        setPreview(latest?.label === label ? latest : null);
+      }),
+    [name, label],
+  );
   return preview?.label === label ? preview : null;
 }
 
-export function groupWithin({ cuts, sizes, profiles }: Crosstab, gate: Gate): Group {
-  const [low, high] = [gate.lower?.at ?? -Infinity, gate.upper?.at ?? Infinity];
-  const isIn = (slot: number) =>
-    slot > cuts.length
-      ? gate.missing > 0
-      : (cuts[slot - 1] ?? -Infinity) >= low && (cuts[slot] ?? Infinity) <= high;
+export function groupWithin(crosstab: Crosstab, membership: Membership): Group {
+  const { gridBins, sizes, profiles } = crosstab;
+  const binAbove = (side: Side) => {
+    const mark: Partial<GridMark> | null = membership[side];
+    return mark && (mark.gridIndex === undefined ? crosstab[side] : gridBins[mark.gridIndex]);
+  };
+  const missing = sizes.length - 1;
+  const [first, end] = [binAbove("lower") ?? 0, binAbove("upper") ?? missing];
   const group: Group = { size: 0, profile: profiles[0]?.map(() => 0) ?? [], median: null };
-  for (const [slot, profile] of profiles.entries()) {
-    if (!isIn(slot)) continue;
-    group.size += sizes[slot] ?? 0;
+  for (const [bin, profile] of profiles.entries()) {
+    if (bin === missing ? membership.missing === 0 : bin < first || bin >= end) continue;
+    group.size += sizes[bin] ?? 0;
     group.profile = group.profile.map((total, index) => total + (profile[index] ?? 0));
   }
   return group;

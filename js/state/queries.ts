@@ -1,11 +1,18 @@
 /** Fetches from the kernel what is too large, or too seldom needed, to travel in a trait. */
 
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { KernelMessage, Message, Queries, Reply } from "../protocol";
-import { type Model, newId } from "./connection";
+import type { KernelMessage, Message, Queries } from "../protocol";
+import { KERNEL_IS_GONE } from "./commands";
+import { useSession } from "./connection";
+import { type Model, newId } from "./model";
 
 type Name = keyof Queries;
 type Answer<N extends Name> = Queries[N][1];
+
+interface Reply<T> {
+  answer: T | null;
+  problem: string | null;
+}
 
 export interface Fetched<T> extends Reply<T> {
   /** False while the answer is still that to an earlier question, or is yet to come. */
@@ -27,22 +34,24 @@ export function ask<N extends Name>(model: Model, name: N, question: Queries[N][
 
 /** Asks again whenever the question or `version` changes. A null question asks nothing. */
 export function useQuery<N extends Name>(
-  model: Model,
   name: N,
   question: Queries[N][0] | null,
   version: unknown,
 ): Fetched<Answer<N>> {
+  const { model, kernelIsGone } = useSession();
   const key = question && JSON.stringify([question, version]);
   const [latest, setLatest] = useState<{ key: string; reply: Reply<Answer<N>> } | null>(null);
   // One question at a time: those that are overtaken meanwhile are never sent.
   const waiting = useRef(false);
   useEffect(() => {
-    if (!question || !key || waiting.current || key === latest?.key) return;
+    if (kernelIsGone || !question || !key || waiting.current || key === latest?.key) return;
     waiting.current = true;
     ask(model, name, question).then((reply) => {
       waiting.current = false;
       setLatest({ key, reply });
     });
   }, [key, latest]);
-  return { answer: null, problem: null, ...latest?.reply, fresh: key === latest?.key };
+  const fresh = key === latest?.key;
+  if (kernelIsGone && !fresh) return { answer: null, problem: KERNEL_IS_GONE, fresh: true };
+  return { answer: null, problem: null, ...latest?.reply, fresh };
 }

@@ -1,7 +1,11 @@
 /** Decides what the density and the conditions show: a replay, a live search or a finished rule. */
 
+import { useEffect } from "preact/hooks";
 import type { Frame, Profile, Results, Row, Rule, Search } from "../protocol";
-import type { Moment } from "./playback";
+import { useSession } from "./connection";
+import { type Moment, type Playback, prefersReducedMotion, usePlayback } from "./playback";
+import { type Scrub, useScrub } from "./scrub";
+import { useShared } from "./shared";
 
 interface Subject {
   label: string;
@@ -18,7 +22,40 @@ export type Scene =
   | (Subject & { kind: "rule"; rule: Rule; justFinished: boolean })
   | (Subject & { kind: "annealing"; frame: Frame; source: Source });
 
-export function chooseScene(
+export interface SceneControls {
+  scene: Scene;
+  playback: Playback;
+  /** Null while a search or its replay shows unasked. */
+  scrub: Scrub | null;
+  choose(label: string): void;
+}
+
+export function useScene(): SceneControls {
+  const { table, results, status, selected, select } = useSession();
+  const rule = results.rules.find(({ label }) => label === selected) ?? results.rules[0];
+  const [playback, scrub] = [usePlayback(), useScrub(rule)];
+
+  // A live search stays on show until the analyst looks at another rule.
+  const [following, setFollowing] = useShared(table.id, "following", !prefersReducedMotion());
+  useEffect(() => {
+    if (!status.busy) setFollowing(!prefersReducedMotion());
+  }, [status.busy]);
+
+  const followed = following ? status.search : null;
+  const unasked = Boolean(playback.current || followed?.live);
+  return {
+    scene: chooseScene(results, rule, unasked ? playback.current : scrub.moment, followed),
+    playback,
+    scrub: unasked ? null : scrub,
+    choose(label) {
+      scrub.leave();
+      setFollowing(label === status.search?.label);
+      if (results.rules.some((each) => each.label === label)) select(label);
+    },
+  };
+}
+
+function chooseScene(
   results: Results,
   rule: Rule | undefined,
   moment: Moment | null,

@@ -1,10 +1,11 @@
 /** Lets the analyst play a finished rule's annealing again, or hold it at any step. */
 
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import type { Rule } from "../protocol";
-import type { Model } from "./connection";
+import { useSession } from "./connection";
 import type { Moment } from "./playback";
 import { useQuery } from "./queries";
+import { useShared } from "./shared";
 
 const PLAY_MS = 3000;
 
@@ -18,25 +19,32 @@ export interface Scrub {
   leave(): void;
 }
 
-export function useScrub(model: Model, rule: Rule | undefined): Scrub {
+export function useScrub(rule: Rule | undefined): Scrub {
+  const { table } = useSession();
   const length = rule?.objectives.length ?? 0;
   const names = rule?.rows.map(({ feature }) => feature.name);
   const subject = JSON.stringify([rule?.label, rule?.code, rule?.objectives.at(-1), names]);
-  const [place, setPlace] = useState({ subject, index: length, playing: false });
+  const [place, setPlace] = useShared(table.id, "scrub", {
+    subject,
+    index: length,
+    playing: false,
+  });
+  // Only the part in which play was pressed moves on, or several would each take a step.
+  const isPlayer = useRef(false);
   const index = place.subject === subject ? place.index : length;
   const question = rule && index < length ? { label: rule.label } : null;
-  const { answer: replay, fresh } = useQuery(model, "annealing", question, subject);
+  const { answer: replay, fresh } = useQuery("annealing", question, subject);
   const playing = place.playing && index < length;
   const seek = (to: number) => setPlace({ subject, index: to, playing: false });
   const leave = () => seek(length);
 
   useEffect(leave, [subject]);
   useEffect(() => {
-    if (!playing || !fresh) return;
-    const advance = () => setPlace((old) => ({ ...old, index: old.index + 1 }));
-    const timer = setInterval(advance, PLAY_MS / length);
-    return () => clearInterval(timer);
-  }, [playing, fresh, length]);
+    isPlayer.current &&= playing;
+    if (!isPlayer.current || !fresh) return;
+    const timer = setTimeout(() => setPlace({ ...place, index: index + 1 }), PLAY_MS / length);
+    return () => clearTimeout(timer);
+  }, [playing, fresh, index, length]);
 
   const frame = fresh ? replay?.frames[index] : null;
   return {
@@ -45,6 +53,9 @@ export function useScrub(model: Model, rule: Rule | undefined): Scrub {
     playing,
     seek,
     leave,
-    togglePlay: () => setPlace({ subject, index: index < length ? index : 0, playing: !playing }),
+    togglePlay() {
+      isPlayer.current = true;
+      setPlace({ subject, index: index < length ? index : 0, playing: !playing });
+    },
   };
 }

@@ -1,4 +1,4 @@
-/** Chooses what the rule on stage is compared with. `TargetChart` draws it. */
+/** Chooses what the rule on show is compared with. `TargetChart` draws it. */
 
 import { useState } from "preact/hooks";
 import { Badge } from "../parts/Badge";
@@ -16,7 +16,7 @@ const MOST_RIVALS = 6;
 const [ALL, REST, OTHERS] = ["all rows", "the rest", "the other rules"];
 
 export function Density({ scene }: { scene: Scene }) {
-  const { model, table, results, status } = useSession();
+  const { table, results, status } = useSession();
   const { target } = table;
   const rule = scene.kind === "rule" ? scene.rule : null;
   const preview = usePreview(rule?.label ?? null);
@@ -34,7 +34,7 @@ export function Density({ scene }: { scene: Scene }) {
   const flowWanted = hasFlow(target) && (flowChoice ?? Boolean(rule?.objectives.length));
   const fitted = flowWanted && !status.busy && ruleAtRest(scene);
   const question = fitted && target.kind === "single" ? { label: fitted.label } : null;
-  const flow = useQuery(model, "flow", question, rule?.code);
+  const flow = useQuery("flow", question, rule?.code);
 
   const series: Series[] = rivals.map((rival) => {
     const { label, colour, own } = rival;
@@ -54,7 +54,12 @@ export function Density({ scene }: { scene: Scene }) {
   }
 
   return (
-    <section class="sy-panel sy-density" aria-label="Target distribution" data-target={target.kind}>
+    <section
+      class="sy-panel sy-density"
+      tabIndex={-1}
+      aria-label="Target distribution"
+      data-target={target.kind}
+    >
       <div class="sy-title">
         {scene.kind === "empty" ? (
           <span class="sy-key">All rows</span>

@@ -1,13 +1,15 @@
-import { useEffect, useState } from "preact/hooks";
+import type { ComponentChildren } from "preact";
+import { useRef } from "preact/hooks";
 import { painted } from "../parts/Badge";
+import { keepKeys, useFocusKeeper } from "../parts/keyboard";
 import type { Part } from "../protocol";
-import { ConnectionContext, type Model, useConnection } from "../state/connection";
-import { prefersStillness, usePlayback } from "../state/playback";
-import { chooseScene } from "../state/scene";
-import { useScrub } from "../state/scrub";
+import { ConnectionContext, PartContext, useConnection, useSession } from "../state/connection";
+import type { Model } from "../state/model";
+import { useScene } from "../state/scene";
+import { Banners } from "./Banners";
 import { Conditions } from "./conditions/Conditions";
 import { Density } from "./Density";
-import { Failure } from "./Failure";
+import { Fallback } from "./Fallback";
 import { Notes } from "./Notes";
 import { Overlaps } from "./overlaps/Overlaps";
 import { Plane } from "./Plane";
@@ -16,58 +18,65 @@ import { RuleList } from "./rules/RuleList";
 import { Toolbar } from "./toolbar/Toolbar";
 
 export function Explorer({ model }: { model: Model }) {
-  const connection = useConnection(model);
-  const { table, results, status, selected, post } = connection;
-  const rule = results.rules.find(({ label }) => label === selected) ?? results.rules[0];
-  const playback = usePlayback(results.rules, (replays) => post({ type: "watched", replays }));
-  const scrub = useScrub(model, rule);
-
-  // A live search holds the stage until the analyst looks at another rule.
-  const [following, setFollowing] = useState(!prefersStillness());
-  useEffect(() => {
-    if (!status.busy) setFollowing(!prefersStillness());
-  }, [status.busy]);
-  const choose = (label: string) => {
-    scrub.leave();
-    setFollowing(label === status.search?.label);
-    if (results.rules.some((each) => each.label === label)) connection.select(label);
-  };
-
-  const followed = following ? status.search : null;
-  const unasked = Boolean(playback.current || followed?.live);
-  const scene = chooseScene(results, rule, unasked ? playback.current : scrub.moment, followed);
-  const parts = model.get("_parts");
-  const has = (part: Part) => parts.includes(part);
-  const alone = parts.length === 1;
   return (
-    <ConnectionContext.Provider value={connection}>
-      <section
-        class="syflow-explorer"
-        aria-label={`Subgroups of ${table.target.name}`}
-        data-lm-suppress-shortcuts="true"
-        data-scene={scene.kind}
-        data-at-rest={!status.busy && !connection.anyPending && !playback.current}
-        style={scene.kind === "empty" ? {} : painted(scene.colour)}
-        onClickCapture={playback.skip}
-      >
-        {has("toolbar") && <Toolbar playback={playback} rule={rule} />}
-        {(has("rules") || has("density")) && (
-          <div class="sy-overview">
-            {has("rules") && <RuleList scene={scene} playback={playback} onChoose={choose} />}
-            {has("density") && <Density scene={scene} />}
-          </div>
-        )}
-        {has("conditions") && (
-          <div class="sy-features">
-            <Conditions scene={scene} scrub={unasked ? null : scrub} />
-            {table.plane && <Plane sides={table.plane} scene={scene} playback={playback} />}
-          </div>
-        )}
-        {has("overlaps") && <Overlaps alone={alone} />}
-        {has("rows") && <Rows rule={rule} alone={alone} />}
-        {has("notes") && <Notes alone={alone} />}
-        {!has("rules") && !has("density") && <Failure />}
-      </section>
+    <ConnectionContext.Provider value={useConnection(model)}>
+      <Layout parts={model.get("_parts")} />
     </ConnectionContext.Provider>
+  );
+}
+
+function Layout({ parts }: { parts: Part[] }) {
+  const { table, results, status, selected, pending, kernelIsGone } = useSession();
+  const { scene, playback, scrub, choose } = useScene();
+  const root = useRef<HTMLElement>(null);
+  useFocusKeeper(root);
+
+  const shown = scene.kind === "empty" ? null : scene.label;
+  const [rule, selectedRule] = [shown, selected].map((name) =>
+    results.rules.find(({ label }) => label === name),
+  );
+  const has = (name: Part) => parts.includes(name);
+  const part = (name: Part, view: ComponentChildren) =>
+    has(name) && <PartContext.Provider value={name}>{view}</PartContext.Provider>;
+  const alone = parts.length === 1;
+  const hasOverview = has("rules") || has("density");
+  return (
+    <section
+      ref={root}
+      class="syflow-explorer"
+      tabIndex={-1}
+      aria-label={`Subgroups of ${table.target.name}`}
+      data-explorer={table.id}
+      data-kernel-gone={kernelIsGone}
+      data-scene={scene.kind}
+      data-at-rest={!status.busy && pending.length === 0 && !playback.current}
+      style={scene.kind === "empty" ? {} : painted(scene.colour)}
+      onClickCapture={playback.skip}
+      onKeyDown={keepKeys}
+    >
+      {part("toolbar", <Toolbar playback={playback} rule={rule ?? selectedRule} />)}
+      <Banners offersEarlier={has("rules")} />
+      {(hasOverview || has("conditions")) && (
+        <div class="sy-main" data-target={table.target.kind}>
+          {hasOverview && (
+            <div class="sy-overview">
+              {part("rules", <RuleList scene={scene} playback={playback} onChoose={choose} />)}
+              {part("density", <Density scene={scene} />)}
+            </div>
+          )}
+          {part(
+            "conditions",
+            <div class="sy-features">
+              <Conditions scene={scene} scrub={scrub} />
+              {table.plane && <Plane sides={table.plane} scene={scene} playback={playback} />}
+            </div>,
+          )}
+        </div>
+      )}
+      {part("overlaps", <Overlaps alone={alone} onChoose={choose} />)}
+      {part("rows", <Rows label={shown} rule={rule} alone={alone} />)}
+      {part("notes", <Notes alone={alone} />)}
+      <Fallback />
+    </section>
   );
 }

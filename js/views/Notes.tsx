@@ -3,6 +3,7 @@ import { plural } from "../format";
 import { DropButton } from "../parts/CommandButton";
 import { Fold } from "../parts/Fold";
 import { useSession } from "../state/connection";
+import { Replies } from "./Replies";
 
 const ALWAYS_SHOWN = 3;
 
@@ -11,8 +12,9 @@ export function Notes({ alone }: { alone: boolean }) {
   const [open, setOpen] = useState(false);
   if (notes.length === 0 && !alone) return null;
   return (
-    <section class="sy-panel sy-notes" aria-label="Notes">
+    <section class="sy-panel sy-notes" tabIndex={-1} aria-label="Notes">
       <div class="sy-title">{notes.length > 0 ? "Notes" : "No notes"}</div>
+      <Replies />
       <ul>
         {(open ? notes : notes.slice(0, ALWAYS_SHOWN)).map(({ text, drop }) => (
           <li key={text} data-urgent={drop !== null}>

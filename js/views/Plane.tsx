@@ -4,9 +4,10 @@ import { zip } from "d3-array";
 import { useMemo } from "preact/hooks";
 import { Axis, UprightAxis, uprightTicks } from "../parts/Axis";
 import { painted } from "../parts/Badge";
-import { axisScale, type Scale, type Span, snap, textWidth } from "../parts/geometry";
+import { axisScale, type Scale, type Span, snap } from "../parts/geometry";
+import { placeLabels } from "../parts/labels";
 import { type Size, useSize } from "../parts/useSize";
-import type { Gate, PlaneSide, Row } from "../protocol";
+import type { Membership, PlaneSide, Row } from "../protocol";
 import { useSession } from "../state/connection";
 import type { Playback } from "../state/playback";
 import { useMove } from "../state/preview";
@@ -18,11 +19,11 @@ interface Props {
   playback: Playback;
 }
 
-/** A rule, by its gate on each feature that it uses. */
+/** A rule, by its membership on each feature that it uses. */
 interface Box {
   label: string;
   colour: string;
-  gates: Map<string, Gate | undefined>;
+  memberships: Map<string, Membership | undefined>;
   look: "other" | "current" | "soft";
 }
 
@@ -45,26 +46,33 @@ export function Plane({ sides, scene, playback }: Props) {
   );
 }
 
-/** The rule on stage comes last, so that it is drawn on top. */
+/** The rule on show comes last, so that it is drawn on top. */
 function useBoxes(scene: Scene, playback: Playback): Box[] {
   const { rules } = useSession().results;
-  const onStage = scene.kind === "empty" ? null : scene.label;
-  const move = useMove(onStage);
+  const shown = scene.kind === "empty" ? null : scene.label;
+  const move = useMove(shown);
   const others = rules
-    .filter(({ label }) => label !== onStage && !playback.waiting.includes(label))
+    .filter(({ label }) => label !== shown && !playback.waiting.includes(label))
     .map(
-      ({ label, colour, rows }): Box => ({ label, colour, gates: gatesOf(rows), look: "other" }),
+      ({ label, colour, rows }): Box => ({
+        label,
+        colour,
+        memberships: membershipsOf(rows),
+        look: "other",
+      }),
     );
   if (scene.kind === "empty") return others;
-  const soft = scene.kind === "annealing" ? scene.frame.gates : null;
-  const gates = gatesOf(scene.rows, soft ?? []);
-  if (move) gates.set(move.feature, move.gate);
+  const soft = scene.kind === "annealing" ? scene.frame.memberships : null;
+  const memberships = membershipsOf(scene.rows, soft ?? []);
+  if (move) memberships.set(move.feature, move.membership);
   const { label, colour } = scene;
-  return [...others, { label, colour, gates, look: soft ? "soft" : "current" }];
+  return [...others, { label, colour, memberships, look: soft ? "soft" : "current" }];
 }
 
-function gatesOf(rows: Row[], soft: (Gate | null)[] = []): Box["gates"] {
-  return new Map(rows.map((row, place) => [row.feature.name, soft[place] ?? row.condition?.gate]));
+function membershipsOf(rows: Row[], soft: (Membership | null)[] = []): Box["memberships"] {
+  return new Map(
+    rows.map((row, place) => [row.feature.name, soft[place] ?? row.condition?.membership]),
+  );
 }
 
 function Scatter({ sides, boxes, width, height }: Size & Pick<Props, "sides"> & { boxes: Box[] }) {
@@ -80,36 +88,49 @@ function Scatter({ sides, boxes, width, height }: Size & Pick<Props, "sides"> & 
       ]),
     [sides, width, height],
   );
+  const frames = boxes.flatMap((box) => {
+    const wide = extent(box.memberships.get(across.name), x);
+    const tall = extent(box.memberships.get(up.name), y);
+    return wide && tall ? [{ ...box, x0: wide[0], x1: wide[1], y0: tall[1], y1: tall[0] }] : [];
+  });
   const description = `${up.name} against ${across.name}, with a box for each rule`;
   return (
     <svg width={width} height={height} role="img" aria-label={description}>
       <path class="sy-points" d={dots(points)} />
-      {boxes.map(({ label, colour, gates, look }) => {
-        const [wide, tall] = [extent(gates.get(across.name), x), extent(gates.get(up.name), y)];
-        if (!wide || !tall) return null;
-        const [[x0, x1], [y1, y0]] = [wide, tall];
+      {frames.map(({ label, colour, look, x0, x1, y0, y1 }) => {
         const inside = points.filter(([px, py]) => px >= x0 && px <= x1 && py >= y0 && py <= y1);
         return (
           <g key={label} class="sy-box" data-look={look} style={painted(colour)}>
             <path class="sy-points" d={dots(inside)} />
             <rect x={x0} y={y0} width={Math.max(x1 - x0, 1)} height={Math.max(y1 - y0, 1)} />
-            <text class="sy-tinted" x={Math.min(x0 + 4, right - textWidth(label))} y={y0 + 13}>
-              {label}
-            </text>
           </g>
         );
       })}
+      {placeLabels(frames, right).map(({ label, colour, left, baseline }) => (
+        <text
+          key={label}
+          class="sy-box-label sy-tinted"
+          style={painted(colour)}
+          x={left}
+          y={baseline}
+        >
+          {label}
+        </text>
+      ))}
       <Axis histogram={across.axis} x={x} top={base} />
       <UprightAxis ticks={ticks} left={left} top={top} base={base} />
     </svg>
   );
 }
 
-/** Null for a gate that lets in only missing values, which have no place here. */
-function extent(gate: Gate | undefined, scale: Scale): Span | null {
-  if (gate?.values?.length === 0) return null;
+/** Null for a membership that lets in only missing values, which have no place here. */
+function extent(membership: Membership | undefined, scale: Scale): Span | null {
+  if (membership?.values?.length === 0) return null;
   const [start, end] = scale.range() as Span;
-  return [gate?.lower ? scale(gate.lower.at) : start, gate?.upper ? scale(gate.upper.at) : end];
+  return [
+    membership?.lower ? scale(membership.lower.at) : start,
+    membership?.upper ? scale(membership.upper.at) : end,
+  ];
 }
 
 function dots(points: [number, number][]): string {

@@ -1,4 +1,4 @@
-/** A peek at the selected rule's rows. They leave the kernel only once this is unfolded. */
+/** The rows of the rule on show. They leave the kernel only once this is unfolded. */
 
 import { useState } from "preact/hooks";
 import { count } from "../format";
@@ -10,44 +10,53 @@ import type { Rule } from "../protocol";
 import { useSession } from "../state/connection";
 import { useQuery } from "../state/queries";
 
-export function Rows({ rule, alone }: { rule: Rule | undefined; alone: boolean }) {
-  const { model, table } = useSession();
+interface Props {
+  label: string | null;
+  /** There is none while the first search for this label runs. */
+  rule: Rule | undefined;
+  alone: boolean;
+}
+
+export function Rows({ label, rule, alone }: Props) {
+  const { table } = useSession();
   const [open, setOpen] = useState(alone);
   const [page, setPage] = useState({ code: "", start: 0 });
   const start = page.code === rule?.code ? page.start : 0;
   const question = open && rule ? { label: rule.label, start } : null;
-  const { answer } = useQuery(model, "rows", question, rule?.code);
-  const peek = question && answer;
+  const { answer, problem } = useQuery("rows", question, rule?.code);
+  const preview = question && answer;
   const turn = (rows: number) => setPage({ code: rule?.code ?? "", start: start + rows });
   return (
     <section class="sy-panel sy-rows" aria-label="Rows">
       <div class="sy-title">
         <Fold open={open} onToggle={setOpen}>
-          {rule ? `Rows of ${rule.label}` : "Rows"}
+          {label ? `Rows of ${label}` : "Rows"}
         </Fold>
-        {open && !rule && <span class="sy-aside">There is no rule yet.</span>}
-        {rule && peek && (
+        {open && !preview && (
+          <span class="sy-aside">{rule ? problem : "There is no rule yet."}</span>
+        )}
+        {rule && preview && (
           <span class="sy-pager">
-            {count(peek.start + 1)}–{count(peek.start + peek.index.length)} of{" "}
+            {count(preview.start + 1)}–{count(preview.start + preview.index.length)} of{" "}
             {count(rule.own.size)}
             <Button
               aria-label="Previous rows"
               disabled={start === 0}
-              onClick={() => turn(-peek.pageRows)}
+              onClick={() => turn(-preview.pageRows)}
             >
               <Icon name="back" />
             </Button>
             <Button
               aria-label="Next rows"
-              disabled={start + peek.pageRows >= rule.own.size}
-              onClick={() => turn(peek.pageRows)}
+              disabled={start + preview.pageRows >= rule.own.size}
+              onClick={() => turn(preview.pageRows)}
             >
               <Icon name="fold" />
             </Button>
           </span>
         )}
       </div>
-      {peek && (
+      {preview && (
         // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
         <div class="sy-table" tabIndex={0}>
           <table>
@@ -55,21 +64,21 @@ export function Rows({ rule, alone }: { rule: Rule | undefined; alone: boolean }
               <tr>
                 <td />
                 {table.target.kind === "images" && <th>image</th>}
-                {peek.columns.map(({ name }) => (
+                {preview.columns.map(({ name }) => (
                   <th key={name}>{name}</th>
                 ))}
               </tr>
             </thead>
             <tbody>
-              {peek.index.map((name, row) => (
-                <tr key={peek.start + row}>
+              {preview.index.map((name, row) => (
+                <tr key={preview.start + row}>
                   <th scope="row">{name}</th>
                   {table.target.kind === "images" && (
                     <td>
-                      <Picture shape={table.target} pixels={peek.pictures[row]} />
+                      <Picture shape={table.target} pixels={preview.pictures[row]} />
                     </td>
                   )}
-                  {peek.columns.map(({ name: column, cells }) => (
+                  {preview.columns.map(({ name: column, cells }) => (
                     <td key={column}>{cells[row] ?? <span class="sy-aside">missing</span>}</td>
                   ))}
                 </tr>

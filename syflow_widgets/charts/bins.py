@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.charts.dates import MILLISECONDS_A_DAY, date_text, on_the_clock
+from syflow_widgets.charts.formatting import level_name, value_formatter
 from syflow_widgets.table import Target
 
 FEWEST_BINS, MOST_BINS = 30, 60
@@ -22,12 +25,13 @@ class Bins:
     """Bars of equal width. A whole number or a level's position lies in the middle of its bar.
 
     Attributes:
+        edges: For dates, milliseconds since 1970 on their own clocks.
         codes: Each row's bar, or -1 where it has no value.
         labels: Each bar's name, for levels.
         tails: Whether the first and the last bar also hold a long tail of outliers.
     """
 
-    kind: Literal["number", "integer", "levels"]
+    kind: Literal["number", "integer", "date", "levels"]
     edges: Floats
     codes: Ints
     labels: tuple[str, ...] = ()
@@ -38,6 +42,18 @@ class Bins:
         """How many of all rows fall in each bar."""
         return self.counts(self.codes >= 0)
 
+    @property
+    def bar_names(self) -> list[str]:
+        if self.kind == "levels":
+            return list(self.labels)
+        ends = list(pairwise(self.edges.tolist()))
+        if self.kind == "date":  # A spread of 0 keeps the time of day, where there is one.
+            return [f"{date_text(low, 0)} until {date_text(high, 0)}" for low, high in ends]
+        if self.kind == "number":
+            return [f"{low:,.12g} to {high:,.12g}" for low, high in ends]
+        runs = ((math.ceil(low), math.floor(high)) for low, high in ends)
+        return [f"{first:,}" if first == last else f"{first:,} to {last:,}" for first, last in runs]
+
     def counts(self, mask: Bools) -> Ints:
         return np.bincount(self.codes[mask] + 1, minlength=len(self.edges))[1:]
 
@@ -47,33 +63,60 @@ class Bins:
         return counts / max(int(counts.sum()), 1)
 
 
-def bin_target(target: Target) -> Bins:
-    """A histogram's bins, or a bar for each class or each of a few values."""
+def bin_target(target: Target, groups: Sequence[Bools] = (), most: int = MOST_LEVELS) -> Bins:
+    """A histogram's bins, or a bar for each class or each of a few values.
+
+    Of more than `most` classes, those in which the `groups` differ most keep a bar of their own.
+    """
     if target.kind == "class":
-        return bin_levels(target.values, [str(name) for name in target.classes])[0]
+        names = [*map(level_name, target.classes)]
+        every = bin_levels(target.values, names, len(names))[0]
+        gaps = [abs(every.shares(mask) - every.shares(target.known)) for mask in groups]
+        return bin_levels(target.values, names, most, np.max(gaps, axis=0) if gaps else None)[0]
     distinct = np.unique(target.values[target.known])
     if len(distinct) > FEW_VALUES:
-        return bin_numbers(target.values, target.known)
+        return (
+            _bin_dates(target) if target.holds_dates else bin_numbers(target.values, target.known)
+        )
     codes = np.where(target.known, np.searchsorted(distinct, target.values), -1)
-    return bin_levels(codes, [f"{value:.12g}" for value in distinct])[0]
+    name = value_formatter(target) if target.holds_dates else "{:.12g}".format
+    return bin_levels(codes, [*map(name, distinct)])[0]
+
+
+def _bin_dates(target: Target) -> Bins:
+    places = on_the_clock((target.values * MILLISECONDS_A_DAY).round(), target.zone)
+    bins = bin_numbers(places / MILLISECONDS_A_DAY, target.known)
+    days = np.ceil(bins.edges) if bins.kind == "integer" else bins.edges
+    return replace(bins, kind="date", edges=days * MILLISECONDS_A_DAY)
+
+
+def axis_unit(target: Target) -> str | None:
+    """What the axis counts in, or the time zone of its dates."""
+    return (target.zone and str(target.zone)) or (None if target.holds_dates else target.unit)
 
 
 def axis_title(target: Target, bins: Bins) -> str:
-    remarks = [target.unit, "the end bars hold the tails" if any(bins.tails) else None]
+    remarks = [axis_unit(target), "the end bars hold the tails" if any(bins.tails) else None]
     return f"{target.name} ({'; '.join(filter(None, remarks))})" if any(remarks) else target.name
 
 
-def bin_levels(codes: Ints, labels: Sequence[str], most: int = MOST_LEVELS) -> tuple[Bins, Ints]:
-    """A bar for each level, with the rarest sharing the last one. Also gives each level's bar."""
+def bin_levels(
+    codes: Ints, labels: Sequence[str], most: int = MOST_LEVELS, priority: Numbers | None = None
+) -> tuple[Bins, Ints]:
+    """A bar for each level, and each level's bar. Past `most`, some share the last bar.
+
+    Those are the levels of least `priority`, or else the rarest.
+    """
     bars = np.arange(len(labels))
     if len(labels) > most:
-        sizes = np.bincount(codes + 1, minlength=len(labels) + 1)[1:]
-        kept = np.sort(np.argsort(-sizes, kind="stable")[: most - 1])
+        if priority is None:
+            priority = np.bincount(codes + 1, minlength=len(labels) + 1)[1:]
+        kept = np.sort(np.argsort(-priority, kind="stable")[: most - 1])
         bars = np.full(len(labels), len(kept))
         bars[kept] = np.arange(len(kept))
         labels = [*(labels[level] for level in kept), f"{len(labels) - len(kept):,} others"]
     edges = np.arange(len(labels) + 1) - 0.5
-    return Bins("levels", edges, np.append(bars, -1)[codes].astype(np.int8), tuple(labels)), bars
+    return Bins("levels", edges, np.append(bars, -1).astype(np.int16)[codes], tuple(labels)), bars
 
 
 def bin_numbers(values: Numbers, known: Bools) -> Bins:

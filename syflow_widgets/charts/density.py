@@ -1,8 +1,10 @@
 """The target's distribution in each subgroup against all rows, as an Altair chart."""
 
+import json
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import altair as alt
 import pandas as pd
@@ -30,7 +32,7 @@ def density_chart(target: Target, groups: Sequence[Group]) -> alt.LayerChart:
 
     The chart holds a count for each group and bar, and none of the rows.
     """
-    bins = bin_target(target)
+    bins = bin_target(target, [group.mask for group in groups])
     masks = named_masks(target, groups)
     summary = pd.concat([_summary(bins, *each) for each in masks.items()], ignore_index=True)
     base = alt.Chart().encode(
@@ -69,6 +71,18 @@ def group_colour(groups: Sequence[Group], names: list[str]) -> alt.Color:
     )
 
 
+def position_on(bins: Bins) -> dict[str, Any]:
+    """The type, scale and axis of a position along these bins."""
+    domain, axis = bins.edges[[0, -1]].tolist(), alt.Axis(grid=False, tickCount=7)
+    if bins.kind == "date":
+        return {"type": "temporal", "scale": alt.Scale(type="utc", domain=domain), "axis": axis}
+    if bins.labels:
+        labels = f"{json.dumps(bins.labels)}[datum.value]"
+        axis = alt.Axis(grid=False, values=list(range(len(bins.labels))), labelExpr=labels)
+    scale = alt.Scale(domain=domain, nice=False, zero=False)
+    return {"type": "quantitative", "scale": scale, "axis": axis}
+
+
 def _legend_entry(group: Group) -> str:
     entry = f"{group.label}: {group.description}"
     lines = textwrap.wrap(entry, LEGEND_WIDTH, max_lines=LEGEND_LINES, placeholder=" …")
@@ -79,7 +93,8 @@ def _summary(bins: Bins, name: str, mask: Bools) -> pd.DataFrame:
     counts = {"group": name, "rows": bins.counts(mask), "share": bins.shares(mask)}
     if bins.kind == "levels":
         return pd.DataFrame({**counts, "value": bins.labels})
-    return pd.DataFrame({**counts, "start": bins.edges[:-1], "end": bins.edges[1:]})
+    ranges = {"start": bins.edges[:-1], "end": bins.edges[1:], "range": bins.bar_names}
+    return pd.DataFrame(counts | ranges)
 
 
 def _tooltip(*places: str) -> list[alt.Tooltip]:
@@ -100,13 +115,11 @@ def _bars(base: alt.Chart, bins: Bins, title: str, names: list[str]) -> alt.Char
 
 
 def _histograms(base: alt.Chart, bins: Bins, title: str) -> list[alt.Chart]:
-    scale = alt.Scale(domain=bins.edges[[0, -1]].tolist(), nice=False, zero=False)
-    axis = alt.Axis(grid=False, tickCount=7)
     bars = base.encode(
-        x=alt.X("start:Q", title=title, scale=scale, axis=axis),
-        x2="end:Q",
+        x=alt.X("start", title=title, **position_on(bins)),
+        x2="end",
         y2=alt.datum(0),
-        tooltip=_tooltip("start:Q", "end:Q"),
+        tooltip=_tooltip("range:N"),
     )
     is_subgroup = alt.datum.group != ALL_ROWS
     outlines = (
@@ -114,7 +127,7 @@ def _histograms(base: alt.Chart, bins: Bins, title: str) -> list[alt.Chart]:
         .transform_fold(["start", "end"], as_=["side", "edge"])
         .transform_calculate(turn="datum.start + datum.edge")
         .mark_line(strokeWidth=1.5)
-        .encode(x=alt.X("edge:Q", title=title), order="turn:Q")
+        .encode(x=alt.X("edge", title=title, **position_on(bins)), order="turn:Q")
     )
     return [
         bars.transform_filter(~is_subgroup).mark_rect(xOffset=0.5, x2Offset=-0.5),

@@ -19,6 +19,7 @@ MOST_SHOWN = 6
 MOST_PIXELS = 28  # Along a side.
 SAMPLE_ROWS = 20_000
 QUANTILES = 4
+WILD_SHARE = 0.01
 
 
 class Contour(NamedTuple):
@@ -28,7 +29,7 @@ class Contour(NamedTuple):
     points: Floats
 
 
-def telling_columns(target: JointTarget, masks: Sequence[Bools]) -> list[int]:
+def divergent_columns(target: JointTarget, masks: Sequence[Bools]) -> list[int]:
     """The columns worth drawing. The first two are the pair in which the groups differ most."""
     rows = np.flatnonzero(target.known)
     rows = rows[:: len(rows) // SAMPLE_ROWS + 1]
@@ -71,7 +72,11 @@ def contours(across: Bins, up: Bins, mask: Bools) -> list[Contour]:
 
 
 def pixel_range(target: JointTarget) -> tuple[float, float]:
-    return float(np.nanmin(target.values)), float(np.nanmax(target.values))
+    """From blank to full ink. A wild pixel in a few images would otherwise fade all the others."""
+    least, most = target.values.min(axis=1)[target.known], target.values.max(axis=1)[target.known]
+    low = np.quantile(least, WILD_SHARE, method="higher")
+    high = np.quantile(most, 1 - WILD_SHARE, method="lower")
+    return (float(low), float(high)) if low < high else (float(least.min()), float(most.max()))
 
 
 def thumbnails(
@@ -85,7 +90,8 @@ def thumbnails(
     shrink = min(MOST_PIXELS / max(images.shape[1:]), 1)
     factors = [1, *(max(shrink, 1 / side) for side in images.shape[1:])]
     low, high = span or pixel_range(target)
-    return np.asarray((zoom(images, factors, order=1, mode="nearest") - low) / (high - low))
+    small = zoom(images.clip(low, high), factors, order=1, mode="nearest")
+    return np.asarray((small - low) / (high - low))
 
 
 def _bandwidth(bins: Bins, counts: Ints) -> float:

@@ -1,8 +1,6 @@
 """A joint target in each subgroup against all rows, as Altair charts."""
 
-import json
 from collections.abc import Sequence
-from typing import Any
 
 import altair as alt
 import numpy as np
@@ -10,8 +8,14 @@ import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats
 from syflow_widgets.charts.bins import Bins, axis_title, bin_target
-from syflow_widgets.charts.density import Group, density_chart, group_colour, named_masks
-from syflow_widgets.charts.joint import HELD_SHARES, contours, telling_columns, thumbnails
+from syflow_widgets.charts.density import (
+    Group,
+    density_chart,
+    group_colour,
+    named_masks,
+    position_on,
+)
+from syflow_widgets.charts.joint import HELD_SHARES, contours, divergent_columns, thumbnails
 from syflow_widgets.table import JointTarget, Target
 
 SIDE = 300
@@ -19,8 +23,9 @@ IMAGE_SIDE = 72
 
 
 def columns_chart(target: JointTarget, groups: Sequence[Group]) -> alt.HConcatChart:
-    """Contours of the most telling pair of columns, beside a histogram of each telling column."""
-    parts = [target.parts[j] for j in telling_columns(target, [group.mask for group in groups])]
+    """Contours of the pair of columns that differs most, beside histograms of those that do."""
+    shown = divergent_columns(target, [group.mask for group in groups])
+    parts = [target.complete_parts[j] for j in shown]
     marginals = [density_chart(part, groups).properties(width=230, height=120) for part in parts]
     for marginal in marginals:
         for layer in marginal.layer:
@@ -49,14 +54,15 @@ def images_chart(
 def _contour_chart(
     target: JointTarget, across: Target, up: Target, groups: Sequence[Group]
 ) -> alt.Chart:
-    bins, masks = (bin_target(across), bin_target(up)), named_masks(target, groups)
+    bins = [bin_target(part, [group.mask for group in groups]) for part in (across, up)]
+    masks = named_masks(target, groups)
     chart: alt.Chart = (
-        alt.Chart(_lines(*bins, masks), width=SIDE, height=SIDE, view={"stroke": None})
+        alt.Chart(_lines(bins[0], bins[1], masks), width=SIDE, height=SIDE, view={"stroke": None})
         .transform_flatten(["x", "y", "turn"])
         .mark_line(strokeJoin="round")
         .encode(
-            x=alt.X("x:Q", **_axis(across, bins[0])),
-            y=alt.Y("y:Q", **_axis(up, bins[1])),
+            x=alt.X("x", title=axis_title(across, bins[0]), **position_on(bins[0])),
+            y=alt.Y("y", title=axis_title(up, bins[1]), **position_on(bins[1])),
             color=group_colour(groups, list(masks)),
             strokeWidth=alt.StrokeWidth("share:O", title="Holds")
             .scale(domain=list(HELD_SHARES), range=[1, 2.5])
@@ -77,15 +83,6 @@ def _lines(across: Bins, up: Bins, masks: dict[str, Bools]) -> pd.DataFrame:
     return pd.DataFrame(lines, columns=["group", "share", "x", "y", "turn"]).reset_index(
         names="line"
     )
-
-
-def _axis(column: Target, bins: Bins) -> dict[str, Any]:
-    axis = alt.Axis(grid=False, tickCount=6)
-    if bins.labels:
-        labels = f"{json.dumps(bins.labels)}[datum.value]"
-        axis = alt.Axis(grid=False, values=list(range(len(bins.labels))), labelExpr=labels)
-    scale = alt.Scale(domain=bins.edges[[0, -1]].tolist(), nice=False, zero=False)
-    return {"title": axis_title(column, bins), "scale": scale, "axis": axis}
 
 
 def _strip(title: str, images: Floats) -> alt.FacetChart:

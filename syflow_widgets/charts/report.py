@@ -1,10 +1,11 @@
 """Fills the report's template. Every value is escaped, so names and levels stay text."""
 
+from functools import partial
 from typing import Any
 
 import jinja2
 
-from syflow_widgets.charts import figures
+from syflow_widgets.charts import formatting
 from syflow_widgets.charts.palette import POPULATION_COLOUR, colour_of
 
 _TEMPLATES = jinja2.Environment(
@@ -18,9 +19,10 @@ _TEMPLATES.globals["population_colour"] = POPULATION_COLOUR
 _TEMPLATES.filters |= {
     "colour": colour_of,
     "count": "{:,}".format,
-    "number": figures.number,
-    "p_value": figures.p_value,
-    "percent": figures.percent,
+    "level": formatting.level_name,
+    "number": formatting.number,
+    "p_value": formatting.p_value,
+    "percent": partial(formatting.percent, decimals=1),
 }
 
 

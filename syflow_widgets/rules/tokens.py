@@ -16,16 +16,21 @@ _TOKEN = re.compile(
     | (?P<word>{BARE_NAME.pattern})
     | (?P<backticked>`(?:[^`]|``)*+`)
     | (?P<string>"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')
-    | (?P<symbol>[<>=!]=|[-+<>=&|~()\[\],.])
+    | (?P<symbol>[<>=!]=|[-+<>=&|~()\[\],.≤≥≠−])
     """,
     re.VERBOSE | re.DOTALL,
 )
 _ESCAPE = re.compile(
     r"\\(?:[\\'\"abfnrtv]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})"
 )
+# Only beside a comparison: in a list, 1,000 is two numbers.
+_THOUSANDS = re.compile(r"(?P<number>[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?)(?![0-9,.])")
+_ENDS_IN_COMPARISON = re.compile(r"[<>=≤≥≠]\s*[-+−]?\s*$")
+_STARTS_WITH_COMPARISON = re.compile(r"\s*[<>≤≥]")
+_SIGNS = {"≤": "<=", "≥": ">=", "≠": "!=", "−": "-"}
 _CONSTANTS = {"True": True, "False": False, "None": None, "inf": float("inf")}
 _WORDS = ("and", "or", "not", "in")
-_OPERATORS = {"&": "and", "|": "or", "~": "not"} | {
+_OPERATORS = {"&": "and", "|": "or", "~": "not", **_SIGNS} | {
     spelling: word for word in _WORDS for spelling in (word, word.upper())
 }
 _MAX_DIGITS = 300  # Any such number fits a float.
@@ -59,7 +64,7 @@ def tokenize(text: str) -> Iterator[Token]:
         raise RuleSyntaxError(problem, text, MAX_LENGTH)
     position = 0
     while position < len(text):
-        match = _TOKEN.match(text, position)
+        match = _with_thousands(text, position) or _TOKEN.match(text, position)
         if match is None:
             raise RuleSyntaxError(_stray(text[position]), text, position)
         if match.lastgroup == "number" and len(match[0]) > _MAX_DIGITS:
@@ -72,12 +77,21 @@ def tokenize(text: str) -> Iterator[Token]:
     yield Token("end", None, position)
 
 
+def _with_thousands(text: str, position: int) -> re.Match[str] | None:
+    match = _THOUSANDS.match(text, position)
+    is_compared = match and (
+        _ENDS_IN_COMPARISON.search(text, max(position - 20, 0), position)
+        or _STARTS_WITH_COMPARISON.match(text, match.end())
+    )
+    return match if is_compared else None
+
+
 def _token(match: re.Match[str]) -> Token:
     text, position = match[0], match.start()
     match match.lastgroup:
         case "number":
-            is_whole = text.replace("_", "").isdigit()
-            return Token("value", int(text) if is_whole else float(text), position)
+            plain = text.replace("_", "").replace(",", "")
+            return Token("value", int(plain) if plain.isdigit() else float(plain), position)
         case "string":
             return Token("value", _ESCAPE.sub(_unescape, text[1:-1]), position)
         case "backticked":

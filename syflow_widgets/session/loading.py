@@ -24,40 +24,48 @@ OTHER_DATA = (
     "This is not the data that the session was saved with, so its rules were evaluated again. "
     "They count as exploratory, since rows that the search saw may now be among the held-out ones."
 )
+OTHER_SPLIT = (
+    "These rules come from a session that held out other rows. They count as exploratory, since "
+    "rows that their search saw may now be among the held-out ones."
+)
 
 
-def load_state(path: Path, data: Any, target: Any) -> State:
-    document = _read(path)
-    try:
-        saved = _Saved(migrated(document))
-    except KeyError as error:
-        raise ValueError(f"{path} is a damaged session file: it has no {error}.") from None
-    except (TypeError, ValueError, AttributeError) as error:
-        raise ValueError(f"{path} is a damaged session file: {error}") from None
-    return saved.on(saved.read(data, target))
-
-
-def _read(path: Path) -> dict[str, Any]:
+def load_file(path: Path) -> "SavedSession":
     if path.stat().st_size > MOST_BYTES:
         raise ValueError(
             f"{path} is larger than {MOST_BYTES:,} bytes, the limit for a session file."
         )
+    return load_text(path.read_bytes(), str(path))
+
+
+def load_text(text: str | bytes, source: str) -> "SavedSession":
+    """`source` is what errors call the text."""
+    document = _parse(text, source)
     try:
-        document = json.loads(path.read_bytes())
+        return SavedSession(migrated(document))
+    except KeyError as error:
+        raise ValueError(f"{source} is a damaged session file: it has no {error}.") from None
+    except (TypeError, ValueError, AttributeError) as error:
+        raise ValueError(f"{source} is a damaged session file: {error}") from None
+
+
+def _parse(text: str | bytes, source: str) -> dict[str, Any]:
+    try:
+        document = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is cut short or is not a session file: {error}.") from None
+        raise ValueError(f"{source} is cut short or is not a session file: {error}.") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise ValueError(f"{path} is JSON, but not a session that Session.save wrote.")
+        raise ValueError(f"{source} is JSON, but not a session that Session.save wrote.")
     version = document.get("version")
     if isinstance(version, int) and version > VERSION:
         raise ValueError(
-            f"{path} has format version {version}, and this release reads up to version "
+            f"{source} has format version {version}, and this release reads up to version "
             f"{VERSION}. Upgrade syflow-widgets to open it."
         )
     return document
 
 
-class _Saved:
+class SavedSession:
     """A document, checked as far as it can be without the data."""
 
     def __init__(self, document: dict[str, Any]) -> None:
@@ -82,7 +90,11 @@ class _Saved:
         self.dropped = list(map(str, document["dropped"]))
         self.disliked = tuple(map(rule_from_json, document["disliked"]))
 
-    def read(self, data: Any, target: Any) -> Table:
+    def state_on_data(self, data: Any, target: Any) -> State:
+        split = DataSplit(self._read(data, target), self.options.holdout, self.seed)
+        return self.state_on(RuleEvaluator(split), self.options)
+
+    def _read(self, data: Any, target: Any) -> Table:
         if target is None and self.target is None:
             raise ValueError(
                 f"The session's target, {self.target_name!r}, was not a column. Pass it as target=."
@@ -94,22 +106,27 @@ class _Saved:
         needed = {str(name) for entry in self.entries for name in entry.rule.features}
         return read_table(data, self.target if target is None else target, **columns, keep=needed)
 
-    def on(self, table: Table) -> State:
+    def state_on(self, evaluator: RuleEvaluator, options: Options) -> State:
+        """The rules keep their standing only on the same rows, split in the same way."""
+        table = evaluator.split.table
         names = {str(feature.name): feature.name for feature in table.features}
         state = State(
-            RuleEvaluator(DataSplit(table, self.options.holdout, self.seed)),
-            self.options,
+            evaluator,
+            options,
             tuple(_named_as_in(table, entry) for entry in self.entries),
             dropped=tuple(names[name] for name in self.dropped if name in names),
             disliked=self.disliked,
             steered=self.steered,
             searches=self.searches,
-            labels_used=self.labels_used,
             step="Load",
         )
         for rule in self.disliked:
             state.mask(rule)  # Names a missing column now, and not at the next search.
-        return state if self._has_same_rows(state) else _exploratory(state)
+        if not self._has_same_rows(state):
+            return _exploratory(state, OTHER_DATA)
+        if (options.holdout, evaluator.split.seed) != (self.options.holdout, self.seed):
+            return _exploratory(state, OTHER_SPLIT)
+        return state
 
     def _has_same_rows(self, state: State) -> bool:
         """A column added since makes no difference. A renamed level shows only in the sizes."""
@@ -159,9 +176,9 @@ def _named_as_in(table: Table, entry: Entry) -> Entry:
     return replace(entry, rule=Rule(conditions), locked=locked)
 
 
-def _exploratory(state: State) -> State:
+def _exploratory(state: State, caveat: str) -> State:
     entries = tuple(
         replace(entry, origin="steered" if entry.origin == "search" else entry.origin, note=None)
         for entry in state.entries
     )
-    return replace(state, entries=entries, steered=True, caveat=OTHER_DATA)
+    return replace(state, entries=entries, steered=True, caveat=caveat)

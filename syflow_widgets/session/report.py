@@ -6,8 +6,8 @@ import numpy as np
 
 from syflow_widgets.arrays import Bools
 from syflow_widgets.charts.bins import axis_title, bin_target
-from syflow_widgets.charts.figures import spread_of
-from syflow_widgets.charts.sketch import sketch
+from syflow_widgets.charts.formatting import spread_of, value_formatter
+from syflow_widgets.charts.histogram_svg import histogram_shapes
 from syflow_widgets.quality import QUALITIES
 from syflow_widgets.session.state import State
 from syflow_widgets.session.subgroup import Subgroup, example_images
@@ -50,12 +50,12 @@ def report_html(state: State) -> str:
 def _views(target: Target, subgroup: Subgroup, mask: Bools, among: Bools) -> dict[str, Any]:
     if not isinstance(target, JointTarget):
         return {"columns": [_column(target, mask, among)]}
-    from syflow_widgets.charts.joint import telling_columns, thumbnails  # Loads SciPy.
-    from syflow_widgets.charts.joint_sketch import pair_sketch, picture
+    from syflow_widgets.charts.joint import divergent_columns, thumbnails  # Loads SciPy.
+    from syflow_widgets.charts.joint_svg import pair_shapes, picture
 
     if target.parts:
-        parts = [target.parts[j] for j in telling_columns(target, [mask])]
-        pair = pair_sketch(bin_target(parts[0]), bin_target(parts[1]), mask)
+        parts = [target.complete_parts[j] for j in divergent_columns(target, [mask])]
+        pair = pair_shapes(bin_target(parts[0], [mask]), bin_target(parts[1], [mask]), mask)
         return {"columns": [_column(part, mask, among) for part in parts], "pair": pair}
     images = {"All rows": target.values[target.known].mean(axis=0)}
     if (rows := mask & target.known).any():
@@ -66,11 +66,13 @@ def _views(target: Target, subgroup: Subgroup, mask: Bools, among: Bools) -> dic
 
 
 def _column(target: Target, mask: Bools, among: Bools) -> dict[str, Any]:
-    bins = bin_target(target)
+    bins = bin_target(target, [mask])
     return {
         "name": target.name,
         "title": axis_title(target, bins),
         "spread": spread_of(target.values[target.known]),
+        "text": value_formatter(target),
+        "unit": "days" if target.holds_dates else target.unit,
         "summary": summarise(target, mask, among),
-        "sketch": sketch(bins, mask),
+        "shapes": histogram_shapes(bins, mask),
     }

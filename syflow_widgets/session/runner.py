@@ -7,10 +7,10 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from threading import Condition, Event, Thread
+from threading import Condition, Event, Thread, current_thread, main_thread
 
 from syflow_widgets.search.request import Found, Request, Stopped
-from syflow_widgets.session.commands import Change, Command, Travel
+from syflow_widgets.session.commands import Change, Command, Find, GoTo, Travel
 from syflow_widgets.session.labels import label_at
 from syflow_widgets.session.state import State
 from syflow_widgets.session.steps import describe
@@ -35,10 +35,20 @@ def observing() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """A session at one instant. `error` and `stopped` tell how the last command ended."""
+    """A session at one instant.
+
+    Attributes:
+        labels_used: How many labels were given out, to rules since removed or undone too.
+        awaited: Whether Python's main thread waits for the queue, so that it can hear no click.
+        started_at: The position in the timeline at which the running command began.
+        error, stopped: How the last command ended.
+    """
 
     timeline: Timeline
+    labels_used: int
     busy: bool
+    awaited: bool
+    started_at: int
     activity: Activity | None
     error: str | None
     stopped: bool
@@ -54,31 +64,32 @@ class Snapshot:
 
     @property
     def can_redo(self) -> bool:
-        return self.timeline.position < len(self.timeline.states) - 1
+        return self.timeline.position != self.timeline.tip
 
 
 @dataclass(frozen=True)
 class _Job:
     command: Command
-    future: Future[None] = field(default_factory=Future)
+    future: Future[str | None] = field(default_factory=Future)
     stop: Event = field(default_factory=Event)
 
 
 class Runner:
     """Runs commands in order, on a thread that lives only while there are any."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, labels_used: int = 0) -> None:
         self.split = state.evaluator.split
         self._timeline = Timeline((state,))
         self._changed = Condition()
         self._jobs: deque[_Job] = deque()  # The first is the one that runs.
         self._listeners: list[Callable[[], None]] = []
-        self.labels_used = state.labels_used  # Undo does not take it back.
+        self.labels_used = labels_used
+        self._started_at = 0
         self._activity: Activity | None = None
         self._error: Exception | None = None
         self._unreported: Exception | None = None
         self._worker: Thread | None = None
-        self._stopped = self._closed = False
+        self._stopped = self._closed = self._awaited = False
 
     def __reduce__(self) -> tuple[type["Runner"], tuple[State], dict[str, object]]:
         """A copy has the states, and a queue of its own that nobody listens to."""
@@ -90,15 +101,18 @@ class Runner:
         """Apply changes that need no search, on this thread and with no undo step."""
         for change in changes:
             for state in change.apply(self._timeline.present, self):
-                self._timeline = Timeline((replace(state, labels_used=self.labels_used),))
+                self._timeline = Timeline((state,))
 
     def snapshot(self) -> Snapshot:
         with self._changed:
             return Snapshot(
                 timeline=self._timeline,
+                labels_used=self.labels_used,
                 busy=bool(self._jobs),
+                awaited=self._awaited,
+                started_at=self._started_at,
                 activity=self._activity,
-                error=None if self._error is None else _message(self._error),
+                error=None if self._error is None else message_of(self._error),
                 stopped=self._stopped,
                 closed=self._closed,
             )
@@ -108,7 +122,8 @@ class Runner:
         self._listeners.append(listener)
         return lambda: self._listeners.remove(listener)
 
-    def submit(self, command: Command) -> Future[None]:
+    def submit(self, command: Command) -> Future[str | None]:
+        """Queue a command. Its result is its shortfall: why it gave less than was asked for."""
         job = _Job(command)
         with self._changed:
             if self._closed:
@@ -134,11 +149,14 @@ class Runner:
             return
         try:
             while not self._idle_within(POLL_SECONDS):
+                self._note_waiting(True)
                 tick()
         except KeyboardInterrupt:
             self.stop()
             self._idle_within(None)
             raise
+        finally:
+            self._note_waiting(False)
         with self._changed:
             failure, self._unreported = self._unreported, None
         if failure is not None:
@@ -170,7 +188,7 @@ class Runner:
     def _finish(self, job: _Job) -> bool:
         """Run a job to its end, and say whether more are waiting."""
         before, error, stopped = self._timeline, None, False
-        self._error, self._stopped = None, False
+        self._error, self._stopped, self._started_at = None, False, before.position
         try:
             self._apply(job.command, before)
         except Stopped:
@@ -179,7 +197,8 @@ class Runner:
             error = raised
         with self._changed:
             if error is None:
-                job.future.set_result(None)
+                is_new = len(self._timeline.states) > len(before.states)
+                job.future.set_result(self._timeline.present.shortfall if is_new else None)
             else:
                 self._timeline = before
                 # A refused click is answered on screen. A failed search must reach Python too.
@@ -197,12 +216,13 @@ class Runner:
         return more
 
     def _apply(self, command: Command, before: Timeline) -> None:
-        if isinstance(command, Travel):
-            self._timeline = before.moved(command.steps)
+        if isinstance(command, Travel | GoTo):
+            self._timeline = command.move(before)
             return
+        edited = before.present.edited or not isinstance(command, Find)
         for changed in command.apply(replace(before.present, shortfall=None), self):
             step = describe(command, before.present, changed)
-            state = replace(changed, step=step, labels_used=self.labels_used)
+            state = replace(changed, step=step, edited=edited)
             _ = state.subgroups  # Evaluated here, so that no reader has to.
             self._timeline = before.then(state)
             self._announce()
@@ -211,6 +231,11 @@ class Runner:
         """Keep only what it takes to read the present results."""
         self._timeline = Timeline((self._timeline.present,))
         self._timeline.present.evaluator.forget()
+
+    def _note_waiting(self, waiting: bool) -> None:
+        if current_thread() is main_thread() and waiting != self._awaited:
+            self._awaited = waiting
+            self._announce()
 
     def _report(self, activity: Activity) -> None:
         self._activity = activity
@@ -225,7 +250,7 @@ class Runner:
             return self._changed.wait_for(lambda: not self._jobs, seconds)
 
 
-def _message(error: Exception) -> str:
+def message_of(error: BaseException) -> str:
     # str() of a KeyError would put its message in quotes.
     text = error.args[0] if isinstance(error, KeyError) and error.args else error
     return str(text) or type(error).__name__

@@ -4,18 +4,21 @@ import hashlib
 import json
 from collections.abc import Hashable, Iterable
 from dataclasses import asdict
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from syflow_widgets.rules import rule_to_json
 from syflow_widgets.session.state import State
-from syflow_widgets.table import CategoricalFeature, Feature, Target
+from syflow_widgets.table import CategoricalFeature, Feature, Table, Target
 
 FORMAT = "syflow-widgets session"
 VERSION = 2
 
+_fingerprints: WeakKeyDictionary[Table, str] = WeakKeyDictionary()
 
-def session_json(state: State) -> str:
+
+def session_json(state: State, labels_used: int) -> str:
     table = state.table
     document = {
         "format": FORMAT,
@@ -23,7 +26,7 @@ def session_json(state: State) -> str:
         "target": _as_text(table.target.given_as),
         "target_name": table.target.name,
         "columns": table.read_with,
-        "fingerprint": fingerprint(table.target, table.features),
+        "fingerprint": _fingerprint_of(table),
         "fingerprinted": [str(feature.name) for feature in table.features],
         "split_seed": state.evaluator.split.seed,
         "options": asdict(state.options),
@@ -44,7 +47,7 @@ def session_json(state: State) -> str:
         "disliked": [rule_to_json(rule) for rule in state.disliked],
         "steered": state.steered,
         "searches": state.searches,
-        "labels_used": state.labels_used,
+        "labels_used": labels_used,
     }
     return json.dumps(document, indent=1, allow_nan=False) + "\n"
 
@@ -53,6 +56,13 @@ def _as_text(names: Hashable | list[Hashable] | None) -> str | list[str] | None:
     if isinstance(names, list):
         return list(map(str, names))
     return None if names is None else str(names)
+
+
+def _fingerprint_of(table: Table) -> str:
+    """Remembered, since it reads every cell and an explorer exports after every step."""
+    if table not in _fingerprints:
+        _fingerprints[table] = fingerprint(table.target, table.features)
+    return _fingerprints[table]
 
 
 def fingerprint(target: Target, features: Iterable[Feature]) -> str:

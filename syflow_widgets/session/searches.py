@@ -18,6 +18,8 @@ _OTHER_SIDE: dict[Side, Side] = {"lower": "upper", "upper": "lower"}
 class Context(Protocol):
     """What a command may ask of the worker that runs it."""
 
+    labels_used: int
+
     def search(self, request: Request, label: str | None) -> Found | None:
         """Search for the rule with this label, or for a new one. May raise `Stopped`."""
 
@@ -74,17 +76,24 @@ def relearn(
     rivals = {j for j, mask in enumerate(masks) if share_inside(old, mask) <= 0.5}
     claims = {j for j in rivals if j < state.entries.index(entry)}
     # An overlap that the rule had before is the analyst's to keep.
-    unlike = {j for j, mask in enumerate(masks) if jaccard(old, mask) < NEAR_COPY}
-    disliked = [mask for mask in request.disliked if share_inside(old, mask) <= 0.5]
+    limits = {j: NEAR_COPY for j, mask in enumerate(masks) if jaccard(old, mask) < NEAR_COPY}
+    # A rule may stay among disliked rows where it was, but may not grow into the disliked rule.
+    for j, mask in enumerate(request.disliked, len(masks)):
+        limits[j] = max(NEAR_COPY, (1 + jaccard(old, mask)) / 2)
+        claims |= {j} if share_inside(old, mask) <= 0.5 else set()
+    masks += request.disliked
     while True:
-        covered = (*(masks[j] for j in sorted(claims)), *disliked)
+        covered = tuple(masks[j] for j in sorted(claims))
         found = context.search(replace(request, covered=covered), entry.label)
         if found is None:
             return None
-        copied = {j for j in unlike if jaccard(state.mask(found.rule), masks[j]) >= NEAR_COPY}
+        new = state.mask(found.rule)
+        copied = {j for j, limit in limits.items() if jaccard(new, masks[j]) >= limit}
         if copied <= claims:
             break
         claims |= copied
+    if any(j >= len(state.entries) for j in copied):
+        return None
     rule = _in_order_of(entry.rule, found.rule)
     learned = replace(entry, rule=rule, origin="steered", trace=found.trace, note=found.note)
     learned = replace(learned, objective=state.options.objective_in_use)

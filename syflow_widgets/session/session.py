@@ -1,7 +1,6 @@
 """The public face of a session."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -102,8 +101,7 @@ class Session:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the rules, locks, drops, options and split as JSON, with no rows of data."""
-        state = replace(self._settled(), labels_used=self._runner.labels_used)
-        write_atomically(Path(path), saving.session_json(state))
+        write_atomically(Path(path), saving.session_json(self._settled(), self._runner.labels_used))
 
     def to_code(self, data: str = "df") -> str:
         """A cell that rebuilds the rules with no search, from the table in the variable `data`."""

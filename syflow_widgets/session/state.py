@@ -1,6 +1,6 @@
 """One immutable state of a session. Undo is a step back through these."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
@@ -45,8 +45,8 @@ class State:
 
     Attributes:
         steered: Whether the analyst has acted on rules that they saw on all rows.
-        searches: How many searches led here. It seeds the next one.
-        labels_used: How many labels had been given out, to rules since removed too.
+        edited: Whether any step on the way here did more than search for rules.
+        searches: How many searches led here.
         shortfall: Why the last command gave fewer rules than were asked for.
         caveat: A note that holds for the whole session.
         step: The command that led here, in a few words.
@@ -58,8 +58,8 @@ class State:
     dropped: tuple[Hashable, ...] = ()
     disliked: tuple[Rule, ...] = ()
     steered: bool = False
+    edited: bool = False
     searches: int = 0
-    labels_used: int = 0
     shortfall: str | None = None
     caveat: str | None = None
     step: str = "Start"
@@ -70,7 +70,7 @@ class State:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        settled = {self.table.giveaways.get(name) for name in self.dropped}
+        settled = {self.table.leaks.get(name) for name in self.dropped}
         notes = (
             self.caveat,
             *self.table.notes,
@@ -124,7 +124,10 @@ class State:
     @cached_property
     def bits(self) -> float:
         """The code length of the search rows' target under the rules as a probabilistic set."""
-        return code_length(self.evaluator.split, [entry.rule for entry in self.entries])
+        return self.bits_of([entry.rule for entry in self.entries])
+
+    def bits_of(self, rules: Sequence[Rule]) -> float:
+        return code_length(self.evaluator.split, rules)
 
     def parent_of(self, label: str) -> Entry | None:
         parent = next(subgroup.parent for subgroup in self.subgroups if subgroup.label == label)
@@ -151,6 +154,10 @@ class State:
         labels = ", ".join(entry.label for entry in self.entries)
         there = f"The rules are {labels}, at positions from 0" if labels else "Call find() first"
         raise KeyError(f"There is no rule {which!r}. {there}.")
+
+    def label_of(self, rule: Rule) -> str | None:
+        """The first rule with just these conditions, if there is one."""
+        return next((entry.label for entry in self.entries if entry.rule == rule), None)
 
     def with_entry(self, new: Entry) -> "State":
         """Put an entry in the place of the one with its label, or else at the end."""

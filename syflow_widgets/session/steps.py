@@ -8,8 +8,14 @@ def describe(command: commands.Change, before: State, after: State) -> str:
     verb, old = type(command).__name__, {entry.label for entry in before.entries}
     added = ", ".join(entry.label for entry in after.entries if entry.label not in old)
     match command:
-        case commands.Find() | commands.Add():
-            return f"{verb} {added or 'nothing'}"
+        case commands.Find():
+            return f"Find {added or 'nothing'}"
+        case commands.Add() | commands.Combine():
+            return f"Add {added}"
+        case commands.Edit(which) | commands.EditCondition(which):
+            return f"Edit {before.entry(which).label}"
+        case commands.Recall():
+            return "Bring back the earlier rules"
         case commands.Drop(feature) | commands.Restore(feature):
             return f"{verb} {feature}"
         case commands.Configure(changes):
@@ -23,8 +29,7 @@ def describe(command: commands.Change, before: State, after: State) -> str:
         ) if feature is not None:
             return f"{verb} {feature} in {before.entry(which).label}"
         case (
-            commands.Edit(which)
-            | commands.Remove(which)
+            commands.Remove(which)
             | commands.Rerun(which)
             | commands.Refine(which)
             | commands.Like(which)

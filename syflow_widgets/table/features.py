@@ -8,10 +8,10 @@ import pandas as pd
 from syflow_widgets.rules import as_ordered, unpacked
 from syflow_widgets.table.axes import in_level_order, is_constant, on_axis
 from syflow_widgets.table.categorical import CategoricalFeature
-from syflow_widgets.table.disguises import find_disguise
 from syflow_widgets.table.identifiers import counts_rows, is_identifier, is_named_id
 from syflow_widgets.table.levels import are_few, sample_levels
 from syflow_widgets.table.limits import MAX_LEVELS
+from syflow_widgets.table.mistyped import find_mistyping
 from syflow_widgets.table.notes import Remark
 from syflow_widgets.table.ordered import OrderedFeature
 
@@ -66,14 +66,14 @@ def _read(name: Hashable, column: pd.Series, named: bool, as_levels: bool) -> Re
         return Reading(None, _NESTED)
     if as_levels or _has_level_order(column):
         return _read_levels(name, column, levels, as_levels)
-    disguise = None if is_named_id(name) else find_disguise(name, column, levels)
-    if disguise and not are_few(levels, column):
-        return Reading(None, Remark(f"Set aside {{}}: {disguise.problem}.", disguise.advice))
+    mistyping = None if is_named_id(name) else find_mistyping(name, column, levels)
+    if mistyping and not are_few(levels, column):
+        return Reading(None, Remark(f"Set aside {{}}: {mistyping.problem}.", mistyping.advice))
     feature, remark = _read_levels(name, column, levels, as_levels)
     if feature is None:
         return Reading(None, remark)
-    if disguise:
-        remark = Remark(f"Read {{}} as levels: {disguise.problem}.", disguise.advice)
+    if mistyping:
+        remark = Remark(f"Read {{}} as levels: {mistyping.problem}.", mistyping.advice)
     elif not named and column.dtype != "category" and _is_mostly_distinct(feature):
         return Reading(None, _IDENTIFIER)
     return Reading(feature, remark)

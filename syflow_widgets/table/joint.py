@@ -34,6 +34,14 @@ class JointTarget(Target):
     def known(self) -> Bools:
         return np.asarray(~np.isnan(self.values).any(axis=1))
 
+    @cached_property
+    def complete_parts(self) -> tuple[Target, ...]:
+        """Each column on the rows that have every value, as those are the rows that are judged."""
+        return tuple(
+            replace(part, values=np.where(self.known, part.values, -1 if part.classes else np.nan))
+            for part in self.parts
+        )
+
     @property
     def given_as(self) -> list[Hashable] | None:
         names = [part.column for part in self.parts]

@@ -15,8 +15,8 @@ from syflow_widgets.arrays import Numbers
 from syflow_widgets.rules import as_frame, spelt_as_in
 from syflow_widgets.table.alignment import locate_target
 from syflow_widgets.table.features import Reading, read_feature
-from syflow_widgets.table.giveaways import find_giveaways
 from syflow_widgets.table.joint import read_located
+from syflow_widgets.table.leakage import find_leaks
 from syflow_widgets.table.limits import check_size
 from syflow_widgets.table.notes import Remark, listed, write_notes
 from syflow_widgets.table.table import Table
@@ -82,11 +82,11 @@ def read_table(
     if not usable:
         reasons = " ".join(notes) or "Pass a column besides the target, and do not ignore it."
         raise ValueError(f"The table has no usable feature. {reasons}")
-    giveaways = dict(ChainMap(*(find_giveaways(usable, each) for each in outcome.columns)))
-    notes = [*giveaways.values(), *outcome.notes, *notes]
+    leaks = dict(ChainMap(*(find_leaks(usable, each) for each in outcome.columns)))
+    notes = [*leaks.values(), *outcome.notes, *notes]
     given = {"features": chosen, "ignore": ignored, "categorical": codes}
     read_with = {option: sorted(texts) for option, texts in given.items() if texts}
-    return Table(frame, usable, outcome, tuple(notes), giveaways, unused, read_with)
+    return Table(frame, usable, outcome, tuple(notes), leaks, unused, read_with)
 
 
 def _own_frame(data: Any) -> pd.DataFrame:

@@ -25,7 +25,7 @@ class Table:
         frame: Our own copy, with the original index and names.
         features: The columns that rules may use, in the frame's order.
         notes: Sentences for the analyst on all that was set aside or reinterpreted.
-        giveaways: The note, also in `notes`, on each feature that nearly determines the target.
+        leaks: The note, also in `notes`, on each feature that nearly determines the target.
         unused: For each column that is no feature, by the text of its name, the reason.
         read_with: Those of `features`, `ignore` and `categorical` that were given, by name.
     """
@@ -34,7 +34,7 @@ class Table:
     features: tuple[Feature, ...]
     target: Target
     notes: tuple[str, ...]
-    giveaways: dict[Hashable, str]
+    leaks: dict[Hashable, str]
     unused: dict[str, str]
     read_with: dict[str, list[str]]
 

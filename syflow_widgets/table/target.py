@@ -1,5 +1,6 @@
 """The values that subgroups are judged by."""
 
+import datetime
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,9 +12,9 @@ import pandas as pd
 from syflow_widgets.arrays import Bools, Floats, Numbers
 from syflow_widgets.rules import as_ordered, unpacked
 from syflow_widgets.table.categorical import encode_levels
-from syflow_widgets.table.disguises import find_disguise
 from syflow_widgets.table.levels import are_few, sample_levels
 from syflow_widgets.table.limits import MAX_CLASSES, MIN_ROWS
+from syflow_widgets.table.mistyped import find_mistyping
 
 _SINCE_1970 = "days since 1970-01-01"
 _SECONDS_IN = {"days": 86_400.0, "hours": 3_600.0, "minutes": 60.0, "seconds": 1.0}
@@ -28,6 +29,7 @@ class Target:
         column: None unless the target was one column of the table.
         values: Floats, NaN where a row is left out; or positions in `classes`, -1 where it is.
         unit: What the numbers count, if they were dates or durations.
+        zone: The time zone in which to show dates. Their numbers count in UTC.
     """
 
     name: str
@@ -36,6 +38,7 @@ class Target:
     values: Numbers
     classes: tuple[Hashable, ...] = ()
     unit: str | None = None
+    zone: datetime.tzinfo | None = None
 
     @cached_property
     def known(self) -> Bools:
@@ -46,6 +49,10 @@ class Target:
     def is_ordered(self) -> bool:
         """Whether "high" and "low" mean anything: for numbers, false and true, or 0 and 1."""
         return self.kind == "numeric" or self.classes == (False, True)
+
+    @property
+    def holds_dates(self) -> bool:
+        return self.unit == _SINCE_1970
 
     @property
     def given_as(self) -> Hashable | list[Hashable] | None:
@@ -86,7 +93,7 @@ class Target:
         ordered = as_ordered(series)
         kinds = {None: "iuf", _SINCE_1970: "M"}.get(self.unit, "m")
         if ordered is None or ordered.dtype.kind not in kinds:
-            _refuse_disguise(self.name, series)
+            _refuse_mistyped(self.name, series)
             held = {"iuf": "numbers", "M": "dates", "m": "durations"}[kinds]
             raise TypeError(f"The target {self.name!r} held {held}, but is now {series.dtype}.")
         return replace(self, values=_numbers(ordered, self.unit))
@@ -106,11 +113,11 @@ def encode_target(series: pd.Series, column: Hashable | None, as_classes: bool) 
     ordered = None if as_classes else as_ordered(series)
     if ordered is None:
         if not as_classes:
-            _refuse_disguise(name, series)
+            _refuse_mistyped(name, series)
         classes, codes = _encode_classes(name, series)
         return Target(name, column, "class", codes, classes)
-    unit = _unit(ordered)
-    return Target(name, column, "numeric", _numbers(ordered, unit), unit=unit)
+    unit, zone = _unit(ordered), ordered.dt.tz if ordered.dtype.kind == "M" else None
+    return Target(name, column, "numeric", _numbers(ordered, unit), unit=unit, zone=zone)
 
 
 def _unit(ordered: pd.Series) -> str | None:
@@ -145,17 +152,17 @@ def _encode_classes(name: str, series: pd.Series) -> tuple[tuple[Hashable, ...],
     )
 
 
-def _refuse_disguise(name: str, series: pd.Series) -> None:
+def _refuse_mistyped(name: str, series: pd.Series) -> None:
     """Numbers or dates as text are not classes. A few labels such as "0" and "1" are."""
     levels = sample_levels(series) or []
-    disguise = find_disguise(name if series.name is None else series.name, series, levels)
+    mistyping = find_mistyping(name if series.name is None else series.name, series, levels)
     are_codes = are_few(levels, series) and all(
         str(level).lstrip("-").isalnum() for level in levels
     )
-    if disguise is None or are_codes:
+    if mistyping is None or are_codes:
         return
     way_out = "If they are classes, name the target in categorical= or make it a category."
-    raise ValueError(f"The target has {disguise.problem}. {disguise.advice} {way_out}")
+    raise ValueError(f"The target has {mistyping.problem}. {mistyping.advice} {way_out}")
 
 
 def _check_searchable(target: Target) -> None:

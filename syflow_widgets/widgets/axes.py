@@ -1,9 +1,7 @@
 """An ordered feature's axis on screen: numbers as they are, dates and durations in plain units."""
 
 import math
-import re
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,124 +15,122 @@ from syflow_widgets.charts.bins import (
     bin_numbers,
     round_step,
 )
+from syflow_widgets.charts.dates import date_text, on_the_clock
+from syflow_widgets.charts.formatting import exact, level_name, number
+from syflow_widgets.rules import Interval, bound_for
 from syflow_widgets.rules.conditions import Bound
-from syflow_widgets.table.ordered import OrderedFeature, OrdinalFeature, TimeFeature
-from syflow_widgets.widgets import payload
-from syflow_widgets.widgets.payload import Payload
-from syflow_widgets.widgets.wording import exact, rounded
+from syflow_widgets.table.ordered import Cut, OrderedFeature, OrdinalFeature, TimeFeature
+from syflow_widgets.widgets import encoding
+from syflow_widgets.widgets.payloads import Histogram, Mark, SnapGrid
+from syflow_widgets.widgets.wording import read_number
 
 _SECONDS = {"days": 86_400, "h": 3_600, "min": 60, "s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
-_MILLISECONDS_A_DAY = 86_400_000
-_THOUSANDS = re.compile(r"[-+]?\d{1,3}(,\d{3})+(\.\d*)?")
-# Values closer than this share of their size get no notches: floats could not tell them apart.
+# Values closer than this share of their size get no grid: floats could not tell them apart.
 _FINEST_SPREAD = 1e-12
-MOST_NOTCHES = 120
-
-
-class Notches(NamedTuple):
-    """The round values that a dragged bound snaps to: `step` times each of `first` to `last`.
-
-    Attributes:
-        offset: How far below its value a bound is drawn, to lie between two whole numbers' bars.
-    """
-
-    first: int
-    last: int
-    step: float
-    offset: float
-
-    def places(self) -> Floats:
-        values = [float(f"{n * self.step:.15g}") for n in range(self.first, self.last + 1)]
-        return np.asarray(np.subtract(values, self.offset))
+MOST_GRID_POINTS = 120
 
 
 class Axis:
-    """Places the feature's values. A date's place is its wall-clock time in ms since 1970.
-
-    Attributes:
-        kind: "date" for dates, else None: the bins then say what they hold.
-        unit: What durations are counted in.
-    """
+    """Places the feature's values. A date's place is its wall-clock time in ms since 1970."""
 
     def __init__(self, feature: OrderedFeature) -> None:
-        self._feature = feature
-        self.kind = "date" if feature.kind == "datetime" else None
+        self._feature, self._holds_dates = feature, feature.kind == "datetime"
         self._offset = 0.5 if feature.kind in ("integer", "ordinal") else 0.0
-        self.unit, self._scale, self._shift = "", 1.0, 0.0
-        if isinstance(feature, TimeFeature):
-            self._count_time(feature)
+        self._unit, self._scale = _unit_of(feature)
+        self._zone = feature.zone if isinstance(feature, TimeFeature) else None
         if isinstance(feature, OrdinalFeature) and len(feature.levels) <= MOST_BINS:
             codes = np.where(feature.missing, -1, feature.values)
-            self.bins = bin_levels(codes, [*map(exact, feature.levels)], MOST_BINS)[0]
+            self.bins = bin_levels(codes, [*map(level_name, feature.levels)], MOST_BINS)[0]
         else:
             self.bins = _bin_places(self.place(feature.values), feature)
         self._spread = float(self.bins.edges[-1] - self.bins.edges[0])
 
-    def place(self, values: Floats) -> Floats:
-        return np.asarray(values * self._scale + self._shift, dtype=float)
+    def histogram(self) -> Histogram:
+        return encoding.histogram(self.bins, "date" if self._holds_dates else None, self._unit)
 
-    def cut(self, position: float, written: object) -> Payload:
-        """A crisp bound. `written` is its value in the rule."""
-        place = position * self._scale + self._shift
+    def place(self, values: Floats) -> Floats:
+        return on_the_clock(np.asarray(values * self._scale, dtype=float), self._zone)
+
+    def crisp_mark(self, position: float, written: object) -> Mark:
+        """`written` is the bound's value in the rule."""
+        place = self._place_one(position)
         value = written if isinstance(written, int | float) else place
         text = exact(self._feature.value_at(position) if written is None else written)
-        return payload.mark(place - self._offset, value, text)
+        is_float = self._feature.kind == "float"  # float32 cuts lie a little off what is written.
+        return encoding.mark(value if is_float else place - self._offset, value, text)
 
-    def near(self, position: float) -> Payload:
-        """A soft bound, in no more digits than the eye can follow."""
-        place = position * self._scale + self._shift
-        if self.kind == "date":
-            moment = pd.Timestamp(round(place), unit="ms")
-            text = exact(moment.floor("D" if self._spread > 7 * _MILLISECONDS_A_DAY else "s"))
+    def soft_mark(self, position: float) -> Mark:
+        """In no more digits than the eye can follow."""
+        place = self._place_one(position)
+        if self._holds_dates:
+            text = date_text(place, self._spread)
         elif self._feature.kind in ("integer", "ordinal"):
             text = exact(self._feature.value_at(position))
         else:
-            text = f"{rounded(place, self._spread)} {self.unit}".strip()
-        return payload.mark(place, place, text)
+            text = f"{number(place, self._spread)} {self._unit}".strip()
+        return encoding.mark(place, place, text)
 
     @cached_property
-    def notches(self) -> Notches:
+    def snap_grid(self) -> SnapGrid:
         low, high = (self.bins.edges[[0, -1]] + self._offset).tolist()
         if self._spread <= _FINEST_SPREAD * abs(high):
-            return Notches(1, 0, 1, self._offset)
+            return SnapGrid(first=1, last=0, step=1, offset=self._offset)
         step = self._step()
         first, last = math.floor(low / step + 1e-9) + 1, math.ceil(high / step - 1e-9) - 1
-        return Notches(first, last, step, self._offset)
+        return SnapGrid(first=first, last=last, step=step, offset=self._offset)
+
+    @cached_property
+    def grid_cuts(self) -> list[Cut]:
+        """Where a bound at each point of the grid would cut the feature's own values."""
+        feature, grid = self._feature, self.snap_grid
+        points = range(grid["first"], grid["last"] + 1)
+        values = [float(f"{point * grid['step']:.15g}") for point in points]
+        if isinstance(feature, OrdinalFeature):
+            return [*values]
+        return [feature.span(Interval(feature.name, self.bound(value)))[0] for value in values]
 
     def bound(self, given: float | str) -> Bound:
         """A place on the axis, or typed text, as a rule would write it."""
-        if self.kind == "date":
-            return (
-                given.strip() if isinstance(given, str) else pd.Timestamp(round(given), unit="ms")
-            )
-        number = _read_number(given) if isinstance(given, str) else given
-        if self.unit:
-            return str(given) if number is None else pd.Timedelta(f"{number:f} {self.unit}")
-        if number is None:
+        if self._holds_dates:
+            moment = given if isinstance(given, str) else pd.Timestamp(round(given), unit="ms")
+            return self._in_own_type(moment)
+        value = read_number(given) if isinstance(given, str) else given
+        if self._unit:
+            return self._in_own_type(given if value is None else f"{value:f} {self._unit}")
+        if value is None:
             raise ValueError(f"{self._feature.name!r} holds numbers, and {given!r} is not one.")
-        return int(number) if number % 1 == 0 and abs(number) < 1e15 else number
+        return int(value) if value % 1 == 0 and abs(value) < 1e15 else value
+
+    def _in_own_type(self, bound: Bound) -> Bound:
+        """A date in the column's time zone, or a duration, to match the rule's other bound."""
+        feature = self._feature
+        column = pd.Series([feature.value_at(feature.values[0])], name=feature.name)
+        return bound_for(column, bound.strip() if isinstance(bound, str) else bound)
+
+    def _place_one(self, position: float) -> float:
+        return float(self.place(np.array([position], dtype=float))[0])
 
     def _step(self) -> float:
         unit = 1.0 if self._offset else 0.0
-        if self.kind == "date":
+        if self._holds_dates:
             # The coarsest unit of the clock that the dates keep to, or that the axis has many of.
             dates = self.place(self._feature.values[:1000]).round()
             units = (1000 * seconds for seconds in _SECONDS.values())
             unit = next((u for u in units if self._spread >= 30 * u or not (dates % u).any()), 1)
-        finest = self._spread / MOST_NOTCHES
+        finest = self._spread / MOST_GRID_POINTS
         return unit * max(math.floor(round_step(finest / unit)), 1) if unit else round_step(finest)
 
-    def _count_time(self, feature: TimeFeature) -> None:
-        tick = _SECONDS[feature.unit]
-        if feature.kind == "duration":
-            span = (float(feature.values.max()) - float(feature.values.min())) * tick
-            self.unit = next((unit for unit, size in _SECONDS.items() if span >= 3 * size), "ns")
-            self._scale = tick / _SECONDS[self.unit]
-            return
-        self._scale = tick * 1000
-        first = feature.value_at(feature.values[0])
-        if isinstance(first, pd.Timestamp) and (offset := first.utcoffset()):
-            self._shift = offset.total_seconds() * 1000
+
+def _unit_of(feature: OrderedFeature) -> tuple[str, float]:
+    """What durations are counted in, and the factor from the feature's values to places."""
+    if not isinstance(feature, TimeFeature):
+        return "", 1.0
+    tick = _SECONDS[feature.unit]
+    if feature.kind == "datetime":
+        return "", tick * 1000
+    span = (float(feature.values.max()) - float(feature.values.min())) * tick
+    unit = next((unit for unit, size in _SECONDS.items() if span >= 3 * size), "ns")
+    return unit, tick / _SECONDS[unit]
 
 
 def _bin_places(places: Floats, feature: OrderedFeature) -> Bins:
@@ -144,12 +140,3 @@ def _bin_places(places: Floats, feature: OrderedFeature) -> Bins:
         return bin_numbers(places, ~feature.missing)
     codes = np.where(feature.missing, -1, places - least).astype(np.int8)
     return Bins("integer", least + np.arange(most - least + 2) - 0.5, codes)
-
-
-def _read_number(text: str) -> int | float | None:
-    text = text.strip().replace("−", "-")
-    plain = text.replace(",", "") if _THOUSANDS.fullmatch(text) else text
-    try:
-        return int(plain) if plain.lstrip("+-").isdecimal() else float(plain)
-    except ValueError:
-        return None

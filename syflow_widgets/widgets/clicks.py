@@ -2,19 +2,29 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from syflow_widgets.session import commands
-from syflow_widgets.session.timeline import Timeline
-from syflow_widgets.widgets import edits
-from syflow_widgets.widgets.payload import Payload
-from syflow_widgets.widgets.stage import Stage
+from syflow_widgets.widgets import edits, messages
+from syflow_widgets.widgets.context import ViewContext
+from syflow_widgets.widgets.wording import read_number
+
+
+def _configure(changes: dict[str, Any]) -> commands.Configure:
+    """Text that is no number goes on as it is, so that the refusal can quote it."""
+    numbers = {name: read_number(x) for name, x in changes.items() if isinstance(x, str)}
+    return commands.Configure(changes | {k: x for k, x in numbers.items() if x is not None})
+
 
 _COMMANDS: dict[str, Callable[..., commands.Command]] = {
     "find": commands.Find,
     "undo": commands.Undo,
     "redo": commands.Redo,
-    "configure": commands.Configure,
-    "add": commands.Add,
+    "travel": lambda to: commands.GoTo(to),
+    "configure": _configure,
+    "recall": commands.Recall,
+    "add": partial(commands.Add, may_repeat=False),
+    "combine": commands.Combine,
     "edit": commands.Edit,
     "remove": commands.Remove,
     "rerun": commands.Rerun,
@@ -25,7 +35,6 @@ _COMMANDS: dict[str, Callable[..., commands.Command]] = {
     "unlock": commands.Unlock,
     "drop": commands.Drop,
     "restore": commands.Restore,
-    "combine": edits.Combine,
 }
 _REVISIONS: dict[str, Callable[..., edits.Revised]] = {
     "move": edits.move_bound,
@@ -35,15 +44,13 @@ _REVISIONS: dict[str, Callable[..., edits.Revised]] = {
 }
 
 
-def command_for(click: Payload, timeline: Timeline, stage: Stage) -> commands.Command:
+def command_for(click: messages.Command, context: ViewContext) -> commands.Command:
     """Apart from its `name` and its rule's `label`, a click's keys are the command's own."""
-    arguments = dict(click)
+    arguments: dict[str, Any] = dict(click)
     name = arguments.pop("name")
     which = [arguments.pop("label")] if "label" in arguments else []
-    if name == "travel":
-        return commands.Travel(arguments["to"] - timeline.position)
     if name in _REVISIONS:
-        view = stage.feature(stage.table.position(arguments.pop("feature")))
+        view = context.feature(context.table.position(arguments.pop("feature")))
         revise = partial(_REVISIONS[name], view, **arguments)
-        return edits.Adjust(click["label"], view.feature.name, revise)
+        return commands.EditCondition(which[0], view.feature.name, revise)
     return _COMMANDS[name](*which, **arguments)

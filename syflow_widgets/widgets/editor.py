@@ -6,9 +6,9 @@ from collections.abc import Hashable, Iterable
 from syflow_widgets.rules import RuleSyntaxError, has_literal
 from syflow_widgets.rules.literals import name_text, value_text
 from syflow_widgets.session.commands.checks import written_rule
+from syflow_widgets.session.runner import message_of
 from syflow_widgets.session.state import State
-from syflow_widgets.widgets import wording
-from syflow_widgets.widgets.payload import Payload
+from syflow_widgets.widgets.messages import Check, Mistake
 
 MOST_COMPLETIONS = 8
 
@@ -16,24 +16,23 @@ MOST_COMPLETIONS = 8
 _PIECE = re.compile(r"""`(?:[^`]|``)*`?|"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|[\w.]+|[<>=!]=|\S""")
 _WORD_START = re.compile(r"""[\w`"']""")
 _BEFORE_A_NAME = {"", "and", "or", "not", "&", "|", "~", "("}
-_BEFORE_A_LEVEL = {"==", "!=", "[", ","}
-_ORDER_SIGNS = {"<", "<=", ">", ">="}
+_BEFORE_A_LEVEL = {"==", "!=", "≠", "[", ","}
+_ORDER_SIGNS = {"<", "<=", ">", ">=", "≤", "≥"}
 
 
-def check(text: str, caret: int, state: State) -> Payload:
-    return {**_completions(text, caret, state), **_verdict(text, state)}
-
-
-def _verdict(text: str, state: State) -> Payload:
+def check(text: str, caret: int, state: State) -> Check:
+    size, problem = None, None
     try:
-        return {"size": int(state.mask(written_rule(text, state)).sum()), "problem": None}
+        size = int(state.mask(written_rule(text, state)).sum())
     except RuleSyntaxError as error:
-        return {"size": None, "problem": {"text": error.problem, "position": error.position}}
+        problem = Mistake(text=error.problem, position=error.position)
     except (ValueError, TypeError, KeyError) as error:
-        return {"size": None, "problem": {"text": wording.problem(error), "position": None}}
+        problem = Mistake(text=message_of(error), position=None)
+    choices, start, end = _completions(text, caret, state)
+    return {"size": size, "problem": problem, "completions": choices, "start": start, "end": end}
 
 
-def _completions(text: str, caret: int, state: State) -> Payload:
+def _completions(text: str, caret: int, state: State) -> tuple[list[str], int, int]:
     """Choices for the word at the caret, and the span of text that one would replace."""
     pieces = [piece for piece in _PIECE.finditer(text) if piece.start() < caret]
     start = end = caret
@@ -41,11 +40,7 @@ def _completions(text: str, caret: int, state: State) -> Payload:
         start, end = pieces.pop().span()
     typed = text[start:caret]
     choices = _ranked(_choices([piece[0] for piece in pieces], state), typed.strip("`\"'"))
-    return {
-        "start": start,
-        "end": end,
-        "completions": [] if text[start:end] in choices else choices,
-    }
+    return [] if text[start:end] in choices else choices, start, end
 
 
 def _choices(before: list[str], state: State) -> Iterable[str]:

@@ -1,54 +1,22 @@
-"""Edits by hand. Each reads its rule when its turn comes, so that a burst of them adds up."""
+"""What a drag, a typed bound or a click on a bar does to one condition."""
 
-from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from dataclasses import replace
+from typing import TypeAlias
 
-from syflow_widgets.rules import Condition, Interval, Levels, Missing, Rule
-from syflow_widgets.session import commands
-from syflow_widgets.session.searches import Context
-from syflow_widgets.session.state import State
+from syflow_widgets.rules import Condition, Interval, Levels, Missing
 from syflow_widgets.table.ordered import OrdinalFeature
 from syflow_widgets.widgets.features import FeatureView, IntervalView
+from syflow_widgets.widgets.payloads import Side
 
 Revised: TypeAlias = Condition | None
 """A rule's condition on one feature, or None where it has none."""
-
-
-@dataclass(frozen=True)
-class Adjust:
-    which: str
-    feature: Hashable
-    revise: Callable[[Revised], Revised]
-
-    def apply(self, state: State, context: Context) -> Iterator[State]:
-        old = state.entry(self.which).rule
-        conditions: dict[Hashable, Revised] = {each.feature: each for each in old.conditions}
-        conditions[self.feature] = self.revise(conditions.get(self.feature))
-        new = Rule(filter(None, conditions.values()))
-        if new != old:
-            yield from commands.Edit(self.which, new).apply(state, context)
-
-
-@dataclass(frozen=True)
-class Combine:
-    """Add the rows that two rules share as a rule."""
-
-    first: str
-    second: str
-
-    def apply(self, state: State, context: Context) -> Iterator[State]:
-        both = state.entry(self.first).rule & state.entry(self.second).rule
-        yield from commands.Add(both).apply(state, context)
 
 
 def clear(view: FeatureView, old: Revised) -> Revised:
     return None
 
 
-def move_bound(
-    view: IntervalView, old: Revised, side: Literal["lower", "upper"], to: float | str | None
-) -> Revised:
+def move_bound(view: IntervalView, old: Revised, side: Side, to: float | str | None) -> Revised:
     """Drag a bound to a place on the axis, set it to typed text, or open that side."""
     feature, or_missing = view.feature, _takes_missing(old)
     cuts = dict(zip(("lower", "upper"), feature.span(old) if old else (None, None), strict=True))
@@ -60,7 +28,7 @@ def move_bound(
     if not isinstance(old, Interval):
         lower, upper = (None if cut is None else feature.value_at(cut) for cut in cuts.values())
         old = Interval(feature.name, lower, upper, or_missing=or_missing)
-    # Typing changes only the number beside its sign. A notch lies below its value.
+    # Typing changes only the number beside its sign. A dragged bound lies below its value.
     typed, bound = isinstance(to, str), None if to is None else view.axis.bound(to)
     if side == "lower":
         return replace(old, lower=bound, includes_lower=old.includes_lower or not typed)

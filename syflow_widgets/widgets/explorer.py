@@ -6,9 +6,10 @@ import anywidget
 
 from syflow_widgets.search.options import check_choice
 from syflow_widgets.session.session import Session
+from syflow_widgets.widgets.fallback import publish_output
+from syflow_widgets.widgets.payloads import Part
 from syflow_widgets.widgets.publisher import Publisher
-from syflow_widgets.widgets.still import publish_output
-from syflow_widgets.widgets.view import Part, View
+from syflow_widgets.widgets.view import View
 
 
 class Explorer(View):
@@ -45,5 +46,6 @@ class Explorer(View):
         # The table is an output of its own: updating the widget's would draw the widget afresh.
         bundle, metadata = self._repr_mimebundle_()
         del bundle["text/html"]
-        publish_output({**bundle, "text/plain": self._publisher.still().title}, metadata)
-        self._publisher.still_output.show(self._publisher.still())
+        fallback = self._publisher.fallback()
+        publish_output({**bundle, "text/plain": fallback.title}, metadata)
+        self._publisher.fallback_output.show(fallback)

@@ -1,4 +1,4 @@
-"""Each kind of feature as the conditions panel draws it: a histogram, and gates over it."""
+"""Each kind of feature as the conditions panel draws it: a histogram, and what a rule lets in."""
 
 from abc import ABC, abstractmethod
 from functools import cached_property
@@ -7,14 +7,17 @@ import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.charts.bins import Bins, bin_levels
+from syflow_widgets.charts.formatting import either, level_name
 from syflow_widgets.rules import Condition, Interval, Missing, Rule
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.search.trace import SoftCondition
 from syflow_widgets.table import CategoricalFeature, Feature, OrderedFeature
 from syflow_widgets.table.ordered import OrdinalFeature
-from syflow_widgets.widgets import payload, wording
+from syflow_widgets.widgets import encoding, payloads, wording
 from syflow_widgets.widgets.axes import Axis
-from syflow_widgets.widgets.payload import Payload
+from syflow_widgets.widgets.payloads import Histogram, Mark, Members, Membership, Row, SnapGrid
+
+Marks = tuple[Mark | None, Mark | None]
 
 
 def feature_view(split: DataSplit, position: int) -> "FeatureView":
@@ -28,8 +31,10 @@ class FeatureView(ABC):
     def __init__(self, split: DataSplit, feature: Feature, bins: Bins) -> None:
         self._split, self.feature, self._bins = split, feature, bins
 
-    def row(self, condition: Payload | None, members: Bools | None, annealed: bool) -> Payload:
-        """One row of the panel. Only an annealed one needs to say where soft gates are sampled."""
+    def row(
+        self, condition: payloads.Condition | None, members: Bools | None, annealed: bool
+    ) -> Row:
+        """Only an annealed row needs to say where its soft memberships are sampled."""
         return {
             "feature": self._summary,
             "stops": self._stops() if annealed else [],
@@ -37,31 +42,39 @@ class FeatureView(ABC):
             "members": None if members is None else self.count(members),
         }
 
-    def gate(self, condition: Condition) -> Payload:
+    def membership(self, condition: Condition) -> Membership:
         values = None
         if self._bins.kind == "levels":
             admitted = self._bins.counts(self._split.table.mask(Rule([condition])))
-            values = payload.shares(admitted / self._bins.population.clip(1))
+            values = encoding.shares(admitted / self._bins.population.clip(1))
         elif isinstance(condition, Missing):
             values = []
+        lower, upper = self._marks(condition)
         return {
             "values": values,
             "missing": int(isinstance(condition, Missing) or condition.or_missing),
+            "lower": lower,
+            "upper": upper,
+            "signs": wording.signs(condition) if isinstance(condition, Interval) else None,
             "text": wording.predicate(condition, self.feature),
-            **self._bounds(condition),
+            "weight": None,
         }
 
-    def soft_gate(self, soft: SoftCondition) -> Payload:
+    def soft_membership(self, soft: SoftCondition) -> Membership:
         has_missing = self.feature.has_missing
-        membership = soft.membership[:-1] if has_missing else soft.membership
+        known = soft.membership[:-1] if has_missing else soft.membership
+        values, (lower, upper), text = self._soft_shape(soft, known)
         return {
-            "weight": round(soft.weight, 3),
+            "values": encoding.shares(values, 2),
+            "missing": encoding.shares(soft.membership[-1:], 2)[0] if has_missing else 0,
+            "lower": lower,
+            "upper": upper,
             "signs": None,
-            "missing": payload.shares(soft.membership[-1:], 2)[0] if has_missing else 0,
-            **self._soft_shape(soft, membership),
+            "text": text,
+            "weight": round(soft.weight, 3),
         }
 
-    def count(self, rows: Bools) -> Payload:
+    def count(self, rows: Bools) -> Members:
         missing = int(np.count_nonzero(rows & self.feature.missing))
         return {"counts": self._bins.counts(rows).tolist(), "missing": missing}
 
@@ -70,40 +83,45 @@ class FeatureView(ABC):
         """The feature as levels, and the codes of those that one bar stands for."""
 
     @cached_property
-    def _summary(self) -> Payload:
-        missing = int(self.feature.missing.sum())
-        return {"name": str(self.feature.name), "missing": missing, **self._axis_payload()}
+    def _summary(self) -> payloads.Feature:
+        histogram, snap_grid = self._axis()
+        return {
+            "name": str(self.feature.name),
+            "histogram": histogram,
+            "snapGrid": snap_grid,
+            "missing": int(self.feature.missing.sum()),
+        }
 
-    def _axis_payload(self) -> Payload:
-        return {"histogram": payload.histogram(self._bins), "notches": None}
+    def _axis(self) -> tuple[Histogram, SnapGrid | None]:
+        return encoding.histogram(self._bins), None
 
     def _stops(self) -> list[float]:
         return []
 
-    def _bounds(self, condition: Condition) -> Payload:
-        return {"lower": None, "upper": None, "signs": None}
+    def _marks(self, condition: Condition) -> Marks:
+        return None, None
 
     @abstractmethod
-    def _soft_shape(self, soft: SoftCondition, membership: Floats) -> Payload:
-        """A soft gate's values, bounds and text."""
+    def _soft_shape(self, soft: SoftCondition, membership: Floats) -> tuple[Floats, Marks, str]:
+        """A soft membership's values, bounds and text."""
 
 
 class _LevelsView(FeatureView):
     feature: CategoricalFeature
 
     def __init__(self, split: DataSplit, feature: CategoricalFeature) -> None:
-        bins, self._bars = bin_levels(feature.codes, [*map(wording.exact, feature.levels)])
+        bins, self._bars = bin_levels(feature.codes, [*map(level_name, feature.levels)])
         self._sizes: Ints = np.bincount(feature.codes + 1, minlength=len(feature.levels) + 1)[1:]
         super().__init__(split, feature, bins)
 
     def levels_in(self, bar: int) -> tuple[CategoricalFeature, set[int]]:
         return self.feature, set(np.flatnonzero(self._bars == bar).tolist())
 
-    def _soft_shape(self, soft: SoftCondition, membership: Floats) -> Payload:
+    def _soft_shape(self, soft: SoftCondition, membership: Floats) -> tuple[Floats, Marks, str]:
         values = np.bincount(self._bars, membership * self._sizes) / self._bins.population.clip(1)
         names = [self._bins.labels[bar] for bar in np.flatnonzero(values >= 0.5)]
-        text = "any value" if len(names) == len(values) else wording.either(names)
-        return {"values": payload.shares(values, 2), "lower": None, "upper": None, "text": text}
+        text = "any value" if len(names) == len(values) else either(names, wording.LEVELS_LISTED)
+        return values, (None, None), text
 
 
 class IntervalView(FeatureView):
@@ -117,20 +135,8 @@ class IntervalView(FeatureView):
         assert isinstance(self.feature, OrdinalFeature)
         return self.feature.unordered, {bar}
 
-    def slots(self, condition: Condition | None) -> tuple[Floats, Ints]:
-        """Every place where a bound is or can be dragged, and how many of them each row is past.
-
-        Rows with no value get a slot of their own, at the end.
-        """
-        bounds = self._bounds(condition) if condition else {}
-        present = [mark["at"] for side in ("lower", "upper") if (mark := bounds.get(side))]
-        cuts = np.union1d(self.axis.notches.places(), present)
-        passed = np.searchsorted(cuts, self.axis.place(self.feature.values), side="right")
-        return cuts, np.where(self.feature.missing, len(cuts) + 1, passed)
-
-    def _axis_payload(self) -> Payload:
-        histogram = payload.histogram(self._bins, self.axis.kind, self.axis.unit)
-        return {"histogram": histogram, "notches": self.axis.notches._asdict()}
+    def _axis(self) -> tuple[Histogram, SnapGrid | None]:
+        return self.axis.histogram(), self.axis.snap_grid
 
     def _stops(self) -> list[float]:
         return [] if self._bins.kind == "levels" else self._centres.tolist()
@@ -140,30 +146,21 @@ class IntervalView(FeatureView):
         centres = self.axis.place(self._split.discretizer.centres(self._position))
         return np.clip(centres, self._bins.edges[0], self._bins.edges[-1])
 
-    def _bounds(self, condition: Condition) -> Payload:
-        lower, upper = self.feature.span(condition)
-        if isinstance(condition, Interval):
-            written, signs = (condition.lower, condition.upper), wording.signs(condition)
-        else:
-            written, signs = (None, None), None
-        return {
-            "lower": None if lower is None else self.axis.cut(lower, written[0]),
-            "upper": None if upper is None else self.axis.cut(upper, written[1]),
-            "signs": signs,
-        }
+    def _marks(self, condition: Condition) -> Marks:
+        written = [getattr(condition, side, None) for side in ("lower", "upper")]
+        lower, upper = (
+            None if cut is None else self.axis.crisp_mark(cut, bound)
+            for cut, bound in zip(self.feature.span(condition), written, strict=True)
+        )
+        return lower, upper
 
-    def _soft_shape(self, soft: SoftCondition, membership: Floats) -> Payload:
+    def _soft_shape(self, soft: SoftCondition, membership: Floats) -> tuple[Floats, Marks, str]:
         if self._bins.kind == "levels":
             levels = np.arange(len(self._bins.labels))
             membership = np.interp(levels, self._centres, membership)
         lower, upper = (
-            None if at is None else self.axis.near(at) for at in (soft.lower, soft.upper)
+            None if at is None else self.axis.soft_mark(at) for at in (soft.lower, soft.upper)
         )
         limits = [f"{word} {at['text']}" for word, at in (("from", lower), ("to", upper)) if at]
         text = " ".join(limits) if lower else " ".join(["up", *limits]) if upper else "any value"
-        return {
-            "values": payload.shares(membership, 2),
-            "lower": lower,
-            "upper": upper,
-            "text": text,
-        }
+        return membership, (lower, upper), text

@@ -4,8 +4,8 @@ from syflow_widgets.charts.palette import colour_of
 from syflow_widgets.search.trace import Frame
 from syflow_widgets.session.runner import Snapshot
 from syflow_widgets.session.watch import Activity
-from syflow_widgets.widgets.payload import Payload
-from syflow_widgets.widgets.stage import ROWS, Stage
+from syflow_widgets.widgets.context import ROWS, ViewContext
+from syflow_widgets.widgets.payloads import Condition, LiveFrame, Search
 
 WATCHABLE_SECONDS = 2.0
 SECONDS_TO_JUDGE = 0.25
@@ -20,15 +20,15 @@ class Live:
         starts_shown: For each rule that was shown live, the start last on screen.
     """
 
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, context: ViewContext) -> None:
         self.starts_shown: dict[str, int] = {}
-        self._stage = stage
+        self._context = context
         self._label: str | None = None
         self._began = 0.0
         self._first_step = self._last_step = 0
         self._annealed: list[int] = []
 
-    def payload(self, now: Snapshot, clock: float) -> Payload | None:
+    def payload(self, now: Snapshot, clock: float) -> Search | None:
         activity = now.activity
         if activity is None or activity.frame is None:
             self._label = None
@@ -50,7 +50,9 @@ class Live:
 
     def _is_projecting(self, activity: Activity, now: Snapshot) -> bool:
         """On a joint target, SyFlow first has to find out what to anneal on."""
-        projects = self._stage.table.target.kind == "joint" and now.state.options.method == "syflow"
+        projects = (
+            self._context.table.target.kind == "joint" and now.state.options.method == "syflow"
+        )
         return projects and activity.phase == "annealing" and activity.frame is None
 
     def _is_watchable(self, label: str, frame: Frame, clock: float) -> bool:
@@ -65,35 +67,35 @@ class Live:
         lasting = elapsed >= SECONDS_TO_JUDGE and elapsed * left > WATCHABLE_SECONDS * done > 0
         return lasting or label in self.starts_shown
 
-    def _live(self, activity: Activity, frame: Frame, now: Snapshot) -> Payload:
-        stage = self._stage
+    def _live(self, activity: Activity, frame: Frame, now: Snapshot) -> LiveFrame:
+        context = self._context
         weights = {soft.feature: soft.weight for soft in frame.conditions}
-        fixed = {stage.positions[each.feature]: each for each in activity.fixed.conditions}
+        fixed = {context.positions[each.feature]: each for each in activity.fixed.conditions}
         held = [j for j in fixed if j not in weights]
-        self._seat(weights, max(ROWS - len(held), 1))
-        lineup = stage.lineup([*held, *self._annealed], (), now.state.dropped)
+        self._give_rows(weights, max(ROWS - len(held), 1))
+        visible = context.visible_features([*held, *self._annealed], (), now.state.dropped)
         locked = next((e.locked for e in now.state.entries if e.label == activity.label), {})
-        conditions = {
+        conditions: dict[int, Condition] = {
             j: {
-                "gate": stage.feature(j).gate(each),
+                "membership": context.feature(j).membership(each),
                 "locked": locked.get(each.feature),
                 "without": None,
             }
             for j, each in fixed.items()
         }
-        rows = [stage.feature(j).row(conditions.get(j), None, j in weights) for j in lineup]
-        return {"rows": rows, "frame": stage.frame(frame, lineup)}
+        rows = [context.feature(j).row(conditions.get(j), None, j in weights) for j in visible]
+        return {"rows": rows, "frame": context.frame(frame, visible)}
 
-    def _seat(self, weights: dict[int, float], seats: int) -> None:
+    def _give_rows(self, weights: dict[int, float], most: int) -> None:
         """Give the heaviest features a row each, moving as few as possible."""
-        seated = [j for j in self._annealed if j in weights]
-        for feature in sorted(weights, key=weights.__getitem__, reverse=True)[:seats]:
-            if feature in seated:
+        shown = [j for j in self._annealed if j in weights]
+        for feature in sorted(weights, key=weights.__getitem__, reverse=True)[:most]:
+            if feature in shown:
                 continue
-            if len(seated) < seats:
-                seated.append(feature)
+            if len(shown) < most:
+                shown.append(feature)
                 continue
-            lightest = min(seated, key=weights.__getitem__)
+            lightest = min(shown, key=weights.__getitem__)
             if weights[feature] > CLEARLY_HEAVIER * weights[lightest]:
-                seated[seated.index(lightest)] = feature
-        self._annealed = seated
+                shown[shown.index(lightest)] = feature
+        self._annealed = shown

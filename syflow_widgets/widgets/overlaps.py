@@ -1,7 +1,9 @@
 """The rows that two rules share, and what their kind of overlap means."""
 
 from syflow_widgets.session.state import State
-from syflow_widgets.widgets.payload import Payload
+from syflow_widgets.stats.overlap import Kind
+from syflow_widgets.widgets.messages import Offer, OverlapDetail
+from syflow_widgets.widgets.payloads import Overlap
 from syflow_widgets.widgets.targets import TargetView
 
 FEW_ROWS = 20
@@ -18,22 +20,48 @@ _MEANINGS = {
 }
 
 
-def pairs(state: State) -> list[Payload]:
+def pairs(state: State) -> list[Overlap]:
     """Every pair that shares rows, the largest first."""
     ranked = sorted(state.overlaps, key=lambda pair: -pair[2].size)
     return [{"a": a, "b": b, "size": each.size, "kind": each.kind} for a, b, each in ranked]
 
 
-def detail(state: State, a: str, b: str, target: TargetView) -> Payload:
+def detail(state: State, a: str, b: str, target: TargetView) -> OverlapDetail:
     overlap = {pair[:2]: pair[2] for pair in state.overlaps}[a, b]
     first, second = (state.mask(state.entry(label).rule) for label in (a, b))
     meaning = _MEANINGS[overlap.kind].format(a=a, b=b)
     if overlap.fewest < FEW_ROWS:
         rows = "1 row" if overlap.fewest == 1 else f"{overlap.fewest} rows"
         meaning += f" One part has only {rows}, so this is a weak guide."
+    is_interaction = overlap.kind == "interaction"
+    both = state.label_of(state.entry(a).rule & state.entry(b).rule) if is_interaction else None
+    if both:
+        meaning += f" Rule {both} says it."
     return {
         "meaning": meaning,
+        "offer": None if both else _offer(state, a, b, overlap.kind),
         "shared": target.group(first & second),
         "onlyA": target.group(first & ~second),
         "onlyB": target.group(second & ~first),
     }
+
+
+def _offer(state: State, a: str, b: str, kind: Kind) -> Offer | None:
+    rules = {entry.label: entry.rule for entry in state.entries}
+    offer: Offer
+    if kind == "redundant":
+        offer = {"command": {"name": "remove", "label": b}, "text": f"Remove {b}", "saved": None}
+        after = [rule for label, rule in rules.items() if label != b]
+    elif kind == "interaction":
+        text = f"Add “{a} and {b}”"
+        offer = {
+            "command": {"name": "combine", "first": a, "second": b},
+            "text": text,
+            "saved": None,
+        }
+        after = [*rules.values(), rules[a] & rules[b]]
+    else:
+        return None
+    if state.options.method == "mdl":
+        offer["saved"] = state.bits - state.bits_of(after)
+    return offer

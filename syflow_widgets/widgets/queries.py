@@ -1,99 +1,73 @@
 """Answers what the page asks for only when it needs it. No query changes the session."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 from syflow_widgets.rules import Rule
-from syflow_widgets.session.code import pandas_code, session_cell
 from syflow_widgets.session.report import report_html
-from syflow_widgets.session.runner import Runner
-from syflow_widgets.session.saving import session_json
+from syflow_widgets.session.runner import Runner, message_of
 from syflow_widgets.session.state import State
-from syflow_widgets.widgets import editor, overlaps, payload, wording
+from syflow_widgets.widgets import editor, encoding, overlaps
+from syflow_widgets.widgets.context import ViewContext
+from syflow_widgets.widgets.crosstab import crosstab
 from syflow_widgets.widgets.features import IntervalView
-from syflow_widgets.widgets.payload import Payload
-from syflow_widgets.widgets.peek import peek
-from syflow_widgets.widgets.results import Results
-from syflow_widgets.widgets.stage import Stage
-from syflow_widgets.widgets.steps import steps
+from syflow_widgets.widgets.messages import (
+    Answer,
+    Check,
+    Crosstab,
+    OverlapDetail,
+    QueryMessage,
+    RowPreview,
+)
+from syflow_widgets.widgets.payloads import Packed, Profile, Replay
+from syflow_widgets.widgets.results import ResultsView
+from syflow_widgets.widgets.row_preview import row_preview
 
 
-class Queries:
-    def __init__(self, runner: Runner, stage: Stage, results: Results) -> None:
-        self._runner, self._stage, self._results = runner, stage, results
+class QueryHandler:
+    def __init__(self, runner: Runner, context: ViewContext, results: ResultsView) -> None:
+        self._runner, self._context, self._results = runner, context, results
 
-    def reply(self, query: Payload) -> Payload:
-        answerers: dict[str, Callable[..., Any]] = {
-            "crosstab": self._crosstab,
-            "annealing": self._annealing,
-            "flow": self._flow,
-            "draws": self._draws,
-            "overlap": self._overlap,
-            "rows": self._rows,
-            "history": self._history,
-            "check": self._check,
-            "export": self._export,
-        }
-        arguments = dict(query)
+    def answer(self, message: QueryMessage) -> Answer:
+        """Each name in `messages.Queries` is a method here."""
+        arguments, answer, problem = dict(message["query"]), None, None
         try:
-            return {"answer": answerers[arguments.pop("name")](**arguments), "problem": None}
+            answer = getattr(self, arguments.pop("name"))(**arguments)
         except Exception as error:  # Its rule may just have gone. The page waits for a reply.
-            return {"answer": None, "problem": wording.problem(error)}
+            problem = message_of(error)
+        return {"type": "answer", "id": message["id"], "answer": answer, "problem": problem}
 
     @property
     def _state(self) -> State:
         return self._runner.snapshot().state
 
-    def _crosstab(self, label: str, feature: str) -> Payload:
-        """Enough for the page to know the rule's target wherever a bound is dragged."""
-        state, view = self._state, self._stage.feature(self._stage.table.position(feature))
+    def crosstab(self, label: str, feature: str) -> Crosstab:
+        view = self._context.feature(self._context.table.position(feature))
         assert isinstance(view, IntervalView)
-        others = {each.feature: each for each in state.entry(label).rule.conditions}
-        condition = others.pop(view.feature.name, None)
-        rows = state.mask(Rule(others.values()))
-        cuts, slots = view.slots(condition)
-        count = len(cuts) + 2
-        return {
-            "cuts": cuts.tolist(),
-            "sizes": np.bincount(slots[rows], minlength=count).tolist(),
-            "profiles": self._stage.target.profiles(rows, slots, count).tolist(),
-            "members": view.count(rows),
-        }
+        return crosstab(self._state, label, view, self._context.target)
 
-    def _annealing(self, label: str) -> Payload | None:
+    def annealing(self, label: str) -> Replay | None:
         return self._results.annealing(self._state.entry(label))
 
-    def _flow(self, label: str) -> list[float]:
+    def flow(self, label: str) -> Profile:
         state = self._state
         fitted = state.evaluator.fitted(state.entry(label).rule)
-        return payload.shares(self._stage.target.spread(fitted))
+        return encoding.shares(self._context.target.spread(fitted))
 
-    def _draws(self, label: str | None, count: int) -> list[str]:
+    def draws(self, label: str | None, count: int) -> list[Packed]:
         """Images from the flow of a rule, or of all rows."""
         state = self._state
         rule = Rule() if label is None else state.entry(label).rule
         drawn = state.evaluator.draw(rule, count, np.random.default_rng(0))
-        return self._stage.target.pictures(drawn)
+        return self._context.target.pictures(drawn)
 
-    def _overlap(self, a: str, b: str) -> Payload:
-        return overlaps.detail(self._state, a, b, self._stage.target)
+    def overlap(self, a: str, b: str) -> OverlapDetail:
+        return overlaps.detail(self._state, a, b, self._context.target)
 
-    def _rows(self, label: str, start: int) -> Payload:
-        return peek(self._state, label, start, self._stage.target)
+    def rows(self, label: str, start: int) -> RowPreview:
+        return row_preview(self._state, label, start, self._context.target)
 
-    def _history(self) -> list[Payload]:
-        return steps(self._runner.snapshot().timeline, self._stage)
-
-    def _check(self, text: str, caret: int) -> Payload:
+    def check(self, text: str, caret: int) -> Check:
         return editor.check(text, caret, self._state)
 
-    def _export(self, form: str, label: str | None = None) -> str:
-        state = self._state
-        if label is not None:
-            rule, frame = state.entry(label).rule, state.table.frame
-            return rule.to_sql(frame) if form == "sql" else pandas_code(rule, frame)
-        if form == "code":
-            return session_cell(state, "df")
-        return report_html(state) if form == "report" else session_json(state)
+    def report(self) -> str:
+        return report_html(self._state)

@@ -1,81 +1,90 @@
 """A session's state as the page shows it."""
 
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
+from syflow_widgets.charts.formatting import percent
 from syflow_widgets.charts.palette import colour_of
 from syflow_widgets.quality import QUALITIES, QualityName
 from syflow_widgets.rules import Rule
+from syflow_widgets.search.options import Options
 from syflow_widgets.search.trace import Trace
 from syflow_widgets.session.runner import Snapshot
 from syflow_widgets.session.state import Entry, State
 from syflow_widgets.session.subgroup import Subgroup
 from syflow_widgets.session.timeline import Timeline
-from syflow_widgets.widgets import overlaps, steps, wording
-from syflow_widgets.widgets.contributions import contributions
-from syflow_widgets.widgets.lineups import Lineups
-from syflow_widgets.widgets.payload import Payload
+from syflow_widgets.widgets import overlaps, payloads, steps, wording
+from syflow_widgets.widgets.context import ViewContext
+from syflow_widgets.widgets.fallback import Fallback, Line
+from syflow_widgets.widgets.payloads import Condition, Frame, Group, Note, Replay, Results
 from syflow_widgets.widgets.replays import Replays
-from syflow_widgets.widgets.stage import Stage
-from syflow_widgets.widgets.still import Line, Still
+from syflow_widgets.widgets.visible_features import VisibleFeatures
 
 REMEMBERED_SEARCHES = 8
-_OPTIONS_SHOWN = ("method", "objective", "gamma", "direction", "min_size", "max_conditions")
 
 
-class Results:
+class _TargetSummary(NamedTuple):
+    own: Group
+    rest: Group
+    comparison: str
+
+
+class ResultsView:
     """Builds the `_results` trait. What takes a pass over the rows is remembered for each rule."""
 
-    def __init__(self, stage: Stage, replays: Replays) -> None:
-        self.lineups = Lineups(stage)
-        self._stage, self._replays = stage, replays
+    def __init__(self, context: ViewContext, replays: Replays) -> None:
+        self.visible_features = VisibleFeatures(context)
+        self._context, self._replays = context, replays
         self._target_of = cache(self._describe_target)
-        self._contributions_of = cache(contributions)
         self._frames_of = lru_cache(REMEMBERED_SEARCHES)(self._draw_frames)
         self._lines_of = lru_cache(1)(self._lines)
 
-    def payload(self, timeline: Timeline) -> Payload:
-        stage, state = self._stage, timeline.present
+    def payload(self, timeline: Timeline) -> Results:
+        context, state = self._context, timeline.present
         subgroups = state.subgroups
-        covered = np.zeros(stage.table.n_rows, dtype=bool)
+        covered = np.zeros(context.table.n_rows, dtype=bool)
         for subgroup in subgroups:
             covered |= state.mask(subgroup.rule)
         verdicts = [each.supported for each in subgroups if each.origin == "search"]
         devices = [entry.trace.device.upper() for entry in state.entries if entry.trace]
-        preview = [] if subgroups else stage.lineup([], (), state.dropped)
+        preview = [] if subgroups else context.visible_features([], (), state.dropped)
         return {
+            "revision": 0,
             "step": timeline.position,
             "rules": [self._rule(subgroup, state) for subgroup in subgroups],
             "overlaps": overlaps.pairs(state),
             "uncovered": int(np.count_nonzero(~covered)),
             "nothingHeldUp": False in verdicts and not any(each.supported for each in subgroups),
             "bits": steps.bits(timeline, timeline.position),
-            "options": {name: getattr(state.options, name) for name in _OPTIONS_SHOWN},
+            "options": _options(state.options),
             "objectives": [
                 {"name": name, "text": quality.choice}
                 for name, quality in QUALITIES.items()
-                if not quality.refusal(stage.table.target)
+                if not quality.refusal(context.table.target)
             ],
-            "hasDirection": stage.table.target.is_ordered,
+            "hasDirection": context.table.target.is_ordered,
             "device": devices[-1] if devices else None,
             "dropped": [str(name) for name in state.dropped],
             "notes": _notes(state),
-            "preview": [stage.feature(j).row(None, None, annealed=False) for j in preview],
+            "shortfall": state.shortfall,
+            "preview": [context.feature(j).row(None, None, annealed=False) for j in preview],
         }
 
-    def still(self, now: Snapshot) -> Still:
-        table, lines = self._stage.table, self._lines_of(now.state)
+    def fallback(self, now: Snapshot) -> Fallback:
+        table, lines = self._context.table, self._lines_of(now.state)
         remark = "" if lines else "No rules."
         if now.activity or (now.busy and not lines):
             remark = "Still searching. To print all rules, show this after session.wait()."
-        return Still(f"Subgroups of {table.target.name} in {table.n_rows:,} rows", lines, remark)
+        title = f"Subgroups of {table.target.name} in {table.n_rows:,} rows"
+        return Fallback(self._context.id, title, lines, remark)
 
-    def annealing(self, entry: Entry) -> Payload | None:
+    def annealing(self, entry: Entry) -> Replay | None:
         """A search's kept frames, drawn on the rows that its rule shows."""
         if entry.trace is None:
             return None
-        frames = self._frames_of(entry.trace, self.lineups.shown(entry.label))
+        frames = self._frames_of(entry.trace, self.visible_features.shown(entry.label))
         return self._replay(entry.trace, frames)
 
     def _lines(self, state: State) -> list[Line]:
@@ -83,64 +92,60 @@ class Results:
             Line(
                 label=each.label,
                 rule=str(each.rule),
-                rows=f"{each.size:,} rows ({wording.percent(each.size / state.table.n_rows)})",
-                target=self._target(each, state)["comparison"],
+                rows=f"{each.size:,} rows ({percent(each.size / state.table.n_rows)})",
+                target=self._target(each, state).comparison,
                 evidence=wording.evidence(each, state.options.holdout)["text"],
             )
             for each in state.subgroups
         ]
 
-    def _rule(self, subgroup: Subgroup, state: State) -> Payload:
-        stage, rule, mask = self._stage, subgroup.rule, state.mask(subgroup.rule)
-        entry = state.entry(subgroup.label)
-        lineup, annealed = self.lineups.update(entry, state), entry.trace is not None
-        outer = state.entry(subgroup.parent).rule if subgroup.parent else Rule()
-        conditions = self._conditions(entry, outer, state)
+    def _rule(self, subgroup: Subgroup, state: State) -> payloads.Rule:
+        context, rule, mask = self._context, subgroup.rule, state.mask(subgroup.rule)
+        entry, outer = state.entry(subgroup.label), state.outer_rule(subgroup.label)
+        visible, trace = self.visible_features.update(entry, state), entry.trace
+        conditions, target = self._conditions(subgroup), self._target(subgroup, state)
+        start_shown = self._replays.of(trace).start_shown if trace else None
         return {
             "label": subgroup.label,
             "colour": colour_of(subgroup.label),
             "parent": subgroup.parent,
             "liked": subgroup.liked,
-            "phrases": [stage.phrase(c) for c in rule.conditions if c not in outer.conditions],
+            "phrases": [context.phrase(c) for c in rule.conditions if c not in outer.conditions],
             "code": str(rule),
+            "own": target.own,
+            "rest": target.rest,
+            "comparison": target.comparison,
             "evidence": wording.evidence(subgroup, state.options.holdout),
             "kl": subgroup.kl,
             "score": subgroup.score,
             "effectName": QUALITIES[entry.objective].effect_name,
             "pValue": subgroup.p_value,
-            "rows": [stage.feature(j).row(conditions.get(j), mask, annealed) for j in lineup],
-            **self._search(entry),
-            **self._target(subgroup, state),
+            "rows": [context.feature(j).row(conditions.get(j), mask, bool(trace)) for j in visible],
+            "provenance": wording.provenance(trace, start_shown) if trace else "",
+            "objectives": [round(frame.objective, 4) for frame in trace.frames] if trace else [],
+            "replay": self._unwatched_replay(entry),
         }
 
-    def _conditions(self, entry: Entry, outer: Rule, state: State) -> dict[int, Payload]:
-        stage = self._stage
-        without = self._contributions_of(
-            entry.rule, outer, entry.objective, state.options.gamma, state.evaluator
-        )
+    def _conditions(self, subgroup: Subgroup) -> dict[int, Condition]:
+        context, without = self._context, subgroup.contributions()
+        losses = (subgroup.score - without["score_without"]) / (subgroup.score or 1)
+        figures = zip(subgroup.rule.conditions, without["size_without"], losses, strict=True)
         return {
-            stage.positions[condition.feature]: {
-                "gate": stage.feature(stage.positions[condition.feature]).gate(condition),
-                "locked": entry.locked.get(condition.feature),
-                "without": without.get(condition),
+            context.positions[each.feature]: {
+                "membership": context.feature(context.positions[each.feature]).membership(each),
+                "locked": subgroup.locked.get(each.feature),
+                "without": {"size": size, "loss": loss},
             }
-            for condition in entry.rule.conditions
+            for each, size, loss in figures
         }
 
-    def _search(self, entry: Entry) -> Payload:
-        trace = entry.trace
-        if trace is None:
-            return {"provenance": "", "objectives": [], "replay": None}
-        start_shown, replay = self._replays.of(trace).start_shown, None
-        if self._replays.is_unwatched(trace):
-            replay = self.annealing(entry) if start_shown is None else self._replay(trace, [])
-        return {
-            "provenance": wording.provenance(trace, start_shown),
-            "objectives": [round(frame.objective, 4) for frame in trace.frames],
-            "replay": replay,
-        }
+    def _unwatched_replay(self, entry: Entry) -> Replay | None:
+        if entry.trace is None or not self._replays.is_unwatched(entry.trace):
+            return None
+        was_live = self._replays.of(entry.trace).start_shown is not None
+        return self._replay(entry.trace, []) if was_live else self.annealing(entry)
 
-    def _replay(self, trace: Trace, frames: list[Payload]) -> Payload:
+    def _replay(self, trace: Trace, frames: list[Frame]) -> Replay:
         replay = self._replays.of(trace)
         return {
             "id": replay.id,
@@ -148,28 +153,36 @@ class Results:
             "held": [str(name) for name in replay.held],
         }
 
-    def _draw_frames(self, trace: Trace, lineup: tuple[int, ...]) -> list[Payload]:
-        return [self._stage.frame(frame, lineup) for frame in trace.frames]
+    def _draw_frames(self, trace: Trace, visible: tuple[int, ...]) -> list[Frame]:
+        return [self._context.frame(frame, visible) for frame in trace.frames]
 
-    def _target(self, subgroup: Subgroup, state: State) -> Payload:
+    def _target(self, subgroup: Subgroup, state: State) -> _TargetSummary:
         others = f"the rest of {subgroup.parent}" if subgroup.parent else "the rest"
         outer, objective = state.outer_rule(subgroup.label), state.entry(subgroup.label).objective
         return self._target_of(subgroup.rule, outer, others, objective)
 
     def _describe_target(
         self, rule: Rule, outer: Rule, others_name: str, objective: QualityName
-    ) -> Payload:
-        target, table = self._stage.target, self._stage.table
+    ) -> _TargetSummary:
+        target, table = self._context.target, self._context.table
         mask, among = table.mask(rule), table.mask(outer)
-        return {
-            "own": target.group(mask),
-            "rest": target.group(among & ~mask),
-            "comparison": target.comparison(mask, among, others_name, QUALITIES[objective]),
-        }
+        comparison = target.comparison(mask, among, others_name, QUALITIES[objective])
+        return _TargetSummary(target.group(mask), target.group(among & ~mask), comparison)
 
 
-def _notes(state: State) -> list[Payload]:
+def _options(options: Options) -> payloads.Options:
+    return {
+        "method": options.method,
+        "objective": options.objective,
+        "gamma": options.gamma,
+        "direction": options.direction,
+        "min_size": options.min_size,
+        "max_conditions": options.max_conditions,
+    }
+
+
+def _notes(state: State) -> list[Note]:
     """The notes that offer a Drop come first, then the newest, which answer the last click."""
-    giveaways = {note: str(name) for name, note in state.table.giveaways.items()}
-    notes = sorted(state.notes, key=lambda note: (note not in giveaways, note in state.table.notes))
-    return [{"text": note, "drop": giveaways.get(note)} for note in notes]
+    leaks = {note: str(name) for name, note in state.table.leaks.items()}
+    notes = sorted(state.notes, key=lambda note: (note not in leaks, note in state.table.notes))
+    return [{"text": note, "drop": leaks.get(note)} for note in notes]

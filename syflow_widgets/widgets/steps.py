@@ -3,31 +3,38 @@
 from syflow_widgets.charts.palette import colour_of
 from syflow_widgets.session.state import Entry, State
 from syflow_widgets.session.timeline import Timeline
-from syflow_widgets.widgets.payload import Payload
-from syflow_widgets.widgets.stage import Stage
+from syflow_widgets.widgets.context import ViewContext
+from syflow_widgets.widgets.payloads import Bits, Change, Step
+from syflow_widgets.widgets.wording import with_option_names
 
 
-def steps(timeline: Timeline, stage: Stage) -> list[Payload]:
-    listed = []
+def steps(timeline: Timeline, context: ViewContext) -> list[Step]:
+    listed: list[Step] = []
     for position, state in enumerate(timeline.states):
-        before = timeline.states[position - 1].entries if position else ()
-        touched = [entry for entry in state.entries if entry not in before]
-        changes = [_change(entry, before, state, stage) for entry in touched]
-        listed.append({"title": state.step, "changes": changes, "bits": bits(timeline, position)})
+        before = timeline.before(position)
+        old = before.entries if before else ()
+        sets_options = before is not None and before.options != state.options
+        listed.append(
+            {
+                "title": with_option_names(state.step) if sets_options else state.step,
+                "changes": [_change(e, old, state, context) for e in state.entries if e not in old],
+                "bits": bits(timeline, position),
+                "setAside": position not in timeline.branch,
+            }
+        )
     return listed
 
 
-def bits(timeline: Timeline, position: int) -> Payload | None:
-    """A rule set's code length at this step, and how much of it the step saved."""
-    state, before = timeline.states[position], timeline.states[max(position - 1, 0)]
+def bits(timeline: Timeline, position: int) -> Bits | None:
+    state = timeline.states[position]
     if state.options.method != "mdl":
         return None
-    return {"total": state.bits, "saved": before.bits - state.bits}
+    return {"total": state.bits, "saved": (timeline.before(position) or state).bits - state.bits}
 
 
-def _change(entry: Entry, before: tuple[Entry, ...], state: State, stage: Stage) -> Payload:
+def _change(entry: Entry, before: tuple[Entry, ...], state: State, context: ViewContext) -> Change:
     old = next((each.rule.conditions for each in before if each.label == entry.label), ())
-    new = [stage.phrase(each) for each in entry.rule.conditions if each not in old]
+    new = [context.phrase(each) for each in entry.rule.conditions if each not in old]
     gone = [f"without {each.feature}" for each in old if each.feature not in entry.rule.features]
     subgroup = next(each for each in state.subgroups if each.label == entry.label)
     return {

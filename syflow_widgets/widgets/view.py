@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import anywidget
 import traitlets
 
 from syflow_widgets.session.runner import observing
 from syflow_widgets.session.session import Session
+from syflow_widgets.widgets.payloads import Part
 from syflow_widgets.widgets.publisher import Publisher
 
 STATIC = Path(__file__).parent / "static"
-
-Part = Literal["toolbar", "rules", "density", "conditions", "overlaps", "rows", "notes"]
 
 
 class _NoSuchRuleError(traitlets.TraitError, ValueError):
@@ -28,14 +27,17 @@ class View(anywidget.AnyWidget):
     _css = (STATIC / "explorer.css").read_text(encoding="utf-8")
 
     selected = traitlets.Unicode(None, allow_none=True).tag(sync=True)
+    _id = traitlets.Unicode().tag(sync=True)
     _parts = traitlets.List(traitlets.Unicode()).tag(sync=True)
     _table = traitlets.Dict().tag(sync=True)
     _results = traitlets.Dict().tag(sync=True)
     _status = traitlets.Dict().tag(sync=True)
+    _exports = traitlets.Dict(default_value=None, allow_none=True).tag(sync=True)
 
     def __init__(self, session: Session, publisher: Publisher, parts: Sequence[Part]) -> None:
         self._session, self._publisher = session, publisher
         super().__init__(_parts=list(parts))
+        self._id = self.model_id
         publisher.attach(self)
         self.on_msg(lambda view, message, _buffers: publisher.receive(view, message))
 
@@ -64,14 +66,14 @@ class View(anywidget.AnyWidget):
 
     @traitlets.observe("selected")
     def _share_selection(self, change: traitlets.Bunch) -> None:
-        self._publisher.select(change.new)
+        self._publisher.selection.select(change.new)
 
     def __repr__(self) -> str:
-        return self._publisher.still().text
+        return self._publisher.fallback().text
 
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
         self._publisher.publish()  # So that the first paint is not a throttled update behind.
         bundle = super()._repr_mimebundle_(**kwargs)
         if bundle is not None:
-            bundle[0].update(self._publisher.still().bundle)
+            bundle[0].update(self._publisher.fallback().bundle)
         return bundle

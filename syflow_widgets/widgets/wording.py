@@ -1,50 +1,43 @@
-"""Conditions, numbers and evidence in plain words."""
+"""Conditions, options and evidence in plain words."""
 
-import math
+import re
 from collections.abc import Hashable, Sequence
 
-import pandas as pd
-
+from syflow_widgets.charts.formatting import either, exact, level_name, percent
 from syflow_widgets.quality import QUALITIES
 from syflow_widgets.rules import Condition, Interval, Levels, Missing
 from syflow_widgets.search.trace import Trace
 from syflow_widgets.session.subgroup import Subgroup
 from syflow_widgets.session.verdicts import verdict_on
 from syflow_widgets.table import Feature
-from syflow_widgets.widgets.payload import Payload
+from syflow_widgets.widgets.payloads import Evidence
 
 LEVELS_LISTED = 4
+OPTION_NAMES = {
+    "objective": "Subgroups differ in",
+    "direction": "Look for targets that are",
+    "gamma": "Size of subgroups",
+    "min_size": "Smallest subgroup",
+    "max_conditions": "Longest rule",
+}
+_OPTION = "|".join(OPTION_NAMES)
+_THOUSANDS = re.compile(r"[-+]?\d{1,3}(,\d{3})+(\.\d*)?")
 
 
-def exact(value: object) -> str:
-    """A bound or a level with nothing rounded away."""
-    if isinstance(value, pd.Timestamp):
-        return f"{value:%Y-%m-%d}" if value == value.normalize() else str(value)
-    if isinstance(value, pd.Timedelta):
-        return str(value).removesuffix(" 00:00:00").removeprefix("0 days ")
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        # Years read badly with a thousands separator.
-        return (f"{value:,}" if abs(value) >= 10_000 else str(value)).removesuffix(".0")
-    return str(value)
+def read_number(text: str) -> int | float | None:
+    """A number as the page prints it, or as Python does."""
+    text = text.strip().replace("−", "-")
+    plain = text.replace(",", "") if _THOUSANDS.fullmatch(text) else text
+    try:
+        return int(plain) if plain.lstrip("+-").isdecimal() else float(plain)
+    except ValueError:
+        return None
 
 
-def rounded(value: float, spread: float) -> str:
-    """A number with enough decimals to place it among values that span `spread`."""
-    decimals = max(2 - math.floor(math.log10(spread)), 0) if 0 < spread < math.inf else 0
-    near = round(float(value), decimals) + 0.0
-    return f"{near:,.0f}" if spread >= 1000 else exact(near)
-
-
-def percent(share: float) -> str:
-    if 0 < share < 0.005:
-        return "<1%"
-    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
-
-
-def either(names: Sequence[str], most: int = LEVELS_LISTED) -> str:
-    if len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
-    return " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+def with_option_names(text: str) -> str:
+    """A message about options, with the names that they have on the page."""
+    text = re.sub(rf"\b({_OPTION})=(\S+)", r"\1 (\2)", text)
+    return re.sub(rf"\b({_OPTION})\b", lambda name: f"“{OPTION_NAMES[name[0]]}”", text)
 
 
 def phrase(condition: Condition, feature: Feature) -> str:
@@ -75,13 +68,13 @@ def _limits(interval: Interval) -> list[str]:
 
 
 def _choice(condition: Levels, feature: Feature, most: int) -> str:
-    names = [exact(level) for level in condition.levels]
+    names = [level_name(level) for level in condition.levels]
     if condition.negated:
         return f"is not {either(names, most)}"
     if len(names) == 1:
         return f"= {names[0]}"
     levels: Sequence[Hashable] = getattr(feature, "levels", ())
-    others = [name for name in map(exact, levels) if name not in names]
+    others = [name for name in map(level_name, levels) if name not in names]
     if 0 < 2 * len(others) < len(names):
         return f"is not {either(others, most)}"
     return f"is {either(names, most)}"
@@ -91,12 +84,7 @@ def _or_missing(condition: Interval | Levels) -> str:
     return " (or missing)" if condition.or_missing else ""
 
 
-def problem(error: Exception) -> str:
-    # str() of a KeyError would put its message in quotes.
-    return str(error.args[0] if isinstance(error, KeyError) and error.args else error)
-
-
-def evidence(subgroup: Subgroup, holdout: float) -> Payload:
+def evidence(subgroup: Subgroup, holdout: float) -> Evidence:
     kind, text = verdict_on(subgroup, holdout, author="you")
     held_out = f"the {percent(holdout)} of rows that the search never saw"
     others = f"the rest of {subgroup.parent}" if subgroup.parent else "the other rows"

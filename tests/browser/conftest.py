@@ -25,7 +25,7 @@ def lab():
 
 @pytest.fixture(scope="package")
 def shared_notebook(lab):
-    with lab.notebook() as notebook:
+    with lab.notebook(height=1200) as notebook:
         notebook.execute(SETUP)
         yield notebook
 
@@ -45,6 +45,7 @@ def notebook(shared_notebook, lab):
     page.remove_listener("pageerror", note)
     shared_notebook.execute("explorer.session.close()")
     shared_notebook.clear()
+    page.evaluate("sessionStorage.clear()")  # Or the next test is offered these rules.
     own = (lab.url, lab.url.replace("http", "ws"), f"blob:{lab.url}", "data:")
     assert shared_notebook.requests
     assert [url for url in shared_notebook.requests if not url.startswith(own)] == []

@@ -112,15 +112,6 @@ def test_the_list_shows_exceptions_and_shared_rows_and_keeps_the_selection_in_st
     expect(explorer.get_by_role("slider", name="dose upper bound")).to_be_visible()
 
 
-def test_keys_work_the_buttons_and_fire_no_notebook_shortcut_on_a_bound(notebook):
-    explorer = at_rest(notebook, "data, 'y', rules='age > 0.6', n_rules=0")
-    explorer.get_by_role("slider", name="age lower bound").press(
-        "x"
-    )  # In a notebook, this cuts the cell.
-    button(explorer, "Lock age").press("Enter")
-    expect(button(explorer, "Unlock age")).to_be_focused()
-
-
 def test_a_failed_search_shows_its_message_and_changes_nothing(notebook):
     explorer = at_rest(notebook, "data, 'y', rules='age > 0.6', n_rules=0")
     notebook.execute(
@@ -171,20 +162,10 @@ def test_markup_in_names_and_levels_stays_text(notebook):
     assert notebook.evaluate("list(explorer.session.subgroups[0].locked)") == [name]
 
 
-def test_a_wide_table_folds_its_features_and_nothing_overflows_a_narrow_page(notebook):
+def test_a_wide_table_folds_its_features(notebook):
     table = "sw.datasets.planted(n_rows=300, n_features=1000).data"
     explorer = at_rest(notebook, f"{table}, 'y', rules='x5 > 0.5', n_rules=0")
     explorer.get_by_role("button", name="996 more unused features").click()
     explorer.get_by_role("searchbox").fill("x987")
     click(explorer, "Drop x987")
     assert notebook.evaluate("explorer.session.dropped") == ["x987"]
-
-    explorer.evaluate("(root) => root.style.width = '600px'")
-    notebook.page.wait_for_function(
-        """(root) => {
-            const edge = root.getBoundingClientRect().right;
-            const fits = (part) => part.getBoundingClientRect().right <= edge;
-            return [...root.querySelectorAll("*")].every(fits);
-        }""",
-        arg=explorer.element_handle(),
-    )

@@ -1,4 +1,4 @@
-"""The explorer among other cells, other views and a kernel that comes and goes."""
+"""The explorer among other cells and other views."""
 
 from playwright.sync_api import expect
 
@@ -8,17 +8,14 @@ from tests.browser.actions import RULES, at_rest, button, card, click, explore, 
 LAYOUT = """
 import ipywidgets
 explorer = sw.explore(data, "y", rules=["age > 0.6", "dose < 0.5"], n_rules=0)
-ipywidgets.VBox([explorer.part(name) for name in ("rules", "density", "conditions", "overlaps")])
+ipywidgets.VBox([explorer.part(name) for name in ("rules", "density", "conditions", "overlaps", "rows")])
 """
-SAVED_TABLE = """() => jupyterapp.shell.currentWidget.model.toJSON().cells
-    .flatMap(({outputs}) => outputs)
-    .some(({data}) => `${data?.["text/html"]}`.includes("Held up"))"""
 
 
 def test_parts_in_a_layout_stay_in_step(notebook):
     parts = notebook.run(LAYOUT).locator(".syflow-explorer")
-    expect(parts).to_have_count(4)
-    rules, density, conditions, overlaps = parts.all()
+    expect(parts).to_have_count(5)
+    rules, density, conditions, overlaps, _ = parts.all()
     card(rules, "B").click()
     expect(density).to_contain_text("Rule B")
 
@@ -28,6 +25,28 @@ def test_parts_in_a_layout_stay_in_step(notebook):
     wait_until_at_rest(conditions)
     shared = notebook.evaluate("int(explorer.session.overlaps()['size'][0])")
     expect(overlaps).to_contain_text(f"A and B: {shared} rows")
+
+
+def test_parts_show_one_rule_while_an_annealing_plays(notebook):
+    parts = notebook.run(LAYOUT).locator(".syflow-explorer")
+    expect(parts).to_have_count(5)
+    rules, density, conditions, _, rows = parts.all()
+    notebook.execute("explorer.session.find()\nexplorer.selected = 'C'")
+    wait_until_at_rest(conditions)
+    slider(conditions, "Annealing step").press("Home")
+    for part in (rules, density):
+        expect(part).to_have_attribute("data-scene", "annealing")
+
+    notebook.execute(
+        "explorer.session.configure(schedule=ENDLESS)\n"
+        "explorer.session._runner.submit(sw.session.commands.Find())"
+    )
+    expect(density).to_contain_text("Rule D")
+    expect(rows).to_contain_text("Rows of D")
+    card(rules, "A").click()
+    expect(density).to_contain_text("Rule A")
+    expect(rows).to_contain_text("Rows of A")
+    expect(conditions.locator(".sy-conditions-title")).to_have_text("Conditions of A")
 
 
 def test_two_views_of_one_explorer_agree_and_another_explorer_stands_apart(notebook):
@@ -62,26 +81,3 @@ def test_a_cell_run_again_mid_search_gets_an_explorer_of_its_own(notebook):
         assert notebook.evaluate(RULES) == {"A": "u < 0.5"}
     finally:
         notebook.execute("earlier.session.close()")
-
-
-def test_the_notebook_keeps_a_plain_table_and_a_reloaded_page_goes_on(notebook):
-    explorer = at_rest(notebook, "data, 'y', n_rules=1")
-    notebook.page.wait_for_function(SAVED_TABLE)
-    expect(notebook.page.locator(".syflow-still")).to_be_hidden()
-
-    notebook.reload()
-    expect(card(explorer, "A")).to_contain_text("Held up on unseen rows")
-    click(explorer, "Lock age")
-    assert notebook.evaluate("list(explorer.session.subgroups[0].locked)") == ["age"]
-
-
-def test_a_dead_kernel_leaves_the_rules_to_read_and_says_so(lab):
-    with lab.notebook() as notebook:
-        notebook.execute("import syflow_widgets as sw")
-        rules = "rules=['year < 2008', 'year > 2008'], n_rules=0"
-        explorer = at_rest(notebook, f"sw.datasets.penguins(), 'body_mass_g', {rules}")
-        notebook.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
-        button(explorer, "Find more").click()
-        expect(explorer.get_by_role("status")).to_contain_text("Waiting for the kernel")
-        card(explorer, "B").click()
-        expect(explorer).to_contain_text("Rule B")

@@ -123,7 +123,8 @@ def test_options_are_steps_and_the_history_goes_back_to_any(notebook):
     explorer, options = written(notebook, "age > 0.6"), "explorer.session._settled().options"
     click(explorer, "Options")
     explorer.get_by_label("Look for targets that are").select_option("low")
-    explorer.get_by_label("Size of subgroups").fill("0.75")
+    for _ in range(5):
+        explorer.get_by_label("Size of subgroups").press("ArrowRight")
     explorer.get_by_label("Smallest subgroup").fill("50")
     click(explorer, "History")
     steps = explorer.locator(".sy-step")

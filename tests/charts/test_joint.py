@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from syflow_widgets.charts.bins import bin_target
-from syflow_widgets.charts.joint import contours, telling_columns
+from syflow_widgets.charts.joint import contours, divergent_columns
 from syflow_widgets.table import read_table
 
 ROWS = 20_000
@@ -21,7 +21,7 @@ def data():
 
 def test_the_pair_that_differs_comes_first(data):
     target = read_table(data, ["t0", "t1", "t2", "t3"]).target
-    assert telling_columns(target, [data.x.to_numpy() < 0.3])[:2] == [1, 3]
+    assert divergent_columns(target, [data.x.to_numpy() < 0.3])[:2] == [1, 3]
 
 
 def test_contours_of_a_standard_normal_are_its_circles(data):

@@ -83,28 +83,28 @@ def test_a_feature_that_nearly_determines_the_target_is_kept_with_a_note(rows, t
     frame["related"] = frame["y"] + frame["noise"]
     frame["grade"] = np.where(frame["y"] > 0, "pass", "fail")
     table = read_table(frame, target, features=["leak", "related", "noise"])
-    assert list(table.giveaways) == ["leak"]
-    assert table.giveaways["leak"] in table.notes
+    assert list(table.leaks) == ["leak"]
+    assert table.leaks["leak"] in table.notes
     assert "leak" in names_of(table)
 
 
 @pytest.mark.parametrize("as_text", [False, True])
-def test_a_measurement_that_separates_classes_well_is_no_giveaway(as_text):
+def test_a_measurement_that_separates_classes_well_is_no_leak(as_text):
     frame = frame_with(rows=1000, kind=[0, 1])
     frame["length"] = 3.6 * frame["kind"] + frame["noise"]
     frame["kind"] = frame["kind"].map({0: "a", 1: "b"}) if as_text else frame["kind"]
     assert read_table(frame, "kind").notes == ()
 
 
-def test_the_number_that_classes_were_cut_from_is_a_giveaway():
+def test_the_number_that_classes_were_cut_from_is_a_leak():
     frame = frame_with(rows=600)
-    assert list(read_table(frame, pd.qcut(frame["y"], 10).rename("decile")).giveaways) == ["y"]
+    assert list(read_table(frame, pd.qcut(frame["y"], 10).rename("decile")).leaks) == ["y"]
 
 
-def test_a_giveaway_with_many_levels_is_not_called_a_leak():
+def test_a_feature_with_many_levels_is_not_called_a_leak():
     frame = frame_with(rows=1000, country=[f"c{i}x" for i in range(50)])
     frame["y"] = np.arange(1000) % 50 + frame["noise"]
-    assert read_table(frame, "y").giveaways["country"].startswith("With its 50 levels")
+    assert read_table(frame, "y").leaks["country"].startswith("With its 50 levels")
 
 
 def test_a_name_is_found_by_its_value_as_in_pandas():

@@ -65,9 +65,22 @@ def click():
         explorer._handle_custom_msg({"type": "command", "id": "click", "command": command}, [])
         explorer.session.wait()
         explorer._publisher.publish()
-        return explorer._status["error"]
+        return explorer._status["settled"][-1]["problem"]
 
     return click
+
+
+@pytest.fixture
+def exports():
+    """What the page holds for Export and History."""
+
+    def exports(explorer):
+        explorer.session.wait()
+        explorer._publisher.publish()
+        explorer._publisher.publish_exports()
+        return json.loads(json.dumps(explorer._exports, allow_nan=False))
+
+    return exports
 
 
 @pytest.fixture

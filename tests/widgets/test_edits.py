@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from syflow_widgets.widgets.axes import Notches
-
 MARCH = pd.Timestamp("2024-03-01").value / 1e6
+TOKYO = "00:00:00+09:00"
+SPRING = f'"2024-03-01 {TOKYO}" <= seen <'
 
 
 def move(feature, side, to):
@@ -35,6 +35,17 @@ def missing(feature):
         ("grade == 'high'", move("grade", "lower", 1), 'grade in ["mid", "high"]'),
         ("seen.notna()", move("seen", "lower", MARCH), 'seen >= "2024-03-01 00:00:00+09:00"'),
         ("seen.notna()", move("seen", "upper", "2024-05-02"), 'seen < "2024-05-02 00:00:00+09:00"'),
+        ("seen < '2024-05-02'", move("seen", "lower", MARCH), f'{SPRING} "2024-05-02 {TOKYO}"'),
+        (
+            "seen >= '2024-03-01'",
+            move("seen", "upper", "2024-06-01"),
+            f'{SPRING} "2024-06-01 {TOKYO}"',
+        ),
+        (
+            "stay >= '1 days'",
+            move("stay", "upper", "36 hours"),
+            '"1 days" <= stay < "1 days 12:00:00"',
+        ),
         ("stay.notna()", move("stay", "upper", 2.5), 'stay < "2 days 12:00:00"'),
         ("stay.notna()", move("stay", "upper", "3"), 'stay < "3 days"'),
         ("age > 30", toggle("city", 1), 'age > 30 and city == "Ely"'),
@@ -82,20 +93,30 @@ def test_the_bar_of_rare_levels_toggles_them_all(data, explore, click):
     assert len(explorer.session.subgroups[0].rule.conditions[1].levels) == 2
 
 
-@pytest.mark.parametrize("feature", ["age", "dose", "grade", "seen", "stay", "7"])
+@pytest.mark.parametrize("feature", ["age", "dose", "grade", "seen", "stay", "7", "f32", "hour"])
 def test_a_preview_is_what_letting_go_gives(data, explore, results, click, ask, feature):
+    hours = pd.date_range("2024-03-01", periods=len(data), freq="h", tz="America/New_York")
+    data = data.assign(f32=data.dose.round(1).astype("float32"), hour=hours)
     explorer = explore(data, "city.notna()")
     explorer._handle_custom_msg({"type": "reveal", "label": "A", "feature": feature}, [])
     rows = {row["feature"]["name"]: row for row in results(explorer)["rules"][0]["rows"]}
-    notches = Notches(**rows[feature]["feature"]["notches"])
+    grid = rows[feature]["feature"]["snapGrid"]
     crosstab = ask(explorer, name="crosstab", label="A", feature=feature)
 
-    for at in notches.places()[::7]:
-        assert click(explorer, label="A", **move(feature, "lower", at + notches.offset)) is None
-        inside = slice(crosstab["cuts"].index(at) + 1, -1)
+    for point, first_bin in list(enumerate(crosstab["gridBins"], grid["first"]))[:-2:3]:
+        value = float(f"{point * grid['step']:.15g}")
+        assert click(explorer, label="A", **move(feature, "lower", value)) is None
         own = results(explorer)["rules"][0]["own"]
-        assert own["size"] == sum(crosstab["sizes"][inside])
-        assert own["profile"] == np.sum(crosstab["profiles"][inside], axis=0).tolist()
+        assert own["size"] == sum(crosstab["sizes"][first_bin:-1])
+        assert own["profile"] == np.sum(crosstab["profiles"][first_bin:-1], axis=0).tolist()
+
+
+@pytest.mark.parametrize("rule", ["0.2 < f32 <= 0.7", "0.2 <= f32 < 0.7", "seen > '2024-03-01'"])
+def test_a_preview_keeps_the_bound_that_is_not_moved(data, explore, ask, rule):
+    explorer = explore(data.assign(f32=data.dose.round(1).astype("float32")), rule)
+    (subgroup,) = explorer.session.subgroups
+    crosstab = ask(explorer, name="crosstab", label="A", feature=subgroup.rule.features[0])
+    assert sum(crosstab["sizes"][crosstab["lower"] : crosstab["upper"] or -1]) == subgroup.size
 
 
 def test_rows_keep_their_places_through_edits(data, explore, results, click):

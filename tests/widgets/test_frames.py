@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from syflow_widgets.widgets.context import ROWS, ViewContext
 
 import syflow_widgets as sw
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.trace import Frame, SoftCondition
 from syflow_widgets.session.watch import Activity
 from syflow_widgets.widgets.live import Live
-from syflow_widgets.widgets.stage import ROWS, Stage
 from syflow_widgets.widgets.wording import provenance
 
 
@@ -18,7 +18,7 @@ from syflow_widgets.widgets.wording import provenance
 def search(data, explore):
     """Plays a search to a `Live` on a made-up clock, and returns what it would show."""
     runner = explore(data).session._runner
-    split, live = runner.split, Live(Stage(runner.split))
+    split, live = runner.split, Live(ViewContext(runner.split))
 
     def at(seconds, step, weights=(1,) * 7):
         softs = tuple(
@@ -69,8 +69,8 @@ def test_a_replay_pulls_the_density_toward_the_subgroup(data, explore, results):
     inside = data.y[explorer.session.subgroups[0].mask].dropna()
     assert first + 0.1 < last == pytest.approx((inside >= 2).mean(), abs=0.05)
     assert sum(frames[-1]["profile"]) == pytest.approx(1, abs=0.01)
-    assert len(rule["rows"]) == len(frames[-1]["gates"]) == ROWS
-    assert len(frames[0]["gates"][0]["values"]) == len(rule["rows"][0]["stops"])
+    assert len(rule["rows"]) == len(frames[-1]["memberships"]) == ROWS
+    assert len(frames[0]["memberships"][0]["values"]) == len(rule["rows"][0]["stops"])
 
 
 def test_a_search_is_replayed_only_once(data, explore, results):
@@ -91,10 +91,12 @@ def test_a_locked_condition_stands_still_in_the_replay(data, explore, results):
     explorer.session.rerun("A")
     replay = results(explorer)["rules"][0]["replay"]
     assert replay["held"] == ["age"]
-    assert {frame["gates"][0] for frame in replay["frames"] if frame["stage"] != "finish"} == {None}
-    assert {frame["gates"][0]["text"] for frame in replay["frames"] if frame["gates"][0]} == {
-        "≥ 70"
-    }
+    assert {
+        frame["memberships"][0] for frame in replay["frames"] if frame["stage"] != "finish"
+    } == {None}
+    assert {
+        frame["memberships"][0]["text"] for frame in replay["frames"] if frame["memberships"][0]
+    } == {"≥ 70"}
 
 
 def test_the_caption_says_what_the_finish_did(data, explore):
@@ -117,10 +119,10 @@ def test_a_replay_ends_on_exactly_the_rule(data, explore, results):
     for rule in results(explore(data, n_rules=2))["rules"]:
         last = rule["replay"]["frames"][-1]
         gates = [
-            row["condition"] and {**row["condition"]["gate"], "weight": None}
+            row["condition"] and {**row["condition"]["membership"], "weight": None}
             for row in rule["rows"]
         ]
-        assert (last["stage"], last["gates"]) == ("finish", gates)
+        assert (last["stage"], last["memberships"]) == ("finish", gates)
 
 
 def test_a_watched_annealing_can_be_fetched_again(data, explore, results, ask):

@@ -46,13 +46,13 @@ def test_a_difference_in_correlation_alone_is_named_and_its_pair_is_shown(layout
     (rule,) = results(explore(layout, "u < 0.4", target=target))["rules"]
     own, rest = (target[rows].corr("spearman").a.c for rows in (inside, ~inside))
     assert rule["comparison"] == f"a and c: correlation {own:.2f} against {rest:z.2f} for the rest"
-    assert rule["own"]["detail"]["telling"] == [0, 2, 1]
+    assert rule["own"]["detail"]["divergent"] == [0, 2, 1]
 
 
 def test_the_drag_summary_adds_up_to_the_rule(data, explore, results, ask):
     explorer = explore(data, "age >= 60", target=["y", "dose"])
     summary = ask(explorer, name="crosstab", label="A", feature="age")
-    first = summary["cuts"].index(59.5) + 1
+    first = summary["lower"]
     (rule,) = results(explorer)["rules"]
     assert np.sum(summary["profiles"][first:], axis=0).tolist() == rule["own"]["profile"]
     assert sum(rule["own"]["profile"]) == (data.age >= 60).sum()
@@ -89,8 +89,8 @@ def test_images_come_as_their_mean_real_members_and_draws(layout, images, explor
         True
     ] * 6
     assert rule["comparison"] == "pixels at the top left average 255 against 10 for the rest"
-    peek = ask(explorer, name="rows", label="A", start=0)
-    assert (np.array([*map(unpacked, peek["pictures"])]) == members[:8]).all()
+    preview = ask(explorer, name="rows", label="A", start=0)
+    assert (np.array([*map(unpacked, preview["pictures"])]) == members[:8]).all()
     draws = np.array([*map(unpacked, ask(explorer, name="draws", label="A", count=4))])
     assert draws[:, 0].tolist() == [255] * 4
     assert draws[:, -1].max() <= 20

@@ -37,11 +37,11 @@ def test_a_typed_rule_gets_its_size_or_the_place_of_its_mistake(data, explore, a
     assert "Did you mean 'Ely'" in check("city == 'Eli'")["problem"]["text"]
 
 
-def test_the_history_says_what_each_step_changed(data, explore, ask, click):
+def test_the_history_says_what_each_step_changed(data, explore, exports, click):
     explorer = explore(data, "age > 50 and dose < 0.5")
     explorer.session.edit("A", "age > 60")
     explorer.session.drop("city")
-    start, edit, drop = ask(explorer, name="history")
+    start, edit, drop = exports(explorer)["history"]
     assert [step["title"] for step in (start, edit, drop)] == ["Start", "Edit A", "Drop city"]
     assert edit["changes"][0]["text"] == "age > 60, without dose"
     assert edit["changes"][0]["score"] == explorer.session.subgroups[0].score
@@ -61,12 +61,12 @@ def test_an_overlap_has_its_three_parts_and_warns_of_few_rows(data, explore, res
     assert f"only {pair['size']} rows" in detail["meaning"]
 
 
-def test_a_peek_pages_through_the_rules_own_rows(data, explore, ask):
-    peek = ask(explore(data, "city.isna()"), name="rows", label="A", start=8)
+def test_a_preview_pages_through_the_rules_own_rows(data, explore, ask):
+    preview = ask(explore(data, "city.isna()"), name="rows", label="A", start=8)
     rows = data[data.city.isna()].iloc[8:16]
-    columns = {column["name"]: column["cells"] for column in peek["columns"]}
+    columns = {column["name"]: column["cells"] for column in preview["columns"]}
     assert list(columns)[:3] == ["y", "city", "age"]
-    assert peek["index"] == [*map(str, rows.index)]
+    assert preview["index"] == [*map(str, rows.index)]
     assert (columns["age"], columns["city"]) == ([*map(str, rows.age)], [None] * 8)
 
 
@@ -82,8 +82,8 @@ def test_a_query_about_a_rule_that_has_gone_is_still_answered(data, explore, ask
     assert "no rule 'A'" in ask(explore(data), name="rows", label="A", start=0)
 
 
-def test_sql_knows_the_order_of_categories(data, explore, ask):
-    sql = ask(explore(data, "grade >= 'mid'"), name="export", form="sql", label="A")
+def test_sql_knows_the_order_of_categories(data, explore, exports):
+    sql = exports(explore(data, "grade >= 'mid'"))["rules"]["A"]["sql"]["text"]
     with closing(sqlite3.connect(":memory:")) as database:
         data[["grade"]].to_sql("data", database)
         counted = database.execute(f"SELECT COUNT(*) FROM data WHERE {sql}").fetchone()

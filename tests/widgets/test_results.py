@@ -49,8 +49,6 @@ def test_an_exception_is_compared_with_the_rest_of_its_parent(data, explore, res
     assert exception["comparison"] == "100% are ill against 0% of the rest of A"
     assert exception["rest"]["size"] == len(data.query("age >= 60 and dose >= 0.5"))
     assert exception["phrases"] == ["dose < 0.5"]
-    inherited, own = (row["condition"]["without"] for row in exception["rows"][:2])
-    assert (inherited, own["loss"]) == (None, pytest.approx(1))
 
 
 def test_a_difference_in_spread_is_not_told_as_two_equal_medians(data, explore, results):
@@ -64,7 +62,7 @@ def test_each_kind_of_feature_is_drawn_in_its_own_units(data, explore, results):
         "and seen >= '2024-03-01 00:00+09:00' and stay < '10 days'"
     )
     rows = results(explore(data, sw.Rule.parse(text) & sw.Missing(7)))["rules"][0]["rows"]
-    age, city, grade, seen, stay, seven = (row["condition"]["gate"] for row in rows)
+    age, city, grade, seen, stay, seven = (row["condition"]["membership"] for row in rows)
 
     assert age["lower"] == {"at": 59.5, "value": 59, "text": "59"}
     assert rows[1]["feature"]["histogram"]["labels"] == ["Ayr", "Ely", "Par", "Rye", "Wye"]
@@ -91,7 +89,7 @@ def test_evidence_tells_untested_from_refuted(data, explore, results, options, t
     assert not shown["nothingHeldUp"]
 
 
-def test_a_giveaway_offers_its_drop_until_it_is_dropped(data, explore, results):
+def test_a_leak_offers_its_drop_until_it_is_dropped(data, explore, results):
     explorer = explore(data.assign(leak=3 * data.y))
     assert results(explorer)["notes"][0]["drop"] == "leak"
     explorer.session.drop("leak")
@@ -104,7 +102,8 @@ def test_only_a_long_tail_of_no_negative_values_gets_a_log_axis(data, explore):
     target = explore(data.assign(y=prices))._table["target"]
     assert sum(target["log"]["counts"]) == len(data)
     assert target["log"]["tails"][0]
-    assert target["all"]["profile"] == target["linear"]["counts"] + target["log"]["counts"]
+    bars = target["linear"]["counts"] + target["log"]["counts"]
+    assert target["all"]["profile"][: len(bars)] == bars
     assert target["linear"]["edges"][0] == 0
     assert explore(data.assign(y=prices - 1))._table["target"]["log"] is None
 

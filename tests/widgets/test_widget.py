@@ -57,7 +57,7 @@ def test_a_click_reaches_a_column_whose_name_is_not_text(data, explore, click):
     explorer = explore(data)
     click(explorer, name="drop", feature="7")
     assert explorer.session.dropped == (7,)
-    assert explorer._status["settled"] == ["click"]
+    assert explorer._status["settled"] == [{"id": "click", "problem": None, "shortfall": None}]
 
 
 def test_a_click_on_a_closed_session_is_answered(data, explore, click):
@@ -65,7 +65,7 @@ def test_a_click_on_a_closed_session_is_answered(data, explore, click):
     explorer.session.close()
     click(explorer, name="find")
     assert explorer._status["closed"]
-    assert explorer._status["settled"] == ["click"]
+    assert [outcome["id"] for outcome in explorer._status["settled"]] == ["click"]
 
 
 def test_a_host_with_no_widgets_gets_the_rules_as_text(data, explore):

@@ -12,40 +12,42 @@ import { useSession } from "../../state/connection";
 import type { Scene, Source } from "../../state/scene";
 import type { Scrub } from "../../state/scrub";
 
-const STAGES: Record<Source, string> = {
+const CAPTIONS: Record<Source, string> = {
   replay: "Annealing, replayed",
   finish: "Exact finish, replayed",
   live: "Annealing",
   finishing: "Exact finish…",
 };
-const [WIDTH, HEIGHT] = [140, 22];
+const [WIDTH, HEIGHT] = [110, 22];
 
 export function Annealing({ scene, scrub }: { scene: Scene; scrub: Scrub | null }) {
-  const { rules } = useSession().results;
-  if (scene.kind === "empty") return null;
-  const objectives = rules.find(({ label }) => label === scene.label)?.objectives ?? [];
+  const { results, kernelIsGone } = useSession();
+  if (scene.kind === "empty") return <div class="sy-progress" />;
+  const objectives = results.rules.find(({ label }) => label === scene.label)?.objectives ?? [];
   const frame = scene.kind === "annealing" ? scene.frame : null;
-  const text = scene.kind === "rule" ? scene.rule.provenance : STAGES[scene.source];
+  const text = scene.kind === "rule" ? scene.rule.provenance : CAPTIONS[scene.source];
   return (
-    <span class="sy-progress" data-fresh={scene.kind === "rule" && scene.justFinished}>
-      <span title={text}>{text}</span>
+    <div class="sy-progress" data-fresh={scene.kind === "rule" && scene.justFinished}>
+      <span class="sy-progress-text">
+        <span>{text}</span>
+        {frame && <Gauges frame={frame} />}
+      </span>
       {scrub && frame && (
-        <Button look="outlined" onClick={scrub.leave}>
-          Back to the rule
+        <Button aria-label="Back to the rule" title="Back to the rule" onClick={scrub.leave}>
+          <Icon name="end" />
         </Button>
       )}
-      {frame && <Gauges frame={frame} />}
       {!scrub && frame && <Meter share={Math.min(1, frame.step / frame.steps)} />}
-      {scrub && objectives.length > 0 && (
+      {scrub && !kernelIsGone && objectives.length > 0 && (
         <Track scrub={scrub} objectives={objectives} frame={frame} />
       )}
-    </span>
+    </div>
   );
 }
 
 function Gauges({ frame }: { frame: Frame }) {
   return (
-    <>
+    <span class="sy-gauges">
       {frame.stage === "annealing" && (
         <abbr title="The bounds are soft while the temperature is high, and sharpen as it falls">
           temperature {frame.temperature.toFixed(3)}
@@ -54,7 +56,7 @@ function Gauges({ frame }: { frame: Frame }) {
       <abbr title="The rule's score on the searched rows, before its conditions are paid for">
         objective {figure(frame.objective)}
       </abbr>
-    </>
+    </span>
   );
 }
 
@@ -71,8 +73,8 @@ function Track(props: { scrub: Scrub; objectives: number[]; frame: Frame | null 
       </Button>
       <span class="sy-track" title="The objective, step by step. Drag to go through the search.">
         <svg width={WIDTH} height={HEIGHT} aria-hidden="true">
-          <path class="sy-gate" d={`${curve}V${HEIGHT}H0Z`} />
-          <path class="sy-gate-edge" d={curve ?? ""} />
+          <path class="sy-membership" d={`${curve}V${HEIGHT}H0Z`} />
+          <path class="sy-membership-edge" d={curve ?? ""} />
           <line x1={x(scrub.index)} x2={x(scrub.index)} y1={1} y2={HEIGHT - 1} />
         </svg>
         <input

@@ -3,7 +3,7 @@
 import { CommandButton } from "../../parts/CommandButton";
 import { Field } from "../../parts/Field";
 import { Icon } from "../../parts/Icon";
-import type { Condition, Gate, Row, Rule, Side } from "../../protocol";
+import type { Condition, Membership, Row, Rule, Side } from "../../protocol";
 import { useSession } from "../../state/connection";
 
 export const SIDES: Side[] = ["lower", "upper"];
@@ -14,23 +14,23 @@ export function canMove(rule: Rule, locked: Condition["locked"] | undefined, sid
 
 interface Props {
   row: Row;
-  gate: Gate | null;
+  membership: Membership | null;
   rule: Rule | null;
 }
 
-export function Caption({ row, gate, rule }: Props) {
+export function Caption({ row, membership, rule }: Props) {
   const locked = row.condition?.locked;
-  if (rule && gate?.signs && (gate.lower || gate.upper)) {
+  if (rule && membership?.signs && (membership.lower || membership.upper)) {
     return (
       <div class="sy-bounds">
         {SIDES.map((side) => (
-          <TypedBound key={side} row={row} gate={gate} rule={rule} side={side} />
+          <TypedBound key={side} row={row} membership={membership} rule={rule} side={side} />
         ))}
-        {gate.missing > 0 && <span>or missing</span>}
+        {membership.missing > 0 && <span>or missing</span>}
       </div>
     );
   }
-  const text = gate?.text ?? (rule && "not in the rule");
+  const text = membership?.text ?? (rule && "not in the rule");
   return (
     <span class="sy-caption" title={text ?? undefined}>
       {locked && (
@@ -46,14 +46,24 @@ export function Caption({ row, gate, rule }: Props) {
   );
 }
 
-function TypedBound({ row, gate, rule, side }: { row: Row; gate: Gate; rule: Rule; side: Side }) {
+function TypedBound({
+  row,
+  membership,
+  rule,
+  side,
+}: {
+  row: Row;
+  membership: Membership;
+  rule: Rule;
+  side: Side;
+}) {
   const { send } = useSession();
   const [label, feature, locked] = [rule.label, row.feature.name, row.condition?.locked];
-  const mark = gate[side];
+  const mark = membership[side];
   const isLocked = locked === "both" || locked === side;
   return (
     <span class="sy-typed" data-open={!mark} data-locked={isLocked}>
-      {gate.signs?.[SIDES.indexOf(side)]}
+      {membership.signs?.[SIDES.indexOf(side)]}
       <Field
         aria-label={`Type the ${side} bound of ${feature}`}
         value={mark?.text ?? ""}

@@ -2,15 +2,16 @@ import { max } from "d3-array";
 import { Badge } from "../../parts/Badge";
 import type { Scene } from "../../state/scene";
 import type { Scrub } from "../../state/scrub";
+import { Replies } from "../Replies";
 import { Annealing } from "./Annealing";
-import { FeatureRow } from "./FeatureRow";
+import { FeatureRow, isAbout } from "./FeatureRow";
 import { OtherFeatures } from "./OtherFeatures";
 
 export function Conditions({ scene, scrub }: { scene: Scene; scrub: Scrub | null }) {
-  const gates = scene.kind === "annealing" ? scene.frame.gates : [];
-  const heaviest = max(gates, (gate) => gate?.weight) || 1;
+  const memberships = scene.kind === "annealing" ? scene.frame.memberships : [];
+  const heaviest = max(memberships, (membership) => membership?.weight) || 1;
   return (
-    <section class="sy-panel sy-conditions" aria-label="Conditions">
+    <section class="sy-panel sy-conditions" tabIndex={-1} aria-label="Conditions">
       <div class="sy-title">
         {scene.kind === "empty" ? (
           "Features"
@@ -21,23 +22,24 @@ export function Conditions({ scene, scrub }: { scene: Scene; scrub: Scrub | null
         )}
         {scene.kind !== "empty" && (
           <span class="sy-legend">
-            <span class="sy-key sy-key-gate">values let in</span>
+            <span class="sy-key sy-key-membership">values let in</span>
             {scene.kind === "rule" && <span class="sy-key sy-key-rule">the rule’s rows</span>}
           </span>
         )}
-        <Annealing scene={scene} scrub={scrub} />
       </div>
-      <ul>
+      <Annealing scene={scene} scrub={scrub} />
+      <ul class="sy-row-scroll">
         {scene.rows.map((row, index) => (
           <FeatureRow
             key={row.feature.name}
             row={row}
             scene={scene}
-            soft={gates[index] ?? null}
+            soft={memberships[index] ?? null}
             heaviest={heaviest}
           />
         ))}
       </ul>
+      <Replies to={(command) => !scene.rows.some((row) => isAbout(command, row, scene))} />
       <OtherFeatures scene={scene} />
     </section>
   );

@@ -6,9 +6,9 @@ import { useMemo, useState } from "preact/hooks";
 import { percent } from "../../format";
 import { Axis, IN_FULL } from "../../parts/Axis";
 import { axisScale, barSpans, barsPath, middle, type Span } from "../../parts/geometry";
-import { curveOf, doorOf, gatePaths, heightAt } from "../../parts/membership";
+import { curveOf, heightAt, levelOutline, outlinePaths } from "../../parts/outlines";
 import { useSize } from "../../parts/useSize";
-import type { Gate, Row, Rule } from "../../protocol";
+import type { Membership, Row, Rule } from "../../protocol";
 import type { Draft } from "../../state/draft";
 import { canMove, SIDES } from "./Caption";
 import { Handle } from "./Handle";
@@ -22,7 +22,7 @@ const membershipY = scaleLinear([0, 1], [BASE, TOP]);
 
 interface Props {
   row: Row;
-  gate: Gate | null;
+  membership: Membership | null;
   opacity: number;
   /** The rule that a drag or a click would change, if one is at rest. */
   rule: Rule | null;
@@ -38,9 +38,9 @@ export function FeaturePlot(props: Props) {
   );
 }
 
-function Plot({ row, gate, opacity, rule, draft, width }: Props & { width: number }) {
+function Plot({ row, membership, opacity, rule, draft, width }: Props & { width: number }) {
   const { feature, members, condition } = row;
-  const { histogram, missing, notches } = feature;
+  const { histogram, missing, snapGrid } = feature;
   const [pointedAt, setPointedAt] = useState<number | null>(null);
   const levels = histogram.kind === "levels";
   const x = axisScale(histogram, 0, width - (missing > 0 ? MISSING_WIDTH : 0));
@@ -51,19 +51,23 @@ function Plot({ row, gate, opacity, rule, draft, width }: Props & { width: numbe
   const spans = barSpans(histogram, x, WIDEST_LEVEL);
   const missingSpan: Span = [width - 47, width - 25];
 
-  const curve = gate && !(levels && gate.values) ? curveOf(row.stops, gate, x) : null;
-  const admitted = curve ? spans.map((span) => heightAt(curve, middle(span))) : gate?.values;
+  const curve =
+    membership && !(levels && membership.values) ? curveOf(row.stops, membership, x) : null;
+  const admitted = curve ? spans.map((span) => heightAt(curve, middle(span))) : membership?.values;
   const allSpans = [...spans, missingSpan];
   const counts = [...histogram.counts, missing * shrink];
-  const shares = [...(admitted ?? spans.map(() => 0)), missing > 0 ? (gate?.missing ?? 0) : 0];
-  const pool = draft.gate ? draft.candidates : members;
+  const shares = [
+    ...(admitted ?? spans.map(() => 0)),
+    missing > 0 ? (membership?.missing ?? 0) : 0,
+  ];
+  const pool = draft.membership ? draft.candidates : members;
   const inside = (pool ? [...pool.counts, pool.missing * shrink] : counts).map((rows, bin) =>
-    members && !draft.gate ? rows : Math.round(rows * (shares[bin] ?? 0)),
+    members && !draft.membership ? rows : Math.round(rows * (shares[bin] ?? 0)),
   );
-  const doors = allSpans.flatMap((span, bin) =>
-    !curve || span === missingSpan ? doorOf(span, shares[bin] ?? 0) : [],
+  const levelOutlines = allSpans.flatMap((span, bin) =>
+    !curve || span === missingSpan ? levelOutline(span, shares[bin] ?? 0) : [],
   );
-  const opening = gatePaths(curve ? [curve, ...doors] : doors, membershipY);
+  const opening = outlinePaths(curve ? [curve, ...levelOutlines] : levelOutlines, membershipY);
 
   const priority = levels
     ? shares.map((share, bin) => (bin === pointedAt ? IN_FULL : Math.round(share)))
@@ -73,16 +77,16 @@ function Plot({ row, gate, opacity, rule, draft, width }: Props & { width: numbe
     () => <Axis histogram={histogram} x={x} top={BASE} priority={priority} />,
     [feature.name, width, priority.join()],
   );
-  const slots = levels ? pairs(histogram.edges.map(x)) : [];
+  const barAreas = levels ? pairs(histogram.edges.map(x)) : [];
 
   return (
     <>
       <svg width={width} height={HEIGHT} role="img" aria-label={`Histogram of ${feature.name}`}>
         <g opacity={opacity.toFixed(1)}>
-          <path class="sy-gate" d={opening.fill} />
+          <path class="sy-membership" d={opening.fill} />
           <path class="sy-population" d={barsPath(allSpans, counts, y)} />
           <path class={pool ? "sy-members" : "sy-admitted"} d={barsPath(allSpans, inside, y)} />
-          <path class="sy-gate-edge" d={opening.edge} />
+          <path class="sy-membership-edge" d={opening.edge} />
         </g>
         {axis}
         {missing > 0 && (
@@ -95,7 +99,7 @@ function Plot({ row, gate, opacity, rule, draft, width }: Props & { width: numbe
         )}
       </svg>
       {rule &&
-        slots.map((span, bar) => (
+        barAreas.map((span, bar) => (
           <Switch
             key={span[0]}
             row={row}
@@ -114,12 +118,12 @@ function Plot({ row, gate, opacity, rule, draft, width }: Props & { width: numbe
           onPoint={setPointedAt}
         />
       )}
-      {notches &&
+      {snapGrid &&
         SIDES.map((side) => {
           const movable =
-            rule && notches.first <= notches.last && canMove(rule, condition?.locked, side);
-          const handle = { feature, notches, gate, side, x, draft: movable ? draft : null };
-          return (movable || gate?.[side]) && <Handle key={side} {...handle} />;
+            rule && snapGrid.first <= snapGrid.last && canMove(rule, condition?.locked, side);
+          const handle = { feature, snapGrid, membership, side, x, draft: movable ? draft : null };
+          return (movable || membership?.[side]) && <Handle key={side} {...handle} />;
         })}
     </>
   );

@@ -2,50 +2,52 @@ import { percent, plural } from "../../format";
 import { CommandButton, DropButton } from "../../parts/CommandButton";
 import { Icon } from "../../parts/Icon";
 import { Meter } from "../../parts/Meter";
-import type { Condition, FrameGate, Row, Rule } from "../../protocol";
+import type { Command, Condition, Membership, Row } from "../../protocol";
 import { useSession } from "../../state/connection";
 import { useDraft } from "../../state/draft";
 import { ruleAtRest, type Scene } from "../../state/scene";
+import { Replies } from "../Replies";
 import { Caption } from "./Caption";
 import { FeaturePlot } from "./FeaturePlot";
 
 interface Props {
   row: Row;
   scene: Scene;
-  soft: FrameGate | null;
+  soft: Membership | null;
   /** The largest weight in this frame, which the other rows fade against. */
   heaviest: number;
 }
 
 const FAINTEST = 0.4;
 
+export function isAbout(command: Command, { feature }: Row, scene: Scene): boolean {
+  const isShown =
+    !("label" in command) || (scene.kind !== "empty" && command.label === scene.label);
+  return isShown && "feature" in command && command.feature === feature.name;
+}
+
 export function FeatureRow({ row, scene, soft, heaviest }: Props) {
   const { feature, condition } = row;
   const { closed } = useSession().status;
   const rule = closed ? null : ruleAtRest(scene);
   const draft = useDraft(row, rule);
-  const gate = soft ?? draft.gate ?? condition?.gate ?? null;
-  const used = condition !== null || draft.gate !== null || scene.kind === "empty";
+  const membership = soft ?? draft.membership ?? condition?.membership ?? null;
+  const used = condition !== null || draft.membership !== null || scene.kind === "empty";
   const weight = soft?.weight ?? null;
   const presence =
     weight === null ? Number(used || soft !== null) : Math.min(1, (2 * weight) / heaviest);
   return (
-    <li class="sy-row" data-used={used || soft !== null}>
-      <div class="sy-row-name">
-        <strong title={feature.name}>{feature.name}</strong>
-        <Caption row={row} gate={gate} rule={rule} />
+    <li class="sy-row" tabIndex={-1} data-used={used || soft !== null}>
+      <div class="sy-row-line">
+        <strong>{feature.name}</strong>
+        <Actions row={row} scene={scene} />
       </div>
-      <FeaturePlot
-        row={row}
-        gate={gate}
-        opacity={FAINTEST + (1 - FAINTEST) * presence}
-        rule={rule}
-        draft={draft}
-      />
-      <div class="sy-row-worth">
+      <Replies to={(command) => isAbout(command, row, scene)} />
+      <div class="sy-row-line">
+        <Caption row={row} membership={membership} rule={rule} />
         {weight !== null && <Weight weight={weight} />}
-        {condition && scene.kind === "rule" && (
-          <Worth without={condition.without} parent={scene.rule.parent} />
+        {condition?.without && scene.kind === "rule" && !draft.membership && (
+          <Contribution {...condition.without} />
         )}
         {rule && !used && !rule.liked && (
           <span class="sy-aside sy-invitation">
@@ -53,30 +55,39 @@ export function FeatureRow({ row, scene, soft, heaviest }: Props) {
           </span>
         )}
       </div>
-      <Actions row={row} scene={scene} />
+      <FeaturePlot
+        row={row}
+        membership={membership}
+        opacity={FAINTEST + (1 - FAINTEST) * presence}
+        rule={rule}
+        draft={draft}
+      />
     </li>
   );
 }
 
 function Weight({ weight }: { weight: number }) {
   return (
-    <div title="This feature's share of all that the soft rule shuts out. Features that do not help fade away.">
+    <div
+      class="sy-contribution"
+      title="This feature's share of all that the soft rule shuts out. Features that do not help fade away."
+    >
       <span>weight {percent(weight)}</span>
       <Meter share={weight} />
     </div>
   );
 }
 
-function Worth({ without, parent }: Pick<Condition, "without"> & Pick<Rule, "parent">) {
-  if (!without) return <span class="sy-aside">as in {parent}</span>;
-  const { size, loss } = without;
+function Contribution({ size, loss }: NonNullable<Condition["without"]>) {
   const change = `${percent(Math.abs(loss))} ${loss < 0 ? "higher" : "lower"}`;
-  const gain = `adds ${percent(loss)} ${parent ? `within ${parent}` : "of the score"}`;
+  const gain = `adds ${percent(loss)} of the score`;
   return (
-    <div title={`Without this condition the rule has ${plural(size, "row")} and scores ${change}`}>
+    <div
+      class="sy-contribution"
+      title={`Without this condition the rule has ${plural(size, "row")} and scores ${change}`}
+    >
       <span>{loss > 0 ? gain : loss < 0 ? "lowers the score" : "adds nothing"}</span>
       <Meter share={loss} />
-      <span class="sy-aside">{plural(size, "row")} without it</span>
     </div>
   );
 }

@@ -2,14 +2,15 @@
 
 import { useRef } from "preact/hooks";
 import type { Scale } from "../../parts/geometry";
-import { markOf, notchAt } from "../../parts/notches";
-import type { Feature, Gate, Notches, Side } from "../../protocol";
+import { gridPointAt, markOf } from "../../parts/snapGrid";
+import { usePause } from "../../parts/usePause";
+import type { Feature, Membership, Side, SnapGrid } from "../../protocol";
 import type { Draft } from "../../state/draft";
 
 interface Props {
   feature: Feature;
-  notches: Notches;
-  gate: Gate | null;
+  snapGrid: SnapGrid;
+  membership: Membership | null;
   side: Side;
   x: Scale;
   /** Null where the bound cannot be moved. */
@@ -26,39 +27,38 @@ const STEPS: Record<string, number> = {
   Home: -Infinity,
   End: Infinity,
 };
-// A run of key presses is one command, and so one step to undo.
-const PAUSE_MS = 500;
 const SLACK_PIXELS = 3;
 
-export function Handle({ feature, notches, gate, side, x, draft }: Props) {
+export function Handle({ feature, snapGrid, membership, side, x, draft }: Props) {
   const grip = useRef<{ clientX: number; from: number; moved: boolean } | null>(null);
-  const pause = useRef(0);
+  const afterPause = usePause();
   const [start = 0, end = 0] = x.domain();
-  const mark = gate?.[side];
+  const mark = membership?.[side];
   const at = mark?.at ?? (side === "lower" ? start : end);
 
-  /** A notch beyond the axis opens this side, and the other bound stops it. */
-  const moveTo = (notch: number) => {
-    const { first, last } = notches;
-    const [lower, upper] = [gate?.lower, gate?.upper].map((it) => it && notchAt(notches, it.at));
+  /** A point beyond the axis opens this side, and the other bound stops it. */
+  const moveTo = (point: number) => {
+    const { first, last } = snapGrid;
+    const [lower, upper] = [membership?.lower, membership?.upper].map(
+      (it) => it && gridPointAt(snapGrid, it.at),
+    );
     const least =
       side === "upper" ? Math.max(first, Math.floor(lower ?? -Infinity) + 1) : first - 1;
     const most = side === "lower" ? Math.min(last, Math.ceil(upper ?? Infinity) - 1) : last + 1;
-    const kept = Math.max(least, Math.min(most, notch));
+    const kept = Math.max(least, Math.min(most, point));
     draft?.move(
       side,
-      kept < first || kept > last ? null : markOf(notches, feature.histogram, kept),
+      kept < first || kept > last ? null : markOf(snapGrid, feature.histogram, kept),
     );
   };
 
   const onKeyDown = (event: KeyboardEvent) => {
     const steps = STEPS[event.key];
     if (steps) {
-      const open = side === "lower" ? notches.first - 1 : notches.last + 1;
+      const open = side === "lower" ? snapGrid.first - 1 : snapGrid.last + 1;
       const round = steps > 0 ? Math.floor : Math.ceil;
-      moveTo((mark ? round(notchAt(notches, mark.at)) : open) + steps);
-      clearTimeout(pause.current);
-      pause.current = setTimeout(() => draft?.commit(), PAUSE_MS);
+      moveTo((mark ? round(gridPointAt(snapGrid, mark.at)) : open) + steps);
+      afterPause(() => draft?.commit());
     } else if (event.key === "Enter") draft?.commit();
     else if (event.key === "Escape") {
       grip.current = null;
@@ -74,7 +74,11 @@ export function Handle({ feature, notches, gate, side, x, draft }: Props) {
     if (!grip.current.moved) return;
     const place = x.invert(grip.current.from + travel);
     moveTo(
-      place <= start ? -Infinity : place >= end ? Infinity : Math.round(notchAt(notches, place)),
+      place <= start
+        ? -Infinity
+        : place >= end
+          ? Infinity
+          : Math.round(gridPointAt(snapGrid, place)),
     );
   };
   const release = (finish: (() => void) | undefined) => {
@@ -88,7 +92,6 @@ export function Handle({ feature, notches, gate, side, x, draft }: Props) {
       class="sy-bound"
       role="slider"
       tabIndex={0}
-      data-lm-suppress-shortcuts="true"
       data-open={!mark}
       aria-label={`${feature.name} ${side} bound`}
       aria-readonly={!draft}
@@ -106,7 +109,7 @@ export function Handle({ feature, notches, gate, side, x, draft }: Props) {
       onBlur={() => draft?.commit()}
       onPointerDown={({ button, clientX, pointerId, currentTarget }) => {
         if (!draft || button !== 0) return;
-        clearTimeout(pause.current);
+        afterPause(null);
         currentTarget.setPointerCapture(pointerId);
         grip.current = { clientX, from: x(at), moved: false };
       }}

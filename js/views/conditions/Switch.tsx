@@ -19,8 +19,8 @@ export function Switch({ row: { feature, condition }, rule, bar, span, onPoint }
   const subject = { label: rule.label, feature: feature.name };
   const [name, rows, share] =
     bar === null
-      ? ["missing", feature.missing, condition?.gate.missing]
-      : [labels[bar], counts[bar], condition?.gate.values?.[bar]];
+      ? ["missing", feature.missing, condition?.membership.missing]
+      : [labels[bar], counts[bar], condition?.membership.values?.[bar]];
   const command: Command =
     bar === null ? { name: "toggleMissing", ...subject } : { name: "toggleLevel", ...subject, bar };
   const fixed = rule.liked || condition?.locked === "both";

@@ -1,10 +1,10 @@
 /** One overlap: its target beside that of each rule's other rows, its meaning, and what to do. */
 
-import { plural } from "../../format";
+import { bitsChange, plural } from "../../format";
 import { painted } from "../../parts/Badge";
 import { Button } from "../../parts/Button";
 import { CommandButton } from "../../parts/CommandButton";
-import type { Overlap } from "../../protocol";
+import type { Offer, Overlap } from "../../protocol";
 import { useSession } from "../../state/connection";
 import { useQuery } from "../../state/queries";
 import type { Series } from "../target/series";
@@ -12,12 +12,20 @@ import { TargetChart } from "../target/TargetChart";
 
 const SHARED_COLOUR = "var(--sy-muted)";
 
-export function Meaning({ pair }: { pair: Overlap }) {
-  const { model, results } = useSession();
-  const { a, b } = pair;
+export function Meaning({ pair, onChoose }: { pair: Overlap; onChoose(label: string): void }) {
+  const { results } = useSession();
+  const { a, b, kind } = pair;
   const [first, second] = [a, b].map((name) => results.rules.find(({ label }) => label === name));
-  const { answer, fresh } = useQuery(model, "overlap", { a, b }, [first?.code, second?.code]);
-  if (!answer || !fresh || !first || !second) return <div class="sy-meaning" />;
+  const version = [results.options.method, results.rules.map(({ code }) => code)];
+  const { answer, problem, fresh } = useQuery("overlap", { a, b }, version);
+  if (!answer || !fresh || !first || !second) {
+    return (
+      <div class="sy-meaning">
+        <p>{fresh && problem}</p>
+      </div>
+    );
+  }
+  const leading = kind === "exception" ? b : kind === "dominated" ? a : null;
 
   // Colours come round again after a few rules.
   const paler = `color-mix(in srgb, ${second.colour} 45%, var(--sy-paper))`;
@@ -32,7 +40,12 @@ export function Meaning({ pair }: { pair: Overlap }) {
     <div class="sy-meaning">
       <p>
         <span>{answer.meaning}</span>
-        <Offer pair={pair} />
+        {answer.offer && <Advice offer={answer.offer} />}
+        {leading && (
+          <Button look="outlined" onClick={() => onChoose(leading)}>
+            Show {leading}
+          </Button>
+        )}
       </p>
       <div class="sy-legend">
         {series.map(({ name, colour, group }) => (
@@ -46,24 +59,21 @@ export function Meaning({ pair }: { pair: Overlap }) {
   );
 }
 
-function Offer({ pair: { a, b, kind } }: { pair: Overlap }) {
-  const { select } = useSession();
-  if (kind === "uncertain") return null;
-  if (kind === "redundant" || kind === "interaction") {
-    const [command, text] =
-      kind === "redundant"
-        ? ([{ name: "remove", label: b }, `Remove ${b}`] as const)
-        : ([{ name: "combine", first: a, second: b }, `Add “${a} and ${b}”`] as const);
+/** A change that would cost a rule set bits is not offered. */
+function Advice({ offer: { command, text, saved } }: { offer: Offer }) {
+  if (saved !== null && saved < 0) {
     return (
+      <span class="sy-advice">
+        {text} is not advised: {bitsChange(saved)}.
+      </span>
+    );
+  }
+  return (
+    <span class="sy-advice">
       <CommandButton command={command} name={text} look="outlined">
         {text}
       </CommandButton>
-    );
-  }
-  const label = kind === "exception" ? b : a;
-  return (
-    <Button look="outlined" onClick={() => select(label)}>
-      Show {label}
-    </Button>
+      {saved !== null && bitsChange(saved)}
+    </span>
   );
 }

@@ -4,10 +4,11 @@ import { Button } from "../../parts/Button";
 import { Fold } from "../../parts/Fold";
 import type { OverlapKind } from "../../protocol";
 import { useSession } from "../../state/connection";
+import { Replies } from "../Replies";
 import { Meaning } from "./Meaning";
-import { keyOf, UpSet } from "./UpSet";
+import { keyOf, Pairs } from "./Pairs";
 
-export function Overlaps({ alone }: { alone: boolean }) {
+export function Overlaps({ alone, onChoose }: { alone: boolean; onChoose(label: string): void }) {
   const { rules, overlaps } = useSession().results;
   const [open, setOpen] = useState(alone);
   const [wantedKind, setKind] = useState<OverlapKind | null>(null);
@@ -22,12 +23,12 @@ export function Overlaps({ alone }: { alone: boolean }) {
   const listed = overlaps.filter(({ kind }) => kind === (only ?? kind));
   const chosen = listed.find((pair) => keyOf(pair) === wantedPair) ?? listed[0];
   // Twenty rules make up to 190 rows, which a search's frames should not draw again.
-  const upSet = useMemo(
-    () => <UpSet rules={rules} pairs={listed} chosen={chosen} onChoose={setPair} />,
+  const list = useMemo(
+    () => <Pairs rules={rules} pairs={listed} chosen={chosen} onChoose={setPair} />,
     [rules, only, chosen],
   );
   return (
-    <section class="sy-panel sy-overlaps" aria-label="Overlaps">
+    <section class="sy-panel sy-overlaps" tabIndex={-1} aria-label="Overlaps">
       <div class="sy-title">
         <Fold open={open} onToggle={setOpen}>
           Overlaps
@@ -51,10 +52,11 @@ export function Overlaps({ alone }: { alone: boolean }) {
           ))}
         </span>
       </div>
+      <Replies />
       {open && chosen && (
         <div class="sy-overlap-body">
-          {upSet}
-          <Meaning pair={chosen} />
+          {list}
+          <Meaning pair={chosen} onChoose={onChoose} />
         </div>
       )}
     </section>

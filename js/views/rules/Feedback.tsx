@@ -26,6 +26,7 @@ export function Feedback({ rule }: { rule: Rule }) {
           </>
         }
         disabled={liked || closed}
+        lasting
       >
         {(close) => <RuleEditor key={label} rule={rule} onDone={close} />}
       </Popover>

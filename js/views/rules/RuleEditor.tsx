@@ -6,6 +6,7 @@ import { Button } from "../../parts/Button";
 import type { Check, Command } from "../../protocol";
 import { useSession } from "../../state/connection";
 import { useQuery } from "../../state/queries";
+import { useShared } from "../../state/shared";
 
 interface Props {
   /** The rule to change. Without one, a rule is added. */
@@ -14,14 +15,15 @@ interface Props {
 }
 
 export function RuleEditor({ rule, onDone }: Props) {
-  const { model, results, status, send, isPending } = useSession();
-  const [{ text, caret }, setTyped] = useState({
-    text: rule?.code ?? "",
-    caret: rule?.code.length ?? 0,
-  });
+  const { table, results, sendFrom, isPending } = useSession();
+  // Kept outside, since a search or a look at another rule takes this editor off the page.
+  const [draft, setDraft] = useShared<string | null>(table.id, `draft-${rule?.label}`, null);
+  const start = draft ?? rule?.code ?? "";
+  const [{ text, caret }, setTyped] = useState({ text: start, caret: start.length });
   const [active, setActive] = useState(-1);
-  const [refused, setRefused] = useState(false);
-  const { answer: check, fresh } = useQuery(model, "check", { text, caret }, results.dropped);
+  const [refusal, setRefusal] = useState<string | null>(null);
+  const refused = refusal !== null;
+  const { answer: check, fresh } = useQuery("check", { text, caret }, results.dropped);
   // A quick typist is ahead of the kernel, so its last completions are narrowed down here.
   const stem = text
     .slice(check?.start, caret)
@@ -40,7 +42,8 @@ export function RuleEditor({ rule, onDone }: Props) {
     if (typed.text === text && typed.caret === caret) return;
     setTyped(typed);
     setActive(-1);
-    setRefused(false);
+    setRefusal(null);
+    if (typed.text !== text) setDraft(typed.text);
   };
   const read = () =>
     write({ text: input.current?.value ?? "", caret: input.current?.selectionEnd ?? 0 });
@@ -56,15 +59,19 @@ export function RuleEditor({ rule, onDone }: Props) {
     : { name: "add", rule: text };
   const submit = async () => {
     if (isPending(command)) return;
-    const isWrong = fresh && check?.problem;
-    if (!isWrong && (text === rule?.code || (await send(command)))) onDone();
-    else setRefused(true);
+    const mistake = fresh ? check?.problem?.text : null;
+    const problem =
+      text === rule?.code ? null : (mistake ?? (await sendFrom(null, command)).problem);
+    if (problem) return setRefusal(problem);
+    setDraft(null);
+    onDone();
   };
   const onKeyDown = (event: KeyboardEvent) => {
     const { key, shiftKey } = event;
     const isStarted = check && check.start < caret;
     const last = completions.length - 1;
-    if (key === "ArrowDown" && last >= 0) setActive(active < last ? active + 1 : 0);
+    if (key === "Escape") setDraft(null);
+    else if (key === "ArrowDown" && last >= 0) setActive(active < last ? active + 1 : 0);
     else if (key === "ArrowUp" && last >= 0) setActive(active > 0 ? active - 1 : last);
     else if ((key === "Enter" || key === "Tab") && active >= 0) complete(completions[active]);
     else if (key === "Tab" && !shiftKey && isStarted && last >= 0) complete(completions[0]);
@@ -112,7 +119,7 @@ export function RuleEditor({ rule, onDone }: Props) {
       <div class="sy-form-foot">
         <span id={`${id}-verdict`} class="sy-verdict" data-refused={refused} aria-live="polite">
           {refused && !check?.problem
-            ? status.error
+            ? refusal
             : check && text.trim() && <Verdict check={check} text={text} />}
         </span>
         <Button look="outlined" aria-busy={isPending(command)} onClick={submit}>

@@ -1,11 +1,12 @@
 import { bitsChange, count, plural, rowsOf } from "../../format";
 import { Icon } from "../../parts/Icon";
+import { Notice } from "../../parts/Notice";
 import { Popover } from "../../parts/Popover";
 import type { Bits, Rule, Search } from "../../protocol";
 import { useSession } from "../../state/connection";
 import type { Playback } from "../../state/playback";
 import { ruleAtRest, type Scene } from "../../state/scene";
-import { Failure } from "../Failure";
+import { Failure, Replies } from "../Replies";
 import { Feedback } from "./Feedback";
 import { RuleCard } from "./RuleCard";
 import { RuleEditor } from "./RuleEditor";
@@ -25,14 +26,14 @@ const WAITS: Record<Search["phase"], string> = {
 
 export function RuleList({ scene, playback, onChoose }: Props) {
   const { table, results, status } = useSession();
-  const onStage = scene.kind === "empty" ? null : scene.label;
+  const shown = scene.kind === "empty" ? null : scene.label;
   const searching = status.search?.label;
   const replaying = Boolean(playback.current?.frame) || playback.waiting.length > 0;
   const atRest = ruleAtRest(scene);
   const isNew = !results.rules.some(({ label }) => label === searching);
 
   const progress = (label: string) => {
-    if (label === onStage && scene.kind === "annealing") {
+    if (label === shown && scene.kind === "annealing") {
       const size = Math.round(scene.frame.share * table.rows);
       return `Taking shape: about ${plural(size, "row")}`;
     }
@@ -43,19 +44,25 @@ export function RuleList({ scene, playback, onChoose }: Props) {
     label,
     colour,
     depth,
-    current: label === onStage,
+    current: label === shown,
     progress: progress(label),
     onChoose,
   });
 
   return (
-    <section class="sy-panel sy-rules" aria-label="Rules" data-phase={status.search?.phase}>
+    <section
+      class="sy-panel sy-rules"
+      tabIndex={-1}
+      aria-label="Rules"
+      data-phase={status.search?.phase}
+    >
       <div class="sy-title">
         Rules
         <div class="sy-feedback">{atRest && <Feedback rule={atRest} />}</div>
       </div>
       <Failure />
-      <Notice settled={!status.busy && !playback.current} />
+      <Replies />
+      <Summary settled={!status.busy && !playback.current} />
       <div class="sy-rule-scroll">
         <ul>
           {nested(results.rules, null, 0).map(({ rule, depth }) => (
@@ -111,21 +118,24 @@ interface Entry {
   depth: number;
 }
 
-function Notice({ settled }: { settled: boolean }) {
+function Summary({ settled }: { settled: boolean }) {
   const { results, status } = useSession();
   if (settled && results.nothingHeldUp) {
     return (
-      <div class="sy-notice">
-        <strong>Nothing held up on unseen rows.</strong> A search always finds something, even in
-        noise, so take these rules as chance.
-      </div>
+      <Notice>
+        <span>
+          <strong>Nothing held up on unseen rows.</strong> A search always finds something, even in
+          noise, so take these rules as chance.
+        </span>
+      </Notice>
     );
   }
   if (settled && results.rules.length === 0) {
     return (
       <div class="sy-empty">
         <strong>{status.stopped ? "Stopped before the first rule" : "No rules yet"}</strong>
-        Find more looks for rows whose target is unusual, and describes them in a few conditions.
+        {results.shortfall ??
+          "Find more looks for rows whose target is unusual, and describes them in a few conditions."}
       </div>
     );
   }

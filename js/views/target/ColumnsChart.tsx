@@ -1,8 +1,8 @@
-/** Several columns: one pair as contours, and the most telling columns as small histograms. */
+/** Several columns: one pair as contours, and the columns that differ most as small histograms. */
 
 import { useState } from "preact/hooks";
-import { percent } from "../../format";
-import { Axis, shortened } from "../../parts/Axis";
+import { percent, shortened } from "../../format";
+import { Axis } from "../../parts/Axis";
 import { axisScale, CHARACTER_WIDTH } from "../../parts/geometry";
 import { type Size, useSize } from "../../parts/useSize";
 import type { Column, ColumnsDetail, ColumnsTarget } from "../../protocol";
@@ -20,9 +20,9 @@ const LEGEND = `Contours hold ${HELD_SHARES.map(percent).reverse().join(" and ")
 
 export function ColumnsChart({ target, series, description }: ChartProps<ColumnsTarget>) {
   const [ref, { width, height }] = useSize();
-  const telling = useTelling(target, series[0]);
+  const divergent = useDivergent(target, series[0]);
   const [chosen, setChosen] = useState<[number, number] | null>(null);
-  const [across = 0, up = 1] = chosen ?? telling;
+  const [across = 0, up = 1] = chosen ?? divergent;
   const { columns } = target;
   const side = columns.length > 2 ? Math.round(MULTIPLES_SHARE * width) : 0;
   const room = side ? width - side - GUTTER : width;
@@ -34,7 +34,7 @@ export function ColumnsChart({ target, series, description }: ChartProps<Columns
           <Pair target={target} series={series} pair={[across, up]} width={room} height={height} />
           {side > 0 && (
             <g transform={`translate(${width - side},0)`}>
-              <Multiples {...{ target, series, telling }} width={side} height={height - 20} />
+              <Multiples {...{ target, series, divergent }} width={side} height={height - 20} />
             </g>
           )}
         </svg>
@@ -64,10 +64,10 @@ export function ColumnsChart({ target, series, description }: ChartProps<Columns
 }
 
 /** Those of the finished rule, so that the axes stand still through its replay or a drag. */
-function useTelling(target: ColumnsTarget, subject: Series | undefined): number[] {
+function useDivergent(target: ColumnsTarget, subject: Series | undefined): number[] {
   const rule = useSession().results.rules.find(({ label }) => label === subject?.label);
   const detail = rule?.own.detail ?? subject?.group.detail ?? target.all.detail;
-  return (detail as ColumnsDetail).telling;
+  return (detail as ColumnsDetail).divergent;
 }
 
 interface ChoiceProps {
@@ -93,9 +93,10 @@ function Choice({ name, columns, value, onChoose }: ChoiceProps) {
   );
 }
 
-function Multiples(props: Size & { target: ColumnsTarget; series: Series[]; telling: number[] }) {
-  const { target, series, telling, width, height } = props;
-  const shown = telling.slice(0, Math.floor(height / MULTIPLE.least));
+function Multiples(props: Size & { target: ColumnsTarget; series: Series[]; divergent: number[] }) {
+  const { target, series, divergent, width, height } = props;
+  const shown = divergent.slice(0, Math.floor(height / MULTIPLE.least));
+  const names = target.columns.map(({ name }) => name);
   const step = height / shown.length;
   return target.columns
     .map((each, column) => ({ ...each, column }))
@@ -105,7 +106,7 @@ function Multiples(props: Size & { target: ColumnsTarget; series: Series[]; tell
       const bars = step - MULTIPLE.title - MULTIPLE.axis;
       return (
         <g key={name} class="sy-multiple" transform={`translate(0,${place * step})`}>
-          <text y={12}>{shortened(name, Math.floor(width / CHARACTER_WIDTH))}</text>
+          <text y={12}>{shortened(name, Math.floor(width / CHARACTER_WIDTH), names)}</text>
           <g transform={`translate(0,${Math.round(MULTIPLE.title + bars)})`}>
             <Marginal target={target} series={series} column={column} x={x} height={bars} />
             <Axis histogram={axis} x={x} top={0} priority={axis.counts} />

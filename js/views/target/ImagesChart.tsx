@@ -77,11 +77,11 @@ function Gallery({ target, series, children }: Props & { children: ComponentChil
 }
 
 function Draws({ target, series: { label, group }, drawing }: Props & { drawing: Drawing }) {
-  const { model, results } = useSession();
+  const { results } = useSession();
   const code = results.rules.find((rule) => rule.label === label)?.code;
   const hasFlow = label !== undefined && group.detail !== undefined;
   const question = drawing === "now" && hasFlow ? { label, count: EXAMPLES } : null;
-  const { answer, problem, fresh } = useQuery(model, "draws", question, code);
+  const { answer, problem, fresh } = useQuery("draws", question, code);
   const caption =
     drawing === "off" ? "Press Fitted flow to draw new images" : "Drawn from its flow";
   const waiting = question !== null && !fresh;

@@ -37,7 +37,7 @@ export function Overlay({ axis, x, y, layers }: Props) {
     colour ? (
       <path key={name} class={`sy-${role}`} style={painted(colour)} d={outline(shares)} />
     ) : (
-      <path key={name} class="sy-population" d={barsPath(barSpans(axis, x, 0), shares, y)} />
+      <path key={name} class="sy-population" d={barsPath(barSpans(axis, x, Infinity), shares, y)} />
     ),
   );
 }

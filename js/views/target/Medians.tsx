@@ -1,8 +1,7 @@
-import { format } from "d3-format";
 import { painted } from "../../parts/Badge";
 import { keepInside, type Scale, type Span, textWidth } from "../../parts/geometry";
 import type { Histogram, SingleTarget } from "../../protocol";
-import { accumulated, type Series, sharesOn } from "./series";
+import { accumulated, normalised, type Series } from "./series";
 
 interface Props {
   target: SingleTarget;
@@ -48,13 +47,9 @@ export function Medians({ target, axis, x, top, base, series }: Props) {
   });
 }
 
-/** From the bars alone, for rows that the kernel has not yet seen. */
-function estimate(target: SingleTarget, { profile }: Series["group"]) {
-  const below = accumulated(sharesOn(target, target.linear, profile));
-  const bar = below.findIndex((share) => share >= 0.5);
-  if (bar < 0) return null;
-  const [from = 0, to = 0] = target.linear.edges.slice(bar, bar + 2);
-  const [start, end] = [below[bar - 1] ?? 0, below[bar] ?? 1];
-  const value = from + ((to - from) * (0.5 - start)) / (end - start);
-  return { value, text: `≈ ${format(",.3~r")(value)}` };
+/** For rows that the kernel has not yet seen: the middle of the quantile bin that it lies in. */
+function estimate({ quantiles }: SingleTarget, { profile }: Series["group"]) {
+  const below = accumulated(normalised(profile.slice(-quantiles.length)));
+  const middle = quantiles[below.findIndex((share) => share >= 0.5)];
+  return middle && { value: middle.value, text: `≈ ${middle.text}` };
 }

@@ -6,9 +6,10 @@ import { scaleLinear } from "d3-scale";
 import { useMemo, useState } from "preact/hooks";
 import { Axis } from "../../parts/Axis";
 import { Button } from "../../parts/Button";
-import { axisScale } from "../../parts/geometry";
+import { axisScale, textWidth } from "../../parts/geometry";
 import { type Size, useSize } from "../../parts/useSize";
 import type { Histogram, Profile, SingleTarget } from "../../protocol";
+import { ClassBars } from "./ClassBars";
 import { Cumulative, Flow, GroupedBars, Overlay } from "./Layers";
 import { Medians } from "./Medians";
 import { Readout } from "./Readout";
@@ -16,7 +17,7 @@ import { accumulated, type ChartProps, sharesOn } from "./series";
 
 type Props = ChartProps<SingleTarget>;
 
-const MARGIN = { top: 40, right: 2, bottom: 42, left: 36 };
+const MARGIN = { top: 36, right: 2, bottom: 38, left: 36 };
 
 export function SingleChart({ children, ...props }: Props) {
   const { target } = props;
@@ -24,9 +25,16 @@ export function SingleChart({ children, ...props }: Props) {
   const [log, setLog] = useState(false);
   const [cumulative, setCumulative] = useState(false);
   const axis = (log && target.log) || target.linear;
+  const room = (size.width - MARGIN.left - MARGIN.right) / axis.labels.length;
+  const namesFit = axis.labels.every((label) => textWidth(label) + 4 <= room);
   return (
     <div class="sy-canvas" ref={ref}>
-      {size.width > 0 && <Plot {...props} {...size} axis={axis} cumulative={cumulative} />}
+      {size.width > 0 &&
+        (namesFit ? (
+          <Plot {...props} {...size} axis={axis} cumulative={cumulative} />
+        ) : (
+          <ClassBars {...props} {...size} />
+        ))}
       <div class="sy-chart-foot">
         {axis.kind !== "levels" && (
           <Button

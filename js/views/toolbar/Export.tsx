@@ -1,22 +1,25 @@
 import { useRef, useState } from "preact/hooks";
 import { Button } from "../../parts/Button";
 import { Icon } from "../../parts/Icon";
-import type { ExportForm, Rule } from "../../protocol";
+import type { Rule, RuleExports } from "../../protocol";
 import { useSession } from "../../state/connection";
-import { ask, useQuery } from "../../state/queries";
+import { ask } from "../../state/queries";
+
+type Form = keyof RuleExports | "cell";
 
 const KEEP_DOWNLOAD_MS = 60_000;
 
 export function Export({ rule }: { rule: Rule | undefined }) {
-  const { model, table, results } = useSession();
-  const [wanted, setForm] = useState<ExportForm>("pandas");
-  const form = rule ? wanted : "code";
-  const question = form === "code" ? { form } : { form, label: rule?.label };
-  const { answer: text, problem, fresh } = useQuery(model, "export", question, results.revision);
+  const { model, table, results, exports, kernelIsGone } = useSession();
+  const [wanted, setForm] = useState<Form>("pandas");
+  const form = rule ? wanted : "cell";
+  const code = form === "cell" ? exports?.cell : exports?.rules[rule?.label ?? ""]?.[form];
+  const text = code?.text;
+  const fresh = exports?.resultsRevision === results.revision || kernelIsGone;
   const [news, setNews] = useState("");
   const box = useRef<HTMLTextAreaElement>(null);
 
-  const choice = (each: ExportForm, name: string) => (
+  const choice = (each: Form, name: string) => (
     <Button
       aria-pressed={form === each}
       onClick={() => {
@@ -37,10 +40,14 @@ export function Export({ rule }: { rule: Rule | undefined }) {
       setNews("Selected: press Ctrl+C or ⌘C");
     }
   };
-  const download = async (file: ExportForm, extension: string) => {
-    const reply = await ask(model, "export", { form: file });
-    if (reply.answer) save(`${table.target.name}-subgroups.${extension}`, reply.answer);
-    setNews(reply.problem ?? "");
+  const download = (extension: string, contents?: string | null, problem?: string | null) => {
+    if (contents) save(`${table.target.name}-subgroups.${extension}`, contents);
+    setNews(problem ?? "");
+  };
+  const downloadReport = async () => {
+    setNews("Waiting for the kernel…");
+    const { answer, problem } = await ask(model, "report", {});
+    download("html", answer, problem);
   };
 
   return (
@@ -48,14 +55,14 @@ export function Export({ rule }: { rule: Rule | undefined }) {
       <div>
         {rule && choice("pandas", `${rule.label} in pandas`)}
         {rule && choice("sql", `${rule.label} in SQL`)}
-        {choice("code", "All rules as a cell")}
+        {choice("cell", "All rules as a cell")}
       </div>
       <textarea
         ref={box}
         class="sy-input sy-code"
         aria-label="Code"
         readOnly
-        value={text ?? problem ?? ""}
+        value={text ?? code?.problem ?? ""}
       />
       <div>
         <Button look="outlined" disabled={!fresh || !text} onClick={copy}>
@@ -67,14 +74,16 @@ export function Export({ rule }: { rule: Rule | undefined }) {
         <Button
           aria-label="Download the report"
           title="One HTML file that opens offline"
-          onClick={() => download("report", "html")}
+          disabled={kernelIsGone}
+          onClick={downloadReport}
         >
           <Icon name="download" /> Report
         </Button>
         <Button
           aria-label="Download the session"
           title="JSON for sw.load, with no rows of data"
-          onClick={() => download("session", "json")}
+          disabled={!fresh}
+          onClick={() => download("json", exports?.session.text, exports?.session.problem)}
         >
           <Icon name="download" /> Session
         </Button>

@@ -2,23 +2,22 @@ import { bitsChange, figure } from "../../format";
 import { Badge } from "../../parts/Badge";
 import type { Step } from "../../protocol";
 import { useSession } from "../../state/connection";
-import { useQuery } from "../../state/queries";
 
 const CHANGES_LISTED = 4;
 
 /** Every step, the latest first. A click goes back, or forward, to it. */
 export function History() {
-  const { model, results, status, send } = useSession();
-  const steps = useQuery(model, "history", {}, results.revision).answer ?? [];
-  const items = steps.map((step, to) => (
+  const { results, status, exports, send } = useSession();
+  const disabled = status.busy || status.closed;
+  const items = (exports?.history ?? []).map((step, to) => (
     <li key={to}>
       <button
         type="button"
         class="sy-step"
         aria-current={to === results.step}
-        aria-disabled={status.busy}
-        data-undone={to > results.step}
-        onClick={() => status.busy || send({ name: "travel", to })}
+        aria-disabled={disabled}
+        data-undone={to > results.step || step.setAside}
+        onClick={() => disabled || send({ name: "travel", to })}
       >
         <Summary step={step} />
       </button>
@@ -27,11 +26,12 @@ export function History() {
   return <ul class="sy-history">{items.reverse()}</ul>;
 }
 
-function Summary({ step: { title, changes, bits } }: { step: Step }) {
+function Summary({ step: { title, changes, bits, setAside } }: { step: Step }) {
   return (
     <>
       <span>
         <strong>{title}</strong>
+        {setAside && <span class="sy-aside">set aside</span>}
         {bits && bits.saved !== 0 && <span class="sy-aside">{bitsChange(bits.saved)}</span>}
       </span>
       {changes.slice(0, CHANGES_LISTED).map(({ label, colour, text, score }) => (

@@ -1,26 +1,26 @@
 import { useId, useState } from "preact/hooks";
 import { Field } from "../../parts/Field";
-import type { Options as Values } from "../../protocol";
+import { usePause } from "../../parts/usePause";
+import type { ConfigureCommand } from "../../protocol";
 import { useSession } from "../../state/connection";
+import { Replies } from "../Replies";
 
 export function Options() {
-  const { results, send } = useSession();
+  const { table, results, send } = useSession();
   const { options, objectives, hasDirection } = results;
-  const id = useId();
-  const configure = (changes: Partial<Values>) => send({ name: "configure", changes });
+  const [id, names] = [useId(), table.optionNames];
+  const configure = (changes: ConfigureCommand["changes"]) => send({ name: "configure", changes });
   const whole = (name: "min_size" | "max_conditions") => ({
     id: `${id}-${name}`,
     value: String(options[name] ?? ""),
     placeholder: "automatic",
-    // Text that is no number goes as it is, so that the refusal can quote it.
-    onCommit: (text: string) =>
-      configure({ [name]: /^\d+$/.test(text) ? Number(text) : text || null }),
+    onCommit: (text: string) => configure({ [name]: text || null }),
   });
   return (
     <div class="sy-options">
       {options.method === "syflow" && objectives.length > 1 && (
         <>
-          <label for={`${id}-objective`}>Subgroups differ in</label>
+          <label for={`${id}-objective`}>{names.objective}</label>
           <select
             id={`${id}-objective`}
             class="sy-input"
@@ -37,7 +37,7 @@ export function Options() {
       )}
       {hasDirection && (
         <>
-          <label for={`${id}-direction`}>Look for targets that are</label>
+          <label for={`${id}-direction`}>{names.direction}</label>
           <select
             id={`${id}-direction`}
             class="sy-input"
@@ -53,33 +53,43 @@ export function Options() {
       {options.method === "syflow" && (
         <Gamma
           id={`${id}-gamma`}
+          name={names.gamma}
           value={options.gamma}
           onCommit={(gamma) => configure({ gamma })}
         />
       )}
-      <label for={`${id}-min_size`}>Smallest subgroup</label>
+      <label for={`${id}-min_size`}>{names.min_size}</label>
       <span>
         <Field {...whole("min_size")} /> rows
       </span>
-      <label for={`${id}-max_conditions`}>Longest rule</label>
+      <label for={`${id}-max_conditions`}>{names.max_conditions}</label>
       <span>
         <Field {...whole("max_conditions")} /> conditions
       </span>
       <p class="sy-aside">These apply to the next search: find more, or rerun a rule.</p>
+      <Replies to={({ name }) => name === "configure"} />
     </div>
   );
 }
 
-function Gamma(props: { id: string; value: number; onCommit(gamma: number): Promise<unknown> }) {
-  const { id, value, onCommit } = props;
+interface GammaProps {
+  id: string;
+  name?: string;
+  value: number;
+  onCommit(gamma: number): Promise<unknown>;
+}
+
+function Gamma({ id, name, value, onCommit }: GammaProps) {
   const [held, setHeld] = useState<number | null>(null);
+  const afterPause = usePause();
   const commit = async (gamma: number) => {
+    afterPause(null);
     await onCommit(gamma);
     setHeld((latest) => (latest === gamma ? null : latest));
   };
   return (
     <>
-      <label for={id}>Size of subgroups</label>
+      <label for={id}>{name}</label>
       <span class="sy-gamma">
         <input
           id={id}
@@ -89,7 +99,10 @@ function Gamma(props: { id: string; value: number; onCommit(gamma: number): Prom
           step={0.05}
           value={held ?? value}
           onInput={({ currentTarget }) => setHeld(currentTarget.valueAsNumber)}
-          onChange={({ currentTarget }) => commit(currentTarget.valueAsNumber)}
+          onChange={({ currentTarget: { valueAsNumber } }) =>
+            afterPause(() => commit(valueAsNumber))
+          }
+          onBlur={() => held === null || commit(held)}
         />
         <span>small, extreme</span>
         <abbr title="A rule's score is its share of rows to the power γ, times how much it differs">

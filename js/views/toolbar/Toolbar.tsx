@@ -1,28 +1,21 @@
-import { plural } from "../../format";
 import { CommandButton } from "../../parts/CommandButton";
 import { Icon } from "../../parts/Icon";
 import { Popover } from "../../parts/Popover";
 import type { Rule } from "../../protocol";
-import { type Connection, useSession } from "../../state/connection";
+import { useSession } from "../../state/connection";
 import type { Playback } from "../../state/playback";
 import { Export } from "./Export";
+import { Headline } from "./Headline";
 import { History } from "./History";
 import { Options } from "./Options";
 
 export function Toolbar({ playback, rule }: { playback: Playback; rule: Rule | undefined }) {
-  const connection = useSession();
-  const { table, results, status } = connection;
-  const device = status.search?.device ?? results.device;
-  const facts = [plural(table.rows, "row"), plural(table.features.length, "feature"), device];
-  const news = headline(connection, playback);
+  const { table, status } = useSession();
   return (
     <div class="sy-header">
       <div class="sy-heading">
-        <strong title={table.target.name}>{table.target.name}</strong>
-        <span>{facts.filter(Boolean).join(" · ")}</span>
-      </div>
-      <div class="sy-news" role="status" title={news}>
-        {news}
+        <strong>{table.target.name}</strong>
+        <Headline playback={playback} />
       </div>
       <div class="sy-toolbar">
         <CommandButton
@@ -46,7 +39,7 @@ export function Toolbar({ playback, rule }: { playback: Playback; rule: Rule | u
         <CommandButton
           command={{ name: "undo" }}
           name="Undo"
-          hint="Undo"
+          hint={status.search ? "Stop this search and undo it" : "Undo"}
           disabled={!status.canUndo}
         >
           <Icon name="undo" />
@@ -80,15 +73,4 @@ export function Toolbar({ playback, rule }: { playback: Playback; rule: Rule | u
       </div>
     </div>
   );
-}
-
-function headline({ status, unanswered }: Connection, playback: Playback): string {
-  if (status.closed) return "This session is closed";
-  if (unanswered) return "Waiting for the kernel, which is busy or gone";
-  if (status.search?.phase === "loading") return "Loading the search…";
-  if (status.search?.phase === "projecting") return `Preparing rule ${status.search.label}…`;
-  if (status.search) return `Searching for rule ${status.search.label}…`;
-  if (status.busy) return "Working…";
-  if (playback.current) return "Replaying · click to skip";
-  return status.stopped ? "Stopped" : "";
 }

@@ -6,11 +6,14 @@ from typing import Protocol
 
 from syflow_widgets.session.commands.editing import (
     Add,
+    Combine,
     Configure,
     Dislike,
     Edit,
+    EditCondition,
     Like,
     Lock,
+    Recall,
     Remove,
     Restore,
     Unlock,
@@ -18,18 +21,23 @@ from syflow_widgets.session.commands.editing import (
 from syflow_widgets.session.commands.searching import Drop, Find, Refine, Rerun
 from syflow_widgets.session.searches import Context
 from syflow_widgets.session.state import State
+from syflow_widgets.session.timeline import Timeline
 
 __all__ = [
     "Add",
     "Change",
+    "Combine",
     "Command",
     "Configure",
     "Dislike",
     "Drop",
     "Edit",
+    "EditCondition",
     "Find",
+    "GoTo",
     "Like",
     "Lock",
+    "Recall",
     "Redo",
     "Refine",
     "Remove",
@@ -52,6 +60,9 @@ class Travel:
 
     steps: int
 
+    def move(self, timeline: Timeline) -> Timeline:
+        return timeline.moved(self.steps)
+
 
 @dataclass(frozen=True)
 class Undo(Travel):
@@ -63,4 +74,14 @@ class Redo(Travel):
     steps: int = 1
 
 
-Command = Change | Travel
+@dataclass(frozen=True)
+class GoTo:
+    """Go to a position in the timeline, on any of its branches."""
+
+    position: int
+
+    def move(self, timeline: Timeline) -> Timeline:
+        return timeline.at(self.position)
+
+
+Command = Change | Travel | GoTo

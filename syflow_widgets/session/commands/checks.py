@@ -29,6 +29,11 @@ def written_rule(rule: Rule | str, state: State) -> Rule:
     return rule
 
 
+def refuse_repeat(rule: Rule, state: State) -> None:
+    if label := state.label_of(rule):
+        raise ValueError(f"Rule {label} has these conditions already.")
+
+
 def refuse_liked(entry: Entry, action: str) -> None:
     if entry.liked:
         raise ValueError(

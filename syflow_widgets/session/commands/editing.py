@@ -1,18 +1,20 @@
 """Commands that need no search."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, get_args
 
-from syflow_widgets.rules import Rule
+from syflow_widgets.rules import Condition, Rule
 from syflow_widgets.search.options import Options, check_choice
 from syflow_widgets.search.request import Side
 from syflow_widgets.session.commands.checks import (
     feature_name,
     locked_out,
     refuse_liked,
+    refuse_repeat,
     written_rule,
 )
+from syflow_widgets.session.loading import load_text
 from syflow_widgets.session.locks import locked_part
 from syflow_widgets.session.searches import Context
 from syflow_widgets.session.state import Entry, State
@@ -20,12 +22,29 @@ from syflow_widgets.session.state import Entry, State
 
 @dataclass(frozen=True)
 class Add:
+    """A program may add a rule twice, say to edit the copy. A second click is only a slip."""
+
     rule: Rule | str
+    may_repeat: bool = True
 
     def apply(self, state: State, context: Context) -> Iterator[State]:
         rule = written_rule(self.rule, state)
+        if not self.may_repeat:
+            refuse_repeat(rule, state)
         entry = Entry(context.new_label(), rule, "written", state.options.objective_in_use)
         yield state.with_entry(entry).steer()
+
+
+@dataclass(frozen=True)
+class Combine:
+    """Add the rows that two rules share as a rule."""
+
+    first: str
+    second: str
+
+    def apply(self, state: State, context: Context) -> Iterator[State]:
+        both = state.entry(self.first).rule & state.entry(self.second).rule
+        yield from Add(both, may_repeat=False).apply(state, context)
 
 
 @dataclass(frozen=True)
@@ -43,6 +62,40 @@ class Edit:
         yield state.steer().with_entry(
             replace(entry, rule=rule, origin="written", trace=None, note=None)
         )
+
+
+@dataclass(frozen=True)
+class EditCondition:
+    """Reads its rule when its turn comes, so that a burst of edits adds up.
+
+    Attributes:
+        revise: From the rule's condition on the feature to the new one. None is no condition.
+    """
+
+    which: str | int
+    feature: Hashable
+    revise: Callable[[Condition | None], Condition | None]
+
+    def apply(self, state: State, context: Context) -> Iterator[State]:
+        old = state.entry(self.which).rule
+        conditions: dict[Hashable, Condition | None] = {c.feature: c for c in old.conditions}
+        conditions[self.feature] = self.revise(conditions.get(self.feature))
+        new = Rule(filter(None, conditions.values()))
+        if new != old:
+            yield from Edit(self.which, new).apply(state, context)
+
+
+@dataclass(frozen=True)
+class Recall:
+    """Put the rules, locks and drops of an earlier session, as JSON, in the place of these."""
+
+    session: str
+
+    def apply(self, state: State, context: Context) -> Iterator[State]:
+        saved = load_text(self.session, "The earlier session")
+        recalled = saved.state_on(state.evaluator, state.options)
+        context.labels_used = max(context.labels_used, saved.labels_used)
+        yield recalled.steer()
 
 
 @dataclass(frozen=True)

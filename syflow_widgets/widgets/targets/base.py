@@ -11,21 +11,21 @@ import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.quality import Quality
-from syflow_widgets.widgets.payload import Payload
+from syflow_widgets.widgets.payloads import Group, Target
 
 
 class TargetView(ABC):
     @abstractmethod
-    def payload(self) -> Payload:
+    def payload(self) -> Target:
         """What stays the same whatever the rules."""
 
     @abstractmethod
-    def group(self, mask: Bools) -> Payload:
+    def group(self, mask: Bools) -> Group:
         """All that the page draws of the masked rows."""
 
     @abstractmethod
-    def profiles(self, mask: Bools, slots: Ints, count: int) -> Ints:
-        """[count, profile]: the profile of the masked rows in each slot."""
+    def profiles(self, mask: Bools, bins: Ints, count: int) -> Ints:
+        """[count, profile]: the profile of the masked rows in each of a feature's bins."""
 
     @abstractmethod
     def spread(self, bin_shares: Floats) -> Floats:
@@ -44,7 +44,7 @@ class TargetView(ABC):
         return []
 
 
-def crosstab(slots: Ints, count: int, codes: Ints, distinct: int) -> Ints:
-    """[count, distinct]: how many rows have each slot and each code."""
-    pairs = slots.astype(np.intp) * distinct + codes
+def count_pairs(bins: Ints, count: int, codes: Ints, distinct: int) -> Ints:
+    """[count, distinct]: how many rows have each bin and each code."""
+    pairs = bins.astype(np.intp) * distinct + codes
     return np.bincount(pairs, minlength=count * distinct).reshape(count, distinct)

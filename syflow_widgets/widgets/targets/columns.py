@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.arrays import Bools, Ints
-from syflow_widgets.charts.joint import telling_columns
+from syflow_widgets.charts.bins import axis_unit, bin_target
+from syflow_widgets.charts.joint import divergent_columns
 from syflow_widgets.quality import QUALITIES
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.stats.summary import summarise
 from syflow_widgets.table import JointTarget
 from syflow_widgets.table.joint import FEW_COLUMNS
-from syflow_widgets.widgets import payload
-from syflow_widgets.widgets.payload import Payload
-from syflow_widgets.widgets.targets.column import Column
+from syflow_widgets.widgets import encoding
+from syflow_widgets.widgets.payloads import ColumnsDetail, ColumnsTarget
+from syflow_widgets.widgets.targets.column import Column, given_values
 from syflow_widgets.widgets.targets.joint import JointView
 
 # Contours are drawn from a sample of a group's rows, a smaller one the more columns it has.
@@ -24,43 +25,47 @@ CLUSTER_SAMPLE_ROWS = 100
 RANKED_ROWS = 20_000
 
 
-class ColumnsView(JointView):
+class ColumnsView(JointView[ColumnsDetail]):
     def __init__(self, split: DataSplit, target: JointTarget) -> None:
         super().__init__(split, _narrowed(target, split))
         self._frame, self._width = split.table.frame, len(target.parts)
-        self._columns = [Column(part) for part in self._target.parts]
+        self._columns = [Column(part) for part in self._target.complete_parts]
+        self._bins = [bin_target(part) for part in self._target.complete_parts]
 
-    def payload(self) -> Payload:
-        columns = [
-            {
-                "name": each.target.name,
-                "unit": each.target.unit,
-                "axis": payload.histogram(each.bins),
-            }
-            for each in self._columns
-        ]
-        return {**super().payload(), "kind": "columns", "columns": columns, "width": self._width}
+    def payload(self) -> ColumnsTarget:
+        return {
+            "kind": "columns",
+            "name": self._target.name,
+            "all": self.group(np.ones_like(self._target.known)),
+            "clusters": self._cluster_details(),
+            "columns": [
+                {"name": part.name, "unit": axis_unit(part), "axis": encoding.histogram(bins)}
+                for part, bins in zip(self._target.parts, self._bins, strict=True)
+            ],
+            "width": self._width,
+        }
 
     def columns(self, rows: Ints) -> list[tuple[str, list[Any]]]:
-        return [column.as_given(self._frame, rows) for column in self._columns]
+        return [given_values(part, self._frame, rows) for part in self._target.parts]
 
-    def _detail(self, rows: Ints) -> Payload:
+    def _detail(self, rows: Ints) -> ColumnsDetail:
         mask = np.zeros_like(self._target.known)
         mask[rows] = True
         sampled = max(SAMPLE_VALUES // len(self._columns), FEWEST_SAMPLE_ROWS)
-        return {**self._binned(rows, sampled), "telling": telling_columns(self._target, [mask])}
+        return self._binned(rows, sampled, divergent_columns(self._target, [mask]))
 
-    def _cluster_detail(self, rows: Ints) -> Payload:
-        return {**self._binned(rows, CLUSTER_SAMPLE_ROWS), "telling": []}
+    def _cluster_detail(self, rows: Ints) -> ColumnsDetail:
+        return self._binned(rows, CLUSTER_SAMPLE_ROWS, [])
 
-    def _binned(self, rows: Ints, sampled: int) -> Payload:
-        sample, bins = payload.some_of(rows, sampled), [column.bins for column in self._columns]
+    def _binned(self, rows: Ints, sampled: int, divergent: list[int]) -> ColumnsDetail:
+        sample, bins = encoding.some_of(rows, sampled), self._bins
         return {
             "counts": [
                 np.bincount(each.codes[rows], minlength=len(each.population)).tolist()
                 for each in bins
             ],
-            "sample": [payload.packed(each.codes[sample]) for each in bins],
+            "sample": [encoding.packed(each.codes[sample]) for each in bins],
+            "divergent": divergent,
         }
 
     def _contrast(self, inside: Bools, among: Bools, others_name: str) -> str:
@@ -68,7 +73,7 @@ class ColumnsView(JointView):
         column = self._columns[int(np.argmax(gaps))]
         rows = np.concatenate(
             [
-                payload.some_of(np.flatnonzero(side), RANKED_ROWS)
+                encoding.some_of(np.flatnonzero(side), RANKED_ROWS)
                 for side in (inside, among & ~inside)
             ]
         )

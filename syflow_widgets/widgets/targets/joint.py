@@ -5,6 +5,7 @@ bound on the move, the page mixes the clusters' details in the proportions of th
 """
 
 from abc import abstractmethod
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -12,23 +13,17 @@ from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.quality import Quality
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.table import JointTarget
-from syflow_widgets.widgets.payload import Payload
-from syflow_widgets.widgets.targets.base import TargetView, crosstab
+from syflow_widgets.widgets.payloads import ColumnsDetail, Group, ImagesDetail
+from syflow_widgets.widgets.targets.base import TargetView, count_pairs
+
+Detail = TypeVar("Detail", ColumnsDetail, ImagesDetail)
 
 
-class JointView(TargetView):
+class JointView(TargetView, Generic[Detail]):
     def __init__(self, split: DataSplit, target: JointTarget) -> None:
         self._target, self._clusters = target, split.target_bins
 
-    def payload(self) -> Payload:
-        clusters = (self._clusters.codes == code for code in range(self._clusters.count))
-        return {
-            "name": self._target.name,
-            "all": self.group(np.ones_like(self._target.known)),
-            "clusters": [self._cluster_detail(np.flatnonzero(mask)) for mask in clusters],
-        }
-
-    def group(self, mask: Bools) -> Payload:
+    def group(self, mask: Bools) -> Group:
         return {
             "size": int(np.count_nonzero(mask)),
             "profile": self._clusters.histogram(mask).tolist(),
@@ -36,9 +31,9 @@ class JointView(TargetView):
             "detail": self._detail(np.flatnonzero(mask & self._target.known)),
         }
 
-    def profiles(self, mask: Bools, slots: Ints, count: int) -> Ints:
+    def profiles(self, mask: Bools, bins: Ints, count: int) -> Ints:
         rows = mask & self._target.known
-        return crosstab(slots[rows], count, self._clusters.codes[rows], self._clusters.count)
+        return count_pairs(bins[rows], count, self._clusters.codes[rows], self._clusters.count)
 
     def spread(self, bin_shares: Floats) -> Floats:
         return bin_shares
@@ -49,11 +44,15 @@ class JointView(TargetView):
             return ""
         return self._contrast(inside, among, others_name)
 
-    @abstractmethod
-    def _detail(self, rows: Ints) -> Payload: ...
+    def _cluster_details(self) -> list[Detail]:
+        clusters = (self._clusters.codes == code for code in range(self._clusters.count))
+        return [self._cluster_detail(np.flatnonzero(mask)) for mask in clusters]
 
     @abstractmethod
-    def _cluster_detail(self, rows: Ints) -> Payload:
+    def _detail(self, rows: Ints) -> Detail: ...
+
+    @abstractmethod
+    def _cluster_detail(self, rows: Ints) -> Detail:
         """A shorter detail, since there are many clusters."""
 
     @abstractmethod

@@ -1,14 +1,12 @@
-"""Plain JSON for the page. `js/protocol.ts` gives each payload's shape."""
+"""Arrays and bins as short, plain JSON."""
 
 from base64 import b64encode
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from syflow_widgets.arrays import Floats, Ints, Numbers
 from syflow_widgets.charts.bins import Bins
-
-Payload: TypeAlias = dict[str, Any]
+from syflow_widgets.widgets.payloads import Histogram, HistogramKind, Mark
 
 
 def shares(values: Floats, decimals: int = 4) -> list[float]:
@@ -27,18 +25,18 @@ def some_of(rows: Ints, most: int) -> Ints:
     return np.random.default_rng(0).choice(rows, min(most, len(rows)), replace=False)
 
 
-def histogram(bins: Bins, kind: str | None = None, unit: str = "") -> Payload:
+def histogram(bins: Bins, kind: HistogramKind | None = None, unit: str = "") -> Histogram:
     return {
         "kind": kind or bins.kind,
         "edges": bins.edges.tolist(),
         "counts": bins.population.tolist(),
         "labels": list(bins.labels),
         "unit": unit,
-        "tails": list(bins.tails),
+        "tails": bins.tails,
     }
 
 
-def mark(at: float, value: float, text: str) -> Payload:
+def mark(at: float, value: float, text: str) -> Mark:
     # A bound may be infinite, and JSON has no word for that.
     at, value = np.nan_to_num([float(at), float(value)]).tolist()
     return {"at": at, "value": value, "text": text}

@@ -6,13 +6,13 @@ import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats
 from syflow_widgets.charts.bins import Bins
+from syflow_widgets.charts.histogram_svg import Tick, ticks_along
 from syflow_widgets.charts.joint import contours
-from syflow_widgets.charts.sketch import Tick, ticks_along
 
 SHADES = 16
 
 
-class PairSketch(NamedTuple):
+class PairShapes(NamedTuple):
     """Each line is the points of a polygon, in percentages of the plot's width and height."""
 
     population: list[str]
@@ -29,7 +29,7 @@ class Picture(NamedTuple):
     paths: dict[float, str]
 
 
-def pair_sketch(across: Bins, up: Bins, mask: Bools) -> PairSketch:
+def pair_shapes(across: Bins, up: Bins, mask: Bools) -> PairShapes:
     top_left = np.array([across.edges[0], up.edges[-1]])
     extent = np.array([across.edges[-1], up.edges[0]]) - top_left
 
@@ -38,7 +38,7 @@ def pair_sketch(across: Bins, up: Bins, mask: Bools) -> PairSketch:
         return [" ".join(f"{x:.1f},{y:.1f}" for x, y in line) for line in lines]
 
     everyone = np.ones_like(mask)
-    return PairSketch(polygons(everyone), polygons(mask), ticks_along(across), ticks_along(up))
+    return PairShapes(polygons(everyone), polygons(mask), ticks_along(across), ticks_along(up))
 
 
 def picture(image: Floats) -> Picture:

@@ -1,4 +1,4 @@
-"""What every payload of one split is drawn on: its target, its features and their frames."""
+"""What all payloads of one explorer share: its target, its features and how frames are drawn."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache, partial
@@ -8,9 +8,9 @@ from uuid import uuid4
 from syflow_widgets.rules import Condition
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.search.trace import Frame
-from syflow_widgets.widgets import payload, wording
+from syflow_widgets.session.saving import fingerprint
+from syflow_widgets.widgets import encoding, payloads, wording
 from syflow_widgets.widgets.features import feature_view
-from syflow_widgets.widgets.payload import Payload
 from syflow_widgets.widgets.plane import plane
 from syflow_widgets.widgets.targets import target_view
 
@@ -19,28 +19,30 @@ ROWS = 4
 REMEMBERED_FEATURES = 128
 
 
-class Stage:
+class ViewContext:
     """Features are binned when first shown, so a wide table costs no more than a narrow one."""
 
     def __init__(self, split: DataSplit) -> None:
-        self.table = split.table
+        self.id, self.table = uuid4().hex, split.table
         self.target = target_view(split)
         self.feature = lru_cache(REMEMBERED_FEATURES)(partial(feature_view, split))
         self.positions = {feature.name: j for j, feature in enumerate(self.table.features)}
 
-    def table_payload(self) -> Payload:
+    def table_payload(self) -> payloads.Table:
         return {
-            "id": uuid4().hex,
+            "id": self.id,
+            "targetDigest": fingerprint(self.table.target, ()),
             "target": self.target.payload(),
             "plane": plane(self.table),
             "rows": self.table.n_rows,
             "features": [str(name) for name in self.positions],
+            "optionNames": wording.OPTION_NAMES,
         }
 
     def phrase(self, condition: Condition) -> str:
         return wording.phrase(condition, self.table.features[self.positions[condition.feature]])
 
-    def lineup(
+    def visible_features(
         self, needed: Sequence[int], wanted: Iterable[int], dropped: Iterable[Hashable]
     ) -> list[int]:
         """The panel's features: all that are needed, then wanted ones, then any, up to ROWS."""
@@ -48,7 +50,7 @@ class Stage:
         candidates = dict.fromkeys(chain(needed, wanted, self.positions.values()))
         return [j for j in candidates if j not in banned][: max(ROWS, len(needed))]
 
-    def frame(self, frame: Frame, lineup: Sequence[int]) -> Payload:
+    def frame(self, frame: Frame, visible: Sequence[int]) -> payloads.Frame:
         return {
             "stage": frame.stage,
             "step": frame.step,
@@ -56,15 +58,17 @@ class Stage:
             "temperature": frame.temperature,
             "objective": frame.objective,
             "share": frame.share,
-            "profile": payload.shares(self.target.spread(frame.histogram)),
-            "gates": self._gates(frame, lineup),
+            "profile": encoding.shares(self.target.spread(frame.histogram)),
+            "memberships": self._memberships(frame, visible),
         }
 
-    def _gates(self, frame: Frame, lineup: Sequence[int]) -> list[Payload | None]:
+    def _memberships(
+        self, frame: Frame, visible: Sequence[int]
+    ) -> list[payloads.Membership | None]:
         if frame.rule is None:
             softs = {soft.feature: soft for soft in frame.conditions}
-            return [self.feature(j).soft_gate(softs[j]) if j in softs else None for j in lineup]
+            return [
+                self.feature(j).soft_membership(softs[j]) if j in softs else None for j in visible
+            ]
         used = {self.positions[each.feature]: each for each in frame.rule.conditions}
-        return [
-            {**self.feature(j).gate(used[j]), "weight": None} if j in used else None for j in lineup
-        ]
+        return [self.feature(j).membership(used[j]) if j in used else None for j in visible]

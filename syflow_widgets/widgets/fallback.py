@@ -20,7 +20,8 @@ class Line(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Still:
+class Fallback:
+    explorer_id: str
     title: str
     lines: Sequence[Line]
     remark: str
@@ -39,10 +40,10 @@ class Still:
 
     @property
     def _html(self) -> str:
-        """The explorer's style sheet hides this class, so it shows only where that is missing."""
+        """A live explorer finds its own table by this class, hides it and keeps it up to date."""
         rows = [_row("th", ["", *Line._fields[1:]]), *(_row("td", line) for line in self.lines)]
         table = f"<table>{''.join(rows)}</table>" if self.lines else ""
-        return f'<div class="syflow-still">{table}{escape(self.remark)}</div>'
+        return f'<div class="syflow-fallback-{self.explorer_id}">{table}{escape(self.remark)}</div>'
 
 
 def _row(tag: str, cells: Sequence[str]) -> str:
@@ -51,22 +52,22 @@ def _row(tag: str, cells: Sequence[str]) -> str:
     return f"<tr>{''.join(f'<{tag} style=text-align:left>{text}</{tag}>' for text in texts)}</tr>"
 
 
-class StillOutput:
+class FallbackOutput:
     """Keeps the table in a notebook's outputs up to date, so that the saved file has the rules."""
 
     def __init__(self) -> None:
         self._transient = {"display_id": uuid4().hex}
-        self._shown: Still | None = None
+        self._shown: Fallback | None = None
 
     @property
     def is_shown(self) -> bool:
         return self._shown is not None
 
-    def show(self, still: Still) -> None:
-        publish_output(still.bundle, transient=self._transient)
-        self._shown = still
+    def show(self, fallback: Fallback) -> None:
+        publish_output(fallback.bundle, transient=self._transient)
+        self._shown = fallback
 
-    def update(self, still: Still) -> None:
-        if still != self._shown:
-            publish_output(still.bundle, transient=self._transient, update=True)
-            self._shown = still
+    def update(self, fallback: Fallback) -> None:
+        if fallback != self._shown:
+            publish_output(fallback.bundle, transient=self._transient, update=True)
+            self._shown = fallback

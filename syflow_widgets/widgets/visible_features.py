@@ -4,19 +4,19 @@ from collections import Counter
 
 from syflow_widgets.search.trace import Trace
 from syflow_widgets.session.state import Entry, State
-from syflow_widgets.widgets.stage import Stage
+from syflow_widgets.widgets.context import ViewContext
 
 
-class Lineups:
+class VisibleFeatures:
     """A search chooses them anew. Edits by hand leave them in place, under the pointer."""
 
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
+    def __init__(self, context: ViewContext) -> None:
+        self._context = context
         self._shown: dict[str, list[int]] = {}
         self._searches: dict[str, Trace] = {}
 
     def update(self, entry: Entry, state: State) -> tuple[int, ...]:
-        positions, label = self._stage.positions, entry.label
+        positions, label = self._context.positions, entry.label
         used = [positions[name] for name in entry.rule.features]
         banned = {positions[name] for name in state.dropped}
         shown = [j for j in self._shown.get(label, ()) if j not in banned]
@@ -29,7 +29,9 @@ class Lineups:
         else:
             needed, wanted = (shown, []) if set(used) <= set(shown) else (used, shown)
         of_others = [positions[name] for other in state.entries for name in other.rule.features]
-        self._shown[label] = self._stage.lineup(needed, [*wanted, *of_others], state.dropped)
+        self._shown[label] = self._context.visible_features(
+            needed, [*wanted, *of_others], state.dropped
+        )
         return self.shown(label)
 
     def shown(self, label: str) -> tuple[int, ...]:

@@ -1,7 +1,7 @@
-/** The outline of what a gate lets in: a curve along an axis, or a door around one bar. */
+/** The outline of what a membership lets in: a curve along an axis, or a frame around one bar. */
 
 import { curveLinear, curveMonotoneX, line } from "d3-shape";
-import type { Gate } from "../protocol";
+import type { Membership } from "../protocol";
 import type { Scale, Span } from "./geometry";
 
 type Point = [x: number, membership: number];
@@ -12,7 +12,7 @@ export interface Outline {
   soft: boolean;
 }
 
-export function curveOf(stops: number[], { values, lower, upper }: Gate, x: Scale): Outline {
+export function curveOf(stops: number[], { values, lower, upper }: Membership, x: Scale): Outline {
   const [left, right] = x.range() as Span;
   if (!values) {
     const box = boxOf([lower ? x(lower.at) : left, upper ? x(upper.at) : right], 1);
@@ -28,7 +28,7 @@ export function curveOf(stops: number[], { values, lower, upper }: Gate, x: Scal
 }
 
 /** A frame just around a level's bar, as tall as that level's membership. */
-export function doorOf([left, right]: Span, membership: number): Outline[] {
+export function levelOutline([left, right]: Span, membership: number): Outline[] {
   const margin = Math.min(6, (right - left) / 8);
   const points = boxOf([left - margin, right + margin], membership);
   return membership < 0.01 ? [] : [{ points, soft: false }];
@@ -52,7 +52,7 @@ export function heightAt({ points }: Outline, at: number): number {
 }
 
 /** The SVG paths of the outlines, and of the area under them. */
-export function gatePaths(outlines: Outline[], y: Scale): { edge: string; fill: string } {
+export function outlinePaths(outlines: Outline[], y: Scale): { edge: string; fill: string } {
   const paths = outlines.map(({ points, soft }) => {
     const edge = line<Point>()
       .y(([, membership]) => y(membership))

@@ -19,7 +19,7 @@ _MANY_LEVELS = 30
 _MOST_NOTES = 5
 
 
-def find_giveaways(features: Sequence[Feature], target: Target) -> dict[Hashable, str]:
+def find_leaks(features: Sequence[Feature], target: Target) -> dict[Hashable, str]:
     """A note for each such feature, judged on a sample. Past the few closest, they go unsaid."""
     rows = np.flatnonzero(target.known)
     if len(rows) > _SAMPLE_ROWS:

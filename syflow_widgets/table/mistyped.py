@@ -32,12 +32,12 @@ _MOST_JUDGED = 300
 
 
 @dataclass(frozen=True)
-class Disguise:
+class Mistyping:
     problem: str
     advice: str
 
 
-def find_disguise(name: Hashable, column: pd.Series, levels: Sequence[object]) -> Disguise | None:
+def find_mistyping(name: Hashable, column: pd.Series, levels: Sequence[object]) -> Mistyping | None:
     """What a column really holds, judged by some of its distinct values, `levels`."""
     if not any(isinstance(level, str) for level in levels):
         return None
@@ -46,10 +46,10 @@ def find_disguise(name: Hashable, column: pd.Series, levels: Sequence[object]) -
     enough = max(2, min(0.8 * len(texts), len(texts) - 2), 0.6 * len(texts))
     dates = [text for text in texts if _DATE.match(text)]
     if len(dates) >= enough:
-        return Disguise("dates held as text", _date_advice(name, dates, texts))
+        return Mistyping("dates held as text", _date_advice(name, dates, texts))
     numbers = [text for text in texts if _is_number(text)]
     if len(numbers) >= enough and not any(map(_PADDED_CODE.fullmatch, numbers)):
-        return Disguise("numbers held as text", _number_advice(name, column, numbers))
+        return Mistyping("numbers held as text", _number_advice(name, column, numbers))
     return None
 
 

@@ -1,0 +1,37 @@
+import { useContext, useState } from "preact/hooks";
+import { Dismiss, Notice } from "../parts/Notice";
+import type { Command } from "../protocol";
+import { PartContext, useSession } from "../state/connection";
+
+const MOST_SHOWN = 2;
+
+/** Why clicks in this part were refused, or found nothing. Each stays until it is dealt with. */
+export function Replies({ to = () => true }: { to?(command: Command): boolean }) {
+  const { replies, dismiss } = useSession();
+  const part = useContext(PartContext);
+  return replies
+    .filter((reply) => reply.part === part && to(reply.command))
+    .slice(-MOST_SHOWN)
+    .map((reply) => <Message key={reply.id} {...reply} onDismiss={() => dismiss(reply)} />);
+}
+
+/** The failure of a command that came from Python, such as the first search. */
+export function Failure() {
+  const { error, settled } = useSession().status;
+  const [dismissed, setDismissed] = useState<string | null>(null);
+  if (!error || error === dismissed || settled.at(-1)?.problem) return null;
+  return <Message problem={error} shortfall={null} onDismiss={() => setDismissed(error)} />;
+}
+
+function Message(props: { problem: string | null; shortfall: string | null; onDismiss(): void }) {
+  const { problem, shortfall, onDismiss } = props;
+  return (
+    <Notice role="alert" failed={problem !== null}>
+      <span>
+        {problem && <strong>Nothing was changed. </strong>}
+        {problem ?? shortfall}
+      </span>
+      <Dismiss onClick={onDismiss} />
+    </Notice>
+  );
+}

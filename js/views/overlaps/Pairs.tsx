@@ -1,0 +1,59 @@
+/** Each pair of rules that share rows: what the two say, how many rows, and the kind. */
+
+import { max } from "d3-array";
+import { plural } from "../../format";
+import { Badge } from "../../parts/Badge";
+import { Meter } from "../../parts/Meter";
+import type { Overlap, Rule } from "../../protocol";
+
+interface Props {
+  rules: Rule[];
+  pairs: Overlap[];
+  chosen: Overlap | undefined;
+  onChoose(key: string): void;
+}
+
+export function keyOf({ a, b }: Overlap): string {
+  return `${a} ${b}`;
+}
+
+export function Pairs({ rules, pairs, chosen, onChoose }: Props) {
+  const largest = max(pairs, ({ size }) => size) ?? 1;
+  const byLabel = new Map(rules.map((rule) => [rule.label, rule]));
+  return (
+    <ul class="sy-pairs">
+      {pairs.map((pair) => (
+        <li key={keyOf(pair)}>
+          <button
+            type="button"
+            class="sy-pair"
+            aria-label={`${pair.a} and ${pair.b}: ${plural(pair.size, "row")}, ${pair.kind}`}
+            aria-current={pair === chosen}
+            onClick={() => onChoose(keyOf(pair))}
+          >
+            <span class="sy-pair-rules">
+              <Named rule={byLabel.get(pair.a)} />
+              <Named rule={byLabel.get(pair.b)} />
+            </span>
+            <span class="sy-pair-figures">
+              <span>{plural(pair.size, "row")}</span>
+              <Meter share={pair.size / largest} />
+              <span class="sy-aside">{pair.kind}</span>
+            </span>
+          </button>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function Named({ rule }: { rule: Rule | undefined }) {
+  if (!rule) return null;
+  const parts = [...(rule.parent ? [`in ${rule.parent}`] : []), ...rule.phrases];
+  return (
+    <span title={rule.code}>
+      <Badge label={rule.label} colour={rule.colour} />
+      <span>{parts.join(" and ")}</span>
+    </span>
+  );
+}

@@ -1,0 +1,86 @@
+/** Classes whose names need a line each. Of many, those in which the groups differ most. */
+
+import { max, range, sort } from "d3-array";
+import { scaleLinear } from "d3-scale";
+import { count, percent, shortened } from "../../format";
+import { painted } from "../../parts/Badge";
+import { CHARACTER_WIDTH, textWidth } from "../../parts/geometry";
+import type { Size } from "../../parts/useSize";
+import type { SingleTarget } from "../../protocol";
+import { type ChartProps, sharesOn } from "./series";
+
+const MARGIN = { top: 20, bottom: 22 };
+const LINE = { least: 17, most: 34 };
+const FIGURE_WIDTH = 34;
+const NAMES_SHARE = 0.4;
+
+export function ClassBars(props: ChartProps<SingleTarget> & Size) {
+  const { target, series, path = [], description, width, height } = props;
+  const { labels } = target.linear;
+  const shares = (profile: number[]) => sharesOn(target, target.linear, profile);
+  const layers = series.map((each) => ({ ...each, shares: shares(each.group.profile) }));
+  const [subject, ...others] = layers.map((layer) => layer.shares);
+
+  const room = height - MARGIN.top - MARGIN.bottom;
+  const fitting = Math.max(1, Math.floor(room / LINE.least));
+  // Ranked by the finished rule, so that the lines stand still through its replay or a drag.
+  const own = path[0] ? shares(path[0]) : (subject ?? []);
+  const gap = (bar: number) =>
+    max(others, (other) => Math.abs((own[bar] ?? 0) - (other[bar] ?? 0))) ?? own[bar] ?? 0;
+  const all = range(labels.length);
+  const bars = all.length > fitting ? sort(all, (bar) => -gap(bar)).slice(0, fitting) : all;
+
+  const longest = Math.floor((NAMES_SHARE * width) / CHARACTER_WIDTH);
+  const names = bars.map((bar) => shortened(labels[bar] ?? "", longest, labels));
+  const left = (max(names, textWidth) ?? 0) + 8;
+  const quoted = layers.slice(0, 2);
+  const peak = max([...layers.map((each) => each.shares), own], (each) =>
+    max(bars, (bar) => each[bar]),
+  );
+  const length = scaleLinear([0, peak || 1], [0, width - left - quoted.length * FIGURE_WIDTH - 4]);
+  const step = Math.min(room / bars.length, LINE.most);
+  const thickness = (0.75 * step) / layers.length;
+  const choice = others.length > 0 ? "that differ most" : "most common";
+  return (
+    <>
+      <svg width={width} height={height} role="img" aria-label={description}>
+        {bars.map((bar, place) => (
+          <g
+            key={bar}
+            class="sy-class"
+            transform={`translate(0,${MARGIN.top + (place + 0.5) * step})`}
+          >
+            <title>{labels[bar]}</title>
+            <text class="sy-class-name" x={left - 8} dy="0.32em">
+              {names[place]}
+            </text>
+            {layers.map(({ name, colour, shares }, layer) => (
+              <g key={name} style={painted(colour)}>
+                <rect
+                  class={colour ? "sy-members" : "sy-population"}
+                  x={left}
+                  y={(layer - layers.length / 2) * thickness}
+                  width={length(shares[bar] ?? 0)}
+                  height={Math.max(thickness - 0.5, 1)}
+                />
+                {layer < quoted.length && (
+                  <text
+                    class={colour ? "sy-tinted" : ""}
+                    x={width - (quoted.length - layer - 1) * FIGURE_WIDTH}
+                    dy="0.32em"
+                  >
+                    {percent(shares[bar] ?? 0)}
+                  </text>
+                )}
+              </g>
+            ))}
+          </g>
+        ))}
+      </svg>
+      <div class="sy-readout">
+        Share of each group’s rows
+        {bars.length < all.length && `, in the ${bars.length} of ${count(all.length)} ${choice}`}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,262 @@
+"""What the page asks of the kernel, and the answers. They too go into `js/protocol.ts`."""
+
+from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
+
+from syflow_widgets.widgets.payloads import Group, Members, Packed, Profile, Replay, Side
+
+
+class PlainCommand(TypedDict):
+    name: Literal["find", "stop", "undo", "redo"]
+
+
+class TravelCommand(TypedDict):
+    name: Literal["travel"]
+    to: int
+
+
+class ConfigureCommand(TypedDict):
+    """A count may come as the text that was typed."""
+
+    name: Literal["configure"]
+    changes: dict[str, str | float | None]
+
+
+class RecallCommand(TypedDict):
+    name: Literal["recall"]
+    session: str
+
+
+class AddCommand(TypedDict):
+    name: Literal["add"]
+    rule: str
+
+
+class CombineCommand(TypedDict):
+    name: Literal["combine"]
+    first: str
+    second: str
+
+
+class FeatureCommand(TypedDict):
+    name: Literal["drop", "restore"]
+    feature: str
+
+
+class RuleCommand(TypedDict):
+    name: Literal["remove", "dislike", "rerun"]
+    label: str
+
+
+class EditCommand(TypedDict):
+    name: Literal["edit"]
+    label: str
+    rule: str
+
+
+class LikeCommand(TypedDict):
+    name: Literal["like"]
+    label: str
+    liked: bool
+
+
+class RefineCommand(TypedDict):
+    name: Literal["refine"]
+    label: str
+    features: list[str] | None
+
+
+class ConditionCommand(TypedDict):
+    name: Literal["lock", "unlock", "rerun", "clear", "toggleMissing"]
+    label: str
+    feature: str
+    side: NotRequired[Side]
+
+
+class ToggleLevelCommand(TypedDict):
+    name: Literal["toggleLevel"]
+    label: str
+    feature: str
+    bar: int
+
+
+class MoveCommand(TypedDict):
+    """To a value of the snap grid, to typed text, or to None, which opens that side."""
+
+    name: Literal["move"]
+    label: str
+    feature: str
+    side: Side
+    to: float | str | None
+
+
+Command: TypeAlias = (
+    PlainCommand
+    | TravelCommand
+    | ConfigureCommand
+    | RecallCommand
+    | AddCommand
+    | CombineCommand
+    | FeatureCommand
+    | RuleCommand
+    | EditCommand
+    | LikeCommand
+    | RefineCommand
+    | ConditionCommand
+    | ToggleLevelCommand
+    | MoveCommand
+)
+
+
+class Crosstab(TypedDict):
+    """The rows that a rule's other conditions let in, in bins of one feature.
+
+    A bound is known by the first bin above it. The last bin holds the rows with no value.
+
+    Attributes:
+        gridBins: That bin for each point of the snap grid.
+        lower, upper: That bin for the bounds that the rule has now.
+    """
+
+    gridBins: list[int]
+    lower: int | None
+    upper: int | None
+    sizes: list[int]
+    profiles: list[Profile]
+    members: Members
+
+
+class Offer(TypedDict):
+    """What to do about an overlap. A rule set says how many bits it would save."""
+
+    command: Command
+    text: str
+    saved: float | None
+
+
+class OverlapDetail(TypedDict):
+    meaning: str
+    offer: Offer | None
+    shared: Group
+    onlyA: Group
+    onlyB: Group
+
+
+class PreviewColumn(TypedDict):
+    name: str
+    cells: list[str | None]
+
+
+class RowPreview(TypedDict):
+    """A page of rows, with a picture for each if the target is images."""
+
+    start: int
+    pageRows: int
+    index: list[str | None]
+    pictures: list[Packed]
+    columns: list[PreviewColumn]
+
+
+class Mistake(TypedDict):
+    text: str
+    position: int | None
+
+
+class Check(TypedDict):
+    """A rule as it is typed. A completion replaces the text from `start` to `end`."""
+
+    size: int | None
+    problem: Mistake | None
+    completions: list[str]
+    start: int
+    end: int
+
+
+class OfTable(TypedDict):
+    pass
+
+
+class OfRule(TypedDict):
+    label: str
+
+
+class OfCondition(OfRule):
+    feature: str
+
+
+class OfPage(OfRule):
+    start: int
+
+
+class OfDraws(TypedDict):
+    label: str | None
+    count: int
+
+
+class OfPair(TypedDict):
+    a: str
+    b: str
+
+
+class OfText(TypedDict):
+    text: str
+    caret: int
+
+
+class Queries(TypedDict):
+    """What the page fetches only when it needs it: each query's arguments and its answer."""
+
+    crosstab: tuple[OfCondition, Crosstab]
+    annealing: tuple[OfRule, Replay | None]
+    flow: tuple[OfRule, Profile]
+    draws: tuple[OfDraws, list[Packed]]
+    overlap: tuple[OfPair, OverlapDetail]
+    rows: tuple[OfPage, RowPreview]
+    check: tuple[OfText, Check]
+    report: tuple[OfTable, str]
+
+
+class CommandMessage(TypedDict):
+    type: Literal["command"]
+    id: str
+    command: Command
+
+
+class QueryMessage(TypedDict):
+    """The query has its `name` in `Queries`, and that one's arguments."""
+
+    type: Literal["query"]
+    id: str
+    query: dict[str, Any]
+
+
+class WatchedMessage(TypedDict):
+    type: Literal["watched"]
+    replays: list[int]
+
+
+class RevealMessage(OfCondition):
+    type: Literal["reveal"]
+
+
+class SyncMessage(TypedDict):
+    """The revision that the page has of each trait."""
+
+    type: Literal["sync"]
+    revisions: dict[str, int]
+
+
+Message: TypeAlias = CommandMessage | QueryMessage | WatchedMessage | RevealMessage | SyncMessage
+
+
+class Answer(TypedDict):
+    type: Literal["answer"]
+    id: str
+    answer: Any
+    problem: str | None
+
+
+class Synced(TypedDict):
+    type: Literal["synced"]
+
+
+KernelMessage: TypeAlias = Answer | Synced

@@ -1,0 +1,455 @@
+"""What the kernel tells the page. `python -m scripts.protocol` makes `js/protocol.ts` of it."""
+
+from typing import Literal, NotRequired, TypeAlias, TypedDict
+
+from syflow_widgets.search.options import Method
+from syflow_widgets.search.request import Side as LockedSide
+from syflow_widgets.stats.overlap import Kind as OverlapKind
+
+Part = Literal["toolbar", "rules", "density", "conditions", "overlaps", "rows", "notes"]
+Side = Literal["lower", "upper"]
+HistogramKind = Literal["number", "integer", "date", "log", "levels"]
+Profile: TypeAlias = list[float]
+"""The target of some rows, as numbers that add up over rows."""
+Packed: TypeAlias = str
+"""Whole numbers from 0 to 255, in base 64."""
+
+
+class Histogram(TypedDict):
+    """All rows, counted in bins. Level i is the bin around i.
+
+    Attributes:
+        edges: For dates, milliseconds since 1970. On a log axis, powers of ten.
+        tails: Whether the first and the last bin also hold a long tail.
+    """
+
+    kind: HistogramKind
+    edges: list[float]
+    counts: list[int]
+    labels: list[str]
+    unit: str
+    tails: tuple[bool, bool]
+
+
+class Mark(TypedDict):
+    """A place on a histogram's axis, with the value that it stands for."""
+
+    at: float
+    value: float
+    text: str
+
+
+class ColumnsDetail(TypedDict):
+    """Some rows of a target of several columns.
+
+    Attributes:
+        counts: For each column, the rows in each bar.
+        sample: For each column, the bars of the same few rows.
+        divergent: The columns that differ most from all rows, led by the pair that does.
+    """
+
+    counts: list[list[int]]
+    sample: list[Packed]
+    divergent: list[int]
+
+
+class ImagesDetail(TypedDict):
+    mean: Packed
+    examples: list[Packed]
+
+
+class Group(TypedDict):
+    """Some rows. For a joint target they have a `detail`, once the kernel has seen them."""
+
+    size: int
+    profile: Profile
+    median: Mark | None
+    detail: NotRequired[ColumnsDetail | ImagesDetail]
+
+
+class SingleTarget(TypedDict):
+    """A profile holds the counts in the bars of `linear`, of `log`, and in the quantile bins.
+
+    Attributes:
+        quantiles: The middle of each quantile bin, from which the page estimates a median.
+    """
+
+    kind: Literal["single"]
+    name: str
+    unit: str | None
+    linear: Histogram
+    log: Histogram | None
+    quantiles: list[Mark]
+    all: Group
+
+
+class Column(TypedDict):
+    name: str
+    unit: str | None
+    axis: Histogram
+
+
+class ColumnsTarget(TypedDict):
+    """A profile holds the rows in each cluster. Mixing the clusters so gives a rough detail.
+
+    Attributes:
+        width: How many columns there are, of which `columns` may be only some.
+    """
+
+    kind: Literal["columns"]
+    name: str
+    all: Group
+    clusters: list[ColumnsDetail]
+    columns: list[Column]
+    width: int
+
+
+class ImagesTarget(TypedDict):
+    """Its profiles are like those of several columns."""
+
+    kind: Literal["images"]
+    name: str
+    all: Group
+    clusters: list[ImagesDetail]
+    height: int
+    width: int
+
+
+Target: TypeAlias = SingleTarget | ColumnsTarget | ImagesTarget
+
+
+class PlaneSide(TypedDict):
+    """One of the two features of a scatter plot, and how far along it each point is, 0 to 1."""
+
+    name: str
+    axis: Histogram
+    places: list[float]
+
+
+class Table(TypedDict):
+    """What never changes.
+
+    Attributes:
+        id: The same for an explorer and the parts taken from it.
+        targetDigest: The same for every explorer of the same target on the same rows.
+        optionNames: What the page calls each option.
+    """
+
+    id: str
+    targetDigest: str
+    target: Target
+    plane: tuple[PlaneSide, PlaneSide] | None
+    rows: int
+    features: list[str]
+    optionNames: dict[str, str]
+
+
+class SnapGrid(TypedDict):
+    """A dragged bound snaps to `step` times each of `first` to `last`.
+
+    Attributes:
+        offset: How far below its value a bound is drawn, to lie between two whole numbers' bars.
+    """
+
+    first: int
+    last: int
+    step: float
+    offset: float
+
+
+class Feature(TypedDict):
+    """Levels that have no order have no `snapGrid`."""
+
+    name: str
+    histogram: Histogram
+    snapGrid: SnapGrid | None
+    missing: int
+
+
+class Members(TypedDict):
+    """Some rows in each bin of a feature, and those with no value."""
+
+    counts: list[int]
+    missing: int
+
+
+class Membership(TypedDict):
+    """Which values of one feature a rule lets in, from 0 to 1.
+
+    Attributes:
+        values: One for each level or stop. None for a crisp interval, which its bounds describe.
+        signs: Those before the lower and the upper bound, if the condition is a range.
+        weight: The feature's say in a soft rule. A crisp condition has none.
+    """
+
+    values: list[float] | None
+    missing: float
+    lower: Mark | None
+    upper: Mark | None
+    signs: tuple[str, str] | None
+    text: str
+    weight: float | None
+
+
+class Contribution(TypedDict):
+    """The size of a rule without one condition, and the share of its score that would go."""
+
+    size: int
+    loss: float
+
+
+class Condition(TypedDict):
+    membership: Membership
+    locked: LockedSide | None
+    without: Contribution | None
+
+
+class Row(TypedDict):
+    """One feature as the conditions panel shows it.
+
+    Attributes:
+        stops: Where on a continuous axis the `values` of a soft membership lie.
+    """
+
+    feature: Feature
+    stops: list[float]
+    condition: Condition | None
+    members: Members | None
+
+
+class Frame(TypedDict):
+    """One state of a search.
+
+    Attributes:
+        step: The finish counts on from `steps`, where the annealing ends.
+        profile: The target of the rows, each weighed by its membership, as shares.
+        memberships: One for each row of the panel; None where it has no part in the frame.
+    """
+
+    stage: Literal["annealing", "finish"]
+    step: int
+    steps: int
+    temperature: float
+    share: float
+    objective: float
+    profile: Profile
+    memberships: list[Membership | None]
+
+
+class Replay(TypedDict):
+    """The kept frames of a search, and the features whose conditions were `held` still."""
+
+    id: int
+    frames: list[Frame]
+    held: list[str]
+
+
+class Evidence(TypedDict):
+    verdict: Literal["held", "failed", "unknown", "exploratory"]
+    text: str
+    detail: str
+
+
+class Rule(TypedDict):
+    """A finished rule.
+
+    Attributes:
+        phrases: In plain words, the conditions that its parent lacks.
+        code: All of it, as pandas reads it.
+        rest: The other rows: those of its parent, or else of the table.
+        effectName: What its score measures, besides its size.
+        objectives: One for each kept frame of its search.
+        replay: A search that no view has shown yet. It has no frames if it was shown live.
+    """
+
+    label: str
+    colour: str
+    parent: str | None
+    phrases: list[str]
+    code: str
+    liked: bool
+    own: Group
+    rest: Group
+    comparison: str
+    evidence: Evidence
+    kl: float
+    score: float
+    effectName: str
+    pValue: float | None
+    rows: list[Row]
+    provenance: str
+    objectives: list[float]
+    replay: Replay | None
+
+
+class Overlap(TypedDict):
+    """`a` is the outer rule of a nested pair, and the winner of a dominated one."""
+
+    a: str
+    b: str
+    size: int
+    kind: OverlapKind
+
+
+class Bits(TypedDict):
+    """A rule set's code length, and how much of it a step saved."""
+
+    total: float
+    saved: float
+
+
+class Options(TypedDict):
+    method: Method
+    objective: str
+    gamma: float
+    direction: str
+    min_size: int | None
+    max_conditions: int | None
+
+
+class Objective(TypedDict):
+    name: str
+    text: str
+
+
+class Note(TypedDict):
+    """`drop` is a feature that the note advises to drop."""
+
+    text: str
+    drop: str | None
+
+
+class Results(TypedDict):
+    """The present state of the session.
+
+    Attributes:
+        step: Its position in the history.
+        objectives: The questions that can be asked of this target.
+        hasDirection: Whether the target can be high or low.
+        shortfall: Why the step that led here gave less than was asked for.
+        preview: What the conditions panel shows while there is no rule.
+    """
+
+    revision: int
+    step: int
+    rules: list[Rule]
+    overlaps: list[Overlap]
+    uncovered: int
+    nothingHeldUp: bool
+    bits: Bits | None
+    options: Options
+    objectives: list[Objective]
+    hasDirection: bool
+    device: str | None
+    dropped: list[str]
+    notes: list[Note]
+    shortfall: str | None
+    preview: list[Row]
+
+
+class LiveFrame(TypedDict):
+    rows: list[Row]
+    frame: Frame
+
+
+class Search(TypedDict):
+    """A search under way. It is `live` only if it is slow enough to watch as it happens."""
+
+    label: str
+    colour: str
+    phase: Literal["loading", "projecting", "annealing", "finishing"]
+    device: str | None
+    live: LiveFrame | None
+
+
+class Outcome(TypedDict):
+    """How a click ended: with a `problem` and no change, with a `shortfall`, or with neither."""
+
+    id: str
+    problem: str | None
+    shortfall: str | None
+
+
+class Status(TypedDict):
+    """What the session is doing.
+
+    Attributes:
+        awaited: Whether a cell waits for the session, so that the kernel may hear no click.
+        error: Why the last command failed, whoever gave it.
+        fault: Why the page could not be brought up to date.
+        setAside: How many undone steps the last command put out of Redo's reach.
+        settled: The latest clicks that are over.
+    """
+
+    revision: int
+    busy: bool
+    awaited: bool
+    stopped: bool
+    closed: bool
+    error: str | None
+    fault: str | None
+    canUndo: bool
+    canRedo: bool
+    setAside: int
+    search: Search | None
+    settled: list[Outcome]
+
+
+class Change(TypedDict):
+    label: str
+    colour: str
+    text: str
+    score: float
+
+
+class Step(TypedDict):
+    """A step of the history. One that is `setAside` was undone, and another took its place."""
+
+    title: str
+    changes: list[Change]
+    bits: Bits | None
+    setAside: bool
+
+
+class Export(TypedDict):
+    """Code to copy, or else the `problem` that keeps it from being written."""
+
+    text: str | None
+    problem: str | None
+
+
+class RuleExports(TypedDict):
+    pandas: Export
+    sql: Export
+
+
+class Exports(TypedDict):
+    """What is sent ahead of need, so that the page still has it when the kernel is gone.
+
+    Attributes:
+        resultsRevision: That of the results which all this describes.
+        session: The saved session, as JSON.
+        edited: Whether the analyst has done more than search, which a new run would lose.
+        fallback: The static table of the rules, by MIME type.
+    """
+
+    revision: int
+    resultsRevision: int
+    history: list[Step]
+    rules: dict[str, RuleExports]
+    cell: Export
+    session: Export
+    edited: bool
+    fallback: dict[str, str]
+
+
+class Traits(TypedDict):
+    """`_exports` is None until the first paint is over."""
+
+    selected: str | None
+    _id: str
+    _parts: list[Part]
+    _table: Table
+    _results: Results
+    _status: Status
+    _exports: Exports | None
