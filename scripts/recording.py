@@ -59,7 +59,7 @@ def save(shots: list[Shot]) -> None:
 
 
 def main() -> None:
-    with open_lab() as lab, lab.notebook(width=1100, height=1200) as notebook:
+    with open_lab() as lab, lab.notebook(width=1010, height=1200) as notebook:
         explorer = notebook.show(CELL)
         wait_until_at_rest(explorer)
         save([shot for label in LABELS for shot in annealing_of(explorer, label)])

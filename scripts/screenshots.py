@@ -78,7 +78,7 @@ def save_joint_targets(notebook: Notebook) -> None:
 
 
 def main() -> None:
-    with open_lab() as lab, lab.notebook(width=1180, height=1500, scale=2) as notebook:
+    with open_lab() as lab, lab.notebook(width=1010, height=1500, scale=2) as notebook:
         explorer = notebook.show(CELL)
         wait_until_at_rest(explorer)
         expect(explorer.locator(".sy-flow")).to_be_visible()

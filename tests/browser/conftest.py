@@ -5,6 +5,7 @@ import pytest
 from scripts.jupyterlab import open_lab
 
 SETUP = """
+import ipywidgets
 import numpy as np
 import pandas as pd
 import syflow_widgets as sw
@@ -45,6 +46,7 @@ def notebook(shared_notebook, lab):
     page.remove_listener("pageerror", note)
     shared_notebook.execute("explorer.session.close()")
     shared_notebook.clear()
+    shared_notebook.execute("ipywidgets.Widget.close_all()")  # A reload would fetch them all.
     page.evaluate("sessionStorage.clear()")  # Or the next test is offered these rules.
     own = (lab.url, lab.url.replace("http", "ws"), f"blob:{lab.url}", "data:")
     assert shared_notebook.requests

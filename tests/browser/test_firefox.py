@@ -16,7 +16,7 @@ AT_REST = ".syflow-explorer[data-at-rest=true]"
 
 @pytest.fixture
 def firefox(tmp_path):
-    browser = Marionette(bin=FIREFOX, headless=True, port=0, workspace=str(tmp_path))
+    browser = Marionette(bin=FIREFOX, headless=True, port=0, gecko_log=str(tmp_path / "log"))
     browser.start_session()
     browser.set_window_rect(width=1280, height=1000)
     browser.timeout.implicit = PATIENCE_SECONDS

@@ -6,7 +6,6 @@ from scripts.jupyterlab import drag, wait_until_at_rest
 from tests.browser.actions import RULES, at_rest, button, card, click, explore, slider, written
 
 LAYOUT = """
-import ipywidgets
 explorer = sw.explore(data, "y", rules=["age > 0.6", "dose < 0.5"], n_rules=0)
 ipywidgets.VBox([explorer.part(name) for name in ("rules", "density", "conditions", "overlaps", "rows")])
 """

@@ -51,6 +51,7 @@ def test_nothing_is_clipped(notebook, width):
     for name in ("Overlaps", "Rows of A", "History", "Options", "Export", "Edit rule A"):
         click(explorer, name)
         assert explorer.evaluate(CLIPPED) == []
+        notebook.page.keyboard.press("Escape")
 
 
 def test_long_names_with_one_start_can_be_told_apart(notebook):

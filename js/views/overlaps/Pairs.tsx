@@ -49,11 +49,13 @@ export function Pairs({ rules, pairs, chosen, onChoose }: Props) {
 
 function Named({ rule }: { rule: Rule | undefined }) {
   if (!rule) return null;
-  const parts = [...(rule.parent ? [`in ${rule.parent}`] : []), ...rule.phrases];
   return (
     <span title={rule.code}>
       <Badge label={rule.label} colour={rule.colour} />
-      <span>{parts.join(" and ")}</span>
+      <span>
+        {rule.parent && `Inside ${rule.parent}: `}
+        {rule.phrases.join(" and ")}
+      </span>
     </span>
   );
 }
