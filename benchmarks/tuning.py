@@ -32,6 +32,8 @@ OFF: dict[str, Any] = {
     "LEAST_GAIN": 0,
     "EDGE_NATS": (0, 0),
     "ROUNDING_NATS": 0,
+    "HANDFUL": (0, 0),
+    "WORD_COST": 0,
 }
 SUITES: dict[str, list[tasks.Maker]] = {
     "faint": [modest.TREE_SEES[f"{case} rows"] for case in ("0.5 SD in 2,000", "1.2 SD in 300")] * 3

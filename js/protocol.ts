@@ -308,8 +308,10 @@ export interface Options {
   objective: string;
   gamma: number;
   direction: string;
+  positive: string | null;
   min_size: number | null;
   max_conditions: number | null;
+  max_levels: number | null;
 }
 
 export interface Objective {
@@ -331,7 +333,8 @@ export interface Note {
  * Attributes:
  *     step: Its position in the history.
  *     objectives: The questions that can be asked of this target.
- *     hasDirection: Whether the target can be high or low.
+ *     hasOrder: Whether the target can be high or low with no class named.
+ *     classes: Those that a direction can speak of.
  *     shortfall: Why the step that led here gave less than was asked for.
  *     preview: What the conditions panel shows while there is no rule.
  */
@@ -345,7 +348,8 @@ export interface Results {
   bits: Bits | null;
   options: Options;
   objectives: Objective[];
-  hasDirection: boolean;
+  hasOrder: boolean;
+  classes: string[];
   device: string | null;
   dropped: string[];
   notes: Note[];

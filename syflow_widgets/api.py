@@ -39,10 +39,12 @@ def discover(
     categorical: Names = None,
     objective: QualityName = "distribution",
     direction: Direction = "any",
+    positive: Hashable = None,
     gamma: float = Options.gamma,
     diversity: float = Options.diversity,
-    min_size: int | None = None,
+    min_size: float | None = None,
     max_conditions: int | None = None,
+    max_levels: int | None = None,
     holdout: float = Options.holdout,
     method: Method = "syflow",
     seed: int = 0,
@@ -65,10 +67,14 @@ def discover(
         objective: "distribution" looks for any difference in the target. "mean" counts only a
             shift in its mean, or in the rate of one of two classes.
         direction: "high" or "low" keeps to subgroups whose target lies that way.
+        positive: The class whose rate `direction` speaks of. Ordered classes need none.
         gamma: The score is share^gamma · KL, so a higher gamma prefers larger subgroups.
         diversity: How much later rules gain by a target distribution unlike the earlier ones'.
-        min_size: The smallest subgroup, in rows. By default 20, or less in a very small table.
+        min_size: The smallest subgroup, in rows or as a share of them. By default 20 rows, or
+            fewer in a very small table.
         max_conditions: The longest rule. By default each condition just has to earn its place.
+        max_levels: The most levels that one condition names, in or out. By default 6, and any
+            number for a run of an ordered category.
         holdout: The share of rows kept from the search to test its rules. 0 tests nothing.
         method: "syflow", or "mdl" for a probabilistic rule set. That has no use for
             `objective`, `gamma`, `diversity`, `device` or `schedule`.
@@ -99,10 +105,12 @@ def explore(
     categorical: Names = None,
     objective: QualityName = "distribution",
     direction: Direction = "any",
+    positive: Hashable = None,
     gamma: float = Options.gamma,
     diversity: float = Options.diversity,
-    min_size: int | None = None,
+    min_size: float | None = None,
     max_conditions: int | None = None,
+    max_levels: int | None = None,
     holdout: float = Options.holdout,
     method: Method = "syflow",
     seed: int = 0,

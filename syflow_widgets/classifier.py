@@ -19,9 +19,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.rules import Rule, as_frame, find_column, rule_mask
 from syflow_widgets.ruleset import Model, describe, learn
-from syflow_widgets.search.options import check_whole
+from syflow_widgets.search.options import Options, check_whole
+from syflow_widgets.search.request import Request, Side
 from syflow_widgets.search.split import DataSplit
-from syflow_widgets.table import read_table
+from syflow_widgets.table import Table, read_table
 from syflow_widgets.table.limits import MIN_ROWS
 
 
@@ -36,7 +37,8 @@ class RuleSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         max_rules: The most rules, yours included. By default as many as pay for themselves.
         rules: Your own rules, as text or `Rule`. All are kept, whatever `max_rules` is.
         max_conditions: The longest rule to learn.
-        min_size: The fewest rows that a learned rule may cover.
+        max_levels: The most levels that one learned condition names, in or out. By default 6.
+        min_size: The fewest rows that a learned rule may cover, as a count or as a share.
         features: The columns that rules may use. By default all that are fit to.
         ignore: Columns that rules may not use.
         categorical: Numeric columns that are really codes.
@@ -53,7 +55,8 @@ class RuleSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rules: Iterable[Rule | str] | Rule | str = (),
         *,
         max_conditions: int | None = None,
-        min_size: int = 1,
+        max_levels: int | None = None,
+        min_size: float = 1,
         features: Iterable[Hashable] | None = None,
         ignore: Iterable[Hashable] | None = None,
         categorical: Iterable[Hashable] | None = None,
@@ -61,6 +64,7 @@ class RuleSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.max_rules = max_rules
         self.rules = rules
         self.max_conditions = max_conditions
+        self.max_levels = max_levels
         self.min_size = min_size
         self.features = features
         self.ignore = ignore
@@ -68,7 +72,7 @@ class RuleSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:  # noqa: N803
         """Learn the rules. `X` is a frame as it is, with gaps, text and dates, or an array."""
-        self._check_limits()
+        options = self._options()
         frame, written = self._read(X, reset=True), _parsed(self.rules)
         self.classes_, labels = _encoded(y)
         check_consistent_length(frame, labels)
@@ -84,9 +88,7 @@ class RuleSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 ignore=self.ignore,
                 categorical=self.categorical,
             )
-            split, given = DataSplit(table, holdout=0, seed=0), [*map(table.resolve, written)]
-            self.rules_ = learn(split, given, self.max_rules, self.min_size, self.max_conditions)
-            self.notes_ = table.notes
+            self.rules_, self.notes_ = self._learn(table, written, options), table.notes
         self._model = Model.of(self._covering(frame), labels)
         return self
 
@@ -121,11 +123,23 @@ class RuleSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _check_limits(self) -> None:
-        check_whole("min_size", self.min_size, least=1)
-        for name, least in (("max_rules", 0), ("max_conditions", 1)):
-            if getattr(self, name) is not None:
-                check_whole(name, getattr(self, name), least)
+    def _options(self) -> Options:
+        if self.max_rules is not None:
+            check_whole("max_rules", self.max_rules, least=0)
+        return Options(
+            method="mdl",
+            holdout=0,
+            min_size=self.min_size,
+            max_conditions=self.max_conditions,
+            max_levels=self.max_levels,
+        )
+
+    def _learn(self, table: Table, written: tuple[Rule, ...], options: Options) -> tuple[Rule, ...]:
+        given = tuple(map(table.resolve, written))
+        free: dict[int, Side] = dict.fromkeys(range(len(table.features)), "both")
+        request = Request(DataSplit(table, holdout=0, seed=0), options, free, others=given)
+        most = None if self.max_rules is None else self.max_rules - len(given)
+        return given + [(), *learn(request, most)][-1]
 
     def _read(self, data: Any, reset: bool) -> pd.DataFrame:
         """A frame keeps the type of each column, which scikit-learn's own check would not."""

@@ -34,9 +34,14 @@ LEAST_CAUTION = 0.005
 # Whatever the caution, the rows that a condition shuts out must differ from those that it lets in,
 # by its cost less these nats. More lets in lucky sets of levels, and less loses true bounds.
 CONTRAST_ALLOWANCE = 6.0
-# A later rule's fresh rows may earn this many times what all its rows would. With no limit,
-# "everything" could pass for "all the rest".
+# A later rule's fresh rows may earn this many times what all its rows would. With no limit, it
+# could stand out among the fresh rows, and yet be like the table as a whole.
 FRESH_LEAD = 1.3
+# At least this share of its rows is fresh, so its Jaccard index with an earlier rule is under 0.6.
+FRESH_SHARE = 0.42
+# A part of it only steps around an earlier rule if the rule scores higher without it, and its
+# fresh rows keep this share of their score. Less would drop true conditions beside a loud rule.
+STEPPING_AROUND = 0.5
 
 # The annealing takes as many rows as give the best single cut this many nats, and at least
 # FEWEST_ROWS, in which a small subgroup can show beside a loud one. More rows cost time.
@@ -57,3 +62,14 @@ LEAST_GAIN = 1.0
 EDGE_NATS = 2.0, 12.0
 # Places whose scores differ by about this many nats are equally good, so a rounder bound wins.
 ROUNDING_NATS = 1.5
+
+# `python -m benchmarks.readability` measures what the rest cost on unseen rows.
+# Past its free words, a rule's nth word costs n times WORD_COST of its score, up to a limit.
+FREE_WORDS, WORD_COST = 12, 0.0012
+# Long names make long rules of few words. Past this many characters, each costs a share too.
+LONG_TEXT, LONG_TEXT_COST = 200, 0.003
+# A bound or a level must decide this many rows: the first in a small subgroup, and the second in
+# a large one. More loses true bounds in tables of a few hundred rows.
+HANDFUL = 5, 10
+# A level is named only if its own rows add this many nats.
+LEVEL_NATS = 3.0

@@ -13,6 +13,7 @@ from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.charts.dates import MILLISECONDS_A_DAY, date_text, on_the_clock
 from syflow_widgets.charts.formatting import level_name, value_formatter
 from syflow_widgets.table import Target
+from syflow_widgets.table.limits import LARGEST_NUMBER
 
 FEWEST_BINS, MOST_BINS = 30, 60
 MOST_LEVELS = 30
@@ -122,8 +123,11 @@ def bin_levels(
 def bin_numbers(values: Numbers, known: Bools) -> Bins:
     """Round-numbered bins over the bulk of the values, which no outlier can squeeze flat."""
     values = values.astype(float, copy=False)
-    finite = values[known & np.isfinite(values)]
-    finite = finite if len(finite) else np.zeros(1)
+    finite = values[known & (abs(values) <= LARGEST_NUMBER)]
+    if len(finite) < 2:
+        finite = np.append(
+            values[known].clip(-LARGEST_NUMBER, LARGEST_NUMBER), [] if known.any() else 0
+        )
     sample = finite[:: 1 + len(finite) // SAMPLE_ROWS]
     least, most = float(finite.min()), float(finite.max())
     low, high = _bulk(sample, least, most)
@@ -134,9 +138,15 @@ def bin_numbers(values: Numbers, known: Bools) -> Bins:
         width = 1 if high - low < 1.5 * wanted else math.floor(width)
     first, last = _bin_number(np.array([low, high]), width)
     edges = (first + np.arange(int(last - first) + 2)) * width - (0.5 if whole else 0)
-    places = np.clip(_bin_number(values, width) - first, 0, last - first)
+    places = np.clip(
+        _bin_number(values.clip(edges[0] - width, edges[-1] + width), width) - first,
+        0,
+        last - first,
+    )
     codes = np.where(known, places, -1).astype(np.int8)
-    tails = low > least and least < edges[0], high < most and most > edges[-1]
+    beyond = (known & (side * values > LARGEST_NUMBER) for side in (-1, 1))
+    cut = low > least and least < edges[0], high < most and most > edges[-1]
+    tails = [is_cut or rows.any() for is_cut, rows in zip(cut, beyond, strict=True)]
     return Bins(
         "integer" if whole else "number", edges, codes, (), (bool(tails[0]), bool(tails[1]))
     )

@@ -1,5 +1,6 @@
 """Values as the explorer, the charts and the report write them."""
 
+import datetime
 import math
 from collections.abc import Callable, Sequence
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from syflow_widgets.arrays import Numbers
 from syflow_widgets.charts.dates import MILLISECONDS_A_DAY, date_text, on_the_clock
+from syflow_widgets.rules.literals import time_text
 from syflow_widgets.table import Target
 
 NO_FIGURE = "–"
@@ -27,7 +29,10 @@ def level_name(value: object) -> str:
         return f"{value:%Y-%m-%d}" if value == value.normalize() else str(value)
     if isinstance(value, pd.Timedelta):
         return str(value).removesuffix(" 00:00:00").removeprefix("0 days ")
-    text = str(value)
+    if isinstance(value, datetime.time):
+        return time_text(value)
+    encoded = value if isinstance(value, bytes) else str(value).encode(errors="backslashreplace")
+    text = encoded.decode(errors="backslashreplace")
     if isinstance(value, float | np.floating):
         return text.removesuffix(".0")
     # Quotes show what would otherwise be invisible.

@@ -59,6 +59,9 @@ class TargetModel(Protocol):
     def fit(self, sums: Numbers) -> Fit:
         """For real-valued sums [subgroups, sums], of crisp subgroups or soft ones."""
 
+    def against(self, population: Numbers) -> "TargetModel":
+        """The same model, with the rows that have these sums as what is usual."""
+
     def novelty(self, earlier: Numbers, diversity: float) -> Floats:
         """[sums]: the nats that each earns by being unlike the earlier rules' [rules, sums]."""
 

@@ -1,6 +1,7 @@
 """SyFlow's question: where is the target distributed unusually, in any way at all?"""
 
 from collections.abc import Callable
+from copy import copy
 
 import numpy as np
 
@@ -75,16 +76,23 @@ class FlowModel:
         groups = (np.cumsum(counts > 0, dtype=np.int32) - 1)[codes]
         population = counts[counts > 0]
         self.statistics = RowStatistics(groups, len(population))
-        self._shares, self._is_ordered = population / population.sum(), is_ordered
-        self._ranks = np.cumsum(self._shares) - self._shares / 2
-
         holders = np.empty(len(population), dtype=np.intp)
         holders[groups] = coarse
-        firsts = np.flatnonzero(np.diff(holders, prepend=-1))
-        self._flows = flows_for(population, firsts, is_ordered)
+        self._firsts, self._is_ordered = np.flatnonzero(np.diff(holders, prepend=-1)), is_ordered
+        self._means = None if values is None else np.bincount(groups, values) / population
+        self._set_population(population)
+
+    def against(self, population: Numbers) -> "FlowModel":
+        model = copy(self)
+        model._set_population(population + 0.1 * self._shares)  # A flow needs no bin empty.
+        return model
+
+    def _set_population(self, population: Numbers) -> None:
+        self._shares = population / population.sum()
+        self._ranks = np.cumsum(self._shares) - self._shares / 2
+        self._flows = flows_for(population, self._firsts, self._is_ordered)
         self._directions = None
-        if values is not None and len(population) > 1:
-            means = np.bincount(groups, values) / population
+        if (means := self._means) is not None and len(population) > 1:
             ranks = self._ranks * np.sign(means[-1] - means[0])
             self._directions = np.stack([self._standardised(means), self._standardised(ranks)])
 

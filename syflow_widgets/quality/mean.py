@@ -1,6 +1,7 @@
 """`objective="mean"`: where is the target's mean, or its rate, unusually high or low?"""
 
 from collections.abc import Callable
+from copy import copy
 
 import numpy as np
 
@@ -67,15 +68,26 @@ class MomentModel:
         moments = np.column_stack([np.ones_like(scores), scores, scores**2])
         self.statistics = RowStatistics(np.zeros(len(scores), dtype=np.int32), 1, moments)
         self._sign = sign
+        self._standardising = np.eye(3)
+
+    def against(self, population: Numbers) -> "MomentModel":
+        _, mean, square = population / population[0]
+        scale = np.sqrt(max(square - mean**2, 1e-9))
+        model = copy(self)
+        model._standardising = np.array([[1, -mean, mean**2], [0, 1, -2 * mean], [0, 0, 1]])
+        model._standardising /= [1, scale, scale**2]
+        return model
 
     def fit(self, sums: Numbers) -> Fit:
+        sums = np.einsum("sk,kj->sj", sums, self._standardising)
         size = np.maximum(sums[:, 0], 1e-9)
         mean, square = sums[:, 1:].T / size
         in_direction = self._sign * mean > 0 if self._sign else np.ones(len(sums), dtype=bool)
 
         def gradient() -> Floats:
             shift = np.where(in_direction, mean, self._sign)
-            return np.column_stack([-(shift**2) / 2 * in_direction, shift, np.zeros_like(shift)])
+            by_moment = np.column_stack([-(shift**2) / 2 * in_direction, shift])
+            return np.asarray(np.einsum("sj,kj->sk", by_moment, self._standardising[:, :2]))
 
         noise = np.maximum(square - mean**2, 1)  # A wider subgroup's mean strays further.
         return Fit(size * mean**2 / 2 - 0.5, noise, in_direction, gradient)

@@ -1,8 +1,9 @@
 """Conditions and rules: their text, JSON and SQL forms, and the rows that they pick."""
 
+from syflow_widgets.rules.clock import as_clock, time_after_midnight
 from syflow_widgets.rules.columns import as_ordered, bound_for, level_key, missing_rows, unpacked
 from syflow_widgets.rules.conditions import Condition, Interval, Levels, Missing, has_literal
-from syflow_widgets.rules.frames import as_frame, find_column
+from syflow_widgets.rules.frames import as_frame, find_column, narrowed
 from syflow_widgets.rules.json_form import rule_from_json, rule_to_json
 from syflow_widgets.rules.masks import condition_mask, rule_mask
 from syflow_widgets.rules.names import did_you_mean, spelt_as_in
@@ -16,6 +17,7 @@ __all__ = [
     "Missing",
     "Rule",
     "RuleSyntaxError",
+    "as_clock",
     "as_frame",
     "as_ordered",
     "bound_for",
@@ -25,9 +27,11 @@ __all__ = [
     "has_literal",
     "level_key",
     "missing_rows",
+    "narrowed",
     "rule_from_json",
     "rule_mask",
     "rule_to_json",
     "spelt_as_in",
+    "time_after_midnight",
     "unpacked",
 ]

@@ -1,5 +1,6 @@
 """Columns of any dtype in the few forms that bounds and levels compare with."""
 
+import datetime
 import re
 from contextlib import suppress
 from typing import Any
@@ -9,12 +10,16 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from syflow_widgets.arrays import Bools
+from syflow_widgets.rules.clock import TIME_OF_DAY, since_midnight
 from syflow_widgets.rules.conditions import Bound
 from syflow_widgets.rules.literals import value_text
 
 # Text that sorts as its dates do, so that `query` and SQL compare it rightly too.
 _SORTABLE_DATE = re.compile(r"[0-9]{4}(-[0-9]{2}){2}( [0-9]{2}(:[0-9]{2}){2}(\.[0-9]{6})?)?")
-_OPTIONAL_ZEROS = re.compile(r"\.0(?=[,\])])| 00:00:00")
+_ZONED_DATE = re.compile(
+    r"[0-9]{4}(-[0-9]{2}){2}[T ][0-9]{2}(:[0-9]{2}){1,2}(\.[0-9]+)?(Z|[-+][0-9]{2}:?[0-9]{2})"
+)
+_OPTIONAL_ZEROS = re.compile(r"\.0(?=[,\])])| 00:00:00|(?<=^\d\d:\d\d):00$")
 _ISO_DATE = re.compile(r"\d{4}(-\d\d){0,2}([ T].*)?")
 
 
@@ -92,13 +97,13 @@ def _from_dates(column: pd.Series) -> pd.Series | None:
 
 
 def _from_text(column: pd.Series) -> pd.Series | None:
-    if not all(map(_SORTABLE_DATE.fullmatch, column.iloc[:20].dropna())):
-        return None
-    known = column.dropna()
-    if not known.str.fullmatch(_SORTABLE_DATE.pattern).all():
-        return None
-    dates = pd.to_datetime(column, format="ISO8601", errors="coerce")
-    return dates if dates.count() == len(known) else None
+    first = column.iloc[:20].dropna()
+    for form in (_SORTABLE_DATE, _ZONED_DATE):
+        if all(map(form.fullmatch, first)) and column.dropna().str.fullmatch(form.pattern).all():
+            utc = form is _ZONED_DATE
+            dates = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=utc)
+            return dates if dates.count() == column.count() else None
+    return None
 
 
 def bound_for(column: pd.Series, bound: Bound) -> Bound:
@@ -106,6 +111,8 @@ def bound_for(column: pd.Series, bound: Bound) -> Bound:
     kind = column.dtype.kind
     if kind in "iuf" and isinstance(bound, int | float):
         return bound
+    if kind == "m" and isinstance(bound, datetime.time | str) and TIME_OF_DAY.fullmatch(str(bound)):
+        bound = pd.Timedelta(since_midnight(bound))
     if kind == "m" and isinstance(bound, str | pd.Timedelta):
         with suppress(ValueError):
             duration = pd.Timedelta(bound)
@@ -115,7 +122,10 @@ def bound_for(column: pd.Series, bound: Bound) -> Bound:
         isinstance(bound, pd.Timestamp) or (isinstance(bound, str) and _ISO_DATE.fullmatch(bound))
     ):
         return _in_zone(column, pd.Timestamp(bound))
-    holds = {"M": 'dates, such as "2024-03-01"', "m": 'durations, such as "2 days"'}
+    holds = {
+        "M": 'dates, such as "2024-03-01"',
+        "m": 'durations, such as "2 days" or "08:30"',
+    }
     raise TypeError(
         f"{column.name!r} holds {holds.get(kind, 'numbers, written without quotes')}, "
         f"so it cannot be compared with {value_text(bound)}."
@@ -138,5 +148,5 @@ def level_key(level: object) -> str:
 
     One missing value turns `(0, 3]` into `(0.0, 3.0]`, and a rule must mean the same by either.
     """
-    text = level.decode(errors="replace") if isinstance(level, bytes) else str(level)
+    text = level.decode(errors="backslashreplace") if isinstance(level, bytes) else str(level)
     return _OPTIONAL_ZEROS.sub("", text)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from syflow_widgets.rules.literals import name_text, value_text
 
-Bound: TypeAlias = int | float | pd.Timestamp | pd.Timedelta | str
+Bound: TypeAlias = int | float | pd.Timestamp | pd.Timedelta | datetime.time | str
 Level: TypeAlias = str | bool | int | float
 
 
@@ -20,8 +20,8 @@ Level: TypeAlias = str | bool | int | float
 class Interval:
     """Rows whose value lies between two bounds: `18 <= age < 25`.
 
-    A bound is a number, a date, a duration, or a level of an ordered category. `None` leaves that
-    side open, so `Interval("age")` is `age.notna()`, on a column of any type.
+    A bound is a number, a date, a duration, a time of day, or a level of an ordered category.
+    `None` leaves that side open, so `Interval("age")` is `age.notna()`, on any column.
     """
 
     feature: Hashable
@@ -64,7 +64,8 @@ class Levels:
     """Rows whose value is one of `levels`: `region in ["north", "west"]`.
 
     With `negated`, rows that have any other value. With `as_text`, values are compared by their
-    text, which is how levels that have no literal, such as those of `pd.cut`, are named.
+    text, which is how levels that have no literal, such as those of `pd.cut`, are named. With
+    `bare`, a negation that takes missing values does not spell that out: `day != "Saturday"`.
     """
 
     feature: Hashable
@@ -73,6 +74,7 @@ class Levels:
     or_missing: bool = False
     negated: bool = False
     as_text: bool = False
+    bare: bool = field(default=False, compare=False, repr=False)
     _members: frozenset[Level] = field(init=False, repr=False)
 
     def __init__(
@@ -83,6 +85,7 @@ class Levels:
         or_missing: bool = False,
         negated: bool = False,
         as_text: bool = False,
+        bare: bool = False,
     ) -> None:
         values = [
             _plain_level(level) for level in ([levels] if isinstance(levels, str) else levels)
@@ -93,6 +96,7 @@ class Levels:
         distinct = tuple(dict.fromkeys(map(str, values) if as_text else values))
         _set(self, feature=feature, levels=distinct, _members=frozenset(distinct))
         _set(self, or_missing=bool(or_missing), negated=bool(negated), as_text=bool(as_text))
+        _set(self, bare=bool(bare and negated and or_missing))
 
     def __str__(self) -> str:
         name = name_text(self.feature)
@@ -103,7 +107,7 @@ class Levels:
         else:
             text = f"{subject} {'not in' if self.negated else 'in'} [{listed}]"
         if self.or_missing:
-            return f"({text} or {name}.isna())"
+            return text if self.bare else f"({text} or {name}.isna())"
         # In pandas, `!=` and `not in` alone would keep the missing values.
         return f"{text} and {name}.notna()" if self.negated else text
 
@@ -145,13 +149,15 @@ def _plain_bound(bound: Any) -> Bound | None:
         return pd.Timestamp(bound)
     if isinstance(bound, datetime.timedelta | np.timedelta64):
         return pd.Timedelta(bound)
+    if isinstance(bound, datetime.time):
+        return bound
     if isinstance(bound, numbers.Integral):
         return int(bound)
     if isinstance(bound, numbers.Real | Decimal):
         return float(bound)
     if isinstance(bound, str):
         return str(bound)
-    raise TypeError(f"A bound is a number, a date or a duration, not {bound!r}.")
+    raise TypeError(f"A bound is a number, a date, a duration or a time of day, not {bound!r}.")
 
 
 def _plain_level(level: Any) -> Any:

@@ -1,5 +1,6 @@
 """Rules as strict JSON data, with the type of every name, bound and level kept."""
 
+import datetime
 import math
 from dataclasses import fields
 from typing import Any
@@ -50,6 +51,8 @@ def _encode(value: object) -> Any:
             return {"timestamp": value.isoformat()}
         case pd.Timedelta():
             return {"duration": str(value), "unit": value.unit}
+        case datetime.time():
+            return {"time": value.isoformat()}
         case int() if abs(value) > _LARGEST_SAFE_INTEGER:
             return {"integer": str(value)}
         case float() if not math.isfinite(value):
@@ -68,6 +71,8 @@ def _decode(data: Any) -> Any:
             return pd.Timestamp(text)
         case {"duration": str(text), "unit": "s" | "ms" | "us" | "ns" as unit}:
             return pd.Timedelta(text).as_unit(unit)
+        case {"time": str(text)}:
+            return datetime.time.fromisoformat(text)
         case {"integer": str(text)}:
             return int(text)
         case {"float": str(text)}:

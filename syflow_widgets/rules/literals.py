@@ -1,5 +1,6 @@
 """How names and values are spelt in rule text, so that `DataFrame.query` reads them too."""
 
+import datetime
 import keyword
 import re
 import unicodedata
@@ -31,12 +32,19 @@ def value_text(value: object) -> str:
         return _quoted(timestamp_text(value))
     if isinstance(value, pd.Timedelta):
         return _quoted(str(value).removesuffix(" 00:00:00").removesuffix(" +00:00:00"))
+    if isinstance(value, datetime.time):
+        return _quoted(time_text(value))
     return _quoted(value) if isinstance(value, str) else repr(value)
 
 
 def timestamp_text(moment: pd.Timestamp) -> str:
     """ISO 8601, with no time of day at midnight unless an offset follows it."""
     return moment.isoformat(sep=" ").removesuffix(" 00:00:00")
+
+
+def time_text(time: datetime.time) -> str:
+    """With no seconds where they are 0. That spelling sorts first, so text compares rightly."""
+    return time.isoformat("auto" if time.second or time.microsecond else "minutes")
 
 
 def _quoted(text: str) -> str:

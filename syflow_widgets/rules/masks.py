@@ -9,6 +9,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from syflow_widgets.arrays import Bools
+from syflow_widgets.rules.clock import as_clock
 from syflow_widgets.rules.columns import as_ordered, bound_for, level_key, missing_rows, unpacked
 from syflow_widgets.rules.conditions import Bound, Condition, Interval, Levels, Missing
 from syflow_widgets.rules.frames import find_column
@@ -100,6 +101,7 @@ def _between(interval: Interval, column: pd.Series) -> Bools:
             mask &= compare(column.cat.codes.to_numpy(), ranks[level_key(bound)])
         return mask
     values = as_ordered(column)
+    values = as_clock(column) if values is None else values
     if values is None:
         raise _no_order(interval, column)
     for bound, compare in bounds:

@@ -6,6 +6,7 @@ term       = "not" term | "(" either ")" | comparison
 comparison = value operator column [operator value] | column [method | operator value]
 """
 
+import datetime
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from typing import Any
 import pandas as pd
 
 from syflow_widgets.rules.algebra import intersect, negate, unite
+from syflow_widgets.rules.clock import TIME_OF_DAY
 from syflow_widgets.rules.conditions import Condition, Interval, Levels, Missing
 from syflow_widgets.rules.tokens import RuleSyntaxError, Token, tokenize
 
@@ -224,9 +226,11 @@ def _comparison(name: str, operator: str, value: Any) -> Condition:
 
 
 def _bound(value: Any) -> Any:
-    """Dates and durations as rules print them. Other text waits for the column to give it sense."""
+    """Dates, durations and times as rules print them. Other text waits for its column."""
     if isinstance(value, str) and _DATE.fullmatch(value):
         return pd.Timestamp(value)
     if isinstance(value, str) and _DURATION.fullmatch(value):
         return pd.Timedelta(value)
+    if isinstance(value, str) and TIME_OF_DAY.fullmatch(value):
+        return datetime.time.fromisoformat(value)
     return value

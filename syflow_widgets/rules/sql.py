@@ -1,14 +1,16 @@
 """Conditions as the expression of a SQL WHERE clause."""
 
+import datetime
 import math
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import pandas as pd
 
+from syflow_widgets.rules.clock import since_midnight
 from syflow_widgets.rules.conditions import Bound, Condition, Interval, Levels, Missing
 from syflow_widgets.rules.frames import find_column
-from syflow_widgets.rules.literals import timestamp_text
+from syflow_widgets.rules.literals import time_text, timestamp_text
 from syflow_widgets.rules.masks import condition_mask
 
 # The unit of a column of durations; None for any other column.
@@ -61,7 +63,8 @@ def _condition(condition: Condition, unit: Unit) -> str:
 
 def _ticks(bound: Any, unit: Any) -> int | float:
     """A duration as `DataFrame.to_sql` writes it: a count of its column's unit."""
-    duration, tick = pd.Timedelta(bound), pd.Timedelta(1, unit).as_unit(unit)
+    duration = pd.Timedelta(since_midnight(bound) if isinstance(bound, datetime.time) else bound)
+    tick = pd.Timedelta(1, unit).as_unit(unit)
     return float(duration / tick) if duration % tick else int(duration // tick)
 
 
@@ -87,6 +90,9 @@ def _between(column: str, interval: Interval, unit: Unit) -> str:
 
 
 def _comparison(column: str, operator: str, bound: Bound) -> str:
+    if isinstance(bound, datetime.time):  # Times are text too, with or without their seconds.
+        text = time_text(bound) if operator in (">=", "<") else bound.isoformat("microseconds")
+        return f"{column} {operator} '{text}'"
     if not isinstance(bound, pd.Timestamp):
         return f"{column} {operator} {_literal(bound)}"
     # SQLite keeps dates as text. Text with offsets does not sort by time, and midnight has two

@@ -15,7 +15,7 @@ from syflow_widgets.ruleset.rule_code import RuleCodeLength
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.stats.coding import BIT, regret
 from syflow_widgets.stats.outliers import winsorized
-from syflow_widgets.table import Table
+from syflow_widgets.table import Table, Target
 
 NUMERIC_CLASSES = 8
 REMEMBERED_RULES = 512
@@ -57,10 +57,9 @@ class Code:
     def histogram(self, rows: Ints) -> Ints:
         return np.bincount(self.labels[rows], minlength=self.classes)
 
-    @cached_property
-    def shifts(self) -> Floats:
+    def shifts(self, target: Target) -> Floats:
         """How far the mean target of each class lies above that of all rows."""
-        values = winsorized(self.table.target.values[self.search_rows])
+        values = winsorized(target.values[self.search_rows])
         shifts: Floats = np.bincount(self.labels, values - values.mean()) / np.bincount(self.labels)
         return shifts
 

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from syflow_widgets.arrays import Floats, Ints
+from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.rules import Rule
-from syflow_widgets.search.options import Direction
 from syflow_widgets.search.request import Side
 
 SIZE_EXPONENT = 1 / 3
@@ -17,36 +16,38 @@ SIZE_EXPONENT = 1 / 3
 class OverlapPenalty(NamedTuple):
     """The bits that a candidate pays for each row that it shares with a disliked rule."""
 
-    packed_rows: bytes
+    is_disliked: Bools
     bits: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Constraints:
-    """Equal constraints give equal answers, so a finder can be used again.
+    """What every candidate of one finder must meet.
 
     Attributes:
         free: The positions of the features to learn, each with the bounds that may move.
         smallest: The fewest search rows that a rule may cover.
         longest: The most conditions that it may have, the fixed ones included.
+        max_levels: As in `Options`.
         size_exponent: Candidates rank by bits saved / rows^size_exponent. At 0 the largest saving
             wins; at 1 the purest rule, which leaves the rest of the rows to later ones.
+        shifts: With a direction, how far each class lies that way from the mean.
     """
 
     free: Mapping[int, Side]
     smallest: int
     longest: int
     size_exponent: float
+    max_levels: int | None = None
     fixed: Rule = field(default_factory=Rule)
-    direction: Direction = "any"
+    shifts: Floats | None = None
     penalties: tuple[OverlapPenalty, ...] = ()
 
     def penalties_on(self, rows: Ints) -> Floats:
         """The bits that each of these rows costs."""
         bits = np.zeros(len(rows))
         for penalty in self.penalties:
-            is_disliked = np.unpackbits(np.frombuffer(penalty.packed_rows, dtype=np.uint8))
-            bits = np.maximum(bits, penalty.bits * is_disliked[rows])
+            bits = np.maximum(bits, penalty.bits * penalty.is_disliked[rows])
         return bits
 
 

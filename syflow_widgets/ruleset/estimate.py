@@ -5,7 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from syflow_widgets.arrays import Floats, Ints
+from syflow_widgets.stats.coding import sparse_regret
 from syflow_widgets.stats.divergence import smoothed
+
+CONTRASTS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +47,7 @@ class Estimate:
         whole, fresh_size = fresh + shared, fresh.sum(axis=0)
         size = whole.sum(axis=0)
 
-        bits = _log_likelihood(fresh, whole, size) - self.regrets.take(size.astype(np.intp))
+        bits = _log_likelihood(fresh, whole, size) - self._regret(whole, size)
         bits += self._from_base(fresh, fresh_size)
         unions = (self.rival_hits[:, None] + fresh) / (self.rival_sizes[:, None] + fresh_size)
         now = np.log2(self.rival_hits / self.rival_sizes) @ shared
@@ -65,21 +68,31 @@ class Estimate:
         row_gains = np.concatenate([fresh, np.minimum(fresh, 0)])
         return np.concatenate([row_gains, row_gains - self.penalty])[: len(counts)]
 
+    def contrasts(self) -> Floats:
+        """[classes, a few]: whether a fresh row is of each of the commonest, standardised."""
+        shares = self.base / max(self.base.sum(), 1)
+        common = np.argsort(-shares, kind="stable")[
+            : np.clip(np.count_nonzero(shares) - 1, 0, CONTRASTS)
+        ]
+        is_class = np.arange(len(shares))[:, None] == common
+        return np.asarray((is_class - shares[common]) / np.sqrt(shares * (1 - shares))[common])
+
     def contrary(self) -> "Estimate":
         """Allows only candidates whose rows surprise the base more than its own do on average."""
         surprise = -np.log2((self.base + 1) / (self.base + 1).sum())
         return replace(self, contrast=surprise - np.average(surprise, weights=self.base + 1))
 
+    def _regret(self, counts: Floats, size: Floats) -> Floats:
+        return sparse_regret(counts.T, self.regrets.take(size.astype(np.intp)))
+
     def _from_base(self, fresh: Floats, fresh_size: Floats) -> Floats:
         """The bits that the parent or the default no longer spends."""
-        base, total = self.base[:, None].astype(float), int(self.base.sum())
+        base, total = self.base[:, None].astype(float), self.base.sum(keepdims=True)
         if self.is_exception:
             return -np.log2(np.maximum(self.base, 1) / total) @ fresh
         rest, rest_size = base - fresh, total - fresh_size
-        before = self.regrets[total] - _log_likelihood(base, base, base.sum(axis=0))
-        after = self.regrets.take(rest_size.astype(np.intp)) - _log_likelihood(
-            rest, rest, rest_size
-        )
+        before = self._regret(base, total) - _log_likelihood(base, base, total)
+        after = self._regret(rest, rest_size) - _log_likelihood(rest, rest, rest_size)
         bits: Floats = before - after
         return bits
 

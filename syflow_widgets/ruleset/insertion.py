@@ -9,7 +9,7 @@ from syflow_widgets.rules import Levels, Rule
 from syflow_widgets.ruleset.code import Code
 from syflow_widgets.ruleset.constraints import Constraints
 from syflow_widgets.ruleset.estimate import Estimate
-from syflow_widgets.search.local_search import Limits
+from syflow_widgets.search.local_search import Limits, most_levels
 from syflow_widgets.search.sample import Sample
 from syflow_widgets.stats.row_statistics import RowStatistics
 
@@ -75,7 +75,8 @@ class InsertionContext:
         sides = np.array([self.constraints.free.get(j, "") for j in range(len(table.features))])
         uncounted = np.isin(np.arange(len(sides)), [*map(table.position, taken)])
         room = max(self.constraints.longest - len(taken), 0)
-        return Limits(sides != "upper", sides != "lower", uncounted, room)
+        levels = most_levels(self.code.discretizer, self.constraints.max_levels)
+        return Limits(sides != "upper", sides != "lower", uncounted, room, levels)
 
     def estimate(self, size: int) -> Estimate:
         """For counts of the first `size` of `rows`, which are a fair sample."""
@@ -95,7 +96,7 @@ class InsertionContext:
             rival_hits=hits * share,
             smallest=min(self.constraints.smallest, 1.2 * self.constraints.smallest * share + 10),
             largest=largest,
-            contrast=self._contrast(),
+            contrast=self.constraints.shifts,
             penalty=self._penalty,
             regrets=code.regrets,
         )
@@ -109,8 +110,3 @@ class InsertionContext:
         logs = np.log(np.maximum([np.zeros_like(counts) + counts.sum(axis=1)[:, None], counts], 1))
         sizes, hits = np.exp((weights * logs).sum(axis=1))
         return sizes, hits
-
-    def _contrast(self) -> Floats | None:
-        if self.constraints.direction == "any":
-            return None
-        return self.code.shifts if self.constraints.direction == "high" else -self.code.shifts

@@ -1,52 +1,88 @@
-"""A whole rule set at once: grown greedily, revised in hindsight, and grown again."""
+"""New rules for a set: grown greedily, revised in hindsight, and grown again."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from syflow_widgets.rules import Rule
 from syflow_widgets.ruleset.code import Code, RuleSet
-from syflow_widgets.ruleset.constraints import SIZE_EXPONENT, Constraints
+from syflow_widgets.ruleset.constraints import SIZE_EXPONENT
 from syflow_widgets.ruleset.finder import Finder
-from syflow_widgets.search.split import DataSplit
+from syflow_widgets.ruleset.requests import constraints_of
+from syflow_widgets.search.problem import Problem
+from syflow_widgets.search.request import Request
 
 REVISED_RULES = 16  # The earliest ones, which were chosen knowing the least about the others.
 CLEAR_GAIN = 5  # In bits, so odds of 32 to 1. A replacement that gains less mostly fits noise.
+SHORTER_LIMITS = 3
+FEW_LEVELS = 3  # Any set of these is one level, or all but one.
 
 
 def learn(
-    split: DataSplit, given: Sequence[Rule], most: int | None, smallest: int, longest: int | None
-) -> tuple[Rule, ...]:
-    """The given rules, then those that pay for themselves, up to `most` in all."""
-    code, features = Code(split), range(len(split.table.features))
-    constraints = Constraints(
-        dict.fromkeys(features, "both"), smallest, longest or len(features), SIZE_EXPONENT
-    )
-    size_corrected, greedy = (
-        Finder(code, constraints),
-        Finder(code, replace(constraints, size_exponent=0)),
-    )
+    request: Request, most: int | None, check: Callable[[], None] = lambda: None
+) -> Iterator[tuple[Rule, ...]]:
+    """Up to `most` rules that pay for themselves beside `request.others`, which stay as they are.
 
-    ruleset = _grown(RuleSet.of(code, given), size_corrected, most)
-    for rule in ruleset.rules[len(given) :][:REVISED_RULES]:
-        ruleset = _revised(ruleset, rule, greedy)
-    ruleset = _grown(ruleset, size_corrected, most)
-    for rule in ruleset.rules[len(given) :]:
-        ruleset = min(ruleset.without(rule), ruleset, key=lambda each: each.bits)
-    return ruleset.rules
+    It yields all the new rules each time that they get better, so the last are the best.
+    """
+    for ruleset in _Learner(request, most, check).improvements():
+        yield ruleset.rules[len(request.others) :]
 
 
-def _grown(ruleset: RuleSet, finder: Finder, most: int | None) -> RuleSet:
-    while most is None or len(ruleset.rules) < most:
-        best = next(finder.candidates(ruleset), None)
-        if best is None or best.rank <= 0:
-            break
-        ruleset = ruleset.with_rule(best.rule)
-    return ruleset
+class _Learner:
+    def __init__(self, request: Request, most: int | None, check: Callable[[], None]) -> None:
+        self._problem, self._code, self._check = Problem(request), Code.of(request.split), check
+        self._start = self._best = RuleSet.of(self._code, request.others, check)
+        self._given = len(request.others)
+        self._most = None if most is None else self._given + most
+        self._constraints = constraints_of(self._problem, self._start, SIZE_EXPONENT)
+        self._finder = Finder(self._code, self._constraints)
 
+    def improvements(self) -> Iterator[RuleSet]:
+        for stage in (self._grow, self._try_shorter_rules, self._revise, self._grow, self._prune):
+            for self._best in stage():
+                yield self._best
 
-def _revised(ruleset: RuleSet, rule: Rule, finder: Finder) -> RuleSet:
-    """The set with a clearly better rule in the place of this one, if there is one."""
-    if ruleset.rules.index(rule) in ruleset.partition.model.parents:
-        return ruleset  # Its exceptions were written to be read under it.
-    replaced = _grown(ruleset.without(rule), finder, len(ruleset.rules))
-    return replaced if replaced.bits < ruleset.bits - CLEAR_GAIN else ruleset
+    def _grow(self) -> Iterator[RuleSet]:
+        return self._growth(self._best, self._finder, self._most)
+
+    def _try_shorter_rules(self) -> Iterator[RuleSet]:
+        """Greed can lead to a dead end, where a long rule leaves no room for its exceptions."""
+        limit, discretizer = self._problem.request.options.max_conditions, self._code.discretizer
+        lengths = range(1, min(limit or 1, SHORTER_LIMITS + 1))
+        shorter = [replace(self._constraints, longest=longest) for longest in lengths]
+        if (discretizer.widths[~discretizer.is_ordered] > FEW_LEVELS).any():
+            shorter.append(replace(self._constraints, longest=1, max_levels=1))
+        for constraints in shorter:
+            finder = Finder(self._code, constraints)
+            yield from self._if_clearly_better(self._start, finder, self._most)
+
+    def _revise(self) -> Iterator[RuleSet]:
+        greedy = Finder(self._code, replace(self._constraints, size_exponent=0))
+        for rule in self._best.rules[self._given :][:REVISED_RULES]:
+            rules = self._best.rules
+            # A parent stays, since its exceptions were written to be read under it.
+            if rules.index(rule) not in self._best.partition.model.parents:
+                yield from self._if_clearly_better(self._best.without(rule), greedy, len(rules))
+
+    def _prune(self) -> Iterator[RuleSet]:
+        for rule in self._best.rules[self._given :]:
+            self._check()
+            if (fewer := self._best.without(rule)).bits <= self._best.bits:
+                yield fewer
+
+    def _if_clearly_better(
+        self, start: RuleSet, finder: Finder, most: int | None
+    ) -> Iterator[RuleSet]:
+        *_, grown = start, *self._growth(start, finder, most)
+        if grown.bits < self._best.bits - CLEAR_GAIN:
+            yield grown
+
+    def _growth(self, ruleset: RuleSet, finder: Finder, most: int | None) -> Iterator[RuleSet]:
+        while most is None or len(ruleset.rules) < most:
+            paying = takewhile(lambda each: each.rank > 0, finder.candidates(ruleset, self._check))
+            rule = next((each.rule for each in paying if self._problem.accepts(each.rule)), None)
+            if rule is None:
+                return
+            ruleset = ruleset.with_rule(rule)
+            yield ruleset

@@ -33,7 +33,7 @@ class CodeLengthSearch(LocalSearch):
     def _score_trials(self, box: Box, trials: Trials) -> Floats:
         features = self.sample.features[trials.column]
         bounds = (trials.low.astype(int) + trials.high) * (trials.width > 0)
-        picks = np.where(self.sample.discretizer.is_ordered[features], bounds, trials.width)
+        picks = np.where(self.sample.discretizer.is_ordered[features], bounds, trials.named)
         added = self._added_bits_of(box)
         name_bits = self._inherited.sum() + added.sum() - added[features]
         name_bits += trials.is_used * self._added_bits(features, picks)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
-from syflow_widgets.stats.coding import nml_bits, regret
+from syflow_widgets.stats.coding import nml_bits, regret_of
 
 _BATCH = 512  # Bounds the memory of a [batch, regions] product.
 # OpenBLAS now and then flags a product of finite float32 matrices as invalid.
@@ -91,8 +91,7 @@ class Model:
 
     def bits(self) -> float:
         """The negative log-likelihood of all rows, plus the regret of each rule and the default."""
-        sizes = [*self.rule_counts.sum(axis=1).tolist(), int(self.default_counts.sum())]
-        regrets = sum(regret(size, self.counts.shape[1]) for size in sizes)
+        regrets = sum(map(regret_of, [*self.rule_counts, self.default_counts]))
         return _loss(self.counts, self.probabilities(self.members)) + regrets
 
     def saving(self, taken: Ints) -> Saving:
@@ -111,7 +110,7 @@ class Model:
         covered, fresh = changed[is_covered], taken[changed[~is_covered]].sum(axis=0)
         before = _loss(taken[covered], self.probabilities(self.members[covered]))
         before += nml_bits(self.default_counts)
-        after += nml_bits(self.default_counts - fresh) + regret(size, len(own))
+        after += nml_bits(self.default_counts - fresh) + regret_of(own)
         return Saving(before - after, int(taken[changed].sum()))
 
     @_quiet_products

@@ -12,6 +12,7 @@ from syflow_widgets.ruleset.constraints import rank
 from syflow_widgets.ruleset.estimate import Estimate
 from syflow_widgets.ruleset.insertion import InsertionContext
 from syflow_widgets.ruleset.local_search import CodeLengthSearch
+from syflow_widgets.search.interactions import PAIRS, interacting_corners
 from syflow_widgets.search.local_search import Moves
 from syflow_widgets.search.ranges import End, Range, read_bins
 from syflow_widgets.search.sample import Box, Sample, box_key
@@ -86,13 +87,18 @@ def propose(context: InsertionContext, check: Callable[[], None]) -> list[Propos
     greedy = CodeLengthSearch(context, sample, estimate, size_exponent=0)
     check()
     singles = greedy.moves({})
+    corners = interacting_corners(sample, estimate.contrasts()) if context.limits.room > 1 else []
+    corners = sorted(corners, key=greedy.score, reverse=True)[:PAIRS]
     if len(sample.features) > MOST_COLUMNS:
         columns = np.argsort(-singles.best_by_column(), kind="stable")[:MOST_COLUMNS]
-        sample = sample.with_columns(np.sort(columns))
+        paired = [sample.column_of[feature] for box in corners for feature in box]
+        sample = sample.with_columns(np.unique([*columns, *paired]))
         greedy = CodeLengthSearch(context, sample, estimate, size_exponent=0)
         singles = greedy.moves({})
 
-    starts = _starts(singles, EXCEPTION_STARTS if context.inherited.conditions else STARTS)
+    starts = (
+        _starts(singles, EXCEPTION_STARTS if context.inherited.conditions else STARTS) + corners
+    )
     for search in _auxiliary_searches(context, sample, estimate):
         starts += [search.climb(box, check)[-1].box for box in _starts(search.moves({}), 1)]
     boxes = [greedy.climb(box, check)[-1].box for box in starts]

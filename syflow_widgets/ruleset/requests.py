@@ -1,51 +1,35 @@
-"""Answers a session's request for one rule."""
+"""Answers a request to learn one rule again, or to find an exception to one."""
 
 from collections.abc import Hashable, Iterator
 from itertools import takewhile
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from syflow_widgets.arrays import Bools
 from syflow_widgets.rules import Rule
 from syflow_widgets.ruleset.code import Code, RuleSet
-from syflow_widgets.ruleset.constraints import SIZE_EXPONENT, Constraints, OverlapPenalty
+from syflow_widgets.ruleset.constraints import Constraints, OverlapPenalty
 from syflow_widgets.ruleset.finder import Finder
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.request import Found, Monitor, Request
-from syflow_widgets.search.split import DataSplit
 from syflow_widgets.table import OrderedFeature
 
 DISLIKE = 2  # A disliked rule's rows cost this many times the bits that it would save on them.
 
-_LATEST_FINDERS: WeakKeyDictionary[DataSplit, Finder] = WeakKeyDictionary()
-
 
 def search(request: Request, monitor: Monitor) -> Found | None:
-    """The best rule to add to `request.others`, or None if none shortens the code.
+    """The rule that saves the most bits beside `request.others`, even if that is a loss.
 
-    A rerun or a refinement gets the rule that saves the most bits, even if that is a loss. A rule
-    that loses a feature has to pay for itself again, unless a lock holds part of it.
+    A rule that loses a feature has to pay for itself again, unless a lock holds part of it.
     """
     problem, code, within = Problem(request), Code.of(request.split), request.within
-    is_new, lost = request.previous is None and within is None, _lost_features(request)
-    must_pay = is_new or (bool(lost) and request.fixed == (within or Rule()))
+    lost = _lost_features(request)
+    must_pay = bool(lost) and request.fixed == (within or Rule())
     # Other rules on a lost feature are about to go too, so their rows are not taken.
     others = [rule for rule in request.others if lost.isdisjoint(rule.features)]
     parents = [] if within is None or within in others else [within]
     ruleset = RuleSet.of(code, others + parents, monitor.check)
-    constraints = Constraints(
-        free=request.free,
-        smallest=problem.smallest,
-        longest=request.options.max_conditions or len(code.table.features),
-        size_exponent=SIZE_EXPONENT if is_new else 0,
-        fixed=request.fixed,
-        direction=request.options.direction,
-        penalties=tuple(_overlap_penalty(ruleset, mask) for mask in request.disliked),
-    )
-    finder = _LATEST_FINDERS.get(request.split)
-    if finder is None or finder.constraints != constraints:
-        finder = _LATEST_FINDERS[request.split] = Finder(code, constraints)
+    finder = Finder(code, constraints_of(problem, ruleset, size_exponent=0))
 
     def is_allowed(rule: Rule) -> bool:
         is_strict = within is None or len(code.rows_of(rule)) < len(code.rows_of(within))
@@ -61,6 +45,21 @@ def search(request: Request, monitor: Monitor) -> Found | None:
     return None if best is None or (must_pay and best.rank <= 0) else Found(best.rule, None)
 
 
+def constraints_of(problem: Problem, ruleset: RuleSet, size_exponent: float) -> Constraints:
+    request, options = problem.request, problem.request.options
+    shifts = options.sign * ruleset.code.shifts(problem.target) if options.sign else None
+    return Constraints(
+        free=request.free,
+        smallest=problem.smallest,
+        longest=options.max_conditions or len(problem.table.features),
+        size_exponent=size_exponent,
+        max_levels=options.max_levels,
+        fixed=request.fixed,
+        shifts=shifts,
+        penalties=tuple(_overlap_penalty(ruleset, mask) for mask in request.disliked),
+    )
+
+
 def _lost_features(request: Request) -> set[Hashable]:
     """Those of the rule being learned again that it may no longer use."""
     table, used = request.split.table, request.previous.features if request.previous else ()
@@ -72,9 +71,7 @@ def _overlap_penalty(ruleset: RuleSet, mask: Bools) -> OverlapPenalty:
     is_disliked = mask[ruleset.code.search_rows]
     rows = np.flatnonzero(is_disliked)
     worth = max(each.saving(rows, 0).bits for each in (ruleset, RuleSet.of(ruleset.code, ())))
-    return OverlapPenalty(
-        np.packbits(is_disliked).tobytes(), DISLIKE * max(worth, 1) / max(len(rows), 1)
-    )
+    return OverlapPenalty(is_disliked, DISLIKE * max(worth, 1) / max(len(rows), 1))
 
 
 def _ready_made(request: Request) -> Iterator[Rule]:

@@ -19,6 +19,8 @@ class RuleCodeLength:
     def __init__(self, table: Table, discretizer: Discretizer) -> None:
         self._table, self._discretizer = table, discretizer
         bins = discretizer.widths - discretizer.has_missing
+        levels = [counts.sum() for counts in discretizer.level_counts]
+        bins = np.where(discretizer.is_ordered, bins, levels)
         self._options = bins - discretizer.is_ordered
         forms = np.where(discretizer.is_ordered, np.minimum(bins, 3), np.maximum(bins - 1, 1))
         self._form_bits = np.log2(forms) + discretizer.has_missing
@@ -42,10 +44,9 @@ class RuleCodeLength:
 
     def picks_of_bins(self, position: int, allowed: Bools) -> int:
         values = allowed[: len(allowed) - self._discretizer.has_missing[position]]
-        count = int(np.count_nonzero(values))
-        if self._discretizer.is_ordered[position] and count:
-            return (not values[0]) + (not values[-1])
-        return count
+        if not self._discretizer.is_ordered[position]:
+            return self._discretizer.named_levels(position, allowed)
+        return (not values[0]) + (not values[-1]) if values.any() else 0
 
     def _picks_of_condition(self, position: int, condition: Condition) -> int:
         feature = self._table.features[position]
@@ -65,4 +66,4 @@ class RuleCodeLength:
 
 def _is_run(condition: Levels, kind: str) -> bool:
     """An interval prints as levels where it holds one whole number, or an ordered category's."""
-    return not condition.negated and (kind == "ordinal" or len(condition.levels) == 1)
+    return kind == "ordinal" or (not condition.negated and len(condition.levels) == 1)

@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.search.options import DEFAULT_MAX_LEVELS
 from syflow_widgets.search.sample import Box, Sample, box_key
+from syflow_widgets.table.discretizer import Discretizer
 
 FEW_BINS = 24
 
@@ -22,15 +24,23 @@ class Limits:
         lower_free, upper_free: By position in the table, whether that bound may be set.
         uncounted: By position, the features that are in the rule already, held by a lock.
         room: How many other features the box may use.
+        most_levels: By position, how many levels a condition may name.
     """
 
     lower_free: Bools
     upper_free: Bools
     uncounted: Bools
     room: int
+    most_levels: Floats
 
     def length(self, box: Box) -> int:
         return sum(not self.uncounted[feature] for feature in box)
+
+
+def most_levels(discretizer: Discretizer, max_levels: int | None) -> Floats:
+    """By default a run of ordered levels may be as long as it likes, since it reads as a range."""
+    by_default = np.where(discretizer.is_ordered, np.inf, DEFAULT_MAX_LEVELS)
+    return by_default if max_levels is None else np.full(len(by_default), float(max_levels))
 
 
 class Scored(NamedTuple):
@@ -45,6 +55,7 @@ class Trials(NamedTuple):
         sums: [trials, sums] of the changed box.
         length: Its conditions, as `Limits` counts them.
         width: How many bins the condition lets in, that of missing values aside.
+        named: How many levels it names.
         low, high: Whether it shuts out bins before those, and after them.
         is_used: Whether it shuts out any.
     """
@@ -53,6 +64,7 @@ class Trials(NamedTuple):
     length: Ints
     column: Ints
     width: Ints
+    named: Ints
     low: Bools
     high: Bools
     or_missing: Bools
@@ -103,7 +115,7 @@ class LocalSearch(ABC):
 
     def score(self, box: Box) -> float:
         length = self.limits.length(box)
-        if length > self.limits.room:
+        if length > self.limits.room or self._overlong_lists(box):
             return -np.inf
         return self._score_box(box, self.sums(box), length)
 
@@ -115,7 +127,7 @@ class LocalSearch(ABC):
 
         Climbs that meet share the rest of their way.
         """
-        box = self._within_limits(box)
+        box = self.with_short_lists(self._within_limits(box))
         here, path = Scored(self.score(box), box), []
         while (key := box_key(here.box)) not in self._paths:
             check()
@@ -129,6 +141,15 @@ class LocalSearch(ABC):
         path += self._paths[key]
         self._paths |= {box_key(each.box): path[index:] for index, each in enumerate(path)}
         return path
+
+    def with_short_lists(self, box: Box) -> Box:
+        """The box, with the best condition that is allowed for each that names too many levels."""
+        for feature in self._overlong_lists(box):
+            moves = self.moves(box)
+            own = np.flatnonzero(moves.column == self.sample.column_of[feature])
+            best = moves.take(own[moves.scores[own].argmax()])
+            box = best.box if best.score > -np.inf else {j: box[j] for j in box if j != feature}
+        return box
 
     def moves(self, box: Box, table: Numbers | None = None) -> Moves:
         """`table` has each bin's sums over the rows that pass the other columns, if it is known."""
@@ -149,8 +170,13 @@ class LocalSearch(ABC):
             other_length[sample.column_of[feature]] -= not self.limits.uncounted[feature]
         length = other_length[column] + (is_used & ~self.limits.uncounted[features])
 
-        trials = Trials(sums, length, column, stop - first, low, high, or_missing, is_used)
+        below = np.concatenate([[0], sample.level_counts[order].cumsum()])
+        levels_in, levels = below[stop] - below[first], np.diff(below[sample.offsets])[column]
+        named = np.minimum(levels_in, levels - levels_in)
+
+        trials = Trials(sums, length, column, stop - first, named, low, high, or_missing, is_used)
         scores = self._score_trials(box, trials)
+        scores[named > self.limits.most_levels[features]] = -np.inf
         barred = (low & ~self.limits.lower_free[features]) | (length > self.limits.room)
         scores[barred | (high & ~self.limits.upper_free[features])] = -np.inf
         return Moves(sample, box, order, column, first, stop, or_missing, scores)
@@ -167,6 +193,10 @@ class LocalSearch(ABC):
 
     def _improves(self, here: Scored, there: Scored) -> bool:
         return there.score > here.score and not math.isclose(there.score, here.score)
+
+    def _overlong_lists(self, box: Box) -> list[int]:
+        named_levels, most = self.sample.discretizer.named_levels, self.limits.most_levels
+        return [j for j, allowed in box.items() if named_levels(j, allowed) > most[j]]
 
     def _within_limits(self, box: Box) -> Box:
         """The box, open at each end that a lock holds."""

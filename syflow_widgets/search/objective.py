@@ -30,6 +30,47 @@ class Scores(NamedTuple):
     gradient: Callable[[], Floats]
 
 
+class FreshRows(NamedTuple):
+    """How the rows that no earlier rule covers are judged.
+
+    They are set against all fresh rows, so that "all the rest" is no finding. Covered rows neither
+    help nor harm, so no condition pays by stepping around an earlier rule.
+
+    Attributes:
+        novelty: What each of their sums earns besides, by being unlike the earlier rules.
+        avoids_covered: Whether covered rows do harm, as after a dislike.
+    """
+
+    model: TargetModel
+    novelty: Floats
+    avoids_covered: bool
+
+    def fit(self, sums: Numbers, softness: Floats | None) -> Fit:
+        """To the fresh half of the sums. The gradient has both halves."""
+        fit = _fit(self.model, sums, softness)
+        # Novelty adds to a finding, and never makes one of rows that are like all fresh rows.
+        reward = np.minimum(np.einsum("sk,k->s", sums, self.novelty), np.maximum(fit.nats, 0))
+        return fit._replace(
+            nats=fit.nats + reward,
+            gradient=lambda: np.pad(fit.gradient() + self.novelty, ((0, 0), (0, sums.shape[1]))),
+        )
+
+    def weaker(self, whole: Scores, fresh: Scores) -> Scores:
+        """The lower of a later rule's two scores, with the gradient of that one."""
+        most = whole.unconstrained * np.where(whole.unconstrained > 0, tuning.FRESH_LEAD, 1)
+        lower = np.minimum(most, fresh.unconstrained)
+        is_allowed = np.minimum(whole.net, fresh.net) > -np.inf
+
+        def gradient() -> Floats:
+            by_fresh = fresh.gradient()
+            by_fresh[:, len(self.novelty) :] *= self.avoids_covered
+            is_whole = (most < fresh.unconstrained) | (~is_allowed & (fresh.net > -np.inf))
+            return np.where(is_whole[:, None], np.tile(whole.gradient(), 2), by_fresh)
+
+        evidence = np.minimum(whole.evidence, fresh.evidence)
+        return Scores(np.where(is_allowed, lower, -np.inf), lower, whole.gross, evidence, gradient)
+
+
 @dataclass(frozen=True, eq=False)
 class Objective:
     """share^γ · effect, at the lower end of what the best of many rules could truly have.
@@ -39,11 +80,11 @@ class Objective:
     lucky sliver next to nothing, and a broad subgroup most of its score.
 
     Once earlier rules cover rows, sums come in two halves: those of the fresh rows, then those of
-    the covered ones. Covered rows count in the size and earn nothing.
+    the covered ones. A rule must then be good both as a whole and by its fresh rows.
 
     Attributes:
         population: The sums of all the rows.
-        novelty: What each of the fresh rows' sums earns besides. None if no row is covered.
+        fresh: None if no row is covered.
         power: As in `Quality`.
         smallest, largest: The sizes that a subgroup may have.
         fixed_cost: Of the conditions that every rule has.
@@ -52,7 +93,7 @@ class Objective:
 
     model: TargetModel
     population: Floats
-    novelty: Floats | None
+    fresh: FreshRows | None
     gamma: float
     power: float
     smallest: float
@@ -82,16 +123,23 @@ class Objective:
         `softness` is Σs / Σs² of soft rules. Their sums are as steady as those of that many times
         the rows (Kish's effective size), and so can afford a freer fit.
         """
-        size, total = self.size(sums), self.size(self.population)
-        if softness is None:
-            fit = self._fit(sums)
-        else:
-            fit = self._fit(sums * softness[:, None])
-            fit = fit._replace(nats=fit.nats / softness)
-        allowed = fit.in_direction & (size >= self.smallest) & (size <= self.largest)
-        if self.novelty is not None:
-            allowed &= 2 * self.size(sums[:, : len(self.novelty)]) >= size
+        size = self.size(sums)
+        allowed = (size >= self.smallest) & (size <= self.largest)
+        fit = _fit(self.model, self._all_rows(sums), softness)
+        whole = self._scores(fit, size, allowed, cost, length)
+        if self.fresh is None:
+            return whole
 
+        own = sums[:, : len(self.fresh.novelty)]
+        fit, own_size = self.fresh.fit(own, softness), self.size(own)
+        allowed &= own_size >= tuning.FRESH_SHARE * size
+        counted = size if self.fresh.avoids_covered else own_size
+        return self.fresh.weaker(whole, self._scores(fit, counted, allowed, cost, length))
+
+    def _scores(
+        self, fit: Fit, size: Floats, allowed: Bools, cost: Floats | float, length: Ints | int
+    ) -> Scores:
+        total, allowed = self.size(self.population), allowed & fit.in_direction
         cost, root = (cost + self.fixed_cost) * fit.noise, np.sqrt(np.maximum(fit.nats, 0))
         margin = root - np.sqrt(self.caution * cost)
         credible = self._weighed(margin**2, size) * np.exp(-tuning.CONDITION_DISCOUNT * length)
@@ -147,21 +195,11 @@ class Objective:
         return np.asarray(share**self.gamma * (nats / size) ** self.power)
 
     def _all_rows(self, sums: Numbers) -> Numbers:
-        return sums if self.novelty is None else np.add(*np.split(sums, 2, axis=-1))
+        return sums if self.fresh is None else np.add(*np.split(sums, 2, axis=-1))
 
-    def _fit(self, sums: Numbers) -> Fit:
-        whole, novelty = self.model.fit(self._all_rows(sums)), self.novelty
-        if novelty is None:
-            return whole
-        fresh_sums = sums[:, : len(novelty)]
-        fresh = self.model.fit(fresh_sums)
-        earned = fresh.nats + np.einsum("sk,k->s", fresh_sums, novelty)
-        most = tuning.FRESH_LEAD * whole.nats
 
-        def gradient() -> Floats:
-            by_fresh = np.pad(fresh.gradient() + novelty, ((0, 0), (0, len(novelty))))
-            by_whole = tuning.FRESH_LEAD * np.tile(whole.gradient(), 2)
-            return np.where(((most < earned) | ~whole.in_direction)[:, None], by_whole, by_fresh)
-
-        in_direction = whole.in_direction & fresh.in_direction
-        return Fit(np.minimum(earned, most), fresh.noise, in_direction, gradient)
+def _fit(model: TargetModel, sums: Numbers, softness: Floats | None) -> Fit:
+    if softness is None:
+        return model.fit(sums)
+    fit = model.fit(sums * softness[:, None])
+    return fit._replace(nats=fit.nats / softness)

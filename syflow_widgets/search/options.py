@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Literal, get_args
@@ -10,10 +10,13 @@ from typing import Literal, get_args
 import numpy as np
 
 from syflow_widgets.quality import QUALITIES, Quality, QualityName
-from syflow_widgets.table import Table
+from syflow_widgets.rules import has_literal
+from syflow_widgets.table import Table, Target
 
 Direction = Literal["any", "high", "low"]
 Method = Literal["syflow", "mdl"]
+DEFAULT_MIN_SIZE = 20
+DEFAULT_MAX_LEVELS = 6
 SYFLOW_ONLY = ("objective", "gamma", "diversity", "device", "schedule")
 
 
@@ -35,6 +38,14 @@ def check_number(name: str, value: object, least: float, most: float = math.inf)
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     if value not in choices:
         raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+
+
+def check_min_size(value: object) -> None:
+    if isinstance(value, Real) and not isinstance(value, Integral):
+        if not 0 < float(value) < 1:
+            raise TypeError(f"min_size must be a whole number, or a share below 1, not {value!r}.")
+    elif value is not None:
+        check_whole("min_size", value, least=1)
 
 
 def _make_plain(options: "Schedule | Options") -> None:
@@ -83,8 +94,10 @@ class Options:
     direction: Direction = "any"
     gamma: float = 0.5
     diversity: float = 0.1
-    min_size: int | None = None
+    positive: Hashable = None
+    min_size: float | None = None
     max_conditions: int | None = None
+    max_levels: int | None = None
     holdout: float = 0.25
     method: Method = "syflow"
     seed: int = 0
@@ -97,7 +110,8 @@ class Options:
         check_choice("direction", self.direction, get_args(Direction))
         check_number("gamma", self.gamma, 0)
         check_number("diversity", self.diversity, 0)
-        for name in ("min_size", "max_conditions"):
+        check_min_size(self.min_size)
+        for name in ("max_conditions", "max_levels"):
             if getattr(self, name) is not None:
                 check_whole(name, getattr(self, name), least=1)
         check_number("holdout", self.holdout, 0, 1)
@@ -112,6 +126,8 @@ class Options:
             raise TypeError(f"schedule must be a Schedule, not {self.schedule!r}.")
         _make_plain(self)
         object.__setattr__(self, "device", str(self.device))
+        if self.positive is not None and not has_literal(self.positive):
+            object.__setattr__(self, "positive", str(self.positive))  # So that it can be saved.
 
     @property
     def objective_in_use(self) -> QualityName:
@@ -126,6 +142,16 @@ class Options:
     def sign(self) -> int:
         """1 to look for high targets, −1 for low ones, and 0 for any."""
         return {"any": 0, "high": 1, "low": -1}[self.direction]
+
+    def sought(self, target: Target) -> Target:
+        """What `direction` speaks of: the target, or whether it is the positive class."""
+        return target if self.positive is None or not self.sign else target.indicator(self.positive)
+
+    def fewest_rows(self, table: Table) -> int:
+        """`min_size` as a count."""
+        if self.min_size is None:
+            return min(DEFAULT_MIN_SIZE, max(table.n_rows // 10, 2))
+        return math.ceil(round(self.min_size * (table.n_rows if self.min_size < 1 else 1), 6))
 
     def check_used(self, names: Collection[str]) -> None:
         """Refuse those of these options that are set, and that the method would ignore."""
@@ -142,11 +168,13 @@ class Options:
                 f"direction={self.direction!r} needs a target of one column, but this one has "
                 f"several values for each row ({table.target.name}). Leave it out."
             )
-        if self.direction != "any" and not table.target.is_ordered:
+        if self.positive is not None:
+            table.target.indicator(self.positive)
+        elif self.direction != "any" and not table.target.is_ordered:
             raise ValueError(
-                f"direction={self.direction!r} needs a numeric or true/false target, but "
-                f"{table.target.name!r} holds classes. To seek one class, pass `column == class` "
-                "as the target."
+                f"direction={self.direction!r} needs to know which class is meant, as "
+                f"{table.target.name!r} holds classes in no order. Name one, such as "
+                f"positive={table.target.classes[-1]!r}."
             )
         if self.min_size is not None and self.min_size >= table.n_rows:
             raise ValueError(

@@ -10,18 +10,21 @@ import numpy as np
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.quality import TargetModel
-from syflow_widgets.rules import Rule
-from syflow_widgets.search.local_search import Limits
-from syflow_widgets.search.objective import Objective
+from syflow_widgets.rules import Levels, Rule
+from syflow_widgets.search.local_search import Limits, most_levels
+from syflow_widgets.search.objective import FreshRows, Objective
+from syflow_widgets.search.options import DEFAULT_MIN_SIZE
 from syflow_widgets.search.penalty import ComplexityPenalty
 from syflow_widgets.search.quality_search import QualitySearch
 from syflow_widgets.search.request import Request
 from syflow_widgets.search.sample import Sample
 from syflow_widgets.stats.outliers import winsorized
+from syflow_widgets.stats.overlap import jaccard, share_inside
 from syflow_widgets.stats.row_statistics import RowStatistics
 from syflow_widgets.stats.target_bins import TargetBins
+from syflow_widgets.table import JointTarget
 
-DEFAULT_MIN_SIZE = 20
+NEGATION = 0.8  # From this Jaccard index with all the rest of a rule, another only negates it.
 FIXED_CONDITION_COST = 5.0  # In nats: about what a search would have paid for one.
 
 
@@ -33,6 +36,7 @@ class Problem:
         seen: The population: the search rows, or for an exception those of its parent.
         rows: Those of them that meet the fixed conditions, shuffled.
         features: The positions of the features to learn, in order.
+        target: The table's, or whether it is the class that a direction speaks of.
         smallest: The fewest of `rows` that a rule may hold.
     """
 
@@ -52,18 +56,21 @@ class Problem:
         self.fresh = np.ones(self.table.n_rows, dtype=bool)
         for mask in request.covered:
             self.fresh &= ~mask
-        self.min_size = options.min_size or min(DEFAULT_MIN_SIZE, max(self.table.n_rows // 10, 2))
+        self.min_size = options.fewest_rows(self.table)
+        self.target = options.sought(self.table.target)
         self.smallest = _rows_to_reach(self.min_size, 1 - options.holdout)
 
     @property
     def is_hopeless(self) -> bool:
-        """Whether no row is fresh, or the population's target does not vary."""
+        """Whether no row is fresh, or the target does not vary among those to compare."""
         if not self.fresh[self.rows].any():
             return True
-        return bool(np.count_nonzero(self.target_bins.histogram(self.seen)) < 2)
+        return bool(np.count_nonzero(self.target_bins.histogram(self._compared)) < 2)
 
     @cached_property
     def target_bins(self) -> TargetBins:
+        if self.target is not self.table.target:
+            return TargetBins.at(self.target, None)
         return self._target_bins or self.request.split.bins_within(self.parent)
 
     @cached_property
@@ -76,18 +83,34 @@ class Problem:
     def objective(self) -> Objective:
         """For sums over `rows`."""
         request, options, model = self.request, self.request.options, self._model
-        earlier = np.array([model.statistics.total(mask[self.seen]) for mask in request.covered])
         rest = min(self.smallest, DEFAULT_MIN_SIZE)
         return Objective(
             model=model,
             population=model.statistics.total().astype(float),
-            novelty=model.novelty(earlier, options.diversity) if request.covered else None,
+            fresh=self._fresh_rows() if request.covered else None,
             gamma=options.gamma,
             power=options.quality.power,
             fixed_cost=FIXED_CONDITION_COST * len(request.fixed.conditions),
             smallest=self.smallest,
             largest=min(len(self.seen) - rest, request.most_share * len(self.seen)),
         )
+
+    def _fresh_rows(self) -> FreshRows:
+        request, model, statistics = self.request, self._model, self._model.statistics
+        earlier = np.array([statistics.total(mask[self.seen]) for mask in request.covered])
+        novelty = model.novelty(earlier, request.options.diversity)
+        if not self._rest_is_a_finding:
+            model = model.against(statistics.total(self.fresh[self.seen]))
+        return FreshRows(model, novelty, avoids_covered=bool(request.disliked))
+
+    @property
+    def _rest_is_a_finding(self) -> bool:
+        """Other images have a look of their own, where other numbers are merely the opposite."""
+        return isinstance(self.target, JointTarget) and self.target.image_shape is not None
+
+    @property
+    def _compared(self) -> Ints:
+        return self.seen if self._rest_is_a_finding else self.seen[self.fresh[self.seen]]
 
     @cached_property
     def penalty(self) -> ComplexityPenalty:
@@ -103,6 +126,7 @@ class Problem:
             upper_free=sides != "lower",
             uncounted=np.array([feature.name in fixed for feature in features]),
             room=max(longest - len(fixed), 0),
+            most_levels=most_levels(self.discretizer, self.request.options.max_levels),
         )
 
     def given_evidence(self, nats: Floats, rows: int) -> "Problem":
@@ -126,18 +150,45 @@ class Problem:
         too_many = self.request.most_share * self.parent.sum()
         if not rule.conditions or not self.min_size <= mask.sum() < too_many:
             return False
-        return self._lies_in_direction(mask[self.seen])
+        return (
+            self._lies_in_direction(mask[self.seen])
+            and self._names_few_levels(rule)
+            and not self._restates_another(rule, mask)
+        )
+
+    def _names_few_levels(self, rule: Rule) -> bool:
+        learned = (each for each in rule.conditions if each not in self.request.fixed.conditions)
+        return all(
+            len(each.levels) <= self.limits.most_levels[self.table.position(each.feature)]
+            for each in learned
+            if isinstance(each, Levels)
+        )
+
+    def _restates_another(self, rule: Rule, mask: Bools) -> bool:
+        """Whether it is another rule negated, or a new one that only loosens another's bounds."""
+        request = self.request
+        if self._rest_is_a_finding or not request.free or not request.covered:
+            return False
+        previous = self.table.mask(request.previous) if request.previous else None
+        for other in request.others:
+            rows = self.table.mask(other)
+            rest = self.parent & ~rows
+            was_so = previous is not None and jaccard(previous, rest) >= NEGATION
+            loosens = set(rule.features) == set(other.features) and share_inside(rows, mask) == 1
+            if (jaccard(mask, rest) >= NEGATION and not was_so) or (loosens and previous is None):
+                return True
+        return False
 
     def _lies_in_direction(self, inside: Bools) -> bool:
         if not (sign := self.request.options.sign):
             return True
-        values = sign * winsorized(self.table.target.values[self.seen])
+        values = sign * winsorized(self.target.values[self.seen])
         return bool(inside.any() and values[inside].mean() > values.mean())
 
     @cached_property
     def _model(self) -> TargetModel:
         options = self.request.options
-        return options.quality.model(self.table.target, self.target_bins, self.seen, options.sign)
+        return options.quality.model(self.target, self.target_bins, self.seen, options.sign)
 
 
 def _rows_to_reach(size: int, searched: float) -> int:

@@ -94,8 +94,8 @@ def read_bins(
     or_missing = bool(feature.has_missing and allowed[-1])
     bins = np.flatnonzero(allowed[: len(allowed) - feature.has_missing])
     if isinstance(feature, CategoricalFeature):
-        # The code of a missing value, -1, picks the last bin, which is its own.
-        return feature.condition(bins.tolist(), or_missing), allowed[feature.codes[rows]]
+        codes = np.flatnonzero(allowed[discretizer.level_bins[position]]).tolist()
+        return feature.condition(codes, or_missing), allowed[discretizer.encode(position, rows)]
     if len(bins) == 0:
         return Missing(feature.name), feature.missing[rows]
     cuts = discretizer.quantiles[position].cuts

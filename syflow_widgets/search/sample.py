@@ -77,6 +77,11 @@ class Sample:
         return np.asarray(is_ordered[self.owners] & ~self.is_missing)
 
     @cached_property
+    def level_counts(self) -> Ints:
+        """How many levels each bin holds."""
+        return np.concatenate([self.discretizer.level_counts[j] for j in self.features])
+
+    @cached_property
     def ranks(self) -> Floats:
         """The middle of each bin as a share of the rows, with levels taken in their own order."""
         sizes = np.bincount(self._keys.ravel(), minlength=self.offsets[-1])

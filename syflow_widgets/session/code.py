@@ -8,7 +8,7 @@ from keyword import iskeyword
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.rules import Levels, Rule
+from syflow_widgets.rules import Condition, Interval, Levels, Rule
 from syflow_widgets.search.options import SYFLOW_ONLY, Options, Schedule
 from syflow_widgets.session.state import State
 
@@ -33,7 +33,14 @@ def _query_is_exact(rule: Rule, frame: pd.DataFrame) -> bool:
         and len(names) == len(frame.columns)
         and all(_QUERY_LEVEL.fullmatch(str(x)) and str(x).isprintable() for x in levels)
         and all(_is_plain(frame[name]) for name in rule.features)
+        and not any(_compares_letters(each, frame[each.feature]) for each in rule.conditions)
     )
+
+
+def _compares_letters(condition: Condition, column: pd.Series) -> bool:
+    """Whether `query` would take a date with a time zone, in a column of text, for mere text."""
+    bounds = (condition.lower, condition.upper) if isinstance(condition, Interval) else ()
+    return column.dtype.kind != "M" and any(getattr(bound, "tzinfo", None) for bound in bounds)
 
 
 def _is_plain(column: pd.Series) -> bool:

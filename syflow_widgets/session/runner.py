@@ -9,6 +9,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from threading import Condition, Event, Thread, current_thread, main_thread
 
+from syflow_widgets import ruleset
+from syflow_widgets.rules import Rule
 from syflow_widgets.search.request import Found, Request, Stopped
 from syflow_widgets.session.commands import Change, Command, Find, GoTo, Travel
 from syflow_widgets.session.labels import label_at
@@ -175,6 +177,14 @@ class Runner:
     def search(self, request: Request, label: str | None) -> Found | None:
         self._activity = Activity(label or label_at(self.labels_used), request.fixed, "annealing")
         return Watch(self._activity, self._report, self._jobs[0].stop).run(request)
+
+    def learn(self, request: Request, most: int | None) -> Iterator[tuple[Rule, ...]]:
+        activity = Activity(label_at(self.labels_used), request.fixed, "annealing")
+        watch = Watch(activity, self._report, self._jobs[0].stop)
+        self._report(activity)
+        for rules in ruleset.learn(request, most, watch.check):
+            yield rules
+            self._report(replace(activity, label=label_at(self.labels_used)))
 
     def new_label(self) -> str:
         self.labels_used += 1

@@ -1,7 +1,8 @@
 """Turns a state into requests for the search, and its answers into entries."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Protocol
 
 from syflow_widgets.rules import Rule
@@ -23,10 +24,36 @@ class Context(Protocol):
     def search(self, request: Request, label: str | None) -> Found | None:
         """Search for the rule with this label, or for a new one. May raise `Stopped`."""
 
+    def learn(self, request: Request, most: int | None) -> Iterator[tuple[Rule, ...]]:
+        """As `ruleset.learn`. May raise `Stopped`."""
+
     def new_label(self) -> str: ...
 
 
-def find_another(state: State, context: Context) -> State | None:
+def find_more(state: State, context: Context, most: int | None) -> Iterator[State]:
+    """The state with more and more new rules. Only a rule set needs no `most`."""
+    if state.options.method == "mdl":
+        yield from _learn_set(state, context, most)
+        return
+    for _ in range(most or 0):
+        grown = _find_another(state, context) or _find_within(state, context)
+        if grown is None:
+            return
+        state = grown
+        yield state
+
+
+def _learn_set(state: State, context: Context, most: int | None) -> Iterator[State]:
+    """The new rules are revised as they come, and take their labels in order each time."""
+    labels: list[str] = []
+    for rules in context.learn(_request(state, state.entries), most):
+        labels += [context.new_label() for _ in rules[len(labels) :]]
+        found = (Found(rule, None) for rule in rules)
+        new = tuple(map(partial(_new_entry, state), labels, found))
+        yield replace(state, entries=state.entries + new, searches=state.searches + len(new))
+
+
+def _find_another(state: State, context: Context) -> State | None:
     """The state with one more rule, unlike those in it. None if there is no such rule."""
     request = _request(state, state.entries)
     masks = (state.mask(entry.rule) for entry in state.entries)
@@ -34,24 +61,27 @@ def find_another(state: State, context: Context) -> State | None:
     return _add_found(state, replace(request, covered=covered + request.disliked), context)
 
 
-def find_within(state: State, context: Context) -> State | None:
+def _find_within(state: State, context: Context) -> State | None:
     """Once the rules leave no new rows to find, an exception to the largest that has one."""
-    if state.options.method == "mdl":  # Its search weighs exceptions all along.
-        return None
     for parent in sorted(state.entries, key=lambda entry: -state.mask(entry.rule).sum()):
-        if grown := find_exception(state, parent, None, context, NEAR_COPY):
+        request = _request_within(state, parent, None)
+        # Unasked, an exception that is only another rule's share of the parent is no news.
+        outer, masks = state.mask(parent.rule), map(state.mask, request.others)
+        others = (mask for mask in masks if 0 < share_inside(outer, mask) < 1)
+        request = replace(request, covered=(*request.covered, *others), most_share=NEAR_COPY)
+        if grown := _add_found(state, request, context):
             return grown
     return None
 
 
 def find_exception(
-    state: State,
-    parent: Entry,
-    names: Collection[Hashable] | None,
-    context: Context,
-    most_share: float = 1,
+    state: State, parent: Entry, names: Collection[Hashable] | None, context: Context
 ) -> State | None:
     """The state with a new rule inside `parent`, unlike the exceptions that it has already."""
+    return _add_found(state, _request_within(state, parent, names), context)
+
+
+def _request_within(state: State, parent: Entry, names: Collection[Hashable] | None) -> Request:
     request, outer = _request(state, state.entries), state.mask(parent.rule)
     free = {
         j: side
@@ -62,8 +92,7 @@ def find_exception(
         state.mask(rule) for rule in request.others if share_inside(state.mask(rule), outer) == 1
     ]
     covered = tuple(mask for mask in (*inner, *request.disliked) if share_inside(outer, mask) < 1)
-    request = replace(request, free=free, fixed=parent.rule, within=parent.rule, covered=covered)
-    return _add_found(state, replace(request, most_share=most_share), context)
+    return replace(request, free=free, fixed=parent.rule, within=parent.rule, covered=covered)
 
 
 def relearn(
@@ -104,10 +133,14 @@ def _add_found(state: State, request: Request, context: Context) -> State | None
     found = context.search(request, None)
     if found is None:
         return None
-    origin: Origin = "steered" if state.steered else "search"
-    label, objective = context.new_label(), state.options.objective_in_use
-    entry = Entry(label, found.rule, origin, objective, trace=found.trace, note=found.note)
+    entry = _new_entry(state, context.new_label(), found)
     return replace(state.with_entry(entry), searches=state.searches + 1)
+
+
+def _new_entry(state: State, label: str, found: Found) -> Entry:
+    origin: Origin = "steered" if state.steered else "search"
+    objective = state.options.objective_in_use
+    return Entry(label, found.rule, origin, objective, trace=found.trace, note=found.note)
 
 
 def _request(state: State, others: Iterable[Entry]) -> Request:

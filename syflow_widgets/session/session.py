@@ -118,9 +118,9 @@ class Session:
     def configure(self, **options: Any) -> None:
         """Change the options of later searches.
 
-        Takes `objective`, `direction`, `gamma`, `diversity`, `min_size`, `max_conditions`,
-        `method`, `seed`, `device`, `progress` and `schedule`, as `discover` does. The held-out rows
-        stay the same.
+        Takes `objective`, `direction`, `positive`, `gamma`, `diversity`, `min_size`,
+        `max_conditions`, `max_levels`, `method`, `seed`, `device`, `progress` and `schedule`, as
+        `discover` does. The held-out rows stay the same.
         """
         run(self._runner, commands.Configure(options))
 

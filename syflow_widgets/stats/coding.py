@@ -5,10 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from syflow_widgets.arrays import Floats, Ints
+from syflow_widgets.arrays import Floats, Ints, Numbers
 from syflow_widgets.stats.divergence import xlogx
 
 BIT = math.log(2)  # In nats.
+FEW_CLASSES = 12
 
 
 @lru_cache(maxsize=2**16)
@@ -26,6 +27,29 @@ def regret(rows: int, classes: int) -> float:
     return float(np.logaddexp(0, peak + np.log(np.exp(log_terms - peak).sum()))) / BIT
 
 
+def sparse_regret(counts: Numbers, plain: Floats | float) -> Floats:
+    """The regret of each set of counts [..., classes], given its `plain` one over all classes.
+
+    Among many classes, it is cheaper to name the few that occur and to pay the regret of just
+    those. One bit says which code is used. The regret is Szpankowski and Weinberger's formula.
+    """
+    classes = counts.shape[-1]
+    if classes <= FEW_CLASSES:
+        return np.asarray(plain)
+    rows, filled = np.maximum(counts.sum(axis=-1), 1), np.maximum((counts > 0).sum(axis=-1), 1)
+    ratio = filled / rows
+    root = (1 + np.sqrt(1 + 4 / ratio)) / 2
+    nats = rows * (np.log(ratio) + (ratio + 2) * np.log(root) - 1 / root)
+    nats = np.where(filled > 1, nats - np.log(root + 2 / ratio) / 2, 0)
+    logs = np.cumsum(np.log(np.arange(classes + 1).clip(1)))
+    naming = math.log(classes) + logs[classes] - logs[filled] - logs[classes - filled]
+    return np.asarray(1 + np.minimum(plain, (naming + nats) / BIT))
+
+
+def regret_of(counts: Ints) -> float:
+    return float(sparse_regret(counts, regret(int(counts.sum()), len(counts))))
+
+
 def entropy_bits(counts: Ints) -> Floats:
     """The negative log-likelihood at its maximum, of each set of counts [..., classes]."""
     bits: Floats = (xlogx(counts.sum(axis=-1)) - xlogx(counts).sum(axis=-1)) / BIT
@@ -33,8 +57,8 @@ def entropy_bits(counts: Ints) -> Floats:
 
 
 def nml_bits(counts: Ints) -> float:
-    """The code length of labels with these class counts. Empty classes count in the regret."""
-    return float(entropy_bits(counts)) + regret(int(counts.sum()), len(counts))
+    """The code length of labels with these class counts."""
+    return float(entropy_bits(counts)) + regret_of(counts)
 
 
 def differ(a_counts: Ints, b_counts: Ints) -> bool:

@@ -72,11 +72,12 @@ def _welch_margin(inside: Floats, rest: Floats) -> float:
     sizes = np.array([len(inside), len(rest)])
     if sizes.min() < 2:
         return math.nan
-    variances = np.array([inside.var(ddof=1), rest.var(ddof=1)]) / sizes
+    scale = max(np.abs(inside).max(), np.abs(rest).max()) or 1  # Squares could overflow.
+    variances = np.array([(side / scale).var(ddof=1) for side in (inside, rest)]) / sizes
     if variances.sum() == 0:
         return 0.0
     freedom = 1 / ((variances / variances.sum()) ** 2 / (sizes - 1)).sum()
-    return float(stdtrit(freedom, (1 + CONFIDENCE) / 2) * np.sqrt(variances.sum()))
+    return float(stdtrit(freedom, (1 + CONFIDENCE) / 2) * np.sqrt(variances.sum()) * scale)
 
 
 def _classes(inside: Ints, rest: Ints, target: Target) -> dict[str, object]:

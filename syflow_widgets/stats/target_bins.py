@@ -78,7 +78,7 @@ class TargetBins:
     @classmethod
     def at(cls, target: Target, cuts: Floats | None) -> "TargetBins":
         if cuts is None:
-            return cls(len(target.classes), target.values, None, is_ordered=False)
+            return cls(len(target.classes), target.values, None, target.has_class_order)
         codes = np.where(target.known, np.searchsorted(cuts, target.values, side="right"), -1)
         return cls(len(cuts) + 1, codes, cuts, is_ordered=True)
 

@@ -79,6 +79,8 @@ class Annealing:
             if progress >= tuning.EXPLORING_SHARE:
                 while self._prune() and step == schedule.steps:
                     pass
+            if step == schedule.steps:
+                self._shorten_lists()
             yield self._round(step)
 
     def _ascend(self, steps: int, charged: float) -> None:
@@ -123,6 +125,17 @@ class Annealing:
         self._is_pruned |= torch.tensor(pruned.T, device=self._device)
         self._constrain()
         return bool(pruned.any())
+
+    def _shorten_lists(self) -> None:
+        """Soft rules may weigh any number of levels, but a crisp one may name only a few."""
+        terms, edges = self.terms, _on_host(self._edges)
+        for own in edges:
+            box = terms.box(own)
+            shorter = self._search.with_short_lists(box)
+            changed = [j for j in box if box[j] is not shorter.get(j)]
+            is_changed = np.isin(terms.sample.features[terms.columns], changed)
+            own[is_changed] = terms.edges_of(shorter, MOST_SLACK * self._temperature)[is_changed]
+        self._edges.copy_(self._put(edges))
 
     def _round(self, step: int) -> Round:
         membership = self._rules.membership(self._edges)

@@ -8,11 +8,13 @@ import numpy as np
 import torch
 
 from syflow_widgets.rules import Rule
+from syflow_widgets.search.exact_rule import ExactRule
 from syflow_widgets.search.options import Schedule
 from syflow_widgets.search.problem import Problem
-from syflow_widgets.search.refiner import BoundRefiner
+from syflow_widgets.search.refiner import refine
 from syflow_widgets.search.request import Found, Monitor, Request
-from syflow_widgets.search.sample import Box
+from syflow_widgets.search.sample import Box, box_key
+from syflow_widgets.search.simplifier import steps_around
 from syflow_widgets.search.trace import Frame, Trace
 from syflow_widgets.stats.row_statistics import RowStatistics
 from syflow_widgets.syflow.annealing import Annealing
@@ -97,6 +99,7 @@ class Search:
     ) -> None:
         self._problem, sample, columns, self._starts = screened
         self._schedule, self._device, self._monitor = schedule, device, monitor
+        self._tried: set[object] = set()
         self._narrow = self._wide = self._problem.search_on(sample.with_columns(columns))
         if len(columns) < len(sample.features):
             self._wide = self._problem.search_on(sample)
@@ -135,11 +138,14 @@ class Search:
         rows = REFINING_MULTIPLE * len(self._wide.sample)
         if not self._schedule.finish:
             is_allowed = self._narrow.score(box) > -np.inf
-            return [BoundRefiner(box, problem, rows).tidy()] if is_allowed else []
+            return [ExactRule(box, problem, rows).tidy()] if is_allowed else []
         path = self._narrow.climb(box, check)
         path = path[:-1] + self._wide.climb(path[-1].box, check)
-        if path[-1].score == -np.inf:
+        # Climbs often meet, and a rule that was turned down once would be again.
+        if path[-1].score == -np.inf or box_key(path[-1].box) in self._tried:
             return []
-        rules = [BoundRefiner(each.box, problem, len(self._wide.sample)).tidy() for each in path]
-        rules += BoundRefiner(path[-1].box, problem, rows).refine(check)
-        return [rule for rule, _ in groupby(rules)]
+        self._tried.add(box_key(path[-1].box))
+        rules = [ExactRule(each.box, problem, len(self._wide.sample)).tidy() for each in path]
+        exact = ExactRule(path[-1].box, problem, rows)
+        rules += refine(exact, check)
+        return [] if steps_around(exact) else [rule for rule, _ in groupby(rules)]

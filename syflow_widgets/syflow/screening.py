@@ -1,6 +1,7 @@
 """Which rows, features and starts are worth annealing."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Floats, Ints
 from syflow_widgets.rules import Rule
+from syflow_widgets.search.interactions import PAIRS, interacting_corners
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.quality_search import EvidenceSearch, QualitySearch
 from syflow_widgets.search.sample import Box, Sample, box_key
@@ -17,9 +19,6 @@ from syflow_widgets.syflow.binning import BinnedTable
 from syflow_widgets.syflow.devices import Effort
 
 LUCKY_NATS = 4  # The best cut in a table of noise seldom earns more than its cost and these.
-PAIRS = 2
-PAIR_BUDGET = 6e7  # Rows times features squared.
-PAIR_ROWS = (1_500, 16_000)
 FEATURES_PER_EXTENDED_CUT = 3
 
 
@@ -70,8 +69,8 @@ def screen(
     search = problem.search_on(sample)
     boxes = [starts.box_like(hint, problem, sample)] if hint else []
     boxes += [{}] if problem.request.fixed.conditions else []
-    pairs = _interacting_pairs(sample, problem.objective.model.contrasts(), device)
-    corners = [box for pair in pairs for box in starts.quadrants(sample, pair)]
+    contrasts, products = problem.objective.model.contrasts(), partial(_weighted_products, device)
+    corners = interacting_corners(sample, contrasts, products)
     boxes += sorted(corners, key=search.score, reverse=True)[:PAIRS]
     boxes = list({box_key(box): box for box in boxes + cuts}.values())[: effort.starts]
 
@@ -95,26 +94,8 @@ def _rows_needed(rows: int, nats: float, effort: Effort) -> int:
     return int(min(enough, max(effort.rows, effort.row_share * rows * (nats > LUCKY_NATS)), rows))
 
 
-def _interacting_pairs(
-    sample: Sample, contrasts: Floats, device: torch.device
-) -> list[tuple[int, int]]:
-    """The pairs of columns whose product the target depends on beyond chance, strongest first.
-
-    With F = cos(π·rank) of each column and t a contrast of the target, Fᵀ·diag(t)·F holds them all.
-    """
-    columns = len(sample.features)
-    wanted = int(np.clip(PAIR_BUDGET / columns**2, *PAIR_ROWS))
-    fresh_groups = len(contrasts) // sample.statistics.depth
-    sample = sample.with_rows(np.flatnonzero(sample.statistics.groups < fresh_groups)[:wanted])
-    if columns < 2 or len(sample) == 0:
-        return []
-    scores = sample.statistics.dot(contrasts)
-    bins = torch.tensor(sample.bins + sample.offsets[:-1, None], device=device)
-    waves = torch.tensor(np.cos(np.pi * sample.ranks), dtype=torch.float32, device=device)[bins]
-    waves -= waves.mean(dim=1, keepdim=True)
-    waves /= waves.square().mean(dim=1, keepdim=True).sqrt() + 1e-6
-    targets = torch.tensor((scores - scores.mean(axis=0)).T, dtype=waves.dtype, device=device)
-    squares = torch.stack([((waves * t) @ waves.T).square() for t in targets]).sum(dim=0).triu(1)
-    best = (squares / len(sample)).flatten().topk(PAIRS)
-    by_chance = 4 * np.log(columns) + 4 * len(targets)
-    return [divmod(i, columns) for i in best.indices[best.values > by_chance].tolist()]
+def _weighted_products(device: torch.device, waves: Floats, targets: Floats) -> Floats:
+    own, weights = (
+        torch.tensor(each, dtype=torch.float32, device=device) for each in (waves, targets)
+    )
+    return np.asarray(torch.stack([(own * each) @ own.T for each in weights]).cpu())

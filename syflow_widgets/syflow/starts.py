@@ -1,6 +1,6 @@
-"""Where the annealing begins: one cut, a corner of two features, or an earlier rule."""
+"""Where the annealing begins: one cut, or an earlier rule."""
 
-from itertools import chain, product, zip_longest
+from itertools import chain, zip_longest
 
 import numpy as np
 
@@ -20,13 +20,6 @@ def best_cuts(by_evidence: Moves, by_score: Moves, most: int) -> list[Box]:
     surest = _with_opposites(by_evidence, by_evidence.stop - by_evidence.first, most)
     best = _with_opposites(by_score, by_score.scores, most)
     return [box for box in chain(*zip_longest(*surest, *best)) if box]
-
-
-def quadrants(sample: Sample, pair: tuple[int, int]) -> list[Box]:
-    """The four boxes that cut each of two columns in half."""
-    lows = {int(sample.features[j]): sample.with_columns(np.array([j])).ranks < 0.5 for j in pair}
-    halves = [[(feature, low), (feature, ~low)] for feature, low in lows.items()]
-    return [dict(corner) for corner in product(*halves)]
 
 
 def box_like(rule: Rule, problem: Problem, sample: Sample) -> Box:

@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from syflow_widgets.arrays import Numbers
-from syflow_widgets.rules import find_column
+from syflow_widgets.rules import find_column, narrowed
 from syflow_widgets.table.limits import check_target_width
 from syflow_widgets.table.notes import listed
 
@@ -64,7 +64,7 @@ def _lists_columns(frame: pd.DataFrame, target: Any) -> bool:
 
 def _columns(target: Any) -> list[pd.Series]:
     if hasattr(target, "to_pandas"):
-        target = target.to_pandas()
+        target = narrowed(target).to_pandas()
     if isinstance(target, pd.DataFrame):
         return [column for _, column in target.items()]
     columns = pd.DataFrame(target if isinstance(target, list) else np.asarray(target))
@@ -105,7 +105,7 @@ def _locate(frame: pd.DataFrame, target: Any, by_index: bool) -> Located:
 def _as_series(target: Any) -> pd.Series:
     name = getattr(target, "name", None) or None
     if hasattr(target, "to_pandas"):
-        target = target.to_pandas()
+        target = narrowed(target).to_pandas()
     if isinstance(target, pd.Series):
         return target if target.name is not None else target.rename(name)
     return pd.Series(target, name=name)

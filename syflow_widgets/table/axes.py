@@ -1,6 +1,7 @@
 """Columns of numbers, dates, durations and ordered levels, each put on its axis."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,10 @@ def on_axis(name: Hashable, column: pd.Series) -> OrderedFeature:
     if kind == "m":
         return TimeFeature(name, "duration", ticks, missing, unit, None)
     return TimeFeature(name, "datetime", ticks, missing, unit, column.dt.tz)
+
+
+def on_clock(name: Hashable, since_midnight: pd.Series) -> OrderedFeature:
+    return replace(on_axis(name, since_midnight), kind="time")
 
 
 def in_level_order(feature: CategoricalFeature) -> OrdinalFeature:

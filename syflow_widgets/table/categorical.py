@@ -1,7 +1,7 @@
 """Features whose values are unordered levels."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -39,10 +39,13 @@ class CategoricalFeature:
         levels, codes = encode_levels(column)
         if all(map(has_literal, levels)):
             return cls(name, levels, codes)
+        if any(isinstance(level, bytes) for level in levels):  # They may be in any encoding.
+            texts = [level_key(x) if isinstance(x, bytes) else str(x) for x in levels]
+            return cls(name, tuple(texts), codes, as_text=True)
         # A missing value changes how pandas spells the others, so it is converted with them.
         found, rows = np.unique(codes, return_index=True)
-        texts = column.iloc[rows].astype("str")[found >= 0]
-        return cls(name, tuple(map(str, texts)), codes, as_text=True)
+        spelt = column.iloc[rows].astype("str")[found >= 0]
+        return cls(name, tuple(map(str, spelt)), codes, as_text=True)
 
     @cached_property
     def missing(self) -> Bools:
@@ -53,13 +56,18 @@ class CategoricalFeature:
         return bool(self.missing.any())
 
     def condition(self, codes: Sequence[int], or_missing: bool) -> Condition:
-        """The condition that picks the rows with these codes."""
+        """The condition that picks the rows with these codes, by the fewer levels, in or out."""
         chosen = sorted(set(codes))
         if not chosen:
             return Missing(self.name)
         if len(chosen) == len(self.levels):
             return Interval(self.name, or_missing=or_missing)
-        return self.listing(chosen, or_missing)
+        if 2 * len(chosen) <= len(self.levels):
+            return self.listing(chosen, or_missing)
+        others = self.listing(sorted(set(range(len(self.levels))) - set(chosen)), or_missing)
+        # Where there are no gaps to speak of, `!=` keeps the meaning that it has in pandas.
+        bare = not self.has_missing
+        return replace(others, negated=True, or_missing=or_missing or bare, bare=bare)
 
     def listing(self, codes: Sequence[int], or_missing: bool) -> Levels:
         """The levels with these codes, by name and in this order."""
@@ -67,8 +75,9 @@ class CategoricalFeature:
         return Levels(self.name, levels, or_missing=or_missing, as_text=self.as_text)
 
     def codes_of(self, condition: Levels) -> list[int]:
-        """The codes of a condition's levels. A loaded rule may list some that do not occur."""
-        return [code for code in map(self._code_of, condition.levels) if code is not None]
+        """The codes that a condition lets in. A loaded rule may name levels that do not occur."""
+        named = [code for code in map(self._code_of, condition.levels) if code is not None]
+        return sorted(set(range(len(self.levels))) - set(named)) if condition.negated else named
 
     def check_levels(self, condition: Levels) -> None:
         for level in condition.levels:

@@ -1,20 +1,24 @@
 """Every feature as a few dozen bins, so that a search counts rows and never sorts them.
 
-An ordered feature has quantile bins, and a categorical one a bin for each level. A feature with
-missing values has one more bin for them, at the end.
+An ordered feature has quantile bins, and a categorical one a bin for each common level and one for
+all its rare ones. A feature with missing values has one more bin for them, at the end.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from syflow_widgets.arrays import Floats, Ints, Numbers
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.table import CategoricalFeature, OrderedFeature, Table
+from syflow_widgets.table.ordered import OrdinalFeature
 
 # Even bins, and finer ones in the tails, where small subgroups live.
 _TAIL = 0.5 ** np.arange(8, 5, -1)
 QUANTILES = np.concatenate([_TAIL, np.arange(1, 32) / 32, 1 - _TAIL[::-1]])
 SAMPLE_ROWS = 8_192
+# A level with fewer search rows says nothing reliable. A table of under 250 rows asks for less.
+RARE_ROWS, RARE_SHARE = 5, 0.02
+MOST_LEVEL_BINS = 1_000
 BATCH_ROWS = 32_768  # Keeps the comparisons in the cache.
 
 
@@ -58,11 +62,21 @@ class Quantiles(NamedTuple):
         return float(np.interp(rank, self.ranks, self.centres))
 
 
+def _level_bins(feature: CategoricalFeature, rows: Ints) -> Ints:
+    """The bin of each level. The common ones keep their order, and the rare ones come last."""
+    sizes = np.bincount(feature.codes[rows] + 1, minlength=len(feature.levels) + 1)[1:]
+    is_common = sizes >= min(RARE_ROWS, max(RARE_SHARE * len(rows), 2))
+    is_common[np.argsort(-sizes, kind="stable")[MOST_LEVEL_BINS:]] = False
+    return np.asarray(np.where(is_common, is_common.cumsum() - 1, is_common.sum()))
+
+
 class Discretizer:
     """The bins of a table's features. Each row is encoded when first asked for, and only once.
 
     Attributes:
         quantiles: By position, for the ordered features.
+        level_bins: By position, each level's bin, for categories with or without an order.
+        level_counts: By position, how many levels each bin holds. All 0 for numbers.
         widths: How many bins each feature has, the one for missing values included.
         dtype: The narrowest type for bins that torch can work with too.
     """
@@ -77,13 +91,20 @@ class Discretizer:
         }
         self.is_ordered = np.array([isinstance(f, OrderedFeature) for f in table.features])
         self.has_missing = np.array([feature.has_missing for feature in table.features])
-        self.widths = self.has_missing + [
-            len(
-                feature.levels
-                if isinstance(feature, CategoricalFeature)
-                else self.quantiles[j].ranks
-            )
+        self.level_bins = {
+            j: _level_bins(feature, rows)
+            if isinstance(feature, CategoricalFeature)
+            else self.quantiles[j].cuts.searchsorted(np.arange(len(feature.levels)), side="right")
             for j, feature in enumerate(table.features)
+            if isinstance(feature, CategoricalFeature | OrdinalFeature)
+        }
+        self.widths = self.has_missing + [
+            len(self.quantiles[j].ranks) if is_ordered else self.level_bins[j].max() + 1
+            for j, is_ordered in enumerate(self.is_ordered)
+        ]
+        self.level_counts = [
+            np.bincount(self.level_bins.get(j, np.empty(0, int)), minlength=width)
+            for j, width in enumerate(self.widths)
         ]
         self.dtype = np.dtype(np.uint8 if self.widths.max() <= 256 else np.int16)
         self._bins = np.empty((len(table.features), 0), self.dtype)
@@ -103,11 +124,16 @@ class Discretizer:
     def centres(self, position: int) -> Floats:
         return self.quantiles[position].centres
 
+    def named_levels(self, position: int, allowed: Bools) -> int:
+        """How many levels a condition on these bins names: the fewer of those in and out."""
+        counts = self.level_counts[position]
+        return int(min(counts[allowed].sum(), counts[~allowed].sum()))
+
     def encode(self, position: int, rows: Ints | slice) -> Ints:
         """One feature's bins, with nothing remembered."""
         feature = self._features[position]
         if isinstance(feature, CategoricalFeature):
-            bins = feature.codes[rows]
+            bins = self.level_bins[position][feature.codes[rows]]
         else:
             values, cuts = feature.values[rows], self.quantiles[position].cuts[:, None]
             # Counting the cuts passed is vectorised, and so beats a binary search at this size.

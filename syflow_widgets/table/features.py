@@ -5,12 +5,11 @@ from typing import NamedTuple, TypeAlias
 
 import pandas as pd
 
-from syflow_widgets.rules import as_ordered, unpacked
-from syflow_widgets.table.axes import in_level_order, is_constant, on_axis
+from syflow_widgets.rules import as_clock, as_ordered, unpacked
+from syflow_widgets.table.axes import in_level_order, is_constant, on_axis, on_clock
 from syflow_widgets.table.categorical import CategoricalFeature
 from syflow_widgets.table.identifiers import counts_rows, is_identifier, is_named_id
-from syflow_widgets.table.levels import are_few, sample_levels
-from syflow_widgets.table.limits import MAX_LEVELS
+from syflow_widgets.table.levels import are_few, has_common_value, is_mostly_distinct, sample_levels
 from syflow_widgets.table.mistyped import find_mistyping
 from syflow_widgets.table.notes import Remark
 from syflow_widgets.table.ordered import OrderedFeature
@@ -23,13 +22,16 @@ _NESTED = Remark("Set aside {}: cells that hold lists or other collections.")
 _IDENTIFIER = Remark(
     "Set aside {}: identifiers or free text. To use one anyway, name it in features=."
 )
-_TOO_MANY_LEVELS = Remark(
-    f"Set aside {{}}: identifiers, free text or other values past the limit of {MAX_LEVELS:,} "
-    "levels. To use such a column, group its rare values."
+_MOSTLY_DISTINCT = Remark(
+    "Most values of {} differ, so rules use only the common ones, and whether there is a value."
 )
 _ROW_NUMBER = Remark("Kept {}, though equal to the row number. Use ignore= for a mere identifier.")
 _NUMBERED_CODES = Remark("Read {} as quantities. If they are codes, name them in categorical=.")
 _TEXT_DATES = Remark("Read the text in {} as dates.")
+_ZONED_TEXT_DATES = Remark(
+    "Read the text in {} as dates in UTC. `df.query` would compare its letters, so use "
+    "`rule.mask(df)`."
+)
 
 
 class Reading(NamedTuple):
@@ -57,58 +59,56 @@ def read_feature(
 
 
 def _read(name: Hashable, column: pd.Series, named: bool, as_levels: bool) -> Reading:
-    if not as_levels and not isinstance(column.dtype, pd.CategoricalDtype):
-        ordered = as_ordered(column)
-        if ordered is not None:
-            return _read_ordered(on_axis(name, ordered), column, named)
+    as_declared = as_levels or isinstance(column.dtype, pd.CategoricalDtype)
+    if not as_declared and (reading := _read_ordered(name, column, named)):
+        return reading
     levels = sample_levels(column)
     if levels is None:
         return Reading(None, _NESTED)
-    if as_levels or _has_level_order(column):
-        return _read_levels(name, column, levels, as_levels)
+    if not levels:
+        return Reading(None, _EMPTY)
+    if as_declared or _has_level_order(column):
+        feature = CategoricalFeature.of(name, column)
+        is_ordinal = _has_level_order(column) and not as_levels
+        return Reading(in_level_order(feature) if is_ordinal else feature)
     mistyping = None if is_named_id(name) else find_mistyping(name, column, levels)
-    if mistyping and not are_few(levels, column):
+    if mistyping is None and is_mostly_distinct(column, levels):
+        return _read_identifier(name, column, named)
+    if mistyping is None:
+        return Reading(CategoricalFeature.of(name, column))
+    if not are_few(levels, column):
         return Reading(None, Remark(f"Set aside {{}}: {mistyping.problem}.", mistyping.advice))
-    feature, remark = _read_levels(name, column, levels, as_levels)
-    if feature is None:
-        return Reading(None, remark)
-    if mistyping:
-        remark = Remark(f"Read {{}} as levels: {mistyping.problem}.", mistyping.advice)
-    elif not named and column.dtype != "category" and _is_mostly_distinct(feature):
-        return Reading(None, _IDENTIFIER)
-    return Reading(feature, remark)
+    remark = Remark(f"Read {{}} as levels: {mistyping.problem}.", mistyping.advice)
+    return Reading(CategoricalFeature.of(name, column), remark)
 
 
-def _read_ordered(feature: OrderedFeature, column: pd.Series, named: bool) -> Reading:
+def _read_identifier(name: Hashable, column: pd.Series, named: bool) -> Reading:
+    if named or has_common_value(column):
+        return Reading(CategoricalFeature.of(name, column), _MOSTLY_DISTINCT)
+    return Reading(None, _IDENTIFIER)
+
+
+def _read_ordered(name: Hashable, column: pd.Series, named: bool) -> Reading | None:
+    ordered = as_ordered(column)
+    if ordered is None:
+        times = as_clock(column)
+        return None if times is None or not times.count() else Reading(on_clock(name, times))
+    feature = on_axis(name, ordered)
     if feature.missing[0] and feature.missing.all():
         return Reading(None, _EMPTY)
     if feature.kind == "datetime" and isinstance(column.iloc[feature.missing.argmin()], str):
-        return Reading(feature, _TEXT_DATES)
+        if ordered.dt.tz is None:
+            return Reading(feature, _TEXT_DATES)
+        # A few such texts were always levels, and saved rules name them so.
+        is_few = are_few(sample_levels(column) or [], column)
+        return None if is_few else Reading(feature, _ZONED_TEXT_DATES)
     if feature.kind != "integer" or named:
         return Reading(feature)
     if is_identifier(feature):
-        return Reading(None, _IDENTIFIER)
-    if is_named_id(feature.name):
+        return _read_identifier(name, column, named)
+    if is_named_id(name):
         return Reading(feature, _NUMBERED_CODES)
     return Reading(feature, _ROW_NUMBER if counts_rows(feature) else None)
-
-
-def _read_levels(
-    name: Hashable, column: pd.Series, sampled: list[Hashable], as_levels: bool
-) -> Reading:
-    feature = CategoricalFeature.of(name, column) if len(sampled) <= MAX_LEVELS else None
-    if feature is None or len(feature.levels) > MAX_LEVELS:
-        if as_levels:
-            raise ValueError(
-                f"{name!r} has more than {MAX_LEVELS:,} levels, which is the limit. "
-                "Group its rare values, or take it out of categorical=."
-            )
-        return Reading(None, _TOO_MANY_LEVELS)
-    if not feature.levels:
-        return Reading(None, _EMPTY)
-    return Reading(
-        in_level_order(feature) if _has_level_order(column) and not as_levels else feature
-    )
 
 
 def _is_constant(feature: Feature) -> bool:
@@ -119,12 +119,3 @@ def _is_constant(feature: Feature) -> bool:
 
 def _has_level_order(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.PeriodDtype) or bool(getattr(column.dtype, "ordered", False))
-
-
-def _is_mostly_distinct(feature: Feature) -> bool:
-    if not isinstance(feature, CategoricalFeature):
-        return False
-    known = len(feature.codes) - feature.missing.sum()
-    return bool(
-        len(feature.levels) > max(known / 2, 12) or len(feature.levels) == len(feature.codes)
-    )

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.arrays import Numbers
-from syflow_widgets.table.limits import MAX_LEVELS
 from syflow_widgets.table.ordered import OrderedFeature
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -19,6 +18,7 @@ _ID_WORDS = frozenset({"id", "pid", "uid", "uuid", "guid", "identifier"})
 _LAST_WORDS = frozenset({"no", "nr", "num", "number", "key", "code", "serial"})
 _WHOLE_NAMES = frozenset({"index", "idx", "instant", "order", "record", "row", "unnamed"})
 _SAMPLE_ROWS = 5_000
+_MOST_CODES = 1_000
 
 
 def is_named_id(name: object) -> bool:
@@ -33,7 +33,7 @@ def is_identifier(feature: OrderedFeature) -> bool:
         return False
     if is_named_id(feature.name):
         sample = _sample(feature)
-        return len(pd.unique(sample)) > min(len(sample) / 2, MAX_LEVELS)
+        return len(pd.unique(sample)) > min(len(sample) / 2, _MOST_CODES)
     if words[-1] in _LAST_WORDS or _WHOLE_NAMES.issuperset(words):
         sample = _sample(feature)
         return not feature.has_missing and len(pd.unique(sample)) == len(sample)

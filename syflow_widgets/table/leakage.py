@@ -45,8 +45,8 @@ def _note(feature: Feature, target: Target) -> str:
     claim = f"{feature.name!r} nearly determines the target {target.name!r}"
     if isinstance(feature, CategoricalFeature) and len(feature.levels) > _MANY_LEVELS:
         return (
-            f"With its {len(feature.levels):,} levels, {claim}, so rules will be long lists of "
-            "them. Drop it to learn what those levels have in common."
+            f"With its {len(feature.levels):,} levels, {claim}, so rules will only list a few "
+            "of them. Drop it to learn what those levels have in common."
         )
     return (
         f"{claim}, so rules will lean on it. "

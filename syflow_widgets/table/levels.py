@@ -7,6 +7,7 @@ from pandas.api.types import is_hashable
 
 _SAMPLE_ROWS = 10_000
 _FEW = 12
+_COMMON_SHARE, _COMMON_ROWS = 0.01, 20
 
 
 def sample_levels(column: pd.Series) -> list[Hashable] | None:
@@ -27,6 +28,21 @@ def sample_levels(column: pd.Series) -> list[Hashable] | None:
 def are_few(levels: list[Hashable], column: pd.Series) -> bool:
     """Whether the values work as labels, whatever they stand for."""
     return len(levels) <= _FEW and len(levels) <= column.count() / 2
+
+
+def is_mostly_distinct(column: pd.Series, levels: list[Hashable]) -> bool:
+    """Whether its values average under two rows each, as those of an identifier do."""
+    if len(levels) <= _FEW:
+        return len(levels) == len(column)
+    known = column.count()
+    return bool(len(levels) > min(known, _SAMPLE_ROWS / 2) / 2 and column.nunique() > known / 2)
+
+
+def has_common_value(column: pd.Series) -> bool:
+    """Whether one value, or having none, is common enough to describe a subgroup."""
+    sample = column.iloc[:: len(column) // _SAMPLE_ROWS + 1]
+    rows = sample.value_counts(dropna=False).max()
+    return bool(rows >= max(_COMMON_SHARE * len(sample), _COMMON_ROWS))
 
 
 def _holds_collections(column: pd.Series) -> bool:

@@ -2,9 +2,9 @@
 
 MAX_CELLS = 1_000_000_000
 MAX_COLUMNS = 20_000
-MAX_LEVELS = 1_000
 MAX_CLASSES = 1_000
 MAX_TARGET_VALUES = 16_384
+LARGEST_NUMBER = 1e300  # A sum or a span of larger ones could overflow.
 MIN_ROWS = 10
 
 

@@ -29,6 +29,8 @@ _DATE = re.compile(
 )
 _OFFSET = re.compile(r":\d\d(\.\d+)? ?(Z|[-+]\d\d:?\d\d)$")
 _MOST_JUDGED = 300
+# Only these may be turned into gaps. "none", "3+" or "ongoing" say something.
+_NO_VALUE = re.compile(r"[-?.*_]*|#?n\.?/?a\.?|nan|nat|null|missing|unknown", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,37 @@ def find_mistyping(name: Hashable, column: pd.Series, levels: Sequence[object]) 
     enough = max(2, min(0.8 * len(texts), len(texts) - 2), 0.6 * len(texts))
     dates = [text for text in texts if _DATE.match(text)]
     if len(dates) >= enough:
-        return Mistyping("dates held as text", _date_advice(name, dates, texts))
+        words = _words_among(column, _DATE.pattern)
+        advice = (
+            _advice_on_words(name, words, "date") if words else _date_advice(name, dates, texts)
+        )
+        return Mistyping("dates held as text", advice)
     numbers = [text for text in texts if _is_number(text)]
     if len(numbers) >= enough and not any(map(_PADDED_CODE.fullmatch, numbers)):
-        return Mistyping("numbers held as text", _number_advice(name, column, numbers))
+        words = _words_among(column, _PLAIN_NUMBER + "$")
+        words = [word for word in words if not _is_number(word)]
+        advice = (
+            _advice_on_words(name, words, "number")
+            if words
+            else _number_advice(name, column, numbers)
+        )
+        return Mistyping("numbers held as text", advice)
     return None
+
+
+def _words_among(column: pd.Series, usual: str) -> list[str]:
+    """The values, in any row, that neither start as `usual` ones do nor mark a gap."""
+    texts = pd.Series(column.dropna().unique()).astype("str").str.strip()
+    others = texts[~texts.str.match(usual, case=False)]
+    return [text for text in others if not _NO_VALUE.fullmatch(text)]
+
+
+def _advice_on_words(name: Hashable, words: list[str], kind: str) -> str:
+    return (
+        f"{name!r} also has {listed([word[:40] for word in words], most=3)}, which converting "
+        f"would erase. Replace each with the {kind} that it stands for and then convert, or name "
+        "the column in categorical=."
+    )
 
 
 def _is_number(text: str) -> bool:

@@ -33,7 +33,7 @@ def write_notes(remarks: Iterable[tuple[Hashable, Remark]]) -> list[str]:
     for sentence, members in groups.items():
         advice = [text for _, text in members if text]
         if len(advice) > _MOST_ADVICE:
-            advice[_MOST_ADVICE:] = ["Mend the others likewise."]
+            advice[_MOST_ADVICE:] = ["The others are alike."]
         notes.append(" ".join([sentence.format(listed([name for name, _ in members])), *advice]))
     return notes
 

@@ -13,11 +13,20 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.arrays import Bools, Numbers
-from syflow_widgets.rules import Condition, Interval, Levels, Missing
+from syflow_widgets.rules import (
+    Condition,
+    Interval,
+    Levels,
+    Missing,
+    bound_for,
+    time_after_midnight,
+)
+from syflow_widgets.rules.conditions import Bound
 from syflow_widgets.table.categorical import CategoricalFeature
 from syflow_widgets.table.cuts import date_cut, duration_cut, round_cut, timestamp_at
 
 Cut: TypeAlias = int | float | None
+SENTINEL_YEARS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +38,7 @@ class OrderedFeature(ABC):
     """
 
     name: Hashable
-    kind: Literal["float", "integer", "datetime", "duration", "ordinal"]
+    kind: Literal["float", "integer", "datetime", "duration", "time", "ordinal"]
     values: Numbers
     missing: Bools
 
@@ -55,7 +64,7 @@ class OrderedFeature(ABC):
 
         For levels with gaps between them, it is the span from the first to the last.
         """
-        if isinstance(condition, Missing) or (isinstance(condition, Levels) and condition.negated):
+        if isinstance(condition, Missing):
             return None, None
         if isinstance(condition, Levels):
             return self._span_of_levels(condition)
@@ -66,6 +75,8 @@ class OrderedFeature(ABC):
         )
 
     def _span_of_levels(self, condition: Levels) -> tuple[Cut, Cut]:
+        if condition.negated:
+            return None, None
         lower = min(self._cut_at(level, after=False) for level in condition.levels)
         upper = max(self._cut_at(level, after=True) for level in condition.levels)
         least, most = self._extent
@@ -148,23 +159,49 @@ class IntegerFeature(OrderedFeature):
 
 @dataclass(frozen=True, eq=False)
 class TimeFeature(OrderedFeature):
-    """Dates or durations, in ticks of the column's own `unit`. Dates count from 1970, in UTC."""
+    """Dates, durations or times of day, in ticks of the column's own `unit`.
+
+    Dates count from 1970, in UTC, and times from midnight.
+    """
 
     unit: Any
     zone: datetime.tzinfo | None
 
     def cut_between(self, low: float, high: float) -> int:
-        if self.kind == "duration":
-            return duration_cut(int(low), int(high), self.unit)
-        return date_cut(int(low), int(high), self.unit, self.zone)
+        low, high = int(low), int(high)
+        if self.kind != "datetime":
+            return duration_cut(low, high, self.unit)
+        # Across the gap to a sentinel, such as 9999-12-31, the cut stays by the real dates.
+        year = _SECONDS_A_YEAR * _TICKS_A_SECOND[self.unit]
+        if high - low > SENTINEL_YEARS * year:
+            low, high = (low, low + year) if self._middle <= low else (high - year, high)
+        return date_cut(low, high, self.unit, self.zone)
 
-    def value_at(self, position: float) -> pd.Timestamp | pd.Timedelta:
+    def value_at(self, position: float) -> pd.Timestamp | pd.Timedelta | datetime.time:
         ticks = _nearest_integer(position)
-        if self.kind == "duration":
-            return pd.Timedelta(np.timedelta64(ticks, self.unit))
-        return timestamp_at(ticks, self.unit, self.zone)
+        if self.kind == "datetime":
+            return timestamp_at(ticks, self.unit, self.zone)
+        duration = pd.Timedelta(np.timedelta64(ticks, self.unit))
+        return time_after_midnight(duration) if self.kind == "time" else duration
 
-    def _cut_at(self, bound: pd.Timestamp | pd.Timedelta, *, after: bool) -> int | float:
+    def own_bound(self, bound: Bound) -> Bound:
+        """Text, or a date in no zone, as a value of this feature's own type."""
+        typed: Any = bound_for(self._like_column, bound)
+        return time_after_midnight(typed) if self.kind == "time" else typed
+
+    @cached_property
+    def _like_column(self) -> pd.Series:
+        first = pd.Timedelta(0, "us") if self.kind == "time" else self.value_at(self.values[0])
+        return pd.Series([first], name=self.name)
+
+    @cached_property
+    def _middle(self) -> float:
+        """Of the distinct values, among which a sentinel counts once."""
+        return float(np.median(np.unique(self.values[:: len(self.values) // 10_000 + 1])))
+
+    def _cut_at(self, bound: Any, *, after: bool) -> int | float:
+        if not isinstance(bound, pd.Timestamp | pd.Timedelta):
+            bound = bound_for(self._like_column, bound)
         ticks = int(bound.to_numpy().astype(np.int64))
         scale = Fraction(_TICKS_A_SECOND[self.unit], _TICKS_A_SECOND[bound.unit])
         return _whole_cut(ticks * scale, after)
@@ -201,6 +238,7 @@ class OrdinalFeature(OrderedFeature):
         return self.levels.index(bound) + after
 
 
+_SECONDS_A_YEAR = 365 * 86_400
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 

@@ -19,6 +19,7 @@ from syflow_widgets.table.joint import read_located
 from syflow_widgets.table.leakage import find_leaks
 from syflow_widgets.table.limits import check_size
 from syflow_widgets.table.notes import Remark, listed, write_notes
+from syflow_widgets.table.oddities import odd_values
 from syflow_widgets.table.table import Table
 
 Names: TypeAlias = Hashable | Iterable[Hashable]
@@ -83,7 +84,7 @@ def read_table(
         reasons = " ".join(notes) or "Pass a column besides the target, and do not ignore it."
         raise ValueError(f"The table has no usable feature. {reasons}")
     leaks = dict(ChainMap(*(find_leaks(usable, each) for each in outcome.columns)))
-    notes = [*leaks.values(), *outcome.notes, *notes]
+    notes = [*leaks.values(), *odd_values(frame, usable, outcome), *outcome.notes, *notes]
     given = {"features": chosen, "ignore": ignored, "categorical": codes}
     read_with = {option: sorted(texts) for option, texts in given.items() if texts}
     return Table(frame, usable, outcome, tuple(notes), leaks, unused, read_with)

@@ -17,7 +17,7 @@ from syflow_widgets.rules import (
 )
 from syflow_widgets.table.categorical import CategoricalFeature
 from syflow_widgets.table.features import Feature
-from syflow_widgets.table.ordered import OrderedFeature, OrdinalFeature
+from syflow_widgets.table.ordered import OrderedFeature, OrdinalFeature, TimeFeature
 
 
 def resolve_condition(condition: Condition, feature: Feature, column: pd.Series) -> Condition:
@@ -33,6 +33,8 @@ def resolve_condition(condition: Condition, feature: Feature, column: pd.Series)
         feature = feature.unordered
     if isinstance(feature, CategoricalFeature):
         return _as_levels(condition, feature, column)
+    if isinstance(feature, TimeFeature) and feature.kind == "time":
+        return _as_times(condition, feature, column)
     ordered = as_ordered(unpacked(column))
     assert ordered is not None
     if isinstance(condition, Levels):
@@ -45,20 +47,28 @@ def resolve_condition(condition: Condition, feature: Feature, column: pd.Series)
 def _as_levels(
     condition: Interval | Levels, feature: CategoricalFeature, column: pd.Series
 ) -> Condition:
-    """Always the levels that are in, so that a level never seen before is in no rule."""
+    """A list stays as written. A negation turns into one, unless that would be longer."""
     if isinstance(condition, Interval):
         inside = condition_mask(condition, column) & ~feature.missing
         codes = np.unique(feature.codes[inside]).tolist()
     else:
         feature.check_levels(condition)
         codes = feature.codes_of(condition)
-        if condition.negated:
-            codes = sorted(set(range(len(feature.levels))) - set(codes))
+        if condition.negated and codes:
+            return feature.condition(codes, condition.or_missing)
     if codes:
         return feature.listing(codes, condition.or_missing)
     if condition.or_missing:
         return Missing(feature.name)
     raise ValueError(f"No level of {feature.name!r} satisfies {condition}.")
+
+
+def _as_times(condition: Interval | Levels, feature: TimeFeature, column: pd.Series) -> Condition:
+    if isinstance(condition, Levels):
+        return _as_levels(condition, CategoricalFeature.of(feature.name, column), column)
+    ends = (condition.lower, condition.upper)
+    lower, upper = (None if bound is None else feature.own_bound(bound) for bound in ends)
+    return replace(condition, lower=lower, upper=upper)
 
 
 def _as_values(condition: Levels, feature: OrderedFeature, ordered: pd.Series) -> Condition:

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats, Numbers
-from syflow_widgets.rules import as_ordered, unpacked
+from syflow_widgets.rules import as_ordered, did_you_mean, level_key, unpacked
 from syflow_widgets.table.categorical import encode_levels
 from syflow_widgets.table.levels import are_few, sample_levels
-from syflow_widgets.table.limits import MAX_CLASSES, MIN_ROWS
+from syflow_widgets.table.limits import LARGEST_NUMBER, MAX_CLASSES, MIN_ROWS
 from syflow_widgets.table.mistyped import find_mistyping
+from syflow_widgets.table.notes import listed
 
 _SINCE_1970 = "days since 1970-01-01"
 _SECONDS_IN = {"days": 86_400.0, "hours": 3_600.0, "minutes": 60.0, "seconds": 1.0}
@@ -29,6 +30,7 @@ class Target:
         column: None unless the target was one column of the table.
         values: Floats, NaN where a row is left out; or positions in `classes`, -1 where it is.
         unit: What the numbers count, if they were dates or durations.
+        has_class_order: Whether the classes are those of an ordered category.
         zone: The time zone in which to show dates. Their numbers count in UTC.
     """
 
@@ -39,6 +41,7 @@ class Target:
     classes: tuple[Hashable, ...] = ()
     unit: str | None = None
     zone: datetime.tzinfo | None = None
+    has_class_order: bool = False
 
     @cached_property
     def known(self) -> Bools:
@@ -47,8 +50,24 @@ class Target:
 
     @property
     def is_ordered(self) -> bool:
-        """Whether "high" and "low" mean anything: for numbers, false and true, or 0 and 1."""
-        return self.kind == "numeric" or self.classes == (False, True)
+        """Whether "high" and "low" mean anything: for numbers, false and true, ordered classes."""
+        return self.kind == "numeric" or self.classes == (False, True) or self.has_class_order
+
+    def indicator(self, positive: Hashable) -> "Target":
+        """Whether each row has this class, or this one of two numbers, found by its text."""
+        values = self.classes or tuple(np.unique(self.values[self.known])[:3].tolist())
+        if self.kind == "joint" or (not self.classes and len(values) > 2):
+            raise ValueError(
+                f"positive={positive!r} names a class, but {self.name!r} holds no classes. "
+                "Leave it out, or name the target in categorical=."
+            )
+        matches = [x for x in values if x == positive or level_key(x) == level_key(positive)]
+        if not matches:
+            hint = did_you_mean(positive, values) or f" It has {listed(values)}."
+            raise ValueError(f"positive={positive!r} is no class of {self.name!r}.{hint}")
+        wanted = values.index(matches[0]) if self.classes else matches[0]
+        codes = np.where(self.known, self.values == wanted, -1)
+        return Target(self.name, None, "class", codes, (False, True))
 
     @property
     def holds_dates(self) -> bool:
@@ -68,7 +87,11 @@ class Target:
     def notes(self) -> list[str]:
         notes = [f"Read the target {self.name!r} in {self.unit}."] if self.unit else []
         if left_out := np.count_nonzero(~self.known):
-            flaw = "missing or infinite" if self.kind == "numeric" else "missing"
+            flaw = (
+                f"missing, infinite or past ±{LARGEST_NUMBER:g}"
+                if self.kind == "numeric"
+                else "missing"
+            )
             notes.append(
                 f"Left out {left_out:,} of {len(self.values):,} rows, where the target "
                 f"{self.name!r} is {flaw}. Masks and sizes still count them."
@@ -115,7 +138,8 @@ def encode_target(series: pd.Series, column: Hashable | None, as_classes: bool) 
         if not as_classes:
             _refuse_mistyped(name, series)
         classes, codes = _encode_classes(name, series)
-        return Target(name, column, "class", codes, classes)
+        has_order = bool(getattr(series.dtype, "ordered", False))
+        return Target(name, column, "class", codes, classes, has_class_order=has_order)
     unit, zone = _unit(ordered), ordered.dt.tz if ordered.dtype.kind == "M" else None
     return Target(name, column, "numeric", _numbers(ordered, unit), unit=unit, zone=zone)
 
@@ -130,7 +154,7 @@ def _unit(ordered: pd.Series) -> str | None:
 def _numbers(ordered: pd.Series, unit: str | None) -> Floats:
     if unit is None:
         values = ordered.to_numpy(dtype=np.float64, na_value=np.nan)
-        return np.where(np.isfinite(values), values, np.nan)
+        return np.where(abs(values) <= LARGEST_NUMBER, values, np.nan)
     ticks = ordered.to_numpy(dtype=f"{ordered.dtype.kind}8[{ordered.dt.unit}]")
     if unit == _SINCE_1970:
         ticks, unit = ticks - np.datetime64("1970-01-01"), "days"
@@ -171,6 +195,8 @@ def _check_searchable(target: Target) -> None:
         raise ValueError(
             f"Too few rows: {len(values)} of {len(target.values):,} have a value for the target "
             f"{target.name!r}, and a search needs at least {MIN_ROWS}."
+            + f" Numbers past ±{LARGEST_NUMBER:g} count as none."
+            * (target.kind == "numeric")
         )
     if (values == values[0]).all():
         value = target.classes[0] if target.classes else values[0].item()

@@ -17,7 +17,7 @@ from syflow_widgets.charts.bins import (
 )
 from syflow_widgets.charts.dates import date_text, on_the_clock
 from syflow_widgets.charts.formatting import exact, level_name, number
-from syflow_widgets.rules import Interval, bound_for
+from syflow_widgets.rules import Interval
 from syflow_widgets.rules.conditions import Bound
 from syflow_widgets.table.ordered import Cut, OrderedFeature, OrdinalFeature, TimeFeature
 from syflow_widgets.widgets import encoding
@@ -28,6 +28,7 @@ _SECONDS = {"days": 86_400, "h": 3_600, "min": 60, "s": 1, "ms": 1e-3, "us": 1e-
 # Values closer than this share of their size get no grid: floats could not tell them apart.
 _FINEST_SPREAD = 1e-12
 MOST_GRID_POINTS = 120
+_CLOCK_STEPS = 0.05, 0.1, 0.25  # In hours: whole minutes that a float can tell exactly enough.
 
 
 class Axis:
@@ -75,6 +76,8 @@ class Axis:
         low, high = (self.bins.edges[[0, -1]] + self._offset).tolist()
         if self._spread <= _FINEST_SPREAD * abs(high):
             return SnapGrid(first=1, last=0, step=1, offset=self._offset)
+        if self._feature.kind == "time":
+            low, high = max(low, 0), min(high, 24)
         step = self._step()
         first, last = math.floor(low / step + 1e-9) + 1, math.ceil(high / step - 1e-9) - 1
         return SnapGrid(first=first, last=last, step=step, offset=self._offset)
@@ -91,21 +94,17 @@ class Axis:
 
     def bound(self, given: float | str) -> Bound:
         """A place on the axis, or typed text, as a rule would write it."""
-        if self._holds_dates:
-            moment = given if isinstance(given, str) else pd.Timestamp(round(given), unit="ms")
-            return self._in_own_type(moment)
+        feature = self._feature
         value = read_number(given) if isinstance(given, str) else given
-        if self._unit:
-            return self._in_own_type(given if value is None else f"{value:f} {self._unit}")
+        if isinstance(feature, TimeFeature):
+            if isinstance(given, str) and (value is None or self._holds_dates):
+                return feature.own_bound(given.strip())
+            if self._holds_dates:
+                return feature.own_bound(pd.Timestamp(round(float(given)), unit="ms"))
+            return feature.own_bound(f"{value:f} {self._unit}")
         if value is None:
             raise ValueError(f"{self._feature.name!r} holds numbers, and {given!r} is not one.")
         return int(value) if value % 1 == 0 and abs(value) < 1e15 else value
-
-    def _in_own_type(self, bound: Bound) -> Bound:
-        """A date in the column's time zone, or a duration, to match the rule's other bound."""
-        feature = self._feature
-        column = pd.Series([feature.value_at(feature.values[0])], name=feature.name)
-        return bound_for(column, bound.strip() if isinstance(bound, str) else bound)
 
     def _place_one(self, position: float) -> float:
         return float(self.place(np.array([position], dtype=float))[0])
@@ -118,6 +117,8 @@ class Axis:
             units = (1000 * seconds for seconds in _SECONDS.values())
             unit = next((u for u in units if self._spread >= 30 * u or not (dates % u).any()), 1)
         finest = self._spread / MOST_GRID_POINTS
+        if self._feature.kind == "time":
+            return next(step for step in _CLOCK_STEPS if step >= min(finest, _CLOCK_STEPS[-1]))
         return unit * max(math.floor(round_step(finest / unit)), 1) if unit else round_step(finest)
 
 
@@ -128,6 +129,8 @@ def _unit_of(feature: OrderedFeature) -> tuple[str, float]:
     tick = _SECONDS[feature.unit]
     if feature.kind == "datetime":
         return "", tick * 1000
+    if feature.kind == "time":
+        return "h", tick / _SECONDS["h"]
     span = (float(feature.values.max()) - float(feature.values.min())) * tick
     unit = next((unit for unit, size in _SECONDS.items() if span >= 3 * size), "ns")
     return unit, tick / _SECONDS[unit]

@@ -12,10 +12,15 @@ from syflow_widgets.widgets.wording import read_number
 
 def _configure(changes: dict[str, Any]) -> commands.Configure:
     """Text that is no number goes on as it is, so that the refusal can quote it."""
-    numbers = {name: read_number(x) for name, x in changes.items() if isinstance(x, str)}
-    return commands.Configure(changes | {k: x for k, x in numbers.items() if x is not None})
+    for name in _TYPED_OPTIONS:
+        if isinstance(text := changes.get(name), str):
+            number = read_number(text.removesuffix("%"))
+            if number is not None:
+                changes = {**changes, name: number / 100 if text.endswith("%") else number}
+    return commands.Configure(changes)
 
 
+_TYPED_OPTIONS = ("min_size", "max_conditions", "max_levels")
 _COMMANDS: dict[str, Callable[..., commands.Command]] = {
     "find": commands.Find,
     "undo": commands.Undo,

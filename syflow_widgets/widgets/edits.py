@@ -59,4 +59,6 @@ def toggle_missing(view: FeatureView, old: Revised) -> Revised:
 
 
 def _takes_missing(condition: Revised) -> bool:
-    return condition is not None and (isinstance(condition, Missing) or condition.or_missing)
+    if condition is None or (isinstance(condition, Levels) and condition.bare):
+        return False
+    return isinstance(condition, Missing) or condition.or_missing

@@ -23,7 +23,7 @@ Marks = tuple[Mark | None, Mark | None]
 def feature_view(split: DataSplit, position: int) -> "FeatureView":
     feature = split.table.features[position]
     if isinstance(feature, CategoricalFeature):
-        return _LevelsView(split, feature)
+        return _LevelsView(split, feature, position)
     return IntervalView(split, feature, position)
 
 
@@ -109,7 +109,8 @@ class FeatureView(ABC):
 class _LevelsView(FeatureView):
     feature: CategoricalFeature
 
-    def __init__(self, split: DataSplit, feature: CategoricalFeature) -> None:
+    def __init__(self, split: DataSplit, feature: CategoricalFeature, position: int) -> None:
+        self._position = position
         bins, self._bars = bin_levels(feature.codes, [*map(level_name, feature.levels)])
         self._sizes: Ints = np.bincount(feature.codes + 1, minlength=len(feature.levels) + 1)[1:]
         super().__init__(split, feature, bins)
@@ -118,6 +119,7 @@ class _LevelsView(FeatureView):
         return self.feature, set(np.flatnonzero(self._bars == bar).tolist())
 
     def _soft_shape(self, soft: SoftCondition, membership: Floats) -> tuple[Floats, Marks, str]:
+        membership = membership[self._split.discretizer.level_bins[self._position]]
         values = np.bincount(self._bars, membership * self._sizes) / self._bins.population.clip(1)
         names = [self._bins.labels[bar] for bar in np.flatnonzero(values >= 0.5)]
         text = "any value" if len(names) == len(values) else either(names, wording.LEVELS_LISTED)

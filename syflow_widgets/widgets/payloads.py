@@ -303,8 +303,10 @@ class Options(TypedDict):
     objective: str
     gamma: float
     direction: str
-    min_size: int | None
+    positive: str | None
+    min_size: float | None
     max_conditions: int | None
+    max_levels: int | None
 
 
 class Objective(TypedDict):
@@ -325,7 +327,8 @@ class Results(TypedDict):
     Attributes:
         step: Its position in the history.
         objectives: The questions that can be asked of this target.
-        hasDirection: Whether the target can be high or low.
+        hasOrder: Whether the target can be high or low with no class named.
+        classes: Those that a direction can speak of.
         shortfall: Why the step that led here gave less than was asked for.
         preview: What the conditions panel shows while there is no rule.
     """
@@ -339,7 +342,8 @@ class Results(TypedDict):
     bits: Bits | None
     options: Options
     objectives: list[Objective]
-    hasDirection: bool
+    hasOrder: bool
+    classes: list[str]
     device: str | None
     dropped: list[str]
     notes: list[Note]

@@ -64,7 +64,8 @@ class ResultsView:
                 for name, quality in QUALITIES.items()
                 if not quality.refusal(context.table.target)
             ],
-            "hasDirection": context.table.target.is_ordered,
+            "hasOrder": context.table.target.is_ordered,
+            "classes": [str(name) for name in context.table.target.classes],
             "device": devices[-1] if devices else None,
             "dropped": [str(name) for name in state.dropped],
             "notes": _notes(state),
@@ -176,8 +177,10 @@ def _options(options: Options) -> payloads.Options:
         "objective": options.objective,
         "gamma": options.gamma,
         "direction": options.direction,
+        "positive": None if options.positive is None else str(options.positive),
         "min_size": options.min_size,
         "max_conditions": options.max_conditions,
+        "max_levels": options.max_levels,
     }
 
 

@@ -1,7 +1,6 @@
 """Conditions, options and evidence in plain words."""
 
 import re
-from collections.abc import Hashable, Sequence
 
 from syflow_widgets.charts.formatting import either, exact, level_name, percent
 from syflow_widgets.quality import QUALITIES
@@ -9,16 +8,19 @@ from syflow_widgets.rules import Condition, Interval, Levels, Missing
 from syflow_widgets.search.trace import Trace
 from syflow_widgets.session.subgroup import Subgroup
 from syflow_widgets.session.verdicts import verdict_on
-from syflow_widgets.table import Feature
+from syflow_widgets.table import CategoricalFeature, Feature
+from syflow_widgets.table.ordered import OrdinalFeature
 from syflow_widgets.widgets.payloads import Evidence
 
-LEVELS_LISTED = 4
+LEVELS_LISTED = 6
 OPTION_NAMES = {
     "objective": "Subgroups differ in",
     "direction": "Look for targets that are",
+    "positive": "The class in question",
     "gamma": "Size of subgroups",
     "min_size": "Smallest subgroup",
     "max_conditions": "Longest rule",
+    "max_levels": "Longest list",
 }
 _OPTION = "|".join(OPTION_NAMES)
 _THOUSANDS = re.compile(r"[-+]?\d{1,3}(,\d{3})+(\.\d*)?")
@@ -54,7 +56,7 @@ def predicate(condition: Condition, feature: Feature, most_levels: int = 50) -> 
     if isinstance(condition, Missing):
         return "is missing"
     if isinstance(condition, Levels):
-        return _choice(condition, feature, most_levels) + _or_missing(condition)
+        return _choice(_shorter_side(condition, feature), most_levels) + _or_missing(condition)
     return (" and ".join(_limits(condition)) or "is known") + _or_missing(condition)
 
 
@@ -67,21 +69,25 @@ def _limits(interval: Interval) -> list[str]:
     return [f"{sign} {exact(bound)}" for sign, bound in sides if bound is not None]
 
 
-def _choice(condition: Levels, feature: Feature, most: int) -> str:
+def _shorter_side(condition: Levels, feature: Feature) -> Levels:
+    """A list that the analyst wrote may hold most of the levels."""
+    levels = feature.unordered if isinstance(feature, OrdinalFeature) else feature
+    if condition.negated or not isinstance(levels, CategoricalFeature):
+        return condition
+    shorter = levels.condition(levels.codes_of(condition), condition.or_missing)
+    return shorter if isinstance(shorter, Levels) and shorter.negated else condition
+
+
+def _choice(condition: Levels, most: int) -> str:
     names = [level_name(level) for level in condition.levels]
     if condition.negated:
         return f"is not {either(names, most)}"
-    if len(names) == 1:
-        return f"= {names[0]}"
-    levels: Sequence[Hashable] = getattr(feature, "levels", ())
-    others = [name for name in map(level_name, levels) if name not in names]
-    if 0 < 2 * len(others) < len(names):
-        return f"is not {either(others, most)}"
-    return f"is {either(names, most)}"
+    return f"= {names[0]}" if len(names) == 1 else f"is {either(names, most)}"
 
 
 def _or_missing(condition: Interval | Levels) -> str:
-    return " (or missing)" if condition.or_missing else ""
+    is_implied = isinstance(condition, Levels) and condition.bare
+    return " (or missing)" if condition.or_missing and not is_implied else ""
 
 
 def evidence(subgroup: Subgroup, holdout: float) -> Evidence:

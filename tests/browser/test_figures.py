@@ -44,7 +44,9 @@ def test_the_median_of_a_skewed_target_holds_still_when_a_drag_ends(notebook):
 
 
 def test_of_many_classes_those_that_differ_are_drawn_by_name(notebook):
-    classes = "np.where(data.age > 0.97, 'Zanzibar', 'land ' + (data.u * 90).astype(int).astype(str))"
+    classes = (
+        "np.where(data.age > 0.97, 'Zanzibar', 'land ' + (data.u * 90).astype(int).astype(str))"
+    )
     explorer = at_rest(notebook, f"data.assign(y={classes}), 'y', rules='age > 0.97', n_rules=0")
     expect(explorer.locator(".sy-class").first).to_contain_text(re.compile("Zanzibar.*100%"))
     expect(card(explorer, "A")).to_contain_text("100% are Zanzibar")

@@ -7,7 +7,8 @@ from tests.browser.actions import RULES, at_rest, button, card, click, explore, 
 
 LAYOUT = """
 explorer = sw.explore(data, "y", rules=["age > 0.6", "dose < 0.5"], n_rules=0)
-ipywidgets.VBox([explorer.part(name) for name in ("rules", "density", "conditions", "overlaps", "rows")])
+names = "rules", "density", "conditions", "overlaps", "rows"
+ipywidgets.VBox([explorer.part(name) for name in names])
 """
 
 

@@ -169,3 +169,17 @@ def test_an_annealing_can_be_scrubbed_and_replayed(notebook):
     expect(explorer).to_contain_text("objective")
     click(explorer, "Replay the annealing")
     expect(explorer).to_have_attribute("data-scene", "rule")
+
+
+def test_options_name_a_class_a_share_and_the_longest_list(notebook):
+    explorer = at_rest(notebook, "data, 'city', n_rules=0")
+    click(explorer, "Options")
+    explorer.get_by_label("Look for targets that are").select_option("high")
+    explorer.get_by_label("The class in question").select_option("the share of Ely")
+    explorer.get_by_label("Smallest subgroup").fill("5%")
+    explorer.get_by_label("Longest list").fill("2")
+    expect(explorer.get_by_role("dialog")).to_contain_text("of the rows")
+    click(explorer, "History")
+    options = "explorer.session._settled().options"
+    chosen = f"[{options}.positive, {options}.min_size, {options}.max_levels]"
+    assert notebook.evaluate(chosen) == ["Ely", 0.05, 2]

@@ -87,9 +87,11 @@ def test_it_learns_from_gaps_text_and_dates(untidy, form):
     assert "identifiers" in " ".join(model.notes_)
 
 
-def test_an_unseen_level_or_gap_is_in_no_rule(untidy):
+def test_an_unseen_level_or_gap_is_in_no_list_and_no_range(untidy):
     data, outcome = untidy
-    model = sw.RuleSetClassifier(0, ["depot != 'south' and sent >= '2024-07-01'"])
+    depots = [depot for depot in data.depot.dropna().unique() if depot != "south"]
+    rule = f"(depot in {depots} or depot.isna()) and sent >= '2024-07-01'"
+    model = sw.RuleSetClassifier(0, [rule])
     model.fit(data, outcome)
     late = data[outcome == "late"]
     assert model.explain(late).map(len).all()

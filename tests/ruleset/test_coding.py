@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import gammaln, logsumexp, xlogy
 
-from syflow_widgets.stats.coding import differ, nml_bits, regret
+from syflow_widgets.stats.coding import differ, nml_bits, regret, regret_of
 
 
 def best_likelihood(labels):
@@ -49,3 +49,10 @@ def test_nml_code_is_complete():
 )
 def test_differ_weighs_the_difference_against_the_rows(a, b, expected):
     assert differ(np.array(a), np.array(b)) is expected
+
+
+@pytest.mark.parametrize("filled", [2, 5])
+def test_among_many_classes_a_rule_pays_for_those_that_it_has(filled):
+    counts = np.where(np.arange(60) < filled, 40, 0)
+    exact = 1 + np.log2(60.0 * math.comb(60, filled)) + regret(40 * filled, filled)
+    assert regret_of(counts) == pytest.approx(exact, abs=0.3)

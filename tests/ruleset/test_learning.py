@@ -77,3 +77,31 @@ def test_a_class_for_each_stretch_of_a_feature_is_told_apart():
     data, labels = planted(rules, seed=0)
     model = sw.RuleSetClassifier().fit(data, labels)
     assert np.mean(model.predict(data) == (data.a * 8).astype(int)) > 0.98
+
+
+@pytest.mark.parametrize("longest", [1, 2, 3])
+def test_allowing_longer_rules_loses_no_accuracy(longest):
+    data = pd.DataFrame(np.random.default_rng(1).random((1500, 4)), columns=list("abcd"))
+    labels = data.eval("a > 0.25 and b < 0.7 and c < 0.8 and d > 0.1")
+    assert sw.RuleSetClassifier(max_conditions=longest).fit(data, labels).score(data, labels) > 0.98
+
+
+def test_many_classes_that_levels_fix_are_all_learned():
+    codes = np.random.default_rng(0).integers(45, size=900)
+    data = pd.DataFrame({"product": [f"item {code}" for code in codes]})
+    assert sw.RuleSetClassifier().fit(data, codes).score(data, codes) > 0.98
+
+
+@pytest.mark.parametrize("features", [5, 40])
+def test_what_pays_only_in_two_steps_is_found(features):
+    data = pd.DataFrame(np.random.default_rng(2).random((2000, features))).add_prefix("x")
+    labels = (data.x1 > 0.5) ^ (data.x4 > 0.5)
+    assert sw.RuleSetClassifier().fit(data, labels).score(data, labels) > 0.97
+
+
+def test_a_session_and_the_classifier_learn_the_same_rules():
+    data, labels = planted({"a >= 0.4 and b < 0.6": 1, "c < 0.3": 2, "d > 0.8 and e > 0.5": 1}, 0)
+    options = {"method": "mdl", "holdout": 0, "min_size": 1, "progress": False}
+    session = sw.discover(data, pd.Categorical(labels), **options)
+    learned = sw.RuleSetClassifier().fit(data, labels).rules_
+    assert tuple(each.rule for each in session.subgroups) == learned

@@ -79,8 +79,8 @@ def test_later_rules_are_no_near_copies(discover, clinic):
 
 def test_running_out_of_rules_is_noted(discover, clinic):
     session = discover(clinic, "cost", n_rules=5, features=["smoker"])
-    assert len(session.subgroups) == 2
-    assert "Found 2 of the 5" in session.notes[-1]
+    assert len(session.subgroups) == 1
+    assert "Found 1 of the 5" in session.notes[-1]
     session.remove(0)
     assert not any("Found" in note for note in session.notes)
 

@@ -133,8 +133,8 @@ def table():
 @pytest.mark.parametrize(
     ("typed", "resolved"),
     [
-        ("region != 'south'", 'region in ["north", "west"]'),
-        ("zone != 1", "(zone in [2, 3] or zone.isna())"),
+        ("region != 'south'", 'region != "south"'),
+        ("zone != 1", "(zone != 1 or zone.isna())"),
         ("zone == '2'", "zone == 2"),
         ("zone < 3", "zone in [1, 2]"),
         ("size >= 'M'", 'size in ["M", "L"]'),

@@ -32,7 +32,7 @@ def missing(feature):
         ("age > 30", move("dose", "upper", 0.25), "age > 30 and dose < 0.25"),
         ("age > 30 and dose < 0.5", move("age", "lower", None), "dose < 0.5"),
         ("`7`.isna()", move("7", "lower", 0.5), "(`7` >= 0.5 or `7`.isna())"),
-        ("grade == 'high'", move("grade", "lower", 1), 'grade in ["mid", "high"]'),
+        ("grade == 'high'", move("grade", "lower", 1), 'grade != "low"'),
         ("seen.notna()", move("seen", "lower", MARCH), 'seen >= "2024-03-01 00:00:00+09:00"'),
         ("seen.notna()", move("seen", "upper", "2024-05-02"), 'seen < "2024-05-02 00:00:00+09:00"'),
         ("seen < '2024-05-02'", move("seen", "lower", MARCH), f'{SPRING} "2024-05-02 {TOKYO}"'),
@@ -52,7 +52,7 @@ def missing(feature):
         ("city == 'Ely'", toggle("city", 0), 'city in ["Ayr", "Ely"]'),
         ("city == 'Ely' and age > 30", toggle("city", 1), "age > 30"),
         ("city == 'Ely' or city.isna()", toggle("city", 1), "city.isna()"),
-        ("city.notna()", toggle("city", 1), 'city in ["Ayr", "Par", "Rye", "Wye"]'),
+        ("city.notna()", toggle("city", 1), 'city != "Ely" and city.notna()'),
         ("age > 30 and grade in ['low', 'mid']", toggle("grade", 2), "age > 30"),
         ("`7` > 0.5", missing("7"), "(`7` > 0.5 or `7`.isna())"),
         ("age > 30", missing("city"), "age > 30 and city.isna()"),
@@ -93,17 +93,19 @@ def test_the_bar_of_rare_levels_toggles_them_all(data, explore, click):
     assert len(explorer.session.subgroups[0].rule.conditions[1].levels) == 2
 
 
-@pytest.mark.parametrize("feature", ["age", "dose", "grade", "seen", "stay", "7", "f32", "hour"])
+@pytest.mark.parametrize(
+    "feature", ["age", "dose", "grade", "seen", "stay", "7", "f32", "hour", "time"]
+)
 def test_a_preview_is_what_letting_go_gives(data, explore, results, click, ask, feature):
     hours = pd.date_range("2024-03-01", periods=len(data), freq="h", tz="America/New_York")
-    data = data.assign(f32=data.dose.round(1).astype("float32"), hour=hours)
+    data = data.assign(f32=data.dose.round(1).astype("float32"), hour=hours, time=hours.time)
     explorer = explore(data, "city.notna()")
     explorer._handle_custom_msg({"type": "reveal", "label": "A", "feature": feature}, [])
     rows = {row["feature"]["name"]: row for row in results(explorer)["rules"][0]["rows"]}
     grid = rows[feature]["feature"]["snapGrid"]
     crosstab = ask(explorer, name="crosstab", label="A", feature=feature)
 
-    for point, first_bin in list(enumerate(crosstab["gridBins"], grid["first"]))[:-2:3]:
+    for point, first_bin in list(enumerate(crosstab["gridBins"], grid["first"]))[:-5:3]:
         value = float(f"{point * grid['step']:.15g}")
         assert click(explorer, label="A", **move(feature, "lower", value)) is None
         own = results(explorer)["rules"][0]["own"]

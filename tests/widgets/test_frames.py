@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from syflow_widgets.widgets.context import ROWS, ViewContext
 
 import syflow_widgets as sw
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.trace import Frame, SoftCondition
 from syflow_widgets.session.watch import Activity
+from syflow_widgets.widgets.context import ROWS, ViewContext
 from syflow_widgets.widgets.live import Live
 from syflow_widgets.widgets.wording import provenance
 

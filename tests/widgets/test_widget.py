@@ -102,9 +102,10 @@ def test_a_closed_explorer_frees_its_session_and_threads(data):
     explorer.session.close()
     explorer.close()
     del explorer
-    for thread in threading.enumerate():
-        if thread.name in ("syflow-worker", "syflow-publisher"):
-            thread.join(PATIENCE_SECONDS)
+    for _ in range(3):  # The worker may start the publisher, and that the exporter.
+        for thread in threading.enumerate():
+            if thread.name in ("syflow-worker", "syflow-publisher"):
+                thread.join(PATIENCE_SECONDS)
     gc.collect()
     assert table() is None
 

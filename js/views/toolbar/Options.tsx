@@ -1,3 +1,4 @@
+import { format } from "d3-format";
 import { useId, useState } from "preact/hooks";
 import { Field } from "../../parts/Field";
 import { usePause } from "../../parts/usePause";
@@ -7,15 +8,20 @@ import { Replies } from "../Replies";
 
 export function Options() {
   const { table, results, send } = useSession();
-  const { options, objectives, hasDirection } = results;
+  const { options, objectives, hasOrder, classes } = results;
   const [id, names] = [useId(), table.optionNames];
   const configure = (changes: ConfigureCommand["changes"]) => send({ name: "configure", changes });
-  const whole = (name: "min_size" | "max_conditions") => ({
+  const typed = (name: "min_size" | "max_conditions" | "max_levels") => ({
     id: `${id}-${name}`,
     value: String(options[name] ?? ""),
     placeholder: "automatic",
     onCommit: (text: string) => configure({ [name]: text || null }),
   });
+  // Classes in no order are high or low only in the share of one of them.
+  const named: ConfigureCommand["changes"] = hasOrder
+    ? {}
+    : { positive: options.positive ?? classes.at(-1) ?? null };
+  const isShare = options.min_size !== null && options.min_size < 1;
   return (
     <div class="sy-options">
       {options.method === "syflow" && objectives.length > 1 && (
@@ -35,18 +41,40 @@ export function Options() {
           </select>
         </>
       )}
-      {hasDirection && (
+      {(hasOrder || classes.length > 0) && (
         <>
           <label for={`${id}-direction`}>{names.direction}</label>
           <select
             id={`${id}-direction`}
             class="sy-input"
             value={options.direction}
-            onChange={({ currentTarget }) => configure({ direction: currentTarget.value })}
+            onChange={({ currentTarget }) =>
+              configure({ direction: currentTarget.value, ...named })
+            }
           >
             <option value="any">unusual in any way</option>
             <option value="high">unusually high</option>
             <option value="low">unusually low</option>
+          </select>
+        </>
+      )}
+      {classes.length > 0 && options.direction !== "any" && (
+        <>
+          <label for={`${id}-positive`}>{names.positive}</label>
+          <select
+            id={`${id}-positive`}
+            class="sy-input"
+            value={classes.indexOf(options.positive ?? "")}
+            onChange={({ currentTarget }) =>
+              configure({ positive: classes[Number(currentTarget.value)] ?? null })
+            }
+          >
+            {hasOrder && <option value={-1}>all, in their order</option>}
+            {classes.map((name, place) => (
+              <option key={name} value={place}>
+                the share of {name}
+              </option>
+            ))}
           </select>
         </>
       )}
@@ -60,11 +88,19 @@ export function Options() {
       )}
       <label for={`${id}-min_size`}>{names.min_size}</label>
       <span>
-        <Field {...whole("min_size")} /> rows
+        <Field
+          {...typed("min_size")}
+          {...(isShare && { value: format("~%")(options.min_size ?? 0) })}
+        />{" "}
+        {isShare ? "of the rows" : "rows, or a share such as 5%"}
       </span>
       <label for={`${id}-max_conditions`}>{names.max_conditions}</label>
       <span>
-        <Field {...whole("max_conditions")} /> conditions
+        <Field {...typed("max_conditions")} /> conditions
+      </span>
+      <label for={`${id}-max_levels`}>{names.max_levels}</label>
+      <span>
+        <Field {...typed("max_levels")} /> levels
       </span>
       <p class="sy-aside">These apply to the next search: find more, or rerun a rule.</p>
       <Replies to={({ name }) => name === "configure"} />

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import count
 
 from syflow_widgets.search.options import check_whole
 from syflow_widgets.session.commands.checks import (
@@ -13,9 +12,8 @@ from syflow_widgets.session.commands.checks import (
 )
 from syflow_widgets.session.searches import (
     Context,
-    find_another,
     find_exception,
-    find_within,
+    find_more,
     relearn,
 )
 from syflow_widgets.session.state import Entry, State
@@ -33,14 +31,12 @@ class Find:
     def apply(self, state: State, context: Context) -> Iterator[State]:
         if self.n is not None or state.options.method != "mdl":
             check_whole("n", self.n, least=0)
-        for found in count() if self.n is None else range(self.n):
-            grown = find_another(state, context) or find_within(state, context)
-            if grown is None:
-                if self.n is not None or not found:
-                    yield replace(state, shortfall=self._shortfall(state, found))
-                return
-            state = grown
-            yield state
+        grown = state
+        for grown in find_more(state, context, self.n):
+            yield grown
+        found = len(grown.entries) - len(state.entries)
+        if found < (1 if self.n is None else self.n):
+            yield replace(grown, shortfall=self._shortfall(state, found))
 
     def _shortfall(self, state: State, found: int) -> str:
         outcome = f"Found {found} of the {self.n} rules asked for" if found else "Found no new rule"

@@ -1,0 +1,95 @@
+"""Notes on what would mislead without failing: total rows, a wild value, two spellings."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from syflow_widgets.table.categorical import CategoricalFeature
+from syflow_widgets.table.features import Feature
+from syflow_widgets.table.notes import Remark, listed, write_notes
+from syflow_widgets.table.target import Target
+
+Levels = Mapping[Hashable, Sequence[Hashable]]
+
+_TOTAL = re.compile(r"\s*((grand|sub)[ -]?)?(totals?|sum):?\s*", re.IGNORECASE)
+_MOST_LEVELS = 5_000  # More are identifiers or free text.
+_FEWEST_SUMMED = 9
+# A value dominates if it lies this many standard deviations from the other rows' mean, moves
+# that mean by this many, and is in at most this share of the rows.
+_WILD_DISTANCE, _WILD_SHIFT, _WILD_SHARE = 10, 0.25, 0.05
+_SPELLINGS = Remark("Some levels of {} differ only in case or spaces, and count as different.")
+
+
+def odd_values(frame: pd.DataFrame, features: Sequence[Feature], target: Target) -> list[str]:
+    levels = {
+        each.name: each.levels
+        for each in features
+        if isinstance(each, CategoricalFeature) and len(each.levels) <= _MOST_LEVELS
+    }
+    levels |= {each.name: each.classes for each in target.columns if each.classes}
+    numeric = [each for each in target.columns if each.kind == "numeric" and not each.holds_dates]
+    totals = [*_total_labels(frame, levels), *filter(None, (_total_row(frame, t) for t in numeric))]
+    notes = [f"{totals[0]} Leave totals out, or they count as rows of their own."] if totals else []
+    notes = notes or [*filter(None, map(_wild_value, numeric))]  # A total is a wild value too.
+    return notes + write_notes(_spellings(levels))
+
+
+def _total_labels(frame: pd.DataFrame, levels: Levels) -> Iterator[str]:
+    """Among the levels of any feature, and in any cell of the first and the last row."""
+    ends = frame.iloc[[0, -1]]
+    cells = {name: column.tolist() for name, column in ends.items()}
+    for name, values in [*levels.items(), *cells.items()]:
+        for value in filter(_says_total, values):
+            yield f"{name!r} has the value {value!r}, which looks like the total of other rows."
+    for label in filter(_says_total, ends.index):
+        yield f"The row labelled {label!r} looks like the total of other rows."
+
+
+def _says_total(value: object) -> bool:
+    return isinstance(value, str) and bool(_TOTAL.fullmatch(value))
+
+
+def _total_row(frame: pd.DataFrame, target: Target) -> str | None:
+    values = target.values
+    for row in (-1, 0):
+        is_sum = np.isclose(values[row], np.nansum(values) / 2, rtol=1e-4, atol=0)
+        if is_sum and values[row] and np.count_nonzero(values[target.known]) > _FEWEST_SUMMED:
+            return (
+                f"In the row labelled {frame.index.tolist()[row]!r}, {target.name!r} is "
+                f"{values[row]:,.12g}, the total of all other rows."
+            )
+    return None
+
+
+def _wild_value(target: Target) -> str | None:
+    values = target.values[target.known]
+    for extreme in (values.max(), values.min()):
+        others = values[values != extreme]
+        count = len(values) - len(others)
+        if count > max(_WILD_SHARE * len(values), 1) or not len(others):
+            continue
+        scale = np.abs(others).max() or 1  # Squares of huge values would overflow.
+        mean, spread = (others / scale).mean() * scale, (others / scale).std() * scale
+        shift = (extreme - mean) * count / len(values)
+        if abs(extreme - mean) > _WILD_DISTANCE * spread > 0 and abs(shift) > _WILD_SHIFT * spread:
+            return (
+                f"The value {extreme:,.12g}, in {count:,} of {len(values):,} rows, moves the mean "
+                f"of {target.name!r} from {mean:,.6g} to {mean + shift:,.6g}. If it is a mistake "
+                'or stands for "unknown", make it missing.'
+            )
+    return None
+
+
+def _spellings(levels: Levels) -> Iterator[tuple[Hashable, Remark]]:
+    for name, own in levels.items():
+        alike: dict[str, list[str]] = defaultdict(list)
+        for level in own:
+            if isinstance(level, str):
+                alike["".join(level.split()).casefold()].append(level)
+        if examples := [listed(texts) for texts in alike.values() if len(texts) > 1]:
+            more = f", among {len(examples)} such sets" if len(examples) > 2 else ""
+            advice = f"{name!r} has {'; '.join(examples[:2])}{more}."
+            yield name, Remark(_SPELLINGS.sentence, advice)
