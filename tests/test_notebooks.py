@@ -5,6 +5,8 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+from tests.notebook_claims import CLAIMS
+
 FOLDER = Path(__file__).parents[1] / "notebooks"
 NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
 PICTURES = {"application/vnd.jupyter.widget-view+json", "application/vnd.vegalite.v5+json"}
@@ -16,14 +18,22 @@ def outputs_of(notebook):
     return [output for cell in notebook.cells for output in cell.get("outputs", ())]
 
 
+def prose_of(cell):
+    return cell.source if cell.cell_type == "markdown" else ""
+
+
 @every_notebook
 def test_it_is_committed_without_outputs(path):
     assert outputs_of(nbformat.read(path, as_version=4)) == []
 
 
 @every_notebook
-def test_it_runs_from_top_to_bottom_and_draws_offline(path, tmp_path):
+def test_it_runs_draws_offline_and_says_what_its_output_shows(path, tmp_path):
     notebook = nbformat.read(path, as_version=4)
+    for words, expression in CLAIMS[path.stem].items():
+        (place,) = (i for i, cell in enumerate(notebook.cells) if words in prose_of(cell))
+        check = f"assert {expression}, {words!r}"
+        notebook.cells.insert(place, nbformat.v4.new_code_cell(check))
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
 
     outputs = outputs_of(notebook)

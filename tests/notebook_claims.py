@@ -1,0 +1,69 @@
+"""What each notebook's prose says of its output, and an expression that holds if that is so.
+
+Each expression is evaluated in the notebook, just before the cell that has those words.
+"""
+
+FIRST = "explorer.session.subgroups[0]"
+CLAIMS = {
+    "quick_start": {
+        "The first rule leans on sex": f"'sex' in {FIRST}.rule.features",
+        "What marks a heavy one": "explorer.session.to_frame()['difference'].iloc[0] > 0",
+        "Rules that you have steered are marked as exploratory": f"{FIRST}.origin == 'steered'",
+        "Now try your own table": "len(penguins.query(str(first.rule))) == first.size",
+    },
+    "refining_rules": {
+        "The rule leans on triglycerides": f"'log_triglycerides' in {FIRST}.rule.features",
+        "Body mass index is now one of the marks": f"'bmi' in {FIRST}.rule.features",
+        "The other conditions were learned": "len(others.conditions) > 0",
+        "The locked bound has not moved": f"sw.Interval('bmi', 25) in {FIRST}.rule.conditions",
+        "calls the rule *exploratory*": "subgroup.origin == 'steered'",
+        "The fresh patients have had no say": (
+            "subgroup.contributions().eval("
+            "'size_without > @subgroup.size and score_without < @subgroup.score').all()"
+        ),
+        "The rule is supported, and the 95% interval": (
+            "session.evaluate(fresh).eval('supported and difference_low > 30').all()"
+        ),
+    },
+    "overlaps_and_rule_sets": {
+        "a long bill means Chinstrap": (
+            "(penguins.species[explorer.session.subgroups[1].mask] == 'Chinstrap').mean() > 0.9"
+        ),
+        "B is indented under A": "explorer.session.subgroups[1].parent == 'A'",
+        "| kind | here | what to do |": (
+            "[sw.discover(penguins, 'body_mass_g', rules=pair, n_rules=0).overlaps()['kind'][0] "
+            "for pair in pairs] == 'exception redundant uncertain dominated interaction'.split()"
+        ),
+        "Such a set also predicts": "rule_set.bits < no_rules.bits / 2",
+        "The rules have no order": "accuracy > 0.9",
+    },
+    "where_a_classifier_fails": {
+        "That is too few mistakes to search": "mistaken.sum() < 30",
+        "The first one did": f"{FIRST}.supported",
+        "A small part of the table holds most of the mistakes": (
+            "hard.mask.mean() < 0.3 and mistaken[hard.mask].sum() > mistaken.sum() / 2"
+        ),
+        "the border where the two diagnoses mix": "0.25 < malignant[hard.mask].mean() < 0.75",
+        "It would not catch every mistake": "mistaken[~hard.mask].any()",
+    },
+    "joint_and_image_targets": {
+        "the best rule's KL is near 0": "alone.subgroups[0].kl < 0.05",
+        "That is the corner": "(together.subgroups[0].mask == corner).mean() > 0.99",
+        "Each rule has found one digit": (
+            "sorted(labels[each.mask].mean().round(1) for each in digits.subgroups) == [0, 1]"
+        ),
+    },
+    "how_syflow_works": {
+        "The shift flow needs a much smaller effect": (
+            "power.pivot(index='shift', columns='density', values='noticed')"
+            ".eval('`shift flow` - `20 bins`').max() > 0.4"
+        ),
+        "A small γ picks a few very unusual rows": (
+            "trade.share.is_monotonic_increasing and trade.kl.is_monotonic_decreasing"
+        ),
+        "the bounds close in on the truth": "set(annealed.rule.features) == set(truth.features)",
+        "A search this flexible": "(finished.mask != truth.mask(data)).sum() < 10",
+        "the held-out test keeps that promise": "significant['held-out rows'].sum() <= 3",
+        "The t-test is fooled far more often": "significant['whole table'].sum() >= 8",
+    },
+}
