@@ -39,12 +39,12 @@ def odd_values(frame: pd.DataFrame, features: Sequence[Feature], target: Target)
 
 def _total_labels(frame: pd.DataFrame, levels: Levels) -> Iterator[str]:
     """Among the levels of any feature, and in any cell of the first and the last row."""
-    ends = frame.iloc[[0, -1]]
-    cells = {name: column.tolist() for name, column in ends.items()}
+    texts = (j for j, dtype in enumerate(frame.dtypes) if dtype.kind not in "biufMm")
+    cells = {frame.columns[j]: frame.iloc[:, j].iloc[[0, -1]].tolist() for j in texts}
     for name, values in [*levels.items(), *cells.items()]:
         for value in filter(_says_total, values):
             yield f"{name!r} has the value {value!r}, which looks like the total of other rows."
-    for label in filter(_says_total, ends.index):
+    for label in filter(_says_total, frame.index[[0, -1]]):
         yield f"The row labelled {label!r} looks like the total of other rows."
 
 

@@ -37,7 +37,12 @@ export function FeatureRow({ row, scene, soft, heaviest }: Props) {
   const presence =
     weight === null ? Number(used || soft !== null) : Math.min(1, (2 * weight) / heaviest);
   return (
-    <li class="sy-row" tabIndex={-1} data-used={used || soft !== null}>
+    <li
+      class="sy-row"
+      tabIndex={-1}
+      data-used={used || soft !== null}
+      data-moving={draft.membership !== null}
+    >
       <div class="sy-row-line">
         <strong>{feature.name}</strong>
         <Actions row={row} scene={scene} />
@@ -46,9 +51,7 @@ export function FeatureRow({ row, scene, soft, heaviest }: Props) {
       <div class="sy-row-line">
         <Caption row={row} membership={membership} rule={rule} />
         {weight !== null && <Weight weight={weight} />}
-        {condition?.without && scene.kind === "rule" && !draft.membership && (
-          <Contribution {...condition.without} />
-        )}
+        {condition?.without && scene.kind === "rule" && <Contribution {...condition.without} />}
         {rule && !used && !rule.liked && (
           <span class="sy-aside sy-invitation">
             {feature.histogram.kind === "levels" ? "Click a level" : "Drag an end"} to add it

@@ -101,7 +101,9 @@ function Size({ rule }: { rule: Rule }) {
   const preview = usePreview(rule.label);
   return (
     <span class="sy-card-size">
-      {preview && <strong class="sy-tinted">{rowsOf(preview.size, table.rows)}</strong>}
+      {preview && (
+        <strong class="sy-tinted">{rowsOf(preview.size, table.rows)} with the moved bound</strong>
+      )}
       <span>
         {rowsOf(rule.own.size, table.rows)}
         {rule.comparison && ` · ${rule.comparison}`}
