@@ -29,6 +29,11 @@ export function dateText(place: number): string {
   return stamp.replace(/( 00:00:00\.000|\.000)?Z$/, "");
 }
 
+export function timeText(hours: number): string {
+  const minutes = Math.round(60 * hours);
+  return [Math.floor(minutes / 60), minutes % 60].map(format("02d")).join(":");
+}
+
 /** Cut to length, but with the part kept in which it differs from the `others`. */
 export function shortened(label: string, longest: number, others: string[] = []): string {
   if (label.length <= longest) return label;

@@ -4,7 +4,7 @@
 export type Part = "toolbar" | "rules" | "density" | "conditions" | "overlaps" | "rows" | "notes";
 export type Side = "lower" | "upper";
 export type LockedSide = "lower" | "upper" | "both";
-export type HistogramKind = "number" | "integer" | "date" | "log" | "levels";
+export type HistogramKind = "number" | "integer" | "date" | "time" | "log" | "levels";
 export type OverlapKind = "exception" | "redundant" | "uncertain" | "dominated" | "interaction";
 export type Profile = number[];
 export type Packed = string;
@@ -17,7 +17,8 @@ export type KernelMessage = Answer | Synced;
  * All rows, counted in bins. Level i is the bin around i.
  *
  * Attributes:
- *     edges: For dates, milliseconds since 1970. On a log axis, powers of ten.
+ *     edges: For dates, milliseconds since 1970. For times of day, hours. On a log axis, powers
+ *         of ten.
  *     tails: Whether the first and the last bin also hold a long tail.
  */
 export interface Histogram {

@@ -40,7 +40,8 @@ FRESH_LEAD = 1.3
 # At least this share of its rows is fresh, so its Jaccard index with an earlier rule is under 0.6.
 FRESH_SHARE = 0.42
 # A part of it only steps around an earlier rule if the rule scores higher without it, and its
-# fresh rows keep this share of their score. Less would drop true conditions beside a loud rule.
+# fresh rows keep this share of their score, or less if the rule gains much. A lower share would
+# drop true conditions beside a loud rule.
 STEPPING_AROUND = 0.5
 
 # The annealing takes as many rows as give the best single cut this many nats, and at least

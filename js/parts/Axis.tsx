@@ -1,7 +1,7 @@
 import { cross, range } from "d3-array";
 import { format } from "d3-format";
 import { scaleUtc } from "d3-scale";
-import { dateText, shortened } from "../format";
+import { dateText, shortened, timeText } from "../format";
 import type { Histogram } from "../protocol";
 import {
   axisScale,
@@ -97,6 +97,7 @@ function ticksOn(histogram: Histogram, x: Scale, priority?: number[]): Tick[] {
 /** The value at a place on an axis of numbers. */
 export function edgeText({ kind, unit, edges }: Histogram, at: number): string {
   if (kind === "date") return dateText(at);
+  if (kind === "time") return timeText(at);
   if (kind === "log") return format(",.3~r")(10 ** at);
   // Years read badly with a thousands separator.
   const [low = 0, high = 0] = [edges[0], edges.at(-1)];

@@ -1,7 +1,7 @@
 /** The round values that a bound snaps to, known by their numbers. */
 
 import { format } from "d3-format";
-import { dateText } from "../format";
+import { dateText, timeText } from "../format";
 import type { Histogram, Mark, SnapGrid } from "../protocol";
 
 /** A mark on the grid, which is the one at `gridIndex` from its first. */
@@ -27,6 +27,7 @@ export function markOf(
 function textOf(value: number, { kind, labels, unit }: Histogram): string {
   if (kind === "levels") return labels[value] ?? "";
   if (kind === "date") return dateText(value);
+  if (kind === "time") return timeText(value);
   // Years read badly with a thousands separator.
   return `${format(Math.abs(value) >= 10_000 ? ",.15~g" : ".15~g")(value)} ${unit}`.trim();
 }

@@ -48,7 +48,8 @@ class Interval:
 
     def __str__(self) -> str:
         name = name_text(self.feature)
-        lower, upper = value_text(self.lower), value_text(self.upper)
+        lower = _bound_text(self.lower, is_after=not self.includes_lower)
+        upper = _bound_text(self.upper, is_after=self.includes_upper)
         below = f"{name} {'<=' if self.includes_upper else '<'} {upper}"
         if self.lower is None:
             text = f"{name}.notna()" if self.upper is None else below
@@ -138,6 +139,11 @@ def is_empty_range(lower: Any, upper: Any, closed: bool) -> bool:
         return bool(lower > upper or (lower == upper and not closed))
     except TypeError:
         raise TypeError(f"The bounds {lower!r} and {upper!r} are of different types.") from None
+
+
+def _bound_text(bound: Bound | None, is_after: bool) -> str:
+    """A cut just after a time has its seconds, since "18:00:00" sorts after "18:00" as text."""
+    return value_text(bound.isoformat() if is_after and isinstance(bound, datetime.time) else bound)
 
 
 def _plain_bound(bound: Any) -> Bound | None:

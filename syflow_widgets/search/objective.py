@@ -38,11 +38,13 @@ class FreshRows(NamedTuple):
 
     Attributes:
         novelty: What each of their sums earns besides, by being unlike the earlier rules.
+        most: The largest share of the population that a rule's fresh rows may be.
         avoids_covered: Whether covered rows do harm, as after a dislike.
     """
 
     model: TargetModel
     novelty: Floats
+    most: float
     avoids_covered: bool
 
     def fit(self, sums: Numbers, softness: Floats | None) -> Fit:
@@ -133,6 +135,7 @@ class Objective:
         own = sums[:, : len(self.fresh.novelty)]
         fit, own_size = self.fresh.fit(own, softness), self.size(own)
         allowed &= own_size >= tuning.FRESH_SHARE * size
+        allowed &= own_size <= self.fresh.most * self.size(self.population)
         counted = size if self.fresh.avoids_covered else own_size
         return self.fresh.weaker(whole, self._scores(fit, counted, allowed, cost, length))
 

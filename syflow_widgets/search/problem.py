@@ -99,9 +99,10 @@ class Problem:
         request, model, statistics = self.request, self._model, self._model.statistics
         earlier = np.array([statistics.total(mask[self.seen]) for mask in request.covered])
         novelty = model.novelty(earlier, request.options.diversity)
+        most, fresh = 1.0, self.fresh[self.seen]
         if not self._rest_is_a_finding:
-            model = model.against(statistics.total(self.fresh[self.seen]))
-        return FreshRows(model, novelty, avoids_covered=bool(request.disliked))
+            model, most = model.against(statistics.total(fresh)), NEGATION * float(fresh.mean())
+        return FreshRows(model, novelty, most, avoids_covered=bool(request.disliked))
 
     @property
     def _rest_is_a_finding(self) -> bool:

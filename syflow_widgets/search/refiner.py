@@ -9,6 +9,7 @@ from syflow_widgets.arrays import Floats, Numbers
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.exact_rule import ExactRule
 from syflow_widgets.search.simplifier import simplify
+from syflow_widgets.table.ordered import OrdinalFeature
 
 NEAR_BINS, FAR_BINS = 2, 16  # How far a bound may move: to any good place, and to a sharp edge.
 SHARP_NATS = 3  # How far the likelihood of a sharp edge stands above that at the ends of its reach.
@@ -27,6 +28,8 @@ def refine(rule: ExactRule, check: Callable[[], None]) -> Iterator[Rule]:
 def _place_bounds(rule: ExactRule, check: Callable[[], None], reach: int, only_sharp: bool) -> None:
     for position, interval, end in rule.ends():
         check()
+        if isinstance(interval.feature, OrdinalFeature) and rule.problem.request.options.max_levels:
+            continue  # A move could name a level too many.
         places = interval.places(end, rule.inside(but=position), rule.statistics, reach)
         support = None if places is None else _support(rule, places.sums, only_sharp)
         if places is not None and support is not None:

@@ -30,7 +30,10 @@ class _Trial(NamedTuple):
 
 
 class _Verdicts(NamedTuple):
-    """For each trial, about the share of the score that it gains, or −∞ if it is not allowed."""
+    """For each trial, about the share of the score that it gains, or −∞ if it is not allowed.
+
+    A later rule `steps_around` with each part that would go, if it could without overlapping more.
+    """
 
     gains: Floats
     steps_around: Bools
@@ -95,10 +98,16 @@ def _judge(rule: ExactRule, trials: list[_Trial]) -> _Verdicts:
     is_idle = abs(sizes[1:] - sizes[0]) < min(handful, HANDFUL_TABLE_SHARE * len(rule.statistics))
     nats = objective.in_nats(net, float(sizes[0]))
     is_idle |= (nats[0] - nats[1:] < tuning.LEVEL_NATS) & [trial.is_level for trial in trials]
-    around = (scores.gross[1:] > scores.gross[0]) & (net[1:] > tuning.STEPPING_AROUND * net[0])
-    around &= objective.fresh is not None and not objective.fresh.avoids_covered
+    around = overlaps_too_much = np.zeros(len(trials), dtype=bool)
+    if objective.fresh and not objective.fresh.avoids_covered:
+        fresh = objective.size(sums[:, : len(objective.fresh.novelty)])
+        covered, own_gain = sizes - fresh, scores.gross[1:] / max(scores.gross[0], 1e-12)
+        around = (covered[1:] > covered[0]) & (own_gain > 1)
+        around &= own_gain**2 * net[1:] > tuning.STEPPING_AROUND * net[0]
+        overlaps_too_much = fresh[1:] < tuning.FRESH_SHARE * sizes[1:]
     gains = np.where(is_idle | around, PRECEDENCE + gains.clip(-1), gains)
-    return _Verdicts(np.where(scores.net[1:] > -np.inf, gains, -np.inf), around)
+    stuck = (gains > 0) & overlaps_too_much & (sizes[1:] >= sizes[0])
+    return _Verdicts(np.where(scores.net[1:] > -np.inf, gains, -np.inf), stuck)
 
 
 def _price(rule: ExactRule, box: Box, parts: dict[int, Condition | Range]) -> float:

@@ -70,5 +70,7 @@ def fingerprint(target: Target, features: Iterable[Feature]) -> str:
     digest = hashlib.sha256(np.ascontiguousarray(target.values, dtype="<f8").tobytes())
     for feature in sorted(features, key=lambda feature: str(feature.name)):
         values = feature.codes if isinstance(feature, CategoricalFeature) else feature.values
+        if not isinstance(feature, CategoricalFeature) and feature.kind == "time":
+            values = np.unique(values, return_inverse=True)[1]  # Version 1 read them as levels.
         digest.update(np.where(feature.missing, 0, values).astype("<f8").tobytes())
     return digest.hexdigest()

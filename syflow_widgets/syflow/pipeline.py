@@ -25,6 +25,7 @@ from syflow_widgets.syflow.screening import Screened, screen
 
 RERUN_DIVISOR = 2  # A rerun has the old rule as a start, so it takes fewer steps and starts.
 REFINING_MULTIPLE = 12  # Bounds are placed on this many times the annealed rows, or on all.
+SPOILT = 1.25  # A start that beats all annealed rules by this factor is taken as it began.
 ROUGH_DIVISOR = 3  # For the rough rules that say how a joint target differs.
 
 
@@ -108,9 +109,17 @@ class Search:
         recording, annealed = self._anneal()
         if self._schedule.finish:
             self._monitor.finishing()
-        # If no annealed rule keeps to the limits, a start as it began may.
-        for rounds, boxes in (recording.rounds, annealed), (recording.rounds[:1], self._starts):
-            scores = np.array([*map(self._narrow.score, boxes)])
+        # Soft rules can drift past a limit, such as a large min_size. A start as it began does not.
+        stages = [
+            (rounds, boxes, np.array([*map(self._narrow.score, boxes)]))
+            for rounds, boxes in (
+                (recording.rounds, annealed),
+                (recording.rounds[:1], self._starts),
+            )
+        ]
+        if stages[1][2].max() > SPOILT * max(stages[0][2].max(), 0):
+            stages.reverse()
+        for rounds, boxes, scores in stages:
             for start in np.argsort(-scores, kind="stable").tolist():
                 rules = self._rules_from(boxes[start])
                 if rules and self._problem.accepts(rules[-1]):

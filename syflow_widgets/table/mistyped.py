@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from syflow_widgets.rules.clock import TIME_OF_DAY
 from syflow_widgets.table.notes import listed
 
 _NUMBER = re.compile(r"[-+]?[$€£¥]?\s?[-+]?(\d[\d,.'\s]*|[.,]\d+)([eE][-+]?\d+)?\s?[%$€£¥]?")
@@ -27,8 +28,10 @@ _DATE = re.compile(
     rf"|(\d\d?[- ])?{_MONTH}[- ]\d",
     re.IGNORECASE,
 )
+_TIME = re.compile(r"\d\d?(:[0-5]\d){1,2}( ?[ap]\.?m\.?)?", re.IGNORECASE)
 _OFFSET = re.compile(r":\d\d(\.\d+)? ?(Z|[-+]\d\d:?\d\d)$")
 _MOST_JUDGED = 300
+_FEW_TIMES = 100  # Fewer, such as the quarters of an hour, work as levels.
 # Only these may be turned into gaps. "none", "3+" or "ongoing" say something.
 _NO_VALUE = re.compile(r"[-?.*_]*|#?n\.?/?a\.?|nan|nat|null|missing|unknown", re.IGNORECASE)
 
@@ -53,6 +56,13 @@ def find_mistyping(name: Hashable, column: pd.Series, levels: Sequence[object]) 
             _advice_on_words(name, words, "date") if words else _date_advice(name, dates, texts)
         )
         return Mistyping("dates held as text", advice)
+    times = [text for text in texts if _TIME.fullmatch(text)]
+    if len(times) >= enough and len(times) > _FEW_TIMES:
+        odd = [text for text in texts if not TIME_OF_DAY.fullmatch(text)]
+        mend = _assignment(name, f'pd.to_datetime(df[{name!r}], format="mixed").dt.time')
+        return Mistyping(
+            "times held as text", _advice(name, odd, "if they are times of day, ", mend)
+        )
     numbers = [text for text in texts if _is_number(text)]
     if len(numbers) >= enough and not any(map(_PADDED_CODE.fullmatch, numbers)):
         words = _words_among(column, _PLAIN_NUMBER + "$")

@@ -21,13 +21,14 @@ from syflow_widgets.rules import Interval
 from syflow_widgets.rules.conditions import Bound
 from syflow_widgets.table.ordered import Cut, OrderedFeature, OrdinalFeature, TimeFeature
 from syflow_widgets.widgets import encoding
-from syflow_widgets.widgets.payloads import Histogram, Mark, SnapGrid
+from syflow_widgets.widgets.payloads import Histogram, HistogramKind, Mark, SnapGrid
 from syflow_widgets.widgets.wording import read_number
 
 _SECONDS = {"days": 86_400, "h": 3_600, "min": 60, "s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 # Values closer than this share of their size get no grid: floats could not tell them apart.
 _FINEST_SPREAD = 1e-12
 MOST_GRID_POINTS = 120
+_KINDS: dict[str, HistogramKind] = {"datetime": "date", "time": "time"}
 _CLOCK_STEPS = 0.05, 0.1, 0.25  # In hours: whole minutes that a float can tell exactly enough.
 
 
@@ -47,7 +48,7 @@ class Axis:
         self._spread = float(self.bins.edges[-1] - self.bins.edges[0])
 
     def histogram(self) -> Histogram:
-        return encoding.histogram(self.bins, "date" if self._holds_dates else None, self._unit)
+        return encoding.histogram(self.bins, _KINDS.get(self._feature.kind), self._unit)
 
     def place(self, values: Floats) -> Floats:
         return on_the_clock(np.asarray(values * self._scale, dtype=float), self._zone)
@@ -65,6 +66,8 @@ class Axis:
         place = self._place_one(position)
         if self._holds_dates:
             text = date_text(place, self._spread)
+        elif self._feature.kind == "time":
+            text = exact(self._feature.value_at(position))[:5]
         elif self._feature.kind in ("integer", "ordinal"):
             text = exact(self._feature.value_at(position))
         else:

@@ -8,7 +8,7 @@ from syflow_widgets.stats.overlap import Kind as OverlapKind
 
 Part = Literal["toolbar", "rules", "density", "conditions", "overlaps", "rows", "notes"]
 Side = Literal["lower", "upper"]
-HistogramKind = Literal["number", "integer", "date", "log", "levels"]
+HistogramKind = Literal["number", "integer", "date", "time", "log", "levels"]
 Profile: TypeAlias = list[float]
 """The target of some rows, as numbers that add up over rows."""
 Packed: TypeAlias = str
@@ -19,7 +19,8 @@ class Histogram(TypedDict):
     """All rows, counted in bins. Level i is the bin around i.
 
     Attributes:
-        edges: For dates, milliseconds since 1970. On a log axis, powers of ten.
+        edges: For dates, milliseconds since 1970. For times of day, hours. On a log axis, powers
+            of ten.
         tails: Whether the first and the last bin also hold a long tail.
     """
 

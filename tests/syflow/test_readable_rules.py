@@ -115,3 +115,11 @@ def test_many_slight_conditions_under_long_names_still_make_a_short_rule(discove
     )
     data = features.assign(y=features.sum(axis=1) + features.iloc[:, 0])
     assert len(str(discover(data, "y").subgroups[0].rule)) <= 250
+
+
+def test_a_limit_on_levels_holds_for_an_ordered_category(discover, random):
+    grade = pd.Categorical(random.integers(10, size=ROWS), ordered=True)
+    session = discover(
+        noisy(random, 3 * (grade >= 3), grade=grade), "y", max_levels=2, direction="high"
+    )
+    assert [len(each.levels) for each in session.subgroups[0].rule.conditions] == [2]

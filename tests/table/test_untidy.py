@@ -11,6 +11,7 @@ import pytest
 import torch
 
 import syflow_widgets as sw
+from syflow_widgets.session.saving import fingerprint
 from syflow_widgets.table import read_table
 
 RANDOM = np.random.default_rng(0)
@@ -136,3 +137,24 @@ def test_tidy_tables_get_no_such_note(seed):
     random = np.random.default_rng(seed)
     for y in (random.lognormal(0, 1.5, 600), random.poisson(0.02, 600), random.standard_t(3, 600)):
         assert notes_on(y=y, city=random.choice(["Ely", "Totally"], 600)) == ""
+
+
+def test_times_in_another_form_get_a_call_that_mends_them():
+    frame = pd.DataFrame({"x": X, "t": [f"{time:%I:%M %p}" for time in COLUMNS["times"]], "y": Y})
+    (note,) = read_table(frame, "y").notes
+    exec(note.split("`")[1], {"pd": pd, "df": frame})
+    assert list(frame.t) == COLUMNS["times"]
+
+
+@pytest.mark.parametrize("form", ["{:02}:00", "{:02}:00:00"])
+@pytest.mark.parametrize("sign", ["<", "<=", ">", ">="])
+def test_query_compares_times_held_as_text_rightly(form, sign):
+    frame = pd.DataFrame({"t": [*map(form.format, range(24))]})
+    rule = sw.Rule.parse(f't {sign} "18:00"')
+    assert len(frame.query(str(rule))) == rule.mask(frame).sum()
+
+
+def test_times_have_the_digest_that_they_had_as_levels():
+    frame = pd.DataFrame({"t": np.resize(["18:00", "08:30", None, "12:00"], len(X)), "y": Y})
+    tables = (read_table(frame, "y", categorical=names) for names in ("t", None))
+    assert len({fingerprint(table.target, table.features) for table in tables}) == 1
