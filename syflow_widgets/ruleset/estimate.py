@@ -89,7 +89,7 @@ class Estimate:
         """The bits that the parent or the default no longer spends."""
         base, total = self.base[:, None].astype(float), self.base.sum(keepdims=True)
         if self.is_exception:
-            return -np.log2(np.maximum(self.base, 1) / total) @ fresh
+            return np.asarray(-np.log2(np.maximum(self.base, 1) / total) @ fresh)
         rest, rest_size = base - fresh, total - fresh_size
         before = self._regret(base, total) - _log_likelihood(base, base, total)
         after = self._regret(rest, rest_size) - _log_likelihood(rest, rest, rest_size)

@@ -16,6 +16,7 @@ from syflow_widgets.search.simpler_forms import simpler_forms, words
 
 # A handful is no more than these shares of a small subgroup, and of a short table.
 HANDFUL_SHARE, HANDFUL_TABLE_SHARE = 0.15, 0.015
+EDGE_LOSS = 0.8  # The share of the score that goes with each share of rows let in past an edge.
 PRECEDENCE = 10  # Above any gain, so that the parts which have to go are the first.
 
 
@@ -90,7 +91,12 @@ def _judge(rule: ExactRule, trials: list[_Trial]) -> _Verdicts:
     parts = [rule.parts, *(rule.parts | {trial.position: trial.part} for trial in trials)]
     prices = np.array([_price(rule, *each) for each in zip(boxes, parts, strict=True)])
     if net[0] > 0:
-        gains = np.log(np.maximum(net[1:] / net[0], 1e-9)) + prices[0] - prices[1:]
+        gains = np.log(np.maximum(net[1:] / net[0], 1e-9))
+        # A part that shuts out only ordinary rows is a true edge, and worth any words.
+        is_edge = (sizes[1:] > sizes[0]) & (
+            -gains > EDGE_LOSS * np.log(sizes[1:].clip(1) / sizes[0])
+        )
+        gains += np.where(is_edge, 0, prices[0] - prices[1:])
     else:
         gains = np.tanh(net[1:] - net[0])
 
