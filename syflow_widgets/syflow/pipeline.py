@@ -25,7 +25,7 @@ from syflow_widgets.syflow.screening import Screened, screen
 
 RERUN_DIVISOR = 2  # A rerun has the old rule as a start, so it takes fewer steps and starts.
 REFINING_MULTIPLE = 12  # Bounds are placed on this many times the annealed rows, or on all.
-SPOILT = 1.25  # A start that beats all annealed rules by this factor is taken as it began.
+SPOILT = 1.25  # Under a min_size, a start that beats all annealed rules by this much comes first.
 ROUGH_DIVISOR = 3  # For the rough rules that say how a joint target differs.
 
 
@@ -117,7 +117,8 @@ class Search:
                 (recording.rounds[:1], self._starts),
             )
         ]
-        if stages[1][2].max() > SPOILT * max(stages[0][2].max(), 0):
+        best_annealed, best_start = (scores.max() for *_, scores in stages)
+        if self._problem.request.options.min_size and best_start > SPOILT * max(best_annealed, 0):
             stages.reverse()
         for rounds, boxes, scores in stages:
             for start in np.argsort(-scores, kind="stable").tolist():
