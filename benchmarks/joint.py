@@ -100,7 +100,8 @@ def main() -> None:
     cases = [(columns, rho) for columns in (2, 5) for rho in (0.9, 0.7)]
     show("Correlation alone", [recover_correlation(*case, seeds) for case in cases])
     show("MNIST", [row for seed in seeds for row in recover_digits(seed)])
-    show("Supported rules", [rate("joint noise", noise_supported, arguments.noise_runs)])
+    hits = [*map(noise_supported, range(arguments.noise_runs))]
+    show("Supported rules", [rate("joint noise", hits)])
 
 
 if __name__ == "__main__":

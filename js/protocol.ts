@@ -1,7 +1,7 @@
 // Generated from the Python types by scripts/protocol.py. Do not edit.
 // biome-ignore-all format: it is generated
 
-export type Part = "toolbar" | "rules" | "density" | "conditions" | "overlaps" | "rows" | "notes";
+export type Part = "toolbar" | "rules" | "density" | "conditions" | "evidence" | "overlaps" | "rows" | "notes";
 export type Side = "lower" | "upper";
 export type LockedSide = "lower" | "upper" | "both";
 export type HistogramKind = "number" | "integer" | "date" | "time" | "log" | "levels";
@@ -194,11 +194,18 @@ export interface Membership {
 }
 
 /**
- * The size of a rule without one condition, and the share of its score that would go.
+ * A rule without one condition.
+ *
+ * Attributes:
+ *     loss: The share of its score that would go.
+ *     level: Its mean or rate, in words.
+ *     failed: Whether the held-out rows that the condition shuts out are like those let in.
  */
 export interface Contribution {
   size: number;
   loss: number;
+  level: string;
+  failed: boolean;
 }
 
 export interface Condition {
@@ -258,6 +265,8 @@ export interface Evidence {
  * A finished rule.
  *
  * Attributes:
+ *     parent: The earlier rule that holds it, and that it is tested within.
+ *     groups: How many it has rows of, if the rows come in groups.
  *     phrases: In plain words, the conditions that its parent lacks.
  *     code: All of it, as pandas reads it.
  *     rest: The other rows: those of its parent, or else of the table.
@@ -269,6 +278,7 @@ export interface Rule {
   label: string;
   colour: string;
   parent: string | null;
+  groups: number | null;
   phrases: string[];
   code: string;
   liked: boolean;
@@ -375,6 +385,16 @@ export interface Search {
 }
 
 /**
+ * The latest check of stability. `problem` is why it failed.
+ */
+export interface Resampling {
+  running: boolean;
+  done: number;
+  wanted: number;
+  problem: string | null;
+}
+
+/**
  * How a click ended: with a `problem` and no change, with a `shortfall`, or with neither.
  */
 export interface Outcome {
@@ -405,6 +425,7 @@ export interface Status {
   canRedo: boolean;
   setAside: number;
   search: Search | null;
+  resampling: Resampling | null;
   settled: Outcome[];
 }
 
@@ -471,8 +492,20 @@ export interface Traits {
   _exports: Exports | null;
 }
 
+/**
+ * One column of the target.
+ *
+ * Attributes:
+ *     sides: Rows of a name, the subgroup's figure and the rest's. The first has the headings.
+ *     contrasts: Rows of a name, a figure and a remark on it.
+ */
+export interface FigureTable {
+  sides: [string, string, string][];
+  contrasts: [string, string, string][];
+}
+
 export interface PlainCommand {
-  name: "find" | "stop" | "undo" | "redo";
+  name: "find" | "resample" | "stop" | "undo" | "redo";
 }
 
 export interface TravelCommand {
@@ -624,6 +657,46 @@ export interface Check {
   end: number;
 }
 
+/**
+ * `sentences` are the finding, and then the rule against its other baselines.
+ */
+export interface EvidenceDetail {
+  sentences: string[];
+  tables: FigureTable[];
+}
+
+export interface Alternative {
+  code: string;
+  phrases: string[];
+  size: number;
+  jaccard: number;
+}
+
+/**
+ * Where most of a bound's places fell.
+ */
+export interface Band {
+  side: Side;
+  low: Mark;
+  high: Mark;
+}
+
+export interface ConditionReturns {
+  feature: string;
+  used: number;
+  bands: Band[];
+}
+
+/**
+ * In how many of the resamples that are `done` a rule and its conditions came back.
+ */
+export interface Returns {
+  code: string;
+  done: number;
+  found: number;
+  conditions: ConditionReturns[];
+}
+
 export type OfTable = Record<string, never>;
 
 export interface OfRule {
@@ -661,6 +734,9 @@ export interface OfText {
 export interface Queries {
   crosstab: [OfCondition, Crosstab];
   annealing: [OfRule, Replay | null];
+  evidence: [OfRule, EvidenceDetail];
+  alternatives: [OfRule, Alternative[]];
+  returns: [OfRule, Returns | null];
   flow: [OfRule, number[]];
   draws: [OfDraws, string[]];
   overlap: [OfPair, OverlapDetail];

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from pandas.api.types import is_list_like
 
-from syflow_widgets.quality import QualityName
+from syflow_widgets.quality import Direction, QualityName
 from syflow_widgets.rules import Rule
-from syflow_widgets.search.options import Direction, Method, Options, Schedule, check_whole
+from syflow_widgets.search.options import Method, Options, Schedule, check_whole
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.session.commands import Add, Find
 from syflow_widgets.session.evaluator import RuleEvaluator
@@ -20,6 +20,7 @@ from syflow_widgets.session.runner import Runner
 from syflow_widgets.session.session import Session
 from syflow_widgets.session.state import State
 from syflow_widgets.table import read_table
+from syflow_widgets.table.holdout import DEFAULT_HOLDOUT
 
 if TYPE_CHECKING:
     from syflow_widgets.widgets import Explorer
@@ -45,7 +46,8 @@ def discover(
     min_size: float | None = None,
     max_conditions: int | None = None,
     max_levels: int | None = None,
-    holdout: float = Options.holdout,
+    groups: Any = None,
+    holdout: Any = DEFAULT_HOLDOUT,
     method: Method = "syflow",
     seed: int = 0,
     device: str = "auto",
@@ -75,7 +77,10 @@ def discover(
         max_conditions: The longest rule. By default each condition just has to earn its place.
         max_levels: The most levels that one condition names, in or out. By default 6, and any
             number for a run of an ordered category.
-        holdout: The share of rows kept from the search to test its rules. 0 tests nothing.
+        groups: Rows that belong together, such as one person's: a column's name, several names,
+            or a value for each row. They are held out together, and count as one case.
+        holdout: The share of rows kept from the search to test its rules. 0 tests nothing. Rule
+            text, or true or false for each row, holds out just those rows.
         method: "syflow", or "mdl" for a probabilistic rule set. That has no use for
             `objective`, `gamma`, `diversity`, `device` or `schedule`.
         seed: Chooses the held-out rows. The same seed gives the same rules on the same machine.
@@ -111,7 +116,8 @@ def explore(
     min_size: float | None = None,
     max_conditions: int | None = None,
     max_levels: int | None = None,
-    holdout: float = Options.holdout,
+    groups: Any = None,
+    holdout: Any = DEFAULT_HOLDOUT,
     method: Method = "syflow",
     seed: int = 0,
     device: str = "auto",
@@ -149,6 +155,8 @@ def _open(
     features: Names,
     ignore: Names,
     categorical: Names,
+    groups: Any,
+    holdout: Any,
     schedule: Schedule | None,
     **others: Any,
 ) -> tuple[Session, Find]:
@@ -159,9 +167,18 @@ def _open(
         check_whole("n_rules", n_rules, least=0)
     elif options.method == "syflow":
         n_rules = DEFAULT_RULES
-    table = read_table(data, target, features=features, ignore=ignore, categorical=categorical)
+    table = read_table(
+        data,
+        target,
+        features=features,
+        ignore=ignore,
+        categorical=categorical,
+        groups=groups,
+        holdout=holdout,
+        copied=None,
+    )
     options.check_against(table)
-    runner = Runner(State(RuleEvaluator(DataSplit(table, options.holdout, options.seed)), options))
+    runner = Runner(State(RuleEvaluator(DataSplit(table, options.seed)), options))
     written = rules if is_list_like(rules) else () if rules is None else [rules]
     runner.begin_with([Add(rule) for rule in written])
     return Session(runner), Find(n_rules)

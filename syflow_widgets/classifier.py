@@ -128,7 +128,6 @@ class RuleSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             check_whole("max_rules", self.max_rules, least=0)
         return Options(
             method="mdl",
-            holdout=0,
             min_size=self.min_size,
             max_conditions=self.max_conditions,
             max_levels=self.max_levels,
@@ -137,7 +136,7 @@ class RuleSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _learn(self, table: Table, written: tuple[Rule, ...], options: Options) -> tuple[Rule, ...]:
         given = tuple(map(table.resolve, written))
         free: dict[int, Side] = dict.fromkeys(range(len(table.features)), "both")
-        request = Request(DataSplit(table, holdout=0, seed=0), options, free, others=given)
+        request = Request(DataSplit(table, seed=0), options, free, others=given)
         most = None if self.max_rules is None else self.max_rules - len(given)
         return given + [(), *learn(request, most)][-1]
 

@@ -31,6 +31,9 @@ CONDITION_DISCOUNT = 0.01
 # Strong tables get LEAST_CAUTION: more makes their rules too short, and worse on unseen rows.
 FAINT_NATS = 0.012
 LEAST_CAUTION = 0.005
+# A few lucky groups can make a strong effect, so grouped rows get this much caution at least. A
+# rule must also have rows of this many searched groups.
+GROUP_CAUTION, FEWEST_GROUPS = 0.5, 5
 # Whatever the caution, the rows that a condition shuts out must differ from those that it lets in,
 # by its cost less these nats. More lets in lucky sets of levels, and less loses true bounds.
 CONTRAST_ALLOWANCE = 6.0

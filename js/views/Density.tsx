@@ -8,7 +8,6 @@ import { useSession } from "../state/connection";
 import { usePreview } from "../state/preview";
 import { useQuery } from "../state/queries";
 import { ruleAtRest, type Scene } from "../state/scene";
-import { Figures } from "./Figures";
 import type { Series } from "./target/series";
 import { hasFlow, TargetChart } from "./target/TargetChart";
 
@@ -84,7 +83,6 @@ export function Density({ scene }: { scene: Scene }) {
             ))}
           </span>
         )}
-        {rule && <Figures rule={rule} stale={preview !== null} />}
       </div>
       <TargetChart
         series={series}

@@ -9,6 +9,7 @@ import { useScene } from "../state/scene";
 import { Banners } from "./Banners";
 import { Conditions } from "./conditions/Conditions";
 import { Density } from "./Density";
+import { Evidence } from "./evidence/Evidence";
 import { Fallback } from "./Fallback";
 import { Notes } from "./Notes";
 import { Overlaps } from "./overlaps/Overlaps";
@@ -73,6 +74,7 @@ function Layout({ parts }: { parts: Part[] }) {
           )}
         </div>
       )}
+      {part("evidence", <Evidence label={shown} rule={rule} alone={alone} />)}
       {part("overlaps", <Overlaps alone={alone} onChoose={choose} />)}
       {part("rows", <Rows label={shown} rule={rule} alone={alone} />)}
       {part("notes", <Notes alone={alone} />)}

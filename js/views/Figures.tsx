@@ -3,10 +3,10 @@ import type { Rule } from "../protocol";
 import { useSession } from "../state/connection";
 
 /** The figures for readers who know the method, each explained on hover. */
-export function Figures({ rule, stale }: { rule: Rule; stale: boolean }) {
+export function Figures({ rule }: { rule: Rule }) {
   const { gamma } = useSession().results.options;
   return (
-    <span class="sy-figures" data-stale={stale}>
+    <span class="sy-figures">
       <abbr title={`The rule's share of rows to the power γ = ${gamma}, times ${rule.effectName}`}>
         score {figure(rule.score)}
       </abbr>

@@ -39,6 +39,10 @@ def level_name(value: object) -> str:
     return text if text and text == text.strip() else f'"{text}"'
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def either(names: Sequence[str], most: int) -> str:
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1} more"]

@@ -19,8 +19,6 @@ _TEMPLATES.globals["population_colour"] = POPULATION_COLOUR
 _TEMPLATES.filters |= {
     "colour": colour_of,
     "count": "{:,}".format,
-    "level": formatting.level_name,
-    "number": formatting.number,
     "p_value": formatting.p_value,
     "percent": partial(formatting.percent, decimals=1),
 }

@@ -1,12 +1,15 @@
-"""What makes a subgroup interesting. Each question is one file, and one entry below."""
-
-from typing import Literal
+"""What makes a subgroup interesting. Each quality is one file, and one entry in `QUALITIES`."""
 
 from syflow_widgets.quality.base import Comparison, Fit, Quality, TargetModel
-from syflow_widgets.quality.distribution import Distribution
-from syflow_widgets.quality.mean import Mean
+from syflow_widgets.quality.question import QUALITIES, Direction, QualityName, Question
 
-QualityName = Literal["distribution", "mean"]
-QUALITIES: dict[QualityName, Quality] = {"distribution": Distribution(), "mean": Mean()}
-
-__all__ = ["QUALITIES", "Comparison", "Fit", "Quality", "QualityName", "TargetModel"]
+__all__ = [
+    "QUALITIES",
+    "Comparison",
+    "Direction",
+    "Fit",
+    "Quality",
+    "QualityName",
+    "Question",
+    "TargetModel",
+]

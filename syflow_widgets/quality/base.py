@@ -4,18 +4,23 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.stats.differences import Difference
 from syflow_widgets.stats.row_statistics import RowStatistics
 from syflow_widgets.stats.target_bins import TargetBins
 from syflow_widgets.table import Target
 
 
 class Comparison(NamedTuple):
-    """A subgroup's rows, and the population that they are set against."""
+    """A subgroup's rows, and the population that they are set against.
+
+    `groups` has each row's group, where rows belong together.
+    """
 
     target: Target
     bins: TargetBins
     mask: Bools
     among: Bools
+    groups: Ints | None = None
 
     @property
     def inside(self) -> Bools:
@@ -93,8 +98,11 @@ class Quality(Protocol):
     def effect(self, comparison: Comparison) -> float:
         """How far the subgroup lies from the population."""
 
-    def p_value(self, seen: Comparison, unseen: Comparison, seed: int) -> float | None:
-        """Whether the unseen rows differ as the seen ones did. None means too few to tell."""
+    def p_value(self, seen: Comparison, unseen: Comparison, sign: int, seed: int) -> float | None:
+        """Whether the unseen rows differ as the seen ones did, or else as `sign` says.
 
-    def describe(self, inside: Floats, others: Floats, text: Callable[[float], str]) -> str:
-        """The plainest difference between two sets of numbers. `text` writes one number."""
+        None means too few to tell.
+        """
+
+    def describe(self, inside: Floats, others: Floats, sign: int) -> Difference:
+        """The plainest difference between two sets of numbers."""

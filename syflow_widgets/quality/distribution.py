@@ -1,6 +1,5 @@
 """SyFlow's question: where is the target distributed unusually, in any way at all?"""
 
-from collections.abc import Callable
 from copy import copy
 
 import numpy as np
@@ -9,15 +8,17 @@ from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.quality.base import Comparison, Fit
 from syflow_widgets.quality.flows import best_fit, flows_for
+from syflow_widgets.quality.mean import Mean
+from syflow_widgets.stats.clusters import effective_count, level_correlation
+from syflow_widgets.stats.differences import Difference, mean_difference, plainest_difference
 from syflow_widgets.stats.divergence import kl_divergence, smoothed
-from syflow_widgets.stats.evidence import Contrast, permutation_test
+from syflow_widgets.stats.evidence import Contrast, clustered_test, permutation_test
 from syflow_widgets.stats.outliers import winsorized
 from syflow_widgets.stats.row_statistics import RowStatistics
 from syflow_widgets.stats.target_bins import TargetBins, equal_cuts, spike_cuts
 from syflow_widgets.table import Target
 
 CONTRASTS = 3
-ALIKE = 0.1  # Medians closer than this share of the middle 80% would not show what differs.
 FINE_FROM_ROWS = 3_000  # Fewer would leave finer bins too empty to show anything.
 FINE_SAMPLE_ROWS = 50_000
 
@@ -50,16 +51,20 @@ class Distribution:
         inside, outside = _histograms(comparison, comparison.bins.count)
         return kl_divergence(inside, inside + outside)
 
-    def p_value(self, seen: Comparison, unseen: Comparison, seed: int) -> float | None:
+    def p_value(self, seen: Comparison, unseen: Comparison, sign: int, seed: int) -> float | None:
+        if sign:  # Any other difference, such as a wider spread, would not bear a direction out.
+            return Mean().p_value(seen, unseen, sign, seed)
         count = unseen.bins.count  # Fresh rows may hold new classes.
-        return permutation_test(_histograms(seen, count), _histograms(unseen, count), seed)
+        if unseen.groups is None:
+            return permutation_test(_histograms(seen, count), _histograms(unseen, count), seed)
+        rows = unseen.population
+        scores = _log_ratio(seen, count)[unseen.bins.codes[rows]]
+        return clustered_test(scores, unseen.mask[rows], unseen.groups[rows])
 
-    def describe(self, inside: Floats, others: Floats, text: Callable[[float], str]) -> str:
-        own, other = (np.quantile(values, [0.1, 0.5, 0.9]) for values in (inside, others))
-        if abs(own[1] - other[1]) > ALIKE * min(other[2] - other[0], own[2] - own[0]):
-            return f"median {text(own[1])} against {text(other[1])}"
-        spans = [f"{text(low)} to {text(high)}" for low, _, high in (own, other)]
-        return f"middle 80% from {spans[0]} against {spans[1]}"
+    def describe(self, inside: Floats, others: Floats, sign: int) -> Difference:
+        plainest, of_means = plainest_difference(inside, others), mean_difference(inside, others)
+        is_sought = of_means.kind == {1: "higher", -1: "lower"}.get(sign)
+        return of_means if is_sought and plainest.kind != of_means.kind else plainest
 
 
 class FlowModel:
@@ -145,6 +150,18 @@ class FlowModel:
     def _standardised(self, scores: Floats) -> Floats:
         centred = scores - self._shares @ scores
         return np.asarray(centred / np.sqrt(self._shares @ centred**2))
+
+
+def _log_ratio(seen: Comparison, count: int) -> Floats:
+    """Of grouped rows, in each bin. A flow keeps it from following what single groups did."""
+    inside, outside = _histograms(seen, count)
+    population, dispersion = inside + outside + 0.5, 1.0
+    if seen.groups is not None and inside.any():
+        groups, codes = seen.groups[seen.inside], seen.bins.codes[seen.inside]
+        companions = len(groups) / effective_count(np.bincount(groups)) - 1
+        dispersion += companions * level_correlation(codes, groups)
+    flows = flows_for(population, np.arange(count), seen.bins.is_ordered)
+    return best_fit(flows, inside[:, None] / dispersion).log_ratio()[:, 0]
 
 
 def _histograms(comparison: Comparison, count: int) -> Contrast:

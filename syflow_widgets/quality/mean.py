@@ -1,13 +1,13 @@
 """`objective="mean"`: where is the target's mean, or its rate, unusually high or low?"""
 
-from collections.abc import Callable
 from copy import copy
 
 import numpy as np
 
 from syflow_widgets.arrays import Floats, Ints, Numbers
 from syflow_widgets.quality.base import Comparison, Fit
-from syflow_widgets.stats.evidence import FEWEST_ROWS, Contrast, permutation_test
+from syflow_widgets.stats.differences import Difference, mean_difference
+from syflow_widgets.stats.evidence import FEWEST_ROWS, Contrast, clustered_test, permutation_test
 from syflow_widgets.stats.outliers import winsorized, winsorizing_limits
 from syflow_widgets.stats.row_statistics import RowStatistics
 from syflow_widgets.stats.target_bins import TargetBins
@@ -40,25 +40,27 @@ class Mean:
         scores = _standardised(comparison.target.values[population])
         return float(abs(scores[comparison.mask[population]].mean()))
 
-    def p_value(self, seen: Comparison, unseen: Comparison, seed: int) -> float | None:
-        limits = winsorizing_limits(seen.target.values[seen.population])
-        before, after = (
-            [each.target.values[rows] for rows in (each.inside, each.outside)]
-            for each in (seen, unseen)
-        )
-        if min(map(len, before)) == 0 or min(map(len, after)) < FEWEST_ROWS:
+    def p_value(self, seen: Comparison, unseen: Comparison, sign: int, seed: int) -> float | None:
+        before, after = (each.target.values[each.population] for each in (seen, unseen))
+        was_inside, inside = (each.mask[each.population] for each in (seen, unseen))
+        if not was_inside.any() or was_inside.all():
             return None
-        if seen.target.kind == "class":  # A class that only fresh rows hold is not the second.
-            before, after = ([side == 1 for side in sides] for sides in (before, after))
-        before, after = ([side.clip(*limits) for side in sides] for sides in (before, after))
-        sign = 1 if before[0].mean() >= before[1].mean() else -1
-        inside, outside = (sign * side for side in after)
-        if len(np.unique(np.concatenate(after))) <= 2:
-            return _rate_test(inside, outside, seed)
-        return _mean_test(inside, outside)
+        if len(seen.target.classes) == 2:  # A class that only fresh rows hold is not the second.
+            before, after = (np.asarray(values == 1, dtype=float) for values in (before, after))
+        limits = winsorizing_limits(before)
+        before, after = before.clip(*limits), after.clip(*limits)
+        sign = sign or (1 if before[was_inside].mean() >= before[~was_inside].mean() else -1)
+        if min(inside.sum(), (~inside).sum()) < FEWEST_ROWS:
+            return None
+        scores = _standardised(sign * after.astype(float))
+        if unseen.groups is not None:
+            return clustered_test(scores, inside, unseen.groups[unseen.population])
+        if len(np.unique(scores)) <= 2:
+            return _rate_test(scores[inside], scores[~inside], seed)
+        return _mean_test(scores[inside], scores[~inside])
 
-    def describe(self, inside: Floats, others: Floats, text: Callable[[float], str]) -> str:
-        return f"mean {text(inside.mean())} against {text(others.mean())}"
+    def describe(self, inside: Floats, others: Floats, sign: int) -> Difference:
+        return mean_difference(inside, others)
 
 
 class MomentModel:
@@ -121,7 +123,7 @@ def _mean_test(inside: Floats, outside: Floats) -> float:
     """
     from scipy.special import stdtr  # Slow to import.
 
-    sides = np.split(_standardised(np.concatenate([inside, outside])), [len(inside)])
+    sides = inside, outside
     sizes = np.array([len(side) for side in sides])
     variances = np.array([side.var(ddof=1) for side in sides])
     pooled = np.average(variances, weights=sizes - 1)

@@ -44,7 +44,9 @@ class Code:
         )
         self.labels = _labels(split)
         self.classes = int(self.labels.max()) + 1
-        self.rule_code = RuleCodeLength(self.table, self.discretizer)
+        self.rule_code = RuleCodeLength(
+            self.table, self.discretizer, split.design_effects.of_features
+        )
         covered = partial(_covered_rows, self.table, self.search_rows)
         self.rows_of: Callable[[Rule], Ints] = lru_cache(REMEMBERED_RULES)(covered)
 

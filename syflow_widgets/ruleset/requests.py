@@ -47,7 +47,8 @@ def search(request: Request, monitor: Monitor) -> Found | None:
 
 def constraints_of(problem: Problem, ruleset: RuleSet, size_exponent: float) -> Constraints:
     request, options = problem.request, problem.request.options
-    shifts = options.sign * ruleset.code.shifts(problem.target) if options.sign else None
+    sign = options.question.sign
+    shifts = sign * ruleset.code.shifts(problem.target) if sign else None
     return Constraints(
         free=request.free,
         smallest=problem.smallest,
@@ -90,7 +91,7 @@ def _differs_only_where_free(request: Request, rule: Rule, name: Hashable) -> bo
         next((each for each in source.conditions if each.feature == name), None)
         for source in (rule, request.fixed)
     )
-    side, feature = request.free.get(table.position(name)), table.features[table.position(name)]
+    side, feature = request.free.get(table.position(name)), table.feature(name)
     if own == fixed or (fixed is None and side == "both"):
         return True
     if own is None or fixed is None or not isinstance(feature, OrderedFeature):

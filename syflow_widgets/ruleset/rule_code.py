@@ -14,10 +14,13 @@ class RuleCodeLength:
     A condition *picks* some of its feature's options: one or two of its cuts, or a set of
     levels. It takes log₂ forms + log₂ C(options, picks) bits, and one more where values are
     missing. The forms are "above", "below" and "between", or the sizes that a set can have.
+
+    Where rows come in groups, a condition pays as many times over as its design effect says, and so
+    does the choice of its feature.
     """
 
-    def __init__(self, table: Table, discretizer: Discretizer) -> None:
-        self._table, self._discretizer = table, discretizer
+    def __init__(self, table: Table, discretizer: Discretizer, design_effects: Floats) -> None:
+        self._table, self._discretizer, self._design_effects = table, discretizer, design_effects
         bins = discretizer.widths - discretizer.has_missing
         levels = [counts.sum() for counts in discretizer.level_counts]
         bins = np.where(discretizer.is_ordered, bins, levels)
@@ -40,7 +43,8 @@ class RuleCodeLength:
 
     def of_conditions(self, features: Ints | int, picks: Ints | int) -> Floats:
         bits: Floats = self._form_bits[features] + self._log_choose(self._options[features], picks)
-        return bits
+        extra = (self._design_effects[features] - 1) * (bits + self.of_features(1))
+        return np.asarray(bits + extra)
 
     def picks_of_bins(self, position: int, allowed: Bools) -> int:
         values = allowed[: len(allowed) - self._discretizer.has_missing[position]]

@@ -23,6 +23,7 @@ class ExactRule:
         self.box, self.problem, self._rows = dict(box), problem, problem.rows[:rows]
         self.statistics = problem.statistics.take(slice(rows))
         self.objective = problem.objective.on_sample(len(self._rows) / len(problem.rows))
+        self.penalty = problem.penalty_on(len(self._rows))
         self.parts: dict[int, Condition | Range] = {}
         self.passing: dict[int, Bools] = {}
         for position, allowed in box.items():

@@ -9,6 +9,7 @@ import numpy as np
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.quality import Fit, TargetModel
+from syflow_widgets.search.design_effects import in_sample
 
 
 class Scores(NamedTuple):
@@ -47,9 +48,9 @@ class FreshRows(NamedTuple):
     most: float
     avoids_covered: bool
 
-    def fit(self, sums: Numbers, softness: Floats | None) -> Fit:
+    def fit(self, sums: Numbers, steadiness: Floats | float) -> Fit:
         """To the fresh half of the sums. The gradient has both halves."""
-        fit = _fit(self.model, sums, softness)
+        fit = _fit(self.model, sums, steadiness)
         # Novelty adds to a finding, and never makes one of rows that are like all fresh rows.
         reward = np.minimum(np.einsum("sk,k->s", sums, self.novelty), np.maximum(fit.nats, 0))
         return fit._replace(
@@ -90,6 +91,7 @@ class Objective:
         power: As in `Quality`.
         smallest, largest: The sizes that a subgroup may have.
         fixed_cost: Of the conditions that every rule has.
+        dispersion: The design effect of the sums, by which free shapes fit more luck.
         caution: The share of the cost that is charged.
     """
 
@@ -101,6 +103,7 @@ class Objective:
     smallest: float
     largest: float
     fixed_cost: float
+    dispersion: float
     caution: float = 1.0
 
     def on_sample(self, share: float) -> "Objective":
@@ -108,7 +111,13 @@ class Objective:
         if share == 1:
             return self
         smallest, largest = max(self.smallest * share, 5), self.largest * share - 1
-        return replace(self, population=self.population * share, smallest=smallest, largest=largest)
+        return replace(
+            self,
+            population=self.population * share,
+            smallest=smallest,
+            largest=largest,
+            dispersion=in_sample(self.dispersion, share),
+        )
 
     def size(self, sums: Numbers) -> Floats:
         return np.asarray(sums[..., :: self.model.statistics.depth].sum(axis=-1))
@@ -125,15 +134,15 @@ class Objective:
         `softness` is Σs / Σs² of soft rules. Their sums are as steady as those of that many times
         the rows (Kish's effective size), and so can afford a freer fit.
         """
-        size = self.size(sums)
+        size, steadiness = self.size(sums), (1 if softness is None else softness) / self.dispersion
         allowed = (size >= self.smallest) & (size <= self.largest)
-        fit = _fit(self.model, self._all_rows(sums), softness)
+        fit = _fit(self.model, self._all_rows(sums), steadiness)
         whole = self._scores(fit, size, allowed, cost, length)
         if self.fresh is None:
             return whole
 
         own = sums[:, : len(self.fresh.novelty)]
-        fit, own_size = self.fresh.fit(own, softness), self.size(own)
+        fit, own_size = self.fresh.fit(own, steadiness), self.size(own)
         allowed &= own_size >= tuning.FRESH_SHARE * size
         allowed &= own_size <= self.fresh.most * self.size(self.population)
         counted = size if self.fresh.avoids_covered else own_size
@@ -174,7 +183,9 @@ class Objective:
             cost: What each adds to its rule's.
         """
         narrow, wide = self._all_rows(narrow), self._all_rows(wide)
-        kept, shut_out, both = (self.model.fit(sums) for sums in (narrow, wide - narrow, wide))
+        kept, shut_out, both = (
+            _fit(self.model, sums, 1 / self.dispersion) for sums in (narrow, wide - narrow, wide)
+        )
         contrast = kept.nats + np.maximum(shut_out.nats, 0) - both.nats
         return np.asarray(
             np.maximum(contrast, 0) >= (cost - tuning.CONTRAST_ALLOWANCE) * both.noise
@@ -201,8 +212,9 @@ class Objective:
         return sums if self.fresh is None else np.add(*np.split(sums, 2, axis=-1))
 
 
-def _fit(model: TargetModel, sums: Numbers, softness: Floats | None) -> Fit:
-    if softness is None:
+def _fit(model: TargetModel, sums: Numbers, steadiness: Floats | float) -> Fit:
+    """To sums that are as steady as those of `steadiness` times their rows."""
+    if isinstance(steadiness, float) and steadiness == 1:
         return model.fit(sums)
-    fit = model.fit(sums * softness[:, None])
-    return fit._replace(nats=fit.nats / softness)
+    fit = model.fit(sums * np.reshape(steadiness, (-1, 1)))
+    return fit._replace(nats=fit.nats / steadiness)

@@ -9,11 +9,10 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from syflow_widgets.quality import QUALITIES, Quality, QualityName
+from syflow_widgets.quality import Direction, Quality, QualityName, Question
 from syflow_widgets.rules import has_literal
-from syflow_widgets.table import Table, Target
+from syflow_widgets.table import Table
 
-Direction = Literal["any", "high", "low"]
 Method = Literal["syflow", "mdl"]
 DEFAULT_MIN_SIZE = 20
 DEFAULT_MAX_LEVELS = 6
@@ -98,7 +97,6 @@ class Options:
     min_size: float | None = None
     max_conditions: int | None = None
     max_levels: int | None = None
-    holdout: float = 0.25
     method: Method = "syflow"
     seed: int = 0
     device: str = "auto"
@@ -114,7 +112,6 @@ class Options:
         for name in ("max_conditions", "max_levels"):
             if getattr(self, name) is not None:
                 check_whole(name, getattr(self, name), least=1)
-        check_number("holdout", self.holdout, 0, 1)
         check_choice("method", self.method, get_args(Method))
         check_whole("seed", self.seed, least=0)
         if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", str(self.device)):
@@ -130,22 +127,14 @@ class Options:
             object.__setattr__(self, "positive", str(self.positive))  # So that it can be saved.
 
     @property
-    def objective_in_use(self) -> QualityName:
+    def question(self) -> Question:
         """A rule set describes the whole distribution, whatever was set before the method was."""
-        return "distribution" if self.method == "mdl" else self.objective
+        objective = "distribution" if self.method == "mdl" else self.objective
+        return Question(objective, self.direction, self.positive)
 
     @property
     def quality(self) -> Quality:
-        return QUALITIES[self.objective_in_use]
-
-    @property
-    def sign(self) -> int:
-        """1 to look for high targets, −1 for low ones, and 0 for any."""
-        return {"any": 0, "high": 1, "low": -1}[self.direction]
-
-    def sought(self, target: Target) -> Target:
-        """What `direction` speaks of: the target, or whether it is the positive class."""
-        return target if self.positive is None or not self.sign else target.indicator(self.positive)
+        return self.question.quality
 
     def fewest_rows(self, table: Table) -> int:
         """`min_size` as a count."""
@@ -169,7 +158,7 @@ class Options:
                 f"several values for each row ({table.target.name}). Leave it out."
             )
         if self.positive is not None:
-            table.target.indicator(self.positive)
+            table.target.code_of(self.positive)
         elif self.direction != "any" and not table.target.is_ordered:
             raise ValueError(
                 f"direction={self.direction!r} needs to know which class is meant, as "

@@ -15,9 +15,14 @@ class ComplexityPenalty:
     from the features, and from the sets of that size.
     """
 
-    def __init__(self, discretizer: Discretizer, features: Ints, evidence: Floats) -> None:
-        """`evidence` has the nats that each feature earns alone. Those with none cost more."""
-        self._discretizer = discretizer
+    def __init__(
+        self, discretizer: Discretizer, features: Ints, evidence: Floats, design_effects: Floats
+    ) -> None:
+        """`evidence` has the nats that each feature earns alone. Those with none cost more.
+
+        `design_effects` multiply the luck, and are by position in the table.
+        """
+        self._discretizer, self._design_effects = discretizer, design_effects
         self._bins = discretizer.widths - discretizer.has_missing
         log_chances = np.maximum(-np.logaddexp(0, -evidence), -tuning.IRRELEVANCE_COST)
         self._feature = np.zeros(len(self._bins))
@@ -41,7 +46,8 @@ class ComplexityPenalty:
         has_missing = self._discretizer.has_missing[features]
         on_values = cost + tuning.MISSING_COST * (has_missing & lets_missing)
         on_gaps = self._feature[features] * (has_missing & ~lets_missing)
-        return np.asarray(np.where(exclusions > 0, on_values, on_gaps))
+        cost = np.where(exclusions > 0, on_values, on_gaps)
+        return np.asarray(cost * self._design_effects[features])
 
     def of_box(self, box: Box) -> float:
         return float(self.of_each(box).sum())

@@ -11,6 +11,7 @@ from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.quality import TargetModel
 from syflow_widgets.rules import Levels, Rule
+from syflow_widgets.search.design_effects import in_sample
 from syflow_widgets.search.local_search import Limits, most_levels
 from syflow_widgets.search.objective import FreshRows, Objective
 from syflow_widgets.search.options import DEFAULT_MIN_SIZE
@@ -57,8 +58,12 @@ class Problem:
         for mask in request.covered:
             self.fresh &= ~mask
         self.min_size = options.fewest_rows(self.table)
-        self.target = options.sought(self.table.target)
-        self.smallest = _rows_to_reach(self.min_size, 1 - options.holdout)
+        self.target = options.question.sought(self.table.target)
+        self.smallest = _rows_to_reach(
+            self.min_size, len(split.search_rows) / self.table.target.known.sum()
+        )
+        self._design_effects = split.design_effects
+        self._evidence: Floats = np.zeros(len(self.features))
 
     @property
     def is_hopeless(self) -> bool:
@@ -91,6 +96,7 @@ class Problem:
             gamma=options.gamma,
             power=options.quality.power,
             fixed_cost=FIXED_CONDITION_COST * len(request.fixed.conditions),
+            dispersion=self._design_effects.of_shape,
             smallest=self.smallest,
             largest=min(len(self.seen) - rest, request.most_share * len(self.seen)),
         )
@@ -113,9 +119,10 @@ class Problem:
     def _compared(self) -> Ints:
         return self.seen if self._rest_is_a_finding else self.seen[self.fresh[self.seen]]
 
-    @cached_property
-    def penalty(self) -> ComplexityPenalty:
-        return ComplexityPenalty(self.discretizer, self.features, np.zeros(len(self.features)))
+    def penalty_on(self, rows: int) -> ComplexityPenalty:
+        """For sums over the first so many of `rows`."""
+        effects = in_sample(self._design_effects.of_features, rows / len(self.rows))
+        return ComplexityPenalty(self.discretizer, self.features, self._evidence, effects)
 
     @cached_property
     def limits(self) -> Limits:
@@ -132,8 +139,9 @@ class Problem:
 
     def given_evidence(self, nats: Floats, rows: int) -> "Problem":
         """The problem, once the nats of each feature's best cut are known, in so many rows."""
-        informed, least = copy(self), tuning.LEAST_CAUTION
-        informed.penalty = ComplexityPenalty(self.discretizer, self.features, nats)
+        informed, effects = copy(self), self._design_effects.of_features[self.features]
+        informed._evidence = nats / in_sample(effects, rows / len(self.rows))
+        least = max(tuning.LEAST_CAUTION, tuning.GROUP_CAUTION * (1 - 1 / effects.max()))
         strength = max(float(nats.max()), 0) / rows / tuning.FAINT_NATS
         informed.objective = replace(
             self.objective, caution=least + (1 - least) / (1 + strength**2)
@@ -143,7 +151,7 @@ class Problem:
     def search_on(self, sample: Sample) -> QualitySearch:
         """The exact sweeps, on some of the features and the first of `rows`."""
         objective = self.objective.on_sample(len(sample) / len(self.rows))
-        return QualitySearch(sample, objective, self.penalty, self.limits)
+        return QualitySearch(sample, objective, self.penalty_on(len(sample)), self.limits)
 
     def accepts(self, rule: Rule) -> bool:
         """Whether a finished rule keeps the promises that bins and samples only approximate."""
@@ -153,9 +161,16 @@ class Problem:
             return False
         return (
             self._lies_in_direction(mask[self.seen])
+            and self._rests_on_enough_groups(mask)
             and self._names_few_levels(rule)
             and not self._restates_another(rule, mask)
         )
+
+    def _rests_on_enough_groups(self, mask: Bools) -> bool:
+        if (groups := self.table.groups) is None or not self.request.free:
+            return True
+        fewest = min(tuning.FEWEST_GROUPS, groups.count_in(self.seen) // 5)
+        return groups.count_in(self.seen[mask[self.seen]]) >= fewest
 
     def _names_few_levels(self, rule: Rule) -> bool:
         learned = (each for each in rule.conditions if each not in self.request.fixed.conditions)
@@ -181,7 +196,7 @@ class Problem:
         return False
 
     def _lies_in_direction(self, inside: Bools) -> bool:
-        if not (sign := self.request.options.sign):
+        if not (sign := self.request.options.question.sign):
             return True
         values = sign * winsorized(self.target.values[self.seen])
         return bool(inside.any() and values[inside].mean() > values.mean())
@@ -189,7 +204,9 @@ class Problem:
     @cached_property
     def _model(self) -> TargetModel:
         options = self.request.options
-        return options.quality.model(self.target, self.target_bins, self.seen, options.sign)
+        return options.quality.model(
+            self.target, self.target_bins, self.seen, options.question.sign
+        )
 
 
 def _rows_to_reach(size: int, searched: float) -> int:

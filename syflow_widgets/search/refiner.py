@@ -45,7 +45,7 @@ def _place_bounds(rule: ExactRule, check: Callable[[], None], reach: int, only_s
 def _support(rule: ExactRule, sums: Numbers, only_sharp: bool) -> Floats | None:
     """The log-belief in each place of a bound. None if there is no reason to move it."""
     objective = rule.objective
-    net = objective.score(sums, rule.problem.penalty.of_box(rule.box)).net
+    net = objective.score(sums, rule.penalty.of_box(rule.box)).net
     best = net.argmax()
     if net[best] == -np.inf:
         return None

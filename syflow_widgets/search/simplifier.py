@@ -84,7 +84,7 @@ def _judge(rule: ExactRule, trials: list[_Trial]) -> _Verdicts:
     rows = [rule.inside(), *(others[trial.position] & trial.passing for trial in trials)]
     boxes = [rule.box, *(trial.box for trial in trials)]
     sums = np.stack([*map(rule.statistics.total, rows)])
-    costs = np.array([*map(problem.penalty.of_box, boxes)])
+    costs = np.array([*map(rule.penalty.of_box, boxes)])
     scores = objective.score(sums, costs, np.array([*map(problem.limits.length, boxes)]))
     net, sizes = scores.unconstrained, objective.size(sums)
 

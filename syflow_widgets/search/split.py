@@ -3,12 +3,28 @@
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from syflow_widgets.arrays import Bools
+from syflow_widgets.arrays import Bools, Ints
+from syflow_widgets.search.design_effects import DesignEffects
 from syflow_widgets.stats.joint import JointSpace
 from syflow_widgets.stats.target_bins import TargetBins
 from syflow_widgets.table import JointTarget, Table
 from syflow_widgets.table.discretizer import Discretizer
+from syflow_widgets.table.holdout import held_out_rows
+
+FEW_GROUPS = 10
+
+
+def random_share(order: Ints, share: float, clusters: Ints | None) -> Bools:
+    """Marks a share of the rows, or of the clusters, from all rows in a random `order`."""
+    if clusters is None:
+        clusters = np.arange(len(order))
+    else:  # A cluster goes by its first row alone, or else large ones would tend to come first.
+        order = order[~pd.Index(clusters).duplicated()[order]]
+    is_chosen = np.zeros(len(clusters), dtype=bool)
+    is_chosen[clusters[order[: round(share * len(order))]]] = True
+    return np.asarray(is_chosen[clusters])
 
 
 class DataSplit:
@@ -17,31 +33,85 @@ class DataSplit:
     Attributes:
         held_out: Marks the rows that no step of a search sees.
         search_rows: The other rows that have a target, shuffled, so any prefix is a fair sample.
+            Of the copies of a row, only one is among them.
+        tested: Marks the held-out rows that count as evidence.
         space: The points of a joint target. None for a single column.
         target_bins: The bins that all rules share.
     """
 
-    def __init__(self, table: Table, holdout: float, seed: int) -> None:
-        self.table, self.holdout, self.seed = table, holdout, seed
+    def __init__(self, table: Table, seed: int, parts_copies: bool = False) -> None:
+        """`parts_copies` splits as format 1 did, which took each copy for a row of its own."""
+        self.table, self.seed, self.parts_copies = table, seed, parts_copies
         # Its own stream, so that the split has nothing to do with data drawn from the same seed.
         # Raw bits, since NumPy keeps those the same across versions, and a saved split must too.
         bits = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=[0])).random_raw(table.n_rows)
-        held, rest = np.split(np.argsort(bits), [round(holdout * table.n_rows)])
-        self.held_out = np.zeros(table.n_rows, dtype=bool)
-        self.held_out[held] = True
-        self.search_rows = rest[table.target.known[rest]]
+        order, clusters = np.argsort(bits), None if parts_copies else table.clusters
+        if isinstance(table.holdout, float):
+            self.held_out = random_share(order, table.holdout, clusters)
+        else:
+            self.held_out = held_out_rows(table.frame, table.holdout)
+        searched, self.tested = ~self.held_out & table.target.known, self.held_out
+        if copies := table.copies:
+            searched = searched if parts_copies else copies.once(searched)
+            self.tested = copies.once(
+                self.held_out & ~np.isin(copies.firsts, copies.firsts[searched])
+            )
+        self.search_rows = order[searched[order]]
         if len(self.search_rows) < 2:
+            share = f"{table.holdout:g}" if isinstance(table.holdout, float) else ""
             raise ValueError(
-                f"holdout={holdout} leaves too few rows to search: {len(self.search_rows)} of "
-                f"{table.n_rows}. Pass a smaller holdout, or more rows."
+                f"holdout={share} leaves too few rows to search: {len(self.search_rows)} of "
+                f"{table.n_rows:,}. Hold out fewer, or pass more rows."
             )
         target, rows = table.target, self.search_rows
         self.space = JointSpace(target, rows) if isinstance(target, JointTarget) else None
         self.target_bins = self.space.regions if self.space else TargetBins.fit(target, rows)
 
-    def __reduce__(self) -> tuple[type["DataSplit"], tuple[Table, float, int]]:
+    def __reduce__(self) -> tuple[type["DataSplit"], tuple[Table, int, bool]]:
         """All else follows from these."""
-        return DataSplit, (self.table, self.holdout, self.seed)
+        return DataSplit, (self.table, self.seed, self.parts_copies)
+
+    @cached_property
+    def held_out_share(self) -> float:
+        return float(self.held_out.mean())
+
+    @cached_property
+    def unit(self) -> str | None:
+        """What is held out: "rows", whole "groups", or nothing."""
+        if not self.held_out_share:
+            return None
+        return "groups" if self.table.groups and not self._parted_groups else "rows"
+
+    @cached_property
+    def _parted_groups(self) -> int:
+        """How many have rows on both sides."""
+        groups = self.table.groups
+        if groups is None:
+            return 0
+        return groups.count_in(self.held_out) + groups.count_in(~self.held_out) - groups.count
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What keeps the held-out groups from being a full test."""
+        groups, holdout = self.table.groups, self.table.holdout
+        if groups is None or (isinstance(holdout, float) and not holdout):
+            return []
+        held = groups.count_in(self.held_out)
+        if shared := self._parted_groups:
+            return [
+                f"{shared:,} of the {held:,} held-out groups have searched rows too. A rule may "
+                "hold up only because it picks the same groups again, so it says little of new "
+                "ones."
+            ]
+        few = f"Only {held} of the {groups.count:,} groups are held out, so few rules can hold up."
+        return [few] if held < FEW_GROUPS else []
+
+    @cached_property
+    def design_effects(self) -> DesignEffects:
+        points = self.space.points if self.space else None
+        return DesignEffects.of(
+            self.discretizer, self.table, self.search_rows, self.target_bins, points
+        )
 
     @cached_property
     def discretizer(self) -> Discretizer:

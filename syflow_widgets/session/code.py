@@ -11,7 +11,10 @@ import pandas as pd
 from syflow_widgets.rules import Condition, Interval, Levels, Rule
 from syflow_widgets.search.options import SYFLOW_ONLY, Options, Schedule
 from syflow_widgets.session.state import State
+from syflow_widgets.table import Table
+from syflow_widgets.table.holdout import DEFAULT_HOLDOUT
 
+_UNDEFINED = ",  # Not a column: define it first."
 _QUERY_NAME = re.compile(r"(?![iI]nf$)[\w ./%-]+", re.ASCII)
 _QUERY_LEVEL = re.compile(r"[^`\\\"]*")
 
@@ -53,10 +56,11 @@ def session_cell(state: State, data: str) -> str:
     if not (isinstance(data, str) and data.isidentifier()) or iskeyword(data):
         raise ValueError(f"data is the name of the variable that holds the table, not {data!r}.")
     column = state.table.target.given_as
-    target = "target,  # Not a column: define it first." if column is None else f"{_name(column)},"
+    target = f"target{_UNDEFINED}" if column is None else f"{_name(column)},"
     arguments = [f"{data},", target, "n_rules=0,", "rules=["]
     arguments += [*(f"    {str(entry.rule)!r}," for entry in state.entries), "],"]
     arguments += [f"{option}={names!r}," for option, names in state.table.read_with.items()]
+    arguments += _splitting(state.table)
     # The session's first seed made its split, so that is the one to start with.
     split_seed = state.evaluator.split.seed
     arguments += [f"{name}={value}," for name, value in _changed_options(state.options, split_seed)]
@@ -73,6 +77,25 @@ def session_cell(state: State, data: str) -> str:
     lines = ["import syflow_widgets as sw", "", "session = sw.discover("]
     lines += [*(f"    {argument}" for argument in arguments), ")"]
     return "\n".join([*lines, *(f"session.{call}" for call in calls), "sw.Explorer(session)", ""])
+
+
+def _splitting(table: Table) -> list[str]:
+    arguments, holdout = [], table.holdout
+    if table.groups:
+        names = table.groups.columns
+        given = (
+            f"groups{_UNDEFINED}"
+            if names is None
+            else f"{names[0] if len(names) == 1 else names!r},"
+        )
+        arguments.append(f"groups={given}")
+    if isinstance(holdout, Rule):
+        arguments.append(f"holdout={str(holdout)!r},")
+    elif not isinstance(holdout, float):
+        arguments.append(f"holdout=holdout{_UNDEFINED}")
+    elif holdout != DEFAULT_HOLDOUT:
+        arguments.append(f"holdout={holdout or 0},")
+    return arguments
 
 
 def _changed_options(options: Options, seed: int) -> list[tuple[str, str]]:

@@ -1,26 +1,40 @@
 """Scores and tests of rules, made alike for every rule, whoever wrote it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
-from syflow_widgets.quality import QUALITIES, Comparison, QualityName
+from syflow_widgets.quality import QUALITIES, Comparison, QualityName, Question
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.split import DataSplit
+from syflow_widgets.session.findings import Finding, finding_of
 from syflow_widgets.stats.embedding import Embedding
 from syflow_widgets.stats.overlap import Overlap, overlap_of
+from syflow_widgets.stats.summary import Sides
 from syflow_widgets.stats.target_bins import TargetBins
 from syflow_widgets.table import JointTarget
+from syflow_widgets.table.groups import Groups
 
 if TYPE_CHECKING:
     from syflow_widgets.syflow import JointFlow
 
 FIT_ROWS = 20_000
 REMEMBERED_BINS = 4  # Each has a code for every row.
+
+
+class Claim(NamedTuple):
+    """That a rule's rows differ from the rest of those `within` another, as the question asks.
+
+    The empty rule has all rows.
+    """
+
+    rule: Rule
+    within: Rule
+    question: Question
 
 
 @dataclass(frozen=True)
@@ -56,6 +70,7 @@ class RuleEvaluator:
         self._joint_flow = lru_cache(REMEMBERED_BINS)(self._fit_joint_flow)
         self.measure = cache(self._measure)
         self.p_value = cache(self._p_value)
+        self.finding = cache(self._finding)
         self.fitted = cache(self._fitted)
         self.overlap = cache(self._overlap)
 
@@ -78,7 +93,26 @@ class RuleEvaluator:
 
     def comparison(self, rule: Rule, parent: Rule) -> Comparison:
         masks = self.mask(rule), self.mask(parent)
-        return Comparison(self.split.table.target, self._bins(rule, parent), *masks)
+        table = self.split.table
+        return Comparison(table.target, self._bins(rule, parent), *masks, table.group_codes)
+
+    def sides(self, claim: Claim) -> Sides:
+        table, masks = self.split.table, (self.mask(claim.rule), self.mask(claim.within))
+        return Sides(table.target, *masks, table.clusters, claim.question.positive)
+
+    @property
+    def groups(self) -> Groups | None:
+        return self.split.table.groups
+
+    def measure_of(self, claim: Claim) -> Measure:
+        """Against all rows, whatever the rule is tested within."""
+        return self.measure(claim.rule, Rule(), claim.question.objective)
+
+    def parts(self, claim: Claim) -> tuple[Sides, Sides]:
+        """The rows that shaped the rule, and those that test it."""
+        sides, split = self.sides(claim), self.split
+        unseen = replace(sides, among=sides.among & split.tested, clusters=split.table.group_codes)
+        return replace(sides, among=sides.among & ~split.held_out), unseen
 
     def draw(self, rule: Rule, n: int, random: np.random.Generator) -> Floats:
         """Values of the target, as `Target.values` holds them, from the rule's fitted flow."""
@@ -96,10 +130,17 @@ class RuleEvaluator:
     def _measure(self, rule: Rule, parent: Rule, objective: QualityName) -> Measure:
         return Measure.of(self.comparison(rule, parent), objective)
 
-    def _p_value(self, rule: Rule, parent: Rule, objective: QualityName) -> float | None:
-        rows, held_out = self.comparison(rule, parent), self.split.held_out
-        seen, unseen = (rows._replace(among=rows.among & part) for part in (~held_out, held_out))
-        return QUALITIES[objective].p_value(seen, unseen, self.split.seed)
+    def _p_value(self, claim: Claim) -> float | None:
+        rows, parts = (
+            self.comparison(claim.rule, claim.within),
+            (~self.split.held_out, self.split.tested),
+        )
+        seen, unseen = (rows._replace(among=rows.among & part) for part in parts)
+        return claim.question.p_value(seen, unseen, self.split.seed)
+
+    def _finding(self, claim: Claim) -> Finding | None:
+        masks = self.mask(claim.rule), self.mask(claim.within)
+        return finding_of(self.split.table.target, *masks, claim.question)
 
     def _overlap(self, first: Rule, second: Rule) -> Overlap | None:
         target = self.split.space or self.split.table.target

@@ -1,46 +1,49 @@
-"""A row of figures for each rule, on the session's rows or on fresh ones."""
+"""A row of figures for each rule."""
 
-import warnings
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Protocol
 
+import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Bools
-from syflow_widgets.quality import QUALITIES, Comparison
-from syflow_widgets.rules import Missing, Rule
-from syflow_widgets.session.evaluator import Measure
+from syflow_widgets.rules import Rule
+from syflow_widgets.session.evaluator import Claim, Measure
 from syflow_widgets.session.state import State
-from syflow_widgets.stats.evidence import holm
-from syflow_widgets.stats.summary import summarise
-from syflow_widgets.table import CategoricalFeature, Target
+from syflow_widgets.session.subgroup import Subgroup
+from syflow_widgets.stats.summary import Figures, Sides, correlations
+from syflow_widgets.table.groups import Groups
 
 
-def on_own_rows(state: State) -> pd.DataFrame:
-    measures = [state.measure(entry) for entry in state.entries]
-    p_values = [subgroup.p_value for subgroup in state.subgroups]
-    rows = [(state.mask(e.rule), state.mask(state.outer_rule(e.label))) for e in state.entries]
-    return _tabulate(state, state.table.target, measures, rows, p_values)
+class Evaluator(Protocol):
+    """Rows on which to describe and test rules: the session's own, or fresh ones."""
+
+    @property
+    def groups(self) -> Groups | None: ...
+
+    def sides(self, claim: Claim) -> Sides: ...
+
+    def measure_of(self, claim: Claim) -> Measure: ...
+
+    def parts(self, claim: Claim) -> tuple[Sides, Sides]: ...
+
+    @property
+    def p_value(self) -> Callable[[Claim], float | None]: ...
 
 
-def on_fresh_rows(state: State, data: Any, target: Any) -> pd.DataFrame:
-    """All the session's rows say what difference to expect, and all the fresh ones test it."""
-    frame, fresh = state.table.read_like(data, target)
-    _warn_of_recoding(state, frame)
-
-    def seen_and_unseen(rule: Rule, parent: Rule) -> tuple[Comparison, Comparison]:
-        seen = state.evaluator.comparison(rule, parent)
-        masks = (each.mask(frame).to_numpy() for each in (rule, parent))
-        return seen, Comparison(fresh, seen.bins.carried_to(fresh), *masks)
-
-    measures, rows, p_values = [], [], []
-    for entry in state.entries:
-        seen, unseen = seen_and_unseen(entry.rule, state.outer_rule(entry.label))
-        measures.append(Measure.of(seen_and_unseen(entry.rule, Rule())[1], entry.objective))
-        rows.append((unseen.mask, unseen.among))
-        p_values.append(
-            QUALITIES[entry.objective].p_value(seen, unseen, state.evaluator.split.seed)
-        )
-    return _tabulate(state, fresh, measures, rows, p_values)
+def rule_table(state: State, rows: Evaluator, verdicts: list[bool | None]) -> pd.DataFrame:
+    """`verdicts` say which rules are supported on these rows."""
+    is_nested = any(subgroup.parent for subgroup in state.subgroups)
+    records = [
+        _record(state, rows, subgroup._claim, subgroup, supported)
+        | (_baselines(state, rows, subgroup) if is_nested else {})
+        for subgroup, supported in zip(state.subgroups, verdicts, strict=False)
+    ]
+    # With no rule, the columns are those that one would have.
+    blank = Claim(Rule(), Rule(), state.options.question)
+    columns = list(records[0] if records else _record(state, rows, blank, None, None))
+    labels = pd.Index([subgroup.label for subgroup in state.subgroups], name="label")
+    return pd.DataFrame(records, labels, columns).astype({"p_value": float, "supported": "boolean"})
 
 
 def overlap_table(state: State) -> pd.DataFrame:
@@ -48,45 +51,46 @@ def overlap_table(state: State) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["a", "b", "size", "jaccard", "kind"])
 
 
-def _warn_of_recoding(state: State, frame: pd.DataFrame) -> None:
-    used = {name for entry in state.entries for name in entry.rule.features}
-    for feature in state.table.features:
-        if feature.name in used and isinstance(feature, CategoricalFeature):
-            familiar = feature.listing(range(len(feature.levels)), or_missing=False)
-            gaps = Rule([Missing(feature.name)]).mask(frame)
-            if not gaps.all() and not Rule([familiar]).mask(frame).any():
-                warnings.warn(
-                    f"No new row has a level of {feature.name!r} that the session knows, such as "
-                    f"{feature.levels[0]!r}. If the column was recoded, map it back.",
-                    stacklevel=4,
-                )
+def _record(
+    state: State, rows: Evaluator, claim: Claim, subgroup: Subgroup | None, supported: bool | None
+) -> Figures:
+    sides, measure = rows.sides(claim), rows.measure_of(claim)
+    seen, unseen = rows.parts(claim)
+    return {
+        "rule": str(claim.rule),
+        "size": measure.size,
+        "share": measure.size / (len(sides.mask) or np.nan),
+        **sides.by_column(Sides.summary),
+        **correlations(sides.inside, sides.rest, sides.target.columns),
+        "kl": measure.kl,
+        "score": measure.score(state.options.gamma),
+        "p_value": rows.p_value(claim),
+        "supported": supported,
+        "origin": subgroup and subgroup.origin,
+        "parent": subgroup and subgroup.parent,
+        **unseen.by_column(Sides.held_out, seen),
+        "known": len(sides.inside),
+        **({"groups": rows.groups.count_in(sides.mask)} if rows.groups else {}),
+        **sides.by_column(Sides.details),
+    }
 
 
-def _tabulate(
-    state: State,
-    target: Target,
-    measures: list[Measure],
-    masks: list[tuple[Bools, Bools]],
-    p_values: list[float | None],
-) -> pd.DataFrame:
-    rows = [
-        {
-            "rule": str(subgroup.rule),
-            "size": measure.size,
-            "share": measure.size / len(mask),
-            **summarise(target, mask, among),
-            "kl": measure.kl,
-            "score": measure.score(state.options.gamma),
-            "p_value": p_value,
-            "supported": supported,
-            "origin": subgroup.origin,
-            "parent": subgroup.parent,
-        }
-        for subgroup, measure, (mask, among), p_value, supported in zip(
-            state.subgroups, measures, masks, p_values, holm(p_values), strict=True
-        )
-    ]
-    columns = ["rule", "size", "share", *summarise(target, target.known), "kl", "score"]
-    columns += ["p_value", "supported", "origin", "parent"]
-    labels = pd.Index([subgroup.label for subgroup in state.subgroups], name="label")
-    return pd.DataFrame(rows, labels, columns).astype({"p_value": float, "supported": "boolean"})
+def _baselines(state: State, rows: Evaluator, subgroup: Subgroup) -> Figures:
+    """A rule against all other rows, and against the rest of its parent."""
+    claim, parent = subgroup._claim, state.parent_of(subgroup.label)
+    figures: Figures = {"baseline": subgroup._baseline}
+    for prefix, within in (("overall", Rule()), ("parent", parent.rule if parent else claim.rule)):
+        other = claim._replace(within=within)
+        figures |= rows.sides(other).by_column(partial(_against, prefix), rows.sides(claim))
+        p_value = rows.p_value(other)
+        figures[f"{prefix}_p_value"] = np.nan if p_value is None else p_value
+    return figures
+
+
+def _against(prefix: str, sides: Sides, own: Sides) -> Figures:
+    """`own` chooses the class, so that it is the same for every baseline."""
+    rest = own.level(sides.among & ~sides.mask)
+    return {
+        f"{prefix}_rest_{own.level_name}": rest,
+        f"{prefix}_difference": own.level(own.mask) - rest,
+    }

@@ -2,21 +2,23 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
-from syflow_widgets.quality import QUALITIES
+from syflow_widgets.quality import Question
 from syflow_widgets.rules import Rule, as_frame, rule_from_json
 from syflow_widgets.search.options import Options, Schedule, check_choice, check_whole
 from syflow_widgets.search.request import Side
 from syflow_widgets.search.split import DataSplit
-from syflow_widgets.session.evaluator import RuleEvaluator
+from syflow_widgets.session.evaluator import Claim, RuleEvaluator
 from syflow_widgets.session.labels import label_at
 from syflow_widgets.session.migrations import migrated
+from syflow_widgets.session.saved_split import SavedSplit, digest_of
 from syflow_widgets.session.saving import FORMAT, VERSION, fingerprint
 from syflow_widgets.session.state import Entry, State
-from syflow_widgets.session.subgroup import Origin
+from syflow_widgets.session.verdicts import Origin
 from syflow_widgets.table import Table, read_table
 
 MOST_BYTES = 50_000_000
@@ -28,6 +30,7 @@ OTHER_SPLIT = (
     "These rules come from a session that held out other rows. They count as exploratory, since "
     "rows that their search saw may now be among the held-out ones."
 )
+LOST_GROUPS = "Its groups were given row by row, so they are not applied to these rows."
 
 
 def load_file(path: Path) -> "SavedSession":
@@ -70,9 +73,11 @@ class SavedSession:
 
     def __init__(self, document: dict[str, Any]) -> None:
         check_choice("steered", document["steered"], (True, False))
-        for count in ("split_seed", "searches", "labels_used"):
+        for count in ("untraced", "searches", "labels_used"):
             check_whole(count, document[count], least=0)
-        self.seed, self.searches = document["split_seed"], document["searches"]
+        self.split = SavedSplit.read(document["split"])
+        self.searches, self.untraced = document["searches"], document["untraced"]
+        self.tested = [_claim(each) for each in document["tested"]]
         self.labels_used, self.steered = document["labels_used"], bool(document["steered"])
         self.target, self.target_name = document["target"], str(document["target_name"])
         self.fingerprint = str(document["fingerprint"])
@@ -91,10 +96,18 @@ class SavedSession:
         self.disliked = tuple(map(rule_from_json, document["disliked"]))
 
     def state_on_data(self, data: Any, target: Any) -> State:
-        split = DataSplit(self._read(data, target), self.options.holdout, self.seed)
-        return self.state_on(RuleEvaluator(split), self.options)
+        with suppress(KeyError, ValueError):  # The split may not fit other rows.
+            table = self._read(data, target, self.split.as_saved)
+            if self._has_same_values(table):
+                split = DataSplit(table, self.split.seed, self.split.parts_copies)
+                return self.state_on(RuleEvaluator(split), self.options)
+        split = DataSplit(self._read(data, target, self.split.for_other_rows), self.split.seed)
+        state = self.state_on(RuleEvaluator(split), self.options)
+        if self.split.loses_groups:
+            return replace(state, caveat=" ".join(filter(None, [state.caveat, LOST_GROUPS])))
+        return state
 
-    def _read(self, data: Any, target: Any) -> Table:
+    def _read(self, data: Any, target: Any, splitting: dict[str, Any]) -> Table:
         if target is None and self.target is None:
             raise ValueError(
                 f"The session's target, {self.target_name!r}, was not a column. Pass it as target=."
@@ -104,7 +117,9 @@ class SavedSession:
             present = set(map(str, as_frame(data).columns))
             columns["ignore"] = [name for name in columns["ignore"] if name in present]
         needed = {str(name) for entry in self.entries for name in entry.rule.features}
-        return read_table(data, self.target if target is None else target, **columns, keep=needed)
+        return read_table(
+            data, self.target if target is None else target, **columns, **splitting, keep=needed
+        )
 
     def state_on(self, evaluator: RuleEvaluator, options: Options) -> State:
         """The rules keep their standing only on the same rows, split in the same way."""
@@ -124,24 +139,38 @@ class SavedSession:
             state.mask(rule)  # Names a missing column now, and not at the next search.
         if not self._has_same_rows(state):
             return _exploratory(state, OTHER_DATA)
-        if (options.holdout, evaluator.split.seed) != (self.options.holdout, self.seed):
+        if self.split.digest not in (None, digest_of(evaluator.split)):
             return _exploratory(state, OTHER_SPLIT)
-        return state
+        tested = [
+            each._replace(rule=_named(table, each.rule), within=_named(table, each.within))
+            for each in self.tested
+        ]
+        return replace(state, untraced=self.untraced).remembering(tested)
 
     def _has_same_rows(self, state: State) -> bool:
-        """A column added since makes no difference. A renamed level shows only in the sizes."""
-        table, names = state.table, self.fingerprinted
+        """A renamed level shows only in the sizes."""
+        sizes = (int(state.mask(entry.rule).sum()) for entry in state.entries)
+        are_same = [saved in (None, size) for saved, size in zip(self.sizes, sizes, strict=True)]
+        return all(are_same) and self._has_same_values(state.table)
+
+    def _has_same_values(self, table: Table) -> bool:
+        """A column added since makes no difference."""
+        names = self.fingerprinted
         features = [each for each in table.features if not names or str(each.name) in names]
-        sizes = zip(self.sizes, state.subgroups, strict=True)
-        return (
-            all(size in (None, subgroup.size) for size, subgroup in sizes)
-            and fingerprint(table.target, features) == self.fingerprint
-        )
+        return fingerprint(table.target, features) == self.fingerprint
+
+
+def _question(saved: dict[str, Any]) -> Question:
+    return Options(**vars(Question(**saved))).question
+
+
+def _claim(saved: dict[str, Any]) -> Claim:
+    rules = rule_from_json(saved["conditions"]), rule_from_json(saved["within"])
+    return Claim(*rules, _question(saved["question"]))
 
 
 def _entry(saved: dict[str, Any]) -> Entry:
     check_choice("origin", saved["origin"], get_args(Origin))
-    check_choice("objective", saved["objective"], list(QUALITIES))
     check_choice("liked", saved["liked"], (True, False))
     rule, note = rule_from_json(saved["conditions"]), saved["note"] and str(saved["note"])
     for name, side in saved["locked"].items():
@@ -152,7 +181,7 @@ def _entry(saved: dict[str, Any]) -> Entry:
         saved["label"],
         rule,
         saved["origin"],
-        saved["objective"],
+        _question(saved["question"]),
         saved["locked"],
         note=note,
         liked=liked,
@@ -169,11 +198,13 @@ def _check_labels(labels: list[str], used: int) -> None:
 
 
 def _named_as_in(table: Table, entry: Entry) -> Entry:
+    locked = {table.feature(name).name: side for name, side in entry.locked.items()}
+    return replace(entry, rule=_named(table, entry.rule), locked=locked)
+
+
+def _named(table: Table, rule: Rule) -> Rule:
     """With the table's own names, since the file holds some only as text."""
-    names = {str(x): table.features[table.position(x)].name for x in entry.rule.features}
-    conditions = (replace(each, feature=names[str(each.feature)]) for each in entry.rule.conditions)
-    locked = {names[str(name)]: side for name, side in entry.locked.items()}
-    return replace(entry, rule=Rule(conditions), locked=locked)
+    return Rule(replace(each, feature=table.feature(each.feature).name) for each in rule.conditions)
 
 
 def _exploratory(state: State, caveat: str) -> State:

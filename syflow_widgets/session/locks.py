@@ -14,7 +14,7 @@ def locked_part(rule: Rule, name: Hashable, side: Side, table: Table) -> Conditi
     condition = next((each for each in rule.conditions if each.feature == name), None)
     if condition is None or side == "both":
         return condition
-    feature = table.features[table.position(name)]
+    feature = table.feature(name)
     if not isinstance(feature, OrderedFeature):
         return None
     lower, upper = feature.span(condition)

@@ -14,6 +14,7 @@ from syflow_widgets.rules import Rule
 from syflow_widgets.search.request import Found, Request, Stopped
 from syflow_widgets.session.commands import Change, Command, Find, GoTo, Travel
 from syflow_widgets.session.labels import label_at
+from syflow_widgets.session.resampler import Resampler
 from syflow_widgets.session.state import State
 from syflow_widgets.session.steps import describe
 from syflow_widgets.session.timeline import Timeline
@@ -84,6 +85,7 @@ class Runner:
         self._timeline = Timeline((state,))
         self._changed = Condition()
         self._jobs: deque[_Job] = deque()  # The first is the one that runs.
+        self.resampler = Resampler(self._announce)
         self._listeners: list[Callable[[], None]] = []
         self.labels_used = labels_used
         self._started_at = 0
@@ -170,6 +172,7 @@ class Runner:
             if not self._jobs:  # Or else the worker does, after its last job.
                 self._let_go()
         self.stop()
+        self.resampler.stop()
         if self._worker and not _observing.get():
             self._worker.join()
         self._announce()
@@ -232,7 +235,8 @@ class Runner:
         edited = before.present.edited or not isinstance(command, Find)
         for changed in command.apply(replace(before.present, shortfall=None), self):
             step = describe(command, before.present, changed)
-            state = replace(changed, step=step, edited=edited)
+            # The newest state knows of every rule tested so far, on whichever branch.
+            state = replace(changed, step=step, edited=edited).remembering(before.states[-1].tested)
             _ = state.subgroups  # Evaluated here, so that no reader has to.
             self._timeline = before.then(state)
             self._announce()

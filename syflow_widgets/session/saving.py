@@ -4,11 +4,14 @@ import hashlib
 import json
 from collections.abc import Hashable, Iterable
 from dataclasses import asdict
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from syflow_widgets.rules import rule_to_json
+from syflow_widgets.search.split import DataSplit
+from syflow_widgets.session.saved_split import split_json
 from syflow_widgets.session.state import State
 from syflow_widgets.table import CategoricalFeature, Feature, Table, Target
 
@@ -16,6 +19,7 @@ FORMAT = "syflow-widgets session"
 VERSION = 2
 
 _fingerprints: WeakKeyDictionary[Table, str] = WeakKeyDictionary()
+_splits: WeakKeyDictionary[DataSplit, dict[str, Any]] = WeakKeyDictionary()
 
 
 def session_json(state: State, labels_used: int) -> str:
@@ -28,7 +32,7 @@ def session_json(state: State, labels_used: int) -> str:
         "columns": table.read_with,
         "fingerprint": _fingerprint_of(table),
         "fingerprinted": [str(feature.name) for feature in table.features],
-        "split_seed": state.evaluator.split.seed,
+        "split": _split_of(state.evaluator.split),
         "options": asdict(state.options),
         "rules": [
             {
@@ -36,7 +40,7 @@ def session_json(state: State, labels_used: int) -> str:
                 "conditions": rule_to_json(entry.rule),
                 "size": state.measure(entry).size,
                 "origin": entry.origin,
-                "objective": entry.objective,
+                "question": asdict(entry.question),
                 "locked": {str(name): side for name, side in entry.locked.items()},
                 "liked": entry.liked,
                 "note": entry.note,
@@ -45,6 +49,15 @@ def session_json(state: State, labels_used: int) -> str:
         ],
         "dropped": [str(name) for name in state.dropped],
         "disliked": [rule_to_json(rule) for rule in state.disliked],
+        "tested": [
+            {
+                "conditions": rule_to_json(claim.rule),
+                "within": rule_to_json(claim.within),
+                "question": asdict(claim.question),
+            }
+            for claim in state.tested
+        ],
+        "untraced": state.untraced,
         "steered": state.steered,
         "searches": state.searches,
         "labels_used": labels_used,
@@ -63,6 +76,12 @@ def _fingerprint_of(table: Table) -> str:
     if table not in _fingerprints:
         _fingerprints[table] = fingerprint(table.target, table.features)
     return _fingerprints[table]
+
+
+def _split_of(split: DataSplit) -> dict[str, Any]:
+    if split not in _splits:
+        _splits[split] = split_json(split)
+    return _splits[split]
 
 
 def fingerprint(target: Target, features: Iterable[Feature]) -> str:

@@ -9,7 +9,7 @@ from syflow_widgets.rules import Rule
 from syflow_widgets.search.request import Found, Request, Side
 from syflow_widgets.session.locks import locked_rule
 from syflow_widgets.session.state import Entry, State
-from syflow_widgets.session.subgroup import Origin
+from syflow_widgets.session.verdicts import Origin
 from syflow_widgets.stats.overlap import jaccard, share_inside
 
 NEAR_COPY = 0.6
@@ -125,7 +125,7 @@ def relearn(
         return None
     rule = _in_order_of(entry.rule, found.rule)
     learned = replace(entry, rule=rule, origin="steered", trace=found.trace, note=found.note)
-    learned = replace(learned, objective=state.options.objective_in_use)
+    learned = replace(learned, question=state.options.question)
     return replace(state.with_entry(learned), searches=state.searches + 1)
 
 
@@ -139,8 +139,8 @@ def _add_found(state: State, request: Request, context: Context) -> State | None
 
 def _new_entry(state: State, label: str, found: Found) -> Entry:
     origin: Origin = "steered" if state.steered else "search"
-    objective = state.options.objective_in_use
-    return Entry(label, found.rule, origin, objective, trace=found.trace, note=found.note)
+    question = state.options.question
+    return Entry(label, found.rule, origin, question, trace=found.trace, note=found.note)
 
 
 def _request(state: State, others: Iterable[Entry]) -> Request:

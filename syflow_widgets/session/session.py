@@ -1,5 +1,7 @@
 """The public face of a session."""
 
+import sys
+import warnings
 from collections.abc import Hashable, Iterable
 from os import PathLike
 from pathlib import Path
@@ -8,10 +10,13 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from syflow_widgets.rules import Rule
+from syflow_widgets.search.options import check_whole
 from syflow_widgets.search.request import Side
-from syflow_widgets.session import code, commands, figures, report, saving
+from syflow_widgets.session import code, commands, figures, fresh_rows, report, saving
+from syflow_widgets.session.alternatives import DEFAULT_ALTERNATIVES, alternatives_to
 from syflow_widgets.session.files import write_atomically
-from syflow_widgets.session.progress import run
+from syflow_widgets.session.progress import progress_bar, run
+from syflow_widgets.session.resampler import DEFAULT_RESAMPLES
 from syflow_widgets.session.runner import Runner
 from syflow_widgets.session.state import State
 from syflow_widgets.session.subgroup import Subgroup, chart_of
@@ -85,14 +90,41 @@ class Session:
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each rule: its size, its target beside the rest's, its score and evidence."""
-        return figures.on_own_rows(self._settled())
+        state = self._settled()
+        verdicts = [subgroup.supported for subgroup in state.subgroups]
+        return figures.rule_table(state, state.evaluator, verdicts)
 
-    def evaluate(self, new_data: Any, *, target: Any = None) -> pd.DataFrame:
-        """`to_frame` on fresh rows, all of which take part in the tests.
+    def evaluate(self, new_data: Any, *, target: Any = None, groups: Any = None) -> pd.DataFrame:
+        """`to_frame` on fresh rows. Any that the search saw are left out, with a warning.
 
-        Pass their `target` too if the session's was not a column.
+        Pass their `target` and `groups` too, if the session's were not columns.
         """
-        return figures.on_fresh_rows(self._settled(), new_data, target)
+        return fresh_rows.evaluate(self._settled(), new_data, target, groups)
+
+    def stability(self, n: int = DEFAULT_RESAMPLES, *, n_jobs: int | None = None) -> pd.DataFrame:
+        """Search `n` random halves of the rows, or of the groups, and see what returns.
+
+        There is a row for each condition of each rule. `rule_found` is the share of halves that
+        gave much the same rows, and `feature_used` the share whose closest rule used the feature.
+        Nine in ten of their lower bounds fell from `lower_low` to `lower_high`, and likewise above.
+
+        `n_jobs` is joblib's, and `joblib.parallel_config` applies. Neither changes the result.
+        """
+        check_whole("n", n, least=1)
+        if n_jobs is not None:
+            check_whole("n_jobs", n_jobs, least=-sys.maxsize)
+        state = self._settled()
+        with progress_bar("Resampling", n, is_shown=state.options.progress) as bar:
+            stability = self._runner.resampler.run(state, n, n_jobs, bar.update)
+        if state.entries and (done := len(stability.resamples)) < n:
+            warnings.warn(f"Stopped: the figures are of {done} resamples, not {n}.", stacklevel=2)
+        return stability.to_frame(state)
+
+    def alternatives(self, i: str | int, n: int = DEFAULT_ALTERNATIVES) -> pd.DataFrame:
+        """Up to `n` other short rules for nearly the same rows, the closest first."""
+        check_whole("n", n, least=0)
+        state = self._settled()
+        return alternatives_to(state.entry(i), state, n)
 
     def chart(self) -> "Chart":
         """An Altair chart of every rule's target against all rows."""
@@ -177,8 +209,9 @@ class Session:
         run(self._runner, commands.Redo())
 
     def stop(self) -> None:
-        """End the running search and any that wait. Finished rules are kept."""
+        """End the running search, any that wait, and a stability check. Finished work is kept."""
         self._runner.stop()
+        self._runner.resampler.stop()
 
     def wait(self) -> None:
         """Wait for all commands, and raise the error of a search that failed meanwhile."""

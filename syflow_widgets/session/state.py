@@ -6,18 +6,20 @@ from functools import cached_property
 from itertools import combinations
 from numbers import Integral
 from types import MappingProxyType
+from typing import NamedTuple
 
 from syflow_widgets.arrays import Bools
-from syflow_widgets.quality import QualityName
+from syflow_widgets.quality import Question
 from syflow_widgets.rules import Rule
 from syflow_widgets.ruleset import code_length
 from syflow_widgets.search.options import Options
 from syflow_widgets.search.request import Side
 from syflow_widgets.search.trace import Trace
-from syflow_widgets.session.evaluator import Measure, RuleEvaluator
-from syflow_widgets.session.subgroup import Origin, Subgroup
+from syflow_widgets.session.evaluator import Claim, Measure, RuleEvaluator
+from syflow_widgets.session.subgroup import Subgroup
+from syflow_widgets.session.verdicts import Origin
 from syflow_widgets.stats.evidence import holm
-from syflow_widgets.stats.overlap import Overlap, parents
+from syflow_widgets.stats.overlap import Overlap, holders_of
 from syflow_widgets.table import Table
 
 
@@ -26,17 +28,27 @@ class Entry:
     """What is decided about one rule. Everything else in a `Subgroup` follows from the data.
 
     Attributes:
-        objective: The question that it was found or written for, which scores and tests it.
+        question: What it was found or written for, which scores and tests it.
     """
 
     label: str
     rule: Rule
     origin: Origin
-    objective: QualityName
+    question: Question
     locked: Mapping[Hashable, Side] = field(default_factory=dict)
     trace: Trace | None = None
     note: str | None = None
     liked: bool = False
+
+
+class _Nesting(NamedTuple):
+    """The smallest rule that holds all of a rule's rows and more, and the smallest earlier one.
+
+    A rule is tested within the latter, so that no rule which comes later changes its claim.
+    """
+
+    parent: Entry | None
+    baseline: Entry | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +59,8 @@ class State:
         steered: Whether the analyst has acted on rules that they saw on all rows.
         edited: Whether any step on the way here did more than search for rules.
         searches: How many searches led here.
+        tested: What every rule that a search gave has claimed, though it be removed or undone.
+        untraced: How many more were tested that an old file does not name.
         shortfall: Why the last command gave fewer rules than were asked for.
         caveat: A note that holds for the whole session.
         step: The command that led here, in a few words.
@@ -60,6 +74,8 @@ class State:
     steered: bool = False
     edited: bool = False
     searches: int = 0
+    tested: tuple[Claim, ...] = ()
+    untraced: int = 0
     shortfall: str | None = None
     caveat: str | None = None
     step: str = "Start"
@@ -74,6 +90,7 @@ class State:
         notes = (
             self.caveat,
             *self.table.notes,
+            *self.evaluator.split.notes,
             *(entry.note for entry in self.entries),
             self.shortfall,
         )
@@ -82,12 +99,8 @@ class State:
     @cached_property
     def subgroups(self) -> tuple[Subgroup, ...]:
         measures = [self.measure(entry) for entry in self.entries]
-        masks = [self.mask(entry.rule) for entry in self.entries]
-        outers = [j if j is None else self.entries[j] for j in parents(masks)]
-        p_values = [
-            self.evaluator.p_value(entry.rule, outer.rule if outer else Rule(), entry.objective)
-            for entry, outer in zip(self.entries, outers, strict=True)
-        ]
+        p_values = [*map(self.evaluator.p_value, self.claims.values())]
+        verdicts = holm([*p_values, *map(self.evaluator.p_value, self.retired)], self.untraced)
         return tuple(
             Subgroup(
                 label=entry.label,
@@ -100,16 +113,50 @@ class State:
                 origin=entry.origin,
                 locked=MappingProxyType(entry.locked),
                 liked=entry.liked,
-                parent=outer.label if outer else None,
+                parent=nesting.parent.label if nesting.parent else None,
+                _baseline=nesting.baseline.label if nesting.baseline else None,
                 _trace=entry.trace,
-                _objective=entry.objective,
+                _claim=self.claims[entry.label],
                 _gamma=self.options.gamma,
                 _evaluator=self.evaluator,
             )
-            for entry, measure, outer, p_value, supported in zip(
-                self.entries, measures, outers, p_values, holm(p_values), strict=True
+            for entry, measure, nesting, p_value, supported in zip(
+                self.entries, measures, self._nestings.values(), p_values, verdicts, strict=False
             )
         )
+
+    @cached_property
+    def claims(self) -> dict[str, Claim]:
+        """What each rule is tested for, by its label."""
+        return {
+            entry.label: Claim(
+                entry.rule, nesting.baseline.rule if nesting.baseline else Rule(), entry.question
+            )
+            for entry, nesting in zip(self.entries, self._nestings.values(), strict=True)
+        }
+
+    @property
+    def retired(self) -> list[Claim]:
+        """Those of `tested` that are no longer listed. The correction counts them still."""
+        listed = {(entry.rule, entry.question) for entry in self.entries}
+        return [claim for claim in self.tested if (claim.rule, claim.question) not in listed]
+
+    def remembering(self, earlier: Sequence[Claim]) -> "State":
+        """With these in `tested`, and the claims of the searches' new rules too."""
+        found = (self.claims[entry.label] for entry in self.entries if entry.origin != "written")
+        tested = {(each.rule, each.question): each for each in (*earlier, *self.tested, *found)}
+        return replace(self, tested=tuple(tested.values()))
+
+    @cached_property
+    def _nestings(self) -> dict[str, _Nesting]:
+        holders = holders_of([self.mask(entry.rule) for entry in self.entries])
+        return {
+            entry.label: _Nesting(
+                parent=next((self.entries[j] for j in own), None),
+                baseline=next((self.entries[j] for j in own if j < position), None),
+            )
+            for position, (entry, own) in enumerate(zip(self.entries, holders, strict=True))
+        }
 
     @cached_property
     def overlaps(self) -> tuple[tuple[str, str, Overlap], ...]:
@@ -130,19 +177,13 @@ class State:
         return code_length(self.evaluator.split, rules)
 
     def parent_of(self, label: str) -> Entry | None:
-        parent = next(subgroup.parent for subgroup in self.subgroups if subgroup.label == label)
-        return self.entry(parent) if parent else None
-
-    def outer_rule(self, label: str) -> Rule:
-        """What a rule is compared within: its parent, or else the empty rule of all rows."""
-        parent = self.parent_of(label)
-        return parent.rule if parent else Rule()
+        return self._nestings[label].parent
 
     def mask(self, rule: Rule) -> Bools:
         return self.evaluator.mask(rule)
 
     def measure(self, entry: Entry) -> Measure:
-        return self.evaluator.measure(entry.rule, Rule(), entry.objective)
+        return self.evaluator.measure(entry.rule, Rule(), entry.question.objective)
 
     def entry(self, which: str | int) -> Entry:
         """The entry with this label, or at this position."""
@@ -154,6 +195,9 @@ class State:
         labels = ", ".join(entry.label for entry in self.entries)
         there = f"The rules are {labels}, at positions from 0" if labels else "Call find() first"
         raise KeyError(f"There is no rule {which!r}. {there}.")
+
+    def subgroup(self, label: str) -> Subgroup:
+        return self.subgroups[self.entries.index(self.entry(label))]
 
     def label_of(self, rule: Rule) -> str | None:
         """The first rule with just these conditions, if there is one."""

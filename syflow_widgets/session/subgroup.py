@@ -2,20 +2,24 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats
-from syflow_widgets.quality import QualityName
+from syflow_widgets.charts.formatting import plural
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import check_whole
 from syflow_widgets.search.request import Side
 from syflow_widgets.search.trace import Trace
-from syflow_widgets.session.evaluator import RuleEvaluator
+from syflow_widgets.session.evaluator import Claim, RuleEvaluator
 from syflow_widgets.session.trace_table import history_frame
+from syflow_widgets.session.verdicts import Origin, Verdict, verdict_on
+from syflow_widgets.stats.evidence import holm
+from syflow_widgets.stats.summary import Figures, Sides
 from syflow_widgets.table import JointTarget
 
 if TYPE_CHECKING:
@@ -24,7 +28,6 @@ if TYPE_CHECKING:
     Chart = alt.LayerChart | alt.HConcatChart | alt.VConcatChart
 
 EXAMPLE_IMAGES = 5
-Origin = Literal["search", "steered", "written"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,9 +40,10 @@ class Subgroup:
         kl: KL(subgroup ‖ population) of the target, in nats.
         score: share^gamma · kl. Under objective="mean", the shift of the mean, in standard
             deviations, takes the place of kl.
-        p_value: From the held-out rows: against the other rows, or the rest of the parent.
-            None where they are too few to tell.
-        supported: Whether `p_value` passes Holm's correction at 5% over the session's rules.
+        p_value: From the held-out rows: against the other rows, or the rest of an earlier rule
+            that holds this one. None where they are too few to tell.
+        supported: Whether `p_value` passes Holm's correction at 5% over all the rules that
+            the session has tested.
         origin: "search", or "steered" and "written" for rules that are only exploratory, since
             the analyst who shaped them sees all rows.
         locked: The locked features, each with its locked side.
@@ -59,7 +63,8 @@ class Subgroup:
     liked: bool
     parent: str | None
     _trace: Trace | None = field(compare=False)
-    _objective: QualityName = field(compare=False)
+    _baseline: str | None = field(compare=False)
+    _claim: Claim = field(compare=False)
     _gamma: float = field(compare=False)
     _evaluator: RuleEvaluator = field(compare=False)
 
@@ -78,20 +83,44 @@ class Subgroup:
         return pd.Series(self._rows, self._evaluator.split.table.frame.index, copy=True)
 
     @property
+    def summary(self) -> str:
+        """The finding as one plain sentence."""
+        finding, name = (
+            self._evaluator.finding(self._claim),
+            self._evaluator.split.table.target.name,
+        )
+        if finding is None:
+            return f"Where {self.rule} ({self._extent}), {name} has nothing to be compared with."
+        clause = finding.clause(self._others)
+        return f"Where {self.rule} ({self._extent}), {clause}; {self._verdict().clause}."
+
+    @property
     def history(self) -> pd.DataFrame:
         """The search, with a row for each recorded step and feature. Empty if there was none."""
         return history_frame(self._trace, self._evaluator.split.table)
 
     def contributions(self) -> pd.DataFrame:
-        """For each condition, the size and score of the rule without it."""
-        rows = []
+        """For each condition, the rule without it, and whether it holds up on the held-out rows.
+
+        It does if the rule's rows differ from those that this condition alone shuts out.
+        """
+        evaluator, question, rows = self._evaluator, self._claim.question, []
+        sides = evaluator.sides(self._claim)
         for condition in self.rule.conditions:
             others = Rule(tuple(other for other in self.rule.conditions if other != condition))
-            without = self._evaluator.measure(others, Rule(), self._objective)
+            without = evaluator.measure(others, Rule(), question.objective)
             rows.append(
-                (condition.feature, str(condition), without.size, without.score(self._gamma))
+                {
+                    "feature": condition.feature,
+                    "condition": str(condition),
+                    "size_without": without.size,
+                    "score_without": without.score(self._gamma),
+                    **sides.by_column(partial(_level_without, evaluator.mask(others))),
+                    "p_value": evaluator.p_value(Claim(self.rule, others, question)),
+                }
             )
-        return pd.DataFrame(rows, columns=["feature", "condition", "size_without", "score_without"])
+        supported = pd.array(holm([row["p_value"] for row in rows]), dtype="boolean")
+        return pd.DataFrame(rows).astype({"p_value": float}).assign(supported=supported)
 
     def chart(self) -> "Chart":
         """An Altair chart of the subgroup's target against all rows."""
@@ -107,9 +136,31 @@ class Subgroup:
         draws = self._evaluator.draw(self.rule, n, np.random.default_rng(seed))
         return self._evaluator.split.table.target.as_given(draws)
 
+    def _verdict(self, author: str = "the analyst") -> Verdict:
+        return verdict_on(self.origin, self.supported, self._evaluator.split.unit, author)
+
+    @property
+    def _others(self) -> str:
+        """The rows that it is compared with."""
+        return f"the rest of {self._baseline}" if self._baseline else "the rest"
+
+    @property
+    def _groups(self) -> int | None:
+        groups = self._evaluator.split.table.groups
+        return groups.count_in(self._rows) if groups else None
+
+    @property
+    def _extent(self) -> str:
+        rows = plural(self.size, "row")
+        return rows if self._groups is None else f"{rows} in {plural(self._groups, 'group')}"
+
     @property
     def _rows(self) -> Bools:
         return self._evaluator.mask(self.rule)
+
+
+def _level_without(rows: Bools, column: Sides) -> Figures:
+    return {f"{column.level_name}_without": column.level(rows)}
 
 
 def chart_of(subgroups: tuple[Subgroup, ...], evaluator: RuleEvaluator) -> "Chart":

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from syflow_widgets.arrays import Floats, Ints, Numbers
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.stats.clusters import ClusteredDifference, fewest_clusters
 from syflow_widgets.stats.divergence import smoothed
 
 LEVEL = 0.05
-FEWEST_ROWS = 5
+FEWEST_ROWS, FEWEST_CLUSTERS = 5, 3
 SHUFFLES = 9_999
 FIRST_SHUFFLES = 499
 
@@ -45,13 +46,33 @@ def permutation_test(seen: Contrast, unseen: Contrast, seed: int) -> float | Non
     return _tail(shuffled, observed) if can_tell else None
 
 
-def holm(p_values: Sequence[float | None]) -> list[bool | None]:
-    """Which tests pass Holm's correction at `LEVEL`. Those that were not made stay None."""
+def clustered_test(scores: Floats, inside: Bools, clusters: Ints) -> float | None:
+    """A one-sided t-test that the rows `inside` score higher, with each cluster as one case.
+
+    It takes the larger of the two standard errors. The robust one is too small for a few clusters
+    that happen to be alike, and the pooled one for a subgroup that is merely wider.
+    """
+    from scipy.special import stdtr  # Slow to import.
+
+    if fewest_clusters(inside, clusters) < FEWEST_CLUSTERS or np.ptp(scores) == 0:
+        return None
+    difference = ClusteredDifference.of(scores, inside, clusters, evens_out=True)
+    error = max(difference.error, difference.pooled_error, 1e-12)
+    p_value = float(stdtr(difference.freedom, -difference.estimate / error))
+    # Large clusters weigh less in the test, but the rows as they stand must not contradict it.
+    return p_value if scores[inside].mean() > scores[~inside].mean() else max(p_value, 0.5)
+
+
+def holm(p_values: Sequence[float | None], others: int = 0) -> list[bool | None]:
+    """Which tests pass Holm's correction at `LEVEL`. Those that were not made stay None.
+
+    `others` counts further tests whose p-values are not known.
+    """
     verdicts: list[bool | None] = [None] * len(p_values)
     ranked = sorted((p, position) for position, p in enumerate(p_values) if p is not None)
     passing = True
     for rank, (p, position) in enumerate(ranked):
-        passing = passing and p <= LEVEL / (len(ranked) - rank)
+        passing = passing and p <= LEVEL / (len(ranked) + others - rank)
         verdicts[position] = passing
     return verdicts
 

@@ -40,12 +40,12 @@ def share_inside(inner: Bools, outer: Bools) -> float:
     return int(np.count_nonzero(inner & outer)) / max(int(np.count_nonzero(inner)), 1)
 
 
-def parents(masks: Sequence[Bools]) -> list[int | None]:
-    """For each mask, the position of the smallest one that holds all its rows and more."""
+def holders_of(masks: Sequence[Bools]) -> list[list[int]]:
+    """For each mask, the positions of those that hold all its rows and more, smallest first."""
     sizes = [int(np.count_nonzero(mask)) for mask in masks]
     by_size = sorted(range(len(masks)), key=sizes.__getitem__)
     return [
-        next((j for j in by_size if sizes[j] > size and share_inside(mask, masks[j]) == 1), None)
+        [j for j in by_size if sizes[j] > size and share_inside(mask, masks[j]) == 1]
         for mask, size in zip(masks, sizes, strict=True)
     ]
 

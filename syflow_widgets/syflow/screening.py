@@ -50,9 +50,9 @@ def screen(
         binned = BinnedTable(problem, rows, device, effort, check)
         table, layout = binned.sums_by_bin(problem.features), binned.sample(0)
         objective = problem.objective.on_sample(rows / total)
-        by_evidence = EvidenceSearch(layout, objective, problem.penalty, problem.limits).moves(
-            {}, table
-        )
+        by_evidence = EvidenceSearch(
+            layout, objective, problem.penalty_on(rows), problem.limits
+        ).moves({}, table)
         uncut = objective.score(table[layout.span(0)].sum(axis=0)[None]).evidence
         gains = by_evidence.best_by_column() - np.maximum(uncut, 0)
         check()
@@ -61,7 +61,9 @@ def screen(
     problem = problem.given_evidence(gains, rows)
     columns = np.sort(_best(gains, effort.features))
     objective = problem.objective.on_sample(rows / total)
-    best = QualitySearch(layout.with_columns(columns), objective, problem.penalty, problem.limits)
+    best = QualitySearch(
+        layout.with_columns(columns), objective, problem.penalty_on(rows), problem.limits
+    )
     by_score = best.moves({}, table[np.isin(layout.owners, columns)])
     cuts = starts.best_cuts(by_evidence, by_score, effort.starts)
 

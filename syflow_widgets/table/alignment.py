@@ -1,4 +1,4 @@
-"""The `target` argument as values for each row of the frame."""
+"""`target`, and other arguments that name a column, as values for each row of the frame."""
 
 from collections.abc import Hashable
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from syflow_widgets.table.notes import listed
 
 
 class Located(NamedTuple):
-    """A target's values in the frame's row order, and its column, or None if it is not one."""
+    """An argument's values in the frame's row order, and its column, or None if it is not one."""
 
     series: pd.Series
     column: Hashable | None
@@ -29,7 +29,7 @@ def locate_target(frame: pd.DataFrame, target: Any, by_index: bool) -> list[Loca
         raise TypeError("target is a column's name, a list of names or an array, not None.")
     if isinstance(target, dict | set):
         raise TypeError(f"target is a name, a Series or an array, not a {type(target).__name__}.")
-    if _lists_columns(frame, target):
+    if lists_columns(frame, target):
         parts = list(target)
     elif _is_name(target) or len(shape := np.shape(target)) < 2:
         parts = [target]
@@ -40,7 +40,7 @@ def locate_target(frame: pd.DataFrame, target: Any, by_index: bool) -> list[Loca
         return _images(np.asarray(target), len(frame))
     if not parts:
         raise ValueError("The target has no columns.")
-    return [_locate(frame, part, by_index) for part in parts]
+    return [locate(frame, part, by_index) for part in parts]
 
 
 def _is_name(target: Any) -> bool:
@@ -48,7 +48,7 @@ def _is_name(target: Any) -> bool:
     return isinstance(target, tuple) or not has_values
 
 
-def _lists_columns(frame: pd.DataFrame, target: Any) -> bool:
+def lists_columns(frame: pd.DataFrame, target: Any) -> bool:
     """Whether a list holds names or whole columns, and not the values of single rows."""
     if not isinstance(target, list | pd.Index):
         return False
@@ -86,15 +86,19 @@ def _images(array: Numbers, rows: int) -> Numbers:
     return array
 
 
-def _locate(frame: pd.DataFrame, target: Any, by_index: bool) -> Located:
-    if _is_name(target):
-        column = find_column(frame, target)
+def locate(frame: pd.DataFrame, given: Any, by_index: bool, argument: str = "target") -> Located:
+    """A column by its name, or values of its own for each row. Errors speak of the `argument`."""
+    if _is_name(given):
+        column = find_column(frame, given)
         return Located(column, column.name)
-    series = _as_series(target)
-    if by_index and isinstance(target, pd.Series):
-        series = _aligned(series, frame.index)
+    subject = "The target" if argument == "target" else f"{argument}="
+    if len(shape := getattr(given, "shape", ())) > 1:
+        raise ValueError(f"{subject} needs one value for each row, not the shape {shape}.")
+    series = _as_series(given)
+    if by_index and isinstance(given, pd.Series):
+        series = _aligned(series, frame.index, subject, argument)
     elif len(series) != len(frame):
-        raise ValueError(f"The target has {len(series):,} values for {len(frame):,} rows.")
+        raise ValueError(f"{subject} has {len(series):,} values for {len(frame):,} rows.")
     series = series.set_axis(frame.index)
     is_column = series.name in frame.columns.tolist() and series.equals(
         find_column(frame, series.name)
@@ -111,19 +115,19 @@ def _as_series(target: Any) -> pd.Series:
     return pd.Series(target, name=name)
 
 
-def _aligned(series: pd.Series, index: pd.Index) -> pd.Series:
+def _aligned(series: pd.Series, index: pd.Index, subject: str, argument: str) -> pd.Series:
     if series.index.equals(index):
         return series
-    by_position = "If its rows are in the frame's order, pass target.to_numpy()."
+    by_position = f"If its rows are in the frame's order, pass {argument}.to_numpy()."
     if not (series.index.is_unique and index.is_unique):
         raise ValueError(
-            f"The target cannot be aligned: the indexes differ, and labels repeat. {by_position}"
+            f"{subject} cannot be aligned: the indexes differ, and labels repeat. {by_position}"
         )
     positions = series.index.to_flat_index().get_indexer(index.to_flat_index())
     if (positions < 0).any():
         absent = listed(index[positions < 0].tolist(), most=3)
         raise ValueError(
-            f"The target cannot be aligned: its index lacks {absent}. {by_position} "
-            "To leave those rows out, pass target.reindex(df.index)."
+            f"{subject} cannot be aligned: its index lacks {absent}. {by_position}"
+            + " To leave those rows out, pass target.reindex(df.index)." * (argument == "target")
         )
     return series.iloc[positions]

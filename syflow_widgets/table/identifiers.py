@@ -17,6 +17,11 @@ _ID_WORDS = frozenset({"id", "pid", "uid", "uuid", "guid", "identifier"})
 # These name a row only where no two rows share a value.
 _LAST_WORDS = frozenset({"no", "nr", "num", "number", "key", "code", "serial"})
 _WHOLE_NAMES = frozenset({"index", "idx", "instant", "order", "record", "row", "unnamed"})
+_ENTITIES = frozenset(
+    {"account", "classroom", "client", "cluster", "customer", "firm", "household", "individual"}
+    | {"member", "nr", "participant", "patient", "person", "player", "respondent", "school"}
+    | {"student", "subject", "teacher", "user"}
+)
 _SAMPLE_ROWS = 5_000
 _MOST_CODES = 1_000
 
@@ -25,6 +30,12 @@ def is_named_id(name: object) -> bool:
     """As are `id`, `PassengerId` and `id_store`, but not `paid`."""
     words = _words(name)
     return bool(words) and not _ID_WORDS.isdisjoint({words[0], words[-1]})
+
+
+def names_an_entity(name: object) -> bool:
+    """Whether the column may say whose a row is, as `patient` and `store_id` do."""
+    words = [word for word in _words(name) if word not in _LAST_WORDS - _ENTITIES]
+    return is_named_id(name) or (len(words) == 1 and words[0] in _ENTITIES)
 
 
 def is_identifier(feature: OrderedFeature) -> bool:

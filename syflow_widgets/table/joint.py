@@ -64,6 +64,10 @@ class JointTarget(Target):
             )
         return notes
 
+    def take(self, rows: Bools) -> "JointTarget":
+        parts = tuple(part.take(rows) for part in self.parts)
+        return replace(self, values=self.values[rows], parts=parts)
+
     def as_given(self, values: Numbers) -> Any:
         """Rows like those of `values`, as images or as named columns."""
         if self.image_shape:

@@ -12,19 +12,28 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from syflow_widgets.arrays import Numbers
-from syflow_widgets.rules import as_frame, spelt_as_in
+from syflow_widgets.rules import Rule, as_frame, spelt_as_in
 from syflow_widgets.table.alignment import locate_target
-from syflow_widgets.table.features import Reading, read_feature
+from syflow_widgets.table.copies import Copies, find_copies
+from syflow_widgets.table.features import Feature, Reading, read_feature
+from syflow_widgets.table.groups import Groups, read_groups, suggest_groups
+from syflow_widgets.table.holdout import Holdout, read_holdout
 from syflow_widgets.table.joint import read_located
 from syflow_widgets.table.leakage import find_leaks
 from syflow_widgets.table.limits import check_size
 from syflow_widgets.table.notes import Remark, listed, write_notes
 from syflow_widgets.table.oddities import odd_values
 from syflow_widgets.table.table import Table
+from syflow_widgets.table.target import Target
 
 Names: TypeAlias = Hashable | Iterable[Hashable]
 
 _TARGETS_NAMESAKE = Remark("Set aside {}: the target has that name, so it is likely made from it.")
+_NAMES_GROUPS = Remark("Set aside {}: named in groups=. To use it anyway, name it in features=.")
+_NAMES_HOLDOUT = Remark(
+    "Set aside {}: named in holdout=, so the held-out rows could not test a condition on it. "
+    "To use it anyway, name it in features=."
+)
 
 
 def read_table(
@@ -34,6 +43,9 @@ def read_table(
     features: Names = None,
     ignore: Names = None,
     categorical: Names = None,
+    groups: Any = None,
+    holdout: Any = 0,
+    copied: Collection[str] | None = (),
     keep: Collection[str] = (),
 ) -> Table:
     """Check and encode a table.
@@ -44,10 +56,18 @@ def read_table(
         features: The columns that rules may use; by default all that are fit to.
         ignore: Columns that rules may not use.
         categorical: Columns, the target too, whose values are codes.
+        groups, holdout: As `discover` takes them.
+        copied: The columns in which copies of a row are equal. None finds them out.
         keep: Columns that saved rules use, which stay features even where they do not vary.
     """
     frame = _own_frame(data)
-    located = locate_target(frame, target, by_index=isinstance(data, pd.DataFrame))
+    by_index = isinstance(data, pd.DataFrame)
+    located = locate_target(frame, target, by_index)
+    together = None if groups is None else read_groups(frame, groups, by_index)
+    if together and together.count == 1:
+        raise ValueError("groups= has the same value in every row. Name a column that varies.")
+    held_out = read_holdout(frame, holdout, by_index)
+    reserved = _reserved(together, held_out)
     names = frame.columns.tolist()
     parts = (
         [part for part in located if part.series.name is not None]
@@ -69,6 +89,8 @@ def read_table(
             unused[text] = "It is named in ignore=."
         elif features is not None and text not in chosen:
             unused[text] = "It is not named in features=."
+        elif text in reserved and text not in chosen and text not in keep:
+            readings[name] = Reading(None, reserved[text])
         elif text in is_column and text not in chosen and isinstance(name, str):
             readings[name] = Reading(None, _TARGETS_NAMESAKE)
         else:
@@ -79,7 +101,7 @@ def read_table(
     usable = tuple(feature for feature, _ in readings.values() if feature)
     remarks = [(name, remark) for name, (_, remark) in readings.items() if remark]
     unused |= {str(name): note.about(name) for name, note in remarks if not readings[name].feature}
-    notes = write_notes(remarks)
+    notes = write_notes(each for each in remarks if each[1] is not _NAMES_GROUPS or not usable)
     if not usable:
         reasons = " ".join(notes) or "Pass a column besides the target, and do not ignore it."
         raise ValueError(f"The table has no usable feature. {reasons}")
@@ -87,7 +109,32 @@ def read_table(
     notes = [*leaks.values(), *odd_values(frame, usable, outcome), *outcome.notes, *notes]
     given = {"features": chosen, "ignore": ignored, "categorical": codes}
     read_with = {option: sorted(texts) for option, texts in given.items() if texts}
-    return Table(frame, usable, outcome, tuple(notes), leaks, unused, read_with)
+    copies = None if together else _copies(frame, outcome, usable, copied)
+    notes += together.notes if together else copies.notes if copies else []
+    if together is None and copied != ():
+        every = np.ones(len(frame), dtype=bool)
+        others = [name for name in names if not is_column.get(str(name))]
+        notes += suggest_groups(
+            frame, others, np.flatnonzero(copies.once(every) if copies else every)
+        )
+    return Table(
+        frame, usable, outcome, tuple(notes), leaks, unused, read_with, held_out, together, copies
+    )
+
+
+def _reserved(groups: Groups | None, holdout: Holdout) -> dict[str, Remark]:
+    """The columns that an option names."""
+    splitting = map(str, holdout.features if isinstance(holdout, Rule) else ())
+    grouping = (groups.columns if groups else None) or ()
+    return dict.fromkeys(splitting, _NAMES_HOLDOUT) | dict.fromkeys(grouping, _NAMES_GROUPS)
+
+
+def _copies(
+    frame: pd.DataFrame, target: Target, features: Iterable[Feature], copied: Collection[str] | None
+) -> Copies | None:
+    if copied is None:
+        return find_copies(frame, target, {str(feature.name) for feature in features})
+    return Copies.by(copied, frame, target) if copied else None
 
 
 def _own_frame(data: Any) -> pd.DataFrame:

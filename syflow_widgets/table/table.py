@@ -7,10 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from syflow_widgets.arrays import Bools
+from syflow_widgets.arrays import Bools, Ints
 from syflow_widgets.rules import Rule, as_frame, find_column, rule_mask, spelt_as_in
 from syflow_widgets.table.alignment import locate_target
+from syflow_widgets.table.copies import Copies
 from syflow_widgets.table.features import Feature
+from syflow_widgets.table.groups import Groups
+from syflow_widgets.table.holdout import Holdout
 from syflow_widgets.table.joint import read_located_like
 from syflow_widgets.table.limits import check_size
 from syflow_widgets.table.resolution import resolve_condition
@@ -28,6 +31,7 @@ class Table:
         leaks: The note, also in `notes`, on each feature that nearly determines the target.
         unused: For each column that is no feature, by the text of its name, the reason.
         read_with: Those of `features`, `ignore` and `categorical` that were given, by name.
+        copies: Looked for only where there are no `groups`.
     """
 
     frame: pd.DataFrame
@@ -37,11 +41,23 @@ class Table:
     leaks: dict[Hashable, str]
     unused: dict[str, str]
     read_with: dict[str, list[str]]
+    holdout: Holdout
+    groups: Groups | None
+    copies: Copies | None
 
     @property
     def n_rows(self) -> int:
         """All rows, those with no target too."""
         return len(self.frame)
+
+    @property
+    def group_codes(self) -> Ints | None:
+        return self.groups.codes if self.groups else None
+
+    @property
+    def clusters(self) -> Ints | None:
+        """A number that each row shares with those that it belongs with, or is a copy of."""
+        return self.copies.firsts if self.copies else self.group_codes
 
     def position(self, name: Hashable) -> int:
         """The index in `features` of the one with this name."""
@@ -52,12 +68,15 @@ class Table:
             raise KeyError(f"No rule can use {name!r}. {self.unused[text]}")
         return self._positions[text]
 
+    def feature(self, name: Hashable) -> Feature:
+        return self.features[self.position(name)]
+
     def mask(self, rule: Rule) -> Bools:
         return rule_mask(rule.conditions, self.frame)
 
     def resolve(self, rule: Rule) -> Rule:
         """An analyst's rule with this table's own names, levels and types, or else an error."""
-        features = [self.features[self.position(name)] for name in rule.features]
+        features = map(self.feature, rule.features)
         return Rule(
             resolve_condition(condition, feature, find_column(self.frame, feature.name))
             for condition, feature in zip(rule.conditions, features, strict=True)

@@ -53,8 +53,15 @@ class Target:
         """Whether "high" and "low" mean anything: for numbers, false and true, ordered classes."""
         return self.kind == "numeric" or self.classes == (False, True) or self.has_class_order
 
-    def indicator(self, positive: Hashable) -> "Target":
-        """Whether each row has this class, or this one of two numbers, found by its text."""
+    @cached_property
+    def is_zero_or_one(self) -> bool:
+        """Whether its mean is a rate: it holds false and true, or the numbers 0 and 1."""
+        if self.kind != "numeric" or self.unit:
+            return self.classes == (False, True)
+        return bool(((self.values == 0) | (self.values == 1) | ~self.known).all())
+
+    def code_of(self, positive: Hashable) -> Any:
+        """How `values` holds this class, or this one of two numbers, found by its text."""
         values = self.classes or tuple(np.unique(self.values[self.known])[:3].tolist())
         if self.kind == "joint" or (not self.classes and len(values) > 2):
             raise ValueError(
@@ -65,8 +72,11 @@ class Target:
         if not matches:
             hint = did_you_mean(positive, values) or f" It has {listed(values)}."
             raise ValueError(f"positive={positive!r} is no class of {self.name!r}.{hint}")
-        wanted = values.index(matches[0]) if self.classes else matches[0]
-        codes = np.where(self.known, self.values == wanted, -1)
+        return values.index(matches[0]) if self.classes else matches[0]
+
+    def indicator(self, code: Any) -> "Target":
+        """Whether each row has this one of `values`."""
+        codes = np.where(self.known, self.values == code, -1)
         return Target(self.name, None, "class", codes, (False, True))
 
     @property
@@ -97,6 +107,9 @@ class Target:
                 f"{self.name!r} is {flaw}. Masks and sizes still count them."
             )
         return notes
+
+    def take(self, rows: Bools) -> "Target":
+        return replace(self, values=self.values[rows])
 
     def as_given(self, values: Numbers) -> Any:
         """Values like `self.values`, with the target's name and classes."""

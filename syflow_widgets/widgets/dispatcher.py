@@ -31,7 +31,11 @@ class Dispatcher:
         undoes_search = click["name"] == "undo" and now.activity is not None
         if click["name"] == "stop" or undoes_search:
             self._runner.stop()
-        if click["name"] == "stop" or now.closed:
+        if click["name"] == "stop":
+            self._runner.resampler.stop()
+        if click["name"] == "resample" and not now.closed:
+            self._runner.resampler.start(now.state)
+        if click["name"] in ("stop", "resample") or now.closed:
             self._settle({"id": message["id"], "problem": None, "shortfall": None})
             return
         if click["name"] == "rerun" and click["label"] in self._selection.labels:

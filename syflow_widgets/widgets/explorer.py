@@ -36,7 +36,8 @@ class Explorer(View):
     def part(self, name: Part, *more: Part) -> anywidget.AnyWidget:
         """A widget with only these parts, for a layout of your own. It stays in step with this one.
 
-        The parts are "toolbar", "rules", "density", "conditions", "overlaps", "rows" and "notes".
+        The parts are "toolbar", "rules", "density", "conditions", "evidence", "overlaps", "rows"
+        and "notes".
         """
         for each in (name, *more):
             check_choice("A part", each, get_args(Part))

@@ -2,11 +2,12 @@
 
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
-from syflow_widgets.widgets.payloads import Group, Members, Packed, Profile, Replay, Side
+from syflow_widgets.session.quotes import FigureTable
+from syflow_widgets.widgets.payloads import Group, Mark, Members, Packed, Profile, Replay, Side
 
 
 class PlainCommand(TypedDict):
-    name: Literal["find", "stop", "undo", "redo"]
+    name: Literal["find", "resample", "stop", "undo", "redo"]
 
 
 class TravelCommand(TypedDict):
@@ -171,6 +172,43 @@ class Check(TypedDict):
     end: int
 
 
+class EvidenceDetail(TypedDict):
+    """`sentences` are the finding, and then the rule against its other baselines."""
+
+    sentences: list[str]
+    tables: list[FigureTable]
+
+
+class Alternative(TypedDict):
+    code: str
+    phrases: list[str]
+    size: int
+    jaccard: float
+
+
+class Band(TypedDict):
+    """Where most of a bound's places fell."""
+
+    side: Side
+    low: Mark
+    high: Mark
+
+
+class ConditionReturns(TypedDict):
+    feature: str
+    used: int
+    bands: list[Band]
+
+
+class Returns(TypedDict):
+    """In how many of the resamples that are `done` a rule and its conditions came back."""
+
+    code: str
+    done: int
+    found: int
+    conditions: list[ConditionReturns]
+
+
 class OfTable(TypedDict):
     pass
 
@@ -207,6 +245,9 @@ class Queries(TypedDict):
 
     crosstab: tuple[OfCondition, Crosstab]
     annealing: tuple[OfRule, Replay | None]
+    evidence: tuple[OfRule, EvidenceDetail]
+    alternatives: tuple[OfRule, list[Alternative]]
+    returns: tuple[OfRule, Returns | None]
     flow: tuple[OfRule, Profile]
     draws: tuple[OfDraws, list[Packed]]
     overlap: tuple[OfPair, OverlapDetail]

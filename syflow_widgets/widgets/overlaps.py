@@ -1,5 +1,6 @@
 """The rows that two rules share, and what their kind of overlap means."""
 
+from syflow_widgets.charts.formatting import plural
 from syflow_widgets.session.state import State
 from syflow_widgets.stats.overlap import Kind
 from syflow_widgets.widgets.messages import Offer, OverlapDetail
@@ -31,8 +32,7 @@ def detail(state: State, a: str, b: str, target: TargetView) -> OverlapDetail:
     first, second = (state.mask(state.entry(label).rule) for label in (a, b))
     meaning = _MEANINGS[overlap.kind].format(a=a, b=b)
     if overlap.fewest < FEW_ROWS:
-        rows = "1 row" if overlap.fewest == 1 else f"{overlap.fewest} rows"
-        meaning += f" One part has only {rows}, so this is a weak guide."
+        meaning += f" One part has only {plural(overlap.fewest, 'row')}, so this is a weak guide."
     is_interaction = overlap.kind == "interaction"
     both = state.label_of(state.entry(a).rule & state.entry(b).rule) if is_interaction else None
     if both:

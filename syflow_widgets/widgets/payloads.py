@@ -6,7 +6,7 @@ from syflow_widgets.search.options import Method
 from syflow_widgets.search.request import Side as LockedSide
 from syflow_widgets.stats.overlap import Kind as OverlapKind
 
-Part = Literal["toolbar", "rules", "density", "conditions", "overlaps", "rows", "notes"]
+Part = Literal["toolbar", "rules", "density", "conditions", "evidence", "overlaps", "rows", "notes"]
 Side = Literal["lower", "upper"]
 HistogramKind = Literal["number", "integer", "date", "time", "log", "levels"]
 Profile: TypeAlias = list[float]
@@ -193,10 +193,18 @@ class Membership(TypedDict):
 
 
 class Contribution(TypedDict):
-    """The size of a rule without one condition, and the share of its score that would go."""
+    """A rule without one condition.
+
+    Attributes:
+        loss: The share of its score that would go.
+        level: Its mean or rate, in words.
+        failed: Whether the held-out rows that the condition shuts out are like those let in.
+    """
 
     size: int
     loss: float
+    level: str
+    failed: bool
 
 
 class Condition(TypedDict):
@@ -255,6 +263,8 @@ class Rule(TypedDict):
     """A finished rule.
 
     Attributes:
+        parent: The earlier rule that holds it, and that it is tested within.
+        groups: How many it has rows of, if the rows come in groups.
         phrases: In plain words, the conditions that its parent lacks.
         code: All of it, as pandas reads it.
         rest: The other rows: those of its parent, or else of the table.
@@ -266,6 +276,7 @@ class Rule(TypedDict):
     label: str
     colour: str
     parent: str | None
+    groups: int | None
     phrases: list[str]
     code: str
     liked: bool
@@ -367,6 +378,15 @@ class Search(TypedDict):
     live: LiveFrame | None
 
 
+class Resampling(TypedDict):
+    """The latest check of stability. `problem` is why it failed."""
+
+    running: bool
+    done: int
+    wanted: int
+    problem: str | None
+
+
 class Outcome(TypedDict):
     """How a click ended: with a `problem` and no change, with a `shortfall`, or with neither."""
 
@@ -397,6 +417,7 @@ class Status(TypedDict):
     canRedo: bool
     setAside: int
     search: Search | None
+    resampling: Resampling | None
     settled: list[Outcome]
 
 

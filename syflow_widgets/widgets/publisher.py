@@ -16,7 +16,7 @@ from syflow_widgets.widgets.exports import exports
 from syflow_widgets.widgets.fallback import Fallback, FallbackOutput
 from syflow_widgets.widgets.live import Live
 from syflow_widgets.widgets.messages import Message, Synced
-from syflow_widgets.widgets.payloads import Outcome, Search, Status
+from syflow_widgets.widgets.payloads import Outcome, Resampling, Search, Status
 from syflow_widgets.widgets.queries import QueryHandler
 from syflow_widgets.widgets.replays import Replays
 from syflow_widgets.widgets.results import ResultsView
@@ -163,7 +163,19 @@ class Publisher:
             "canRedo": now.can_redo and not searching,
             "setAside": now.timeline.set_aside,
             "search": search,
+            "resampling": self._resampling(),
             "settled": settled,
+        }
+
+    def _resampling(self) -> Resampling | None:
+        resampler = self._runner.resampler
+        if resampler.latest is None:
+            return None
+        return {
+            "running": resampler.is_running,
+            "done": len(resampler.latest.resamples),
+            "wanted": resampler.latest.wanted,
+            "problem": message_of(resampler.error) if resampler.error else None,
         }
 
     def _revision_of(self, trait: str) -> int:

@@ -6,16 +6,19 @@ from syflow_widgets.rules import Rule
 from syflow_widgets.session.report import report_html
 from syflow_widgets.session.runner import Runner, message_of
 from syflow_widgets.session.state import State
-from syflow_widgets.widgets import editor, encoding, overlaps
+from syflow_widgets.widgets import editor, encoding, overlaps, trust
 from syflow_widgets.widgets.context import ViewContext
 from syflow_widgets.widgets.crosstab import crosstab
 from syflow_widgets.widgets.features import IntervalView
 from syflow_widgets.widgets.messages import (
+    Alternative,
     Answer,
     Check,
     Crosstab,
+    EvidenceDetail,
     OverlapDetail,
     QueryMessage,
+    Returns,
     RowPreview,
 )
 from syflow_widgets.widgets.payloads import Packed, Profile, Replay
@@ -47,6 +50,15 @@ class QueryHandler:
 
     def annealing(self, label: str) -> Replay | None:
         return self._results.annealing(self._state.entry(label))
+
+    def evidence(self, label: str) -> EvidenceDetail:
+        return trust.evidence(self._state, label)
+
+    def alternatives(self, label: str) -> list[Alternative]:
+        return trust.alternatives(self._state, label, self._context)
+
+    def returns(self, label: str) -> Returns | None:
+        return trust.returns(self._state, label, self._runner.resampler.latest, self._context)
 
     def flow(self, label: str) -> Profile:
         state = self._state

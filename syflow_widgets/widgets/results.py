@@ -7,10 +7,11 @@ import numpy as np
 
 from syflow_widgets.charts.formatting import percent
 from syflow_widgets.charts.palette import colour_of
-from syflow_widgets.quality import QUALITIES, QualityName
+from syflow_widgets.quality import QUALITIES
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import Options
 from syflow_widgets.search.trace import Trace
+from syflow_widgets.session.quotes import levels_without
 from syflow_widgets.session.runner import Snapshot
 from syflow_widgets.session.state import Entry, State
 from syflow_widgets.session.subgroup import Subgroup
@@ -28,7 +29,6 @@ REMEMBERED_SEARCHES = 8
 class _TargetSummary(NamedTuple):
     own: Group
     rest: Group
-    comparison: str
 
 
 class ResultsView:
@@ -93,33 +93,34 @@ class ResultsView:
             Line(
                 label=each.label,
                 rule=str(each.rule),
-                rows=f"{each.size:,} rows ({percent(each.size / state.table.n_rows)})",
-                target=self._target(each, state).comparison,
-                evidence=wording.evidence(each, state.options.holdout)["text"],
+                rows=f"{each._extent} ({percent(each.size / state.table.n_rows)})",
+                target=_comparison(each, state),
+                evidence=wording.evidence(each)["text"],
             )
             for each in state.subgroups
         ]
 
     def _rule(self, subgroup: Subgroup, state: State) -> payloads.Rule:
         context, rule, mask = self._context, subgroup.rule, state.mask(subgroup.rule)
-        entry, outer = state.entry(subgroup.label), state.outer_rule(subgroup.label)
+        entry, outer = state.entry(subgroup.label), subgroup._claim.within
         visible, trace = self.visible_features.update(entry, state), entry.trace
-        conditions, target = self._conditions(subgroup), self._target(subgroup, state)
+        conditions, target = self._conditions(subgroup), self._target_of(rule, outer)
         start_shown = self._replays.of(trace).start_shown if trace else None
         return {
             "label": subgroup.label,
             "colour": colour_of(subgroup.label),
-            "parent": subgroup.parent,
+            "parent": subgroup._baseline,
+            "groups": subgroup._groups,
             "liked": subgroup.liked,
             "phrases": [context.phrase(c) for c in rule.conditions if c not in outer.conditions],
             "code": str(rule),
             "own": target.own,
             "rest": target.rest,
-            "comparison": target.comparison,
-            "evidence": wording.evidence(subgroup, state.options.holdout),
+            "comparison": _comparison(subgroup, state),
+            "evidence": wording.evidence(subgroup),
             "kl": subgroup.kl,
             "score": subgroup.score,
-            "effectName": QUALITIES[entry.objective].effect_name,
+            "effectName": entry.question.quality.effect_name,
             "pValue": subgroup.p_value,
             "rows": [context.feature(j).row(conditions.get(j), mask, bool(trace)) for j in visible],
             "provenance": wording.provenance(trace, start_shown) if trace else "",
@@ -130,14 +131,22 @@ class ResultsView:
     def _conditions(self, subgroup: Subgroup) -> dict[int, Condition]:
         context, without = self._context, subgroup.contributions()
         losses = (subgroup.score - without["score_without"]) / (subgroup.score or 1)
-        figures = zip(subgroup.rule.conditions, without["size_without"], losses, strict=True)
+        doubted = without["supported"].eq(False).fillna(False).tolist()
+        figures = zip(
+            subgroup.rule.conditions,
+            without["size_without"],
+            losses,
+            levels_without(subgroup),
+            doubted,
+            strict=True,
+        )
         return {
             context.positions[each.feature]: {
                 "membership": context.feature(context.positions[each.feature]).membership(each),
                 "locked": subgroup.locked.get(each.feature),
-                "without": {"size": size, "loss": loss},
+                "without": {"size": size, "loss": loss, "level": level, "failed": failed},
             }
-            for each, size, loss in figures
+            for each, size, loss, level, failed in figures
         }
 
     def _unwatched_replay(self, entry: Entry) -> Replay | None:
@@ -157,18 +166,18 @@ class ResultsView:
     def _draw_frames(self, trace: Trace, visible: tuple[int, ...]) -> list[Frame]:
         return [self._context.frame(frame, visible) for frame in trace.frames]
 
-    def _target(self, subgroup: Subgroup, state: State) -> _TargetSummary:
-        others = f"the rest of {subgroup.parent}" if subgroup.parent else "the rest"
-        outer, objective = state.outer_rule(subgroup.label), state.entry(subgroup.label).objective
-        return self._target_of(subgroup.rule, outer, others, objective)
-
-    def _describe_target(
-        self, rule: Rule, outer: Rule, others_name: str, objective: QualityName
-    ) -> _TargetSummary:
+    def _describe_target(self, rule: Rule, outer: Rule) -> _TargetSummary:
         target, table = self._context.target, self._context.table
         mask, among = table.mask(rule), table.mask(outer)
-        comparison = target.comparison(mask, among, others_name, QUALITIES[objective])
-        return _TargetSummary(target.group(mask), target.group(among & ~mask), comparison)
+        return _TargetSummary(target.group(mask), target.group(among & ~mask))
+
+
+def _comparison(subgroup: Subgroup, state: State) -> str:
+    finding = state.evaluator.finding(subgroup._claim)
+    if finding is None:
+        return ""
+    is_about_target = finding.subject == state.table.target.name
+    return (finding.brief if is_about_target else finding.clause)(subgroup._others)
 
 
 def _options(options: Options) -> payloads.Options:

@@ -36,10 +36,9 @@ def _change(entry: Entry, before: tuple[Entry, ...], state: State, context: View
     old = next((each.rule.conditions for each in before if each.label == entry.label), ())
     new = [context.phrase(each) for each in entry.rule.conditions if each not in old]
     gone = [f"without {each.feature}" for each in old if each.feature not in entry.rule.features]
-    subgroup = next(each for each in state.subgroups if each.label == entry.label)
     return {
         "label": entry.label,
         "colour": colour_of(entry.label),
         "text": ", ".join([*new, *gone]),
-        "score": subgroup.score,
+        "score": state.subgroup(entry.label).score,
     }

@@ -3,11 +3,9 @@
 import re
 
 from syflow_widgets.charts.formatting import either, exact, level_name, percent
-from syflow_widgets.quality import QUALITIES
 from syflow_widgets.rules import Condition, Interval, Levels, Missing
 from syflow_widgets.search.trace import Trace
 from syflow_widgets.session.subgroup import Subgroup
-from syflow_widgets.session.verdicts import verdict_on
 from syflow_widgets.table import CategoricalFeature, Feature
 from syflow_widgets.table.ordered import OrdinalFeature
 from syflow_widgets.widgets.payloads import Evidence
@@ -90,18 +88,23 @@ def _or_missing(condition: Interval | Levels) -> str:
     return " (or missing)" if condition.or_missing and not is_implied else ""
 
 
-def evidence(subgroup: Subgroup, holdout: float) -> Evidence:
-    kind, text = verdict_on(subgroup, holdout, author="you")
-    held_out = f"the {percent(holdout)} of rows that the search never saw"
-    others = f"the rest of {subgroup.parent}" if subgroup.parent else "the other rows"
+def evidence(subgroup: Subgroup) -> Evidence:
+    kind, text, _ = subgroup._verdict(author="you")
+    split, question = subgroup._evaluator.split, subgroup._claim.question
+    held_out = f"the {percent(split.held_out_share)} of rows that the search never saw"
+    others = subgroup._others if subgroup._baseline else "the other rows"
+    claim, failure = question.quality.claim.format(others), "Chance can explain it"
+    if question.sign:
+        way = "higher" if question.sign > 0 else "lower"
+        claim, failure = f"It is also {way} than {others}", f"It is not clearly {way} than {others}"
     details = {
         "exploratory": "You see all rows, so none is left to test this rule fairly. "
         "Confirm it on fresh rows with session.evaluate(new_data).",
-        "unknown": f"Too few of its rows are among {held_out}."
-        if holdout
+        "unknown": f"Too few of its {split.unit} are among {held_out}."
+        if split.unit
         else "The search saw all rows, so none can test it.",
-        "held": f"{QUALITIES[subgroup._objective].claim.format(others)} on {held_out}.",
-        "failed": f"Chance can explain it on {held_out}.",
+        "held": f"{claim} on {held_out}.",
+        "failed": f"{failure} on {held_out}, given how many rules were tested.",
     }
     return {"verdict": kind, "text": text, "detail": details[kind]}
 

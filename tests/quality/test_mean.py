@@ -21,7 +21,7 @@ def p_value(values, mask):
     """The first half of the rows is seen, and the second tests."""
     target, seen = Target("y", None, "numeric", values), np.arange(len(values)) < len(values) / 2
     halves = (Comparison(target, None, mask, among) for among in (seen, ~seen))
-    return QUALITIES["mean"].p_value(*halves, seed=0)
+    return QUALITIES["mean"].p_value(*halves, sign=0, seed=0)
 
 
 def test_only_a_shift_in_the_mean_counts(discover, data):
@@ -46,7 +46,8 @@ def test_a_rule_keeps_the_question_that_it_was_made_for(discover, data, tmp_path
     session.configure(objective="mean")
     session.add("wide")
     assert [each.supported for each in session.subgroups] == [True, False]
-    assert session.evaluate(data.sample(frac=1, random_state=0)).supported["A"]
+    with pytest.warns(UserWarning, match="that the search saw"):
+        assert session.evaluate(data.sample(frac=1, random_state=0)).supported["A"]
     session.save(tmp_path / "session.json")
     assert sw.load(tmp_path / "session.json", data).subgroups == session.subgroups
     assert "objective='mean'" in session.to_code()

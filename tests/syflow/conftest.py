@@ -14,7 +14,7 @@ def pose():
     """The problem that a table poses, and its exact search on all the search rows."""
 
     def pose(data, target, covered=(), **options):
-        split = DataSplit(read_table(data, target), holdout=0.25, seed=0)
+        split = DataSplit(read_table(data, target, holdout=0.25), seed=0)
         features = np.arange(len(split.table.features))
         free = dict.fromkeys(features.tolist(), "both")
         problem = Problem(Request(split, Options(**options), free, covered=covered))

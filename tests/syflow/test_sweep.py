@@ -24,6 +24,7 @@ def test_a_level_pays_for_the_levels_that_it_names_and_not_for_all(pose, clinic)
     shops = np.random.default_rng(0).integers(200, size=len(clinic))
     problem, _ = pose(clinic.assign(shop=[f"shop {n}" for n in shops]), "cost")
     shop = problem.table.position("shop")
-    one, half = (problem.penalty.of_box({shop: np.arange(200) < count}) for count in (1, 100))
+    penalty = problem.penalty_on(len(problem.rows))
+    one, half = (penalty.of_box({shop: np.arange(200) < count}) for count in (1, 100))
     assert one == pytest.approx(np.log(2 * 7 * 200))
     assert half > 130

@@ -53,7 +53,9 @@ def test_many_classes_are_named_by_those_that_differ(data, explore, results):
     classes = np.where(data.age >= 96, 60 + data.index % 4, common)
     explorer = explore(data.assign(y=[f"class {code}" for code in classes]), "age >= 96")
     comparison = results(explorer)["rules"][0]["comparison"]
-    assert re.fullmatch(r"\d+% are class 6\d or class 6\d against 0% of the rest", comparison)
+    assert re.fullmatch(
+        r"more often class 6\d or class 6\d: \d+% against 0% for the rest", comparison
+    )
     drawn = set(explorer.session.chart().data["value"])
     assert {f"class {code}" for code in range(60, 64)} <= drawn
 
@@ -63,7 +65,7 @@ def test_with_gaps_the_card_and_the_report_give_one_median(data, explore, result
     data["z"] = data[7].where(data.dose > 0.5)
     explorer = explore(data, "age >= 60", target=["y", "z"])
     median = f"{data.dropna(subset='z').query('age >= 60').y.median():.2f}"
-    assert results(explorer)["rules"][0]["comparison"].startswith(f"y: median {median} ")
+    assert results(explorer)["rules"][0]["comparison"].startswith(f"y is higher: median {median} ")
     assert f"<b>{median}</b>" in report_of(explorer)
 
 
@@ -94,7 +96,7 @@ def test_a_target_of_dates_is_shown_in_dates_of_its_own_zone(data, explore, resu
     dates = explorer.session._runner.split.table.frame.y
     medians = [f"{dates[rows].median():%Y-%m-%d}" for rows in (data.age >= 60, data.age < 60)]
     comparison = results(explorer)["rules"][0]["comparison"]
-    assert comparison == "median {} against {} for the rest".format(*medians)
+    assert comparison == "later: median {} against {} for the rest".format(*medians)
     assert explorer._table["target"]["linear"]["kind"] == "date"
     assert f"<b>{medians[0]}</b>" in report_of(explorer)
     assert explorer.session.chart().to_dict()["layer"][0]["encoding"]["x"]["type"] == "temporal"

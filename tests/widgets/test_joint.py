@@ -35,7 +35,9 @@ def test_columns_come_with_exact_marginals_and_their_rows_in_pairs(data, explore
     sampled = np.zeros_like(expected)
     np.add.at(sampled, tuple(map(unpacked, detail["sample"])), 1)
     assert (sampled == expected).all()
-    assert rule["comparison"].startswith(f"y: median {round(inside.y.median(), 2)} against")
+    assert rule["comparison"].startswith(
+        f"y is higher: median {round(inside.y.median(), 2)} against"
+    )
     assert rule["comparison"] in repr(explorer)
 
 
@@ -45,7 +47,10 @@ def test_a_difference_in_correlation_alone_is_named_and_its_pair_is_shown(layout
     target = pd.DataFrame({"a": a, "b": b, "c": np.where(inside, 0.95 * a + 0.31 * c, c)})
     (rule,) = results(explore(layout, "u < 0.4", target=target))["rules"]
     own, rest = (target[rows].corr("spearman").a.c for rows in (inside, ~inside))
-    assert rule["comparison"] == f"a and c: correlation {own:.2f} against {rest:z.2f} for the rest"
+    assert (
+        rule["comparison"]
+        == f"the correlation of a and c is higher: {own:.2f} against {rest:z.2f} for the rest"
+    )
     assert rule["own"]["detail"]["divergent"] == [0, 2, 1]
 
 
@@ -77,7 +82,7 @@ def test_of_very_many_columns_those_with_structure_are_shown(layout, images, exp
     assert (len(names), target["width"]) == (20, 54)
     bright = {f"target {j}" for j in (0, 1, 2, 9, 10, 11)}
     assert bright <= set(names)
-    assert results(explorer)["rules"][0]["comparison"].split(":")[0] in bright
+    assert results(explorer)["rules"][0]["comparison"].split(" is ")[0] in bright
 
 
 def test_images_come_as_their_mean_real_members_and_draws(layout, images, explore, results, ask):
@@ -88,7 +93,10 @@ def test_images_come_as_their_mean_real_members_and_draws(layout, images, explor
     assert [unpacked(each).tolist() in members.tolist() for each in detail["examples"]] == [
         True
     ] * 6
-    assert rule["comparison"] == "pixels at the top left average 255 against 10 for the rest"
+    assert (
+        rule["comparison"]
+        == "the mean pixel at the top left is higher: 255 against 10 for the rest"
+    )
     preview = ask(explorer, name="rows", label="A", start=0)
     assert (np.array([*map(unpacked, preview["pictures"])]) == members[:8]).all()
     draws = np.array([*map(unpacked, ask(explorer, name="draws", label="A", count=4))])

@@ -33,7 +33,7 @@ def test_figures_agree_with_pandas(data, explore, results):
     inside, ely = (data.age >= 60) & (data.dose < 0.5), data.city == "Ely"
 
     medians = [round(data.y[rows].median(), 2) for rows in (inside, ~inside)]
-    assert first["comparison"] == "median {} against {} for the rest".format(*medians)
+    assert first["comparison"] == "higher: median {} against {} for the rest".format(*medians)
     assert [pair["size"] for pair in shown["overlaps"]] == [(inside & ely).sum()]
     assert (first["own"]["size"], first["rest"]["size"]) == (inside.sum(), (~inside).sum())
     assert shown["uncovered"] == (~inside & ~ely).sum()
@@ -46,14 +46,14 @@ def test_figures_agree_with_pandas(data, explore, results):
 def test_an_exception_is_compared_with_the_rest_of_its_parent(data, explore, results):
     data["y"] = np.where(data.y > 2, "ill", "well")
     exception = results(explore(data, "age >= 60", "age >= 60 and dose < 0.5"))["rules"][1]
-    assert exception["comparison"] == "100% are ill against 0% of the rest of A"
+    assert exception["comparison"] == "more often ill: 100% against 0% for the rest of A"
     assert exception["rest"]["size"] == len(data.query("age >= 60 and dose >= 0.5"))
     assert exception["phrases"] == ["dose < 0.5"]
 
 
 def test_a_difference_in_spread_is_not_told_as_two_equal_medians(data, explore, results):
     data["y"] = np.random.default_rng(0).normal(0, np.where(data.age < 50, 5, 1))
-    assert results(explore(data, "age < 50"))["rules"][0]["comparison"].startswith("middle 80%")
+    assert results(explore(data, "age < 50"))["rules"][0]["comparison"].startswith("wider spread")
 
 
 def test_each_kind_of_feature_is_drawn_in_its_own_units(data, explore, results):

@@ -1,15 +1,18 @@
 import { max } from "d3-array";
 import { Badge } from "../../parts/Badge";
-import type { Scene } from "../../state/scene";
+import { ruleAtRest, type Scene } from "../../state/scene";
 import type { Scrub } from "../../state/scrub";
 import { Replies } from "../Replies";
 import { Annealing } from "./Annealing";
 import { FeatureRow, isAbout } from "./FeatureRow";
 import { OtherFeatures } from "./OtherFeatures";
+import { Stability, useReturns } from "./Stability";
 
 export function Conditions({ scene, scrub }: { scene: Scene; scrub: Scrub | null }) {
   const memberships = scene.kind === "annealing" ? scene.frame.memberships : [];
   const heaviest = max(memberships, (membership) => membership?.weight) || 1;
+  const rule = ruleAtRest(scene);
+  const returns = useReturns(rule);
   return (
     <section class="sy-panel sy-conditions" tabIndex={-1} aria-label="Conditions">
       <div class="sy-title">
@@ -36,11 +39,13 @@ export function Conditions({ scene, scrub }: { scene: Scene; scrub: Scrub | null
             scene={scene}
             soft={memberships[index] ?? null}
             heaviest={heaviest}
+            returns={returns}
           />
         ))}
       </ul>
       <Replies to={(command) => !scene.rows.some((row) => isAbout(command, row, scene))} />
       <OtherFeatures scene={scene} />
+      <Stability rule={rule} returns={returns} />
     </section>
   );
 }

@@ -8,7 +8,7 @@ import { Axis, IN_FULL } from "../../parts/Axis";
 import { axisScale, barSpans, barsPath, middle, type Span } from "../../parts/geometry";
 import { curveOf, heightAt, levelOutline, outlinePaths } from "../../parts/outlines";
 import { useSize } from "../../parts/useSize";
-import type { Membership, Row, Rule } from "../../protocol";
+import type { Band, Membership, Row, Rule } from "../../protocol";
 import type { Draft } from "../../state/draft";
 import { canMove, SIDES } from "./Caption";
 import { Handle } from "./Handle";
@@ -18,6 +18,7 @@ const [TOP, BASE, HEIGHT] = [4, 42, 60];
 const HEADROOM = 5;
 const MISSING_WIDTH = 88;
 const WIDEST_LEVEL = 72;
+const BAND_MARGIN = 2; // So that a bound that never moved still shows.
 const membershipY = scaleLinear([0, 1], [BASE, TOP]);
 
 interface Props {
@@ -27,6 +28,7 @@ interface Props {
   /** The rule that a drag or a click would change, if one is at rest. */
   rule: Rule | null;
   draft: Draft;
+  bands: Band[];
 }
 
 export function FeaturePlot(props: Props) {
@@ -38,7 +40,7 @@ export function FeaturePlot(props: Props) {
   );
 }
 
-function Plot({ row, membership, opacity, rule, draft, width }: Props & { width: number }) {
+function Plot({ row, membership, opacity, rule, draft, bands, width }: Props & { width: number }) {
   const { feature, members, condition } = row;
   const { histogram, missing, snapGrid } = feature;
   const [pointedAt, setPointedAt] = useState<number | null>(null);
@@ -88,6 +90,20 @@ function Plot({ row, membership, opacity, rule, draft, width }: Props & { width:
           <path class={pool ? "sy-members" : "sy-admitted"} d={barsPath(allSpans, inside, y)} />
           <path class="sy-membership-edge" d={opening.edge} />
         </g>
+        {bands.map(({ side, low, high }) => {
+          const [from = 0, to = 0] = [low.at, high.at].map(x.copy().clamp(true));
+          return (
+            <rect
+              key={side}
+              class="sy-band"
+              x={from - BAND_MARGIN}
+              width={to - from + 2 * BAND_MARGIN}
+              y={1}
+              height={BASE - 1}
+              rx={2}
+            />
+          );
+        })}
         {axis}
         {missing > 0 && (
           <g class="sy-axis">

@@ -2,7 +2,7 @@ import { percent, plural } from "../../format";
 import { CommandButton, DropButton } from "../../parts/CommandButton";
 import { Icon } from "../../parts/Icon";
 import { Meter } from "../../parts/Meter";
-import type { Command, Condition, Membership, Row } from "../../protocol";
+import type { Command, Condition, Membership, Returns, Row } from "../../protocol";
 import { useSession } from "../../state/connection";
 import { useDraft } from "../../state/draft";
 import { ruleAtRest, type Scene } from "../../state/scene";
@@ -16,6 +16,7 @@ interface Props {
   soft: Membership | null;
   /** The largest weight in this frame, which the other rows fade against. */
   heaviest: number;
+  returns: Returns | null;
 }
 
 const FAINTEST = 0.4;
@@ -26,7 +27,7 @@ export function isAbout(command: Command, { feature }: Row, scene: Scene): boole
   return isShown && "feature" in command && command.feature === feature.name;
 }
 
-export function FeatureRow({ row, scene, soft, heaviest }: Props) {
+export function FeatureRow({ row, scene, soft, heaviest, returns }: Props) {
   const { feature, condition } = row;
   const { closed } = useSession().status;
   const rule = closed ? null : ruleAtRest(scene);
@@ -36,6 +37,10 @@ export function FeatureRow({ row, scene, soft, heaviest }: Props) {
   const weight = soft?.weight ?? null;
   const presence =
     weight === null ? Number(used || soft !== null) : Math.min(1, (2 * weight) / heaviest);
+  const returned = returns?.conditions.find((each) => each.feature === feature.name);
+  const ranges = returned?.bands.map(
+    ({ side, low, high }) => ` Its ${side} bound mostly fell from ${low.text} to ${high.text}.`,
+  );
   return (
     <li
       class="sy-row"
@@ -45,6 +50,14 @@ export function FeatureRow({ row, scene, soft, heaviest }: Props) {
     >
       <div class="sy-row-line">
         <strong>{feature.name}</strong>
+        {returned && (
+          <span
+            class="sy-aside sy-returned"
+            title={`How often the closest rule of a half used this feature.${ranges?.join("")}`}
+          >
+            {returned.used} of {returns?.done}
+          </span>
+        )}
         <Actions row={row} scene={scene} />
       </div>
       <Replies to={(command) => isAbout(command, row, scene)} />
@@ -64,6 +77,7 @@ export function FeatureRow({ row, scene, soft, heaviest }: Props) {
         opacity={FAINTEST + (1 - FAINTEST) * presence}
         rule={rule}
         draft={draft}
+        bands={returned?.bands ?? []}
       />
     </li>
   );
@@ -81,15 +95,23 @@ function Weight({ weight }: { weight: number }) {
   );
 }
 
-function Contribution({ size, loss }: NonNullable<Condition["without"]>) {
+function Contribution({ size, loss, level, failed }: NonNullable<Condition["without"]>) {
   const change = `${percent(Math.abs(loss))} ${loss < 0 ? "higher" : "lower"}`;
-  const gain = `adds ${percent(loss)} of the score`;
   return (
-    <div
-      class="sy-contribution"
-      title={`Without this condition the rule has ${plural(size, "row")} and scores ${change}`}
-    >
-      <span>{loss > 0 ? gain : loss < 0 ? "lowers the score" : "adds nothing"}</span>
+    <div class="sy-contribution">
+      {failed && (
+        <span
+          class="sy-doubt"
+          title="Among the held-out rows, those that this condition alone shuts out are not clearly unlike the rule’s own"
+        >
+          <Icon name="failed" /> did not hold up
+        </span>
+      )}
+      <span
+        title={`Without this condition the rule has ${plural(size, "row")} and scores ${change}`}
+      >
+        without it: {level || plural(size, "row")}
+      </span>
       <Meter share={loss} />
     </div>
   );

@@ -4,7 +4,7 @@ import { count, plural, rowsOf } from "../../format";
 import { Badge, painted } from "../../parts/Badge";
 import { CommandButton } from "../../parts/CommandButton";
 import { Icon } from "../../parts/Icon";
-import type { Rule } from "../../protocol";
+import type { Results, Rule } from "../../protocol";
 import { useSession } from "../../state/connection";
 import { usePreview } from "../../state/preview";
 
@@ -58,7 +58,7 @@ function Description({ rule }: { rule: Rule }) {
   // The list's indents show the nested ones.
   const shared = results.overlaps.flatMap(({ a, b, size }) => {
     const other = results.rules.find((each) => each.label === (a === label ? b : b === label && a));
-    const isNested = other && (size === other.own.size) !== (size === rule.own.size);
+    const isNested = other && (isUnder(rule, other, results) || isUnder(other, rule, results));
     return other && !isNested ? [{ label: other.label, size }] : [];
   });
   const nesting = results.overlaps.find(({ a, b }) => a === rule.parent && b === label)?.kind;
@@ -95,6 +95,11 @@ function Description({ rule }: { rule: Rule }) {
   );
 }
 
+function isUnder(inner: Rule, outer: Rule, results: Results): boolean {
+  const parent = results.rules.find(({ label }) => label === inner.parent);
+  return parent !== undefined && (parent === outer || isUnder(parent, outer, results));
+}
+
 /** While a bound moves, the count follows it. The hidden words keep the card's height. */
 function Size({ rule }: { rule: Rule }) {
   const { table } = useSession();
@@ -106,6 +111,7 @@ function Size({ rule }: { rule: Rule }) {
       )}
       <span>
         {rowsOf(rule.own.size, table.rows)}
+        {rule.groups !== null && ` in ${plural(rule.groups, "group")}`}
         {rule.comparison && ` · ${rule.comparison}`}
       </span>
     </span>

@@ -32,7 +32,7 @@ export function Toolbar({ playback, rule }: { playback: Playback; rule: Rule | u
           name="Stop"
           hint="Stop searching and keep the finished rules"
           look="outlined"
-          disabled={!status.busy && !playback.current}
+          disabled={!status.busy && !playback.current && !status.resampling?.running}
         >
           <Icon name="stop" /> Stop
         </CommandButton>

@@ -8,7 +8,7 @@ from syflow_widgets.session.state import Entry, State
 
 def feature_name(feature: Hashable, state: State) -> Hashable:
     """A feature's name as the table spells it, or an error that offers the nearest."""
-    return state.table.features[state.table.position(feature)].name
+    return state.table.feature(feature).name
 
 
 def refuse_dropped(name: Hashable, state: State) -> None:

@@ -31,7 +31,7 @@ class Add:
         rule = written_rule(self.rule, state)
         if not self.may_repeat:
             refuse_repeat(rule, state)
-        entry = Entry(context.new_label(), rule, "written", state.options.objective_in_use)
+        entry = Entry(context.new_label(), rule, "written", state.options.question)
         yield state.with_entry(entry).steer()
 
 
@@ -175,8 +175,7 @@ class Configure:
     changes: Mapping[str, Any]
 
     def apply(self, state: State, context: Context) -> Iterator[State]:
-        # The split is made once: moving it would let searched rows into the tests.
-        allowed = [option.name for option in fields(Options) if option.name != "holdout"]
+        allowed = [option.name for option in fields(Options)]
         for name in self.changes:
             if name not in allowed:
                 raise TypeError(

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from syflow_widgets.search.alternatives import SAME_ROWS
 from syflow_widgets.search.options import check_whole
 from syflow_widgets.session.commands.checks import (
     feature_name,
@@ -18,8 +19,6 @@ from syflow_widgets.session.searches import (
 )
 from syflow_widgets.session.state import Entry, State
 from syflow_widgets.stats.overlap import jaccard
-
-SAME_ROWS = 0.8
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
-from syflow_widgets.quality import Quality
 from syflow_widgets.widgets.payloads import Group, Target
 
 
@@ -30,10 +29,6 @@ class TargetView(ABC):
     @abstractmethod
     def spread(self, bin_shares: Floats) -> Floats:
         """A distribution over the target bins, as a profile."""
-
-    @abstractmethod
-    def comparison(self, mask: Bools, among: Bools, others_name: str, quality: Quality) -> str:
-        """The plainest difference between the masked rows and the others `among`."""
 
     def columns(self, rows: Ints) -> list[tuple[str, list[Any]]]:
         """The target of a few rows, as named columns for the table that shows them."""

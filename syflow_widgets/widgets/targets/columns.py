@@ -6,17 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Bools, Ints
+from syflow_widgets.arrays import Ints
 from syflow_widgets.charts.bins import axis_unit, bin_target
 from syflow_widgets.charts.joint import divergent_columns
-from syflow_widgets.quality import QUALITIES
 from syflow_widgets.search.split import DataSplit
-from syflow_widgets.stats.summary import summarise
 from syflow_widgets.table import JointTarget
 from syflow_widgets.table.joint import FEW_COLUMNS
 from syflow_widgets.widgets import encoding
 from syflow_widgets.widgets.payloads import ColumnsDetail, ColumnsTarget
-from syflow_widgets.widgets.targets.column import Column, given_values
+from syflow_widgets.widgets.targets.column import given_values
 from syflow_widgets.widgets.targets.joint import JointView
 
 # Contours are drawn from a sample of a group's rows, a smaller one the more columns it has.
@@ -29,7 +27,6 @@ class ColumnsView(JointView[ColumnsDetail]):
     def __init__(self, split: DataSplit, target: JointTarget) -> None:
         super().__init__(split, _narrowed(target, split))
         self._frame, self._width = split.table.frame, len(target.parts)
-        self._columns = [Column(part) for part in self._target.complete_parts]
         self._bins = [bin_target(part) for part in self._target.complete_parts]
 
     def payload(self) -> ColumnsTarget:
@@ -51,7 +48,7 @@ class ColumnsView(JointView[ColumnsDetail]):
     def _detail(self, rows: Ints) -> ColumnsDetail:
         mask = np.zeros_like(self._target.known)
         mask[rows] = True
-        sampled = max(SAMPLE_VALUES // len(self._columns), FEWEST_SAMPLE_ROWS)
+        sampled = max(SAMPLE_VALUES // len(self._bins), FEWEST_SAMPLE_ROWS)
         return self._binned(rows, sampled, divergent_columns(self._target, [mask]))
 
     def _cluster_detail(self, rows: Ints) -> ColumnsDetail:
@@ -67,25 +64,6 @@ class ColumnsView(JointView[ColumnsDetail]):
             "sample": [encoding.packed(each.codes[sample]) for each in bins],
             "divergent": divergent,
         }
-
-    def _contrast(self, inside: Bools, among: Bools, others_name: str) -> str:
-        gaps = [column.gap(inside, among & ~inside) for column in self._columns]
-        column = self._columns[int(np.argmax(gaps))]
-        rows = np.concatenate(
-            [
-                encoding.some_of(np.flatnonzero(side), RANKED_ROWS)
-                for side in (inside, among & ~inside)
-            ]
-        )
-        sample = replace(self._target, values=self._target.values[rows])
-        figures: dict[str, Any] = summarise(sample, inside[rows])
-        own, other = figures.get("correlation", 0), figures.get("rest_correlation", 0)
-        # Correlations span 2 where gaps span 1.
-        if abs(own - other) / 2 > max(gaps):
-            pair = " and ".join(figures["pair"])
-            return f"{pair}: correlation {own:z.2f} against {other:z.2f} for {others_name}"
-        difference = column.comparison(inside, among, others_name, QUALITIES["distribution"])
-        return f"{column.target.name}: {difference}"
 
 
 def _narrowed(target: JointTarget, split: DataSplit) -> JointTarget:

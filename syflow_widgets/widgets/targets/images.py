@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from syflow_widgets.arrays import Bools, Floats, Ints
-from syflow_widgets.charts.formatting import number
+from syflow_widgets.arrays import Floats, Ints
 from syflow_widgets.charts.joint import pixel_range, thumbnails
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.table import JointTarget
@@ -12,11 +11,6 @@ from syflow_widgets.widgets.payloads import ImagesDetail, ImagesTarget
 from syflow_widgets.widgets.targets.joint import JointView
 
 EXAMPLES, CLUSTER_EXAMPLES = 6, 3
-_ZONES = (
-    *("at the top left", "at the top", "at the top right"),
-    *("on the left", "in the centre", "on the right"),
-    *("at the bottom left", "at the bottom", "at the bottom right"),
-)
 
 
 class ImagesView(JointView[ImagesDetail]):
@@ -46,22 +40,8 @@ class ImagesView(JointView[ImagesDetail]):
     def _cluster_detail(self, rows: Ints) -> ImagesDetail:
         return self._detail(rows, CLUSTER_EXAMPLES)
 
-    def _contrast(self, inside: Bools, among: Bools, others_name: str) -> str:
-        own, other = (self._zone_means(np.flatnonzero(side)) for side in (inside, among & ~inside))
-        zone = int(np.argmax(abs(own - other)))
-        texts = [number(means[zone], self._range[1] - self._range[0]) for means in (own, other)]
-        return f"pixels {_ZONES[zone]} average {texts[0]} against {texts[1]} for {others_name}"
-
     def _mean(self, rows: Ints) -> Floats:
         """Blank for no rows."""
         if len(rows) == 0:
             return np.full(self._target.values.shape[1], self._range[0])
         return np.asarray(self._target.values[rows].mean(axis=0))
-
-    def _zone_means(self, rows: Ints) -> Floats:
-        down, across = (
-            (3 * (np.arange(side) + 0.5) / side).astype(int)
-            for side in self._target.image_shape or ()
-        )
-        zones = np.add.outer(3 * down, across).ravel()
-        return np.asarray(np.bincount(zones, self._mean(rows)) / np.bincount(zones).clip(1))

@@ -10,7 +10,6 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
-from syflow_widgets.quality import Quality
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.table import JointTarget
 from syflow_widgets.widgets.payloads import ColumnsDetail, Group, ImagesDetail
@@ -38,12 +37,6 @@ class JointView(TargetView, Generic[Detail]):
     def spread(self, bin_shares: Floats) -> Floats:
         return bin_shares
 
-    def comparison(self, mask: Bools, among: Bools, others_name: str, quality: Quality) -> str:
-        inside, among = mask & self._target.known, among & self._target.known
-        if not inside.any() or not (among & ~mask).any():
-            return ""
-        return self._contrast(inside, among, others_name)
-
     def _cluster_details(self) -> list[Detail]:
         clusters = (self._clusters.codes == code for code in range(self._clusters.count))
         return [self._cluster_detail(np.flatnonzero(mask)) for mask in clusters]
@@ -54,7 +47,3 @@ class JointView(TargetView, Generic[Detail]):
     @abstractmethod
     def _cluster_detail(self, rows: Ints) -> Detail:
         """A shorter detail, since there are many clusters."""
-
-    @abstractmethod
-    def _contrast(self, inside: Bools, among: Bools, others_name: str) -> str:
-        """The comparison, given that both sides have rows, and that all of them have a target."""

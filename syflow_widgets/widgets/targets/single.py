@@ -8,7 +8,6 @@ import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.charts.bins import SAMPLE_ROWS, Bins, axis_unit, bin_numbers
-from syflow_widgets.quality import Quality
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.table import Target
 from syflow_widgets.widgets import encoding
@@ -67,9 +66,6 @@ class SingleView(TargetView):
     def spread(self, bin_shares: Floats) -> Floats:
         """Each target bin's share, spread over the bars as its rows are."""
         return bin_shares @ self._profiles_of_target_bins
-
-    def comparison(self, mask: Bools, among: Bools, others_name: str, quality: Quality) -> str:
-        return self._column.comparison(mask, among, others_name, quality)
 
     def columns(self, rows: Ints) -> list[tuple[str, list[Any]]]:
         return [given_values(self._target, self._frame, rows)]

@@ -1,0 +1,89 @@
+/** The figures to quote for the rule on show. The kernel works them out once this is unfolded. */
+
+import { useState } from "preact/hooks";
+import { Fold } from "../../parts/Fold";
+import type { FigureTable, Rule } from "../../protocol";
+import { useSession } from "../../state/connection";
+import { useQuery } from "../../state/queries";
+import { Figures } from "../Figures";
+import { Replies } from "../Replies";
+import { Alternatives } from "./Alternatives";
+
+interface Props {
+  label: string | null;
+  /** There is none while the first search for this label runs. */
+  rule: Rule | undefined;
+  alone: boolean;
+}
+
+export function Evidence({ label, rule, alone }: Props) {
+  const { results, status } = useSession();
+  const [open, setOpen] = useState(alone);
+  const isLoading = status.search?.phase === "loading";
+  const question = open && rule && !isLoading ? { label: rule.label } : null;
+  const { answer, problem, fresh } = useQuery("evidence", question, results.step);
+  return (
+    <section class="sy-panel sy-trust" tabIndex={-1} aria-label="Evidence">
+      <div class="sy-title">
+        <Fold open={open} onToggle={setOpen}>
+          {label ? `Evidence for ${label}` : "Evidence"}
+        </Fold>
+        <span class="sy-aside">
+          {!open && "Figures to quote, and other ways to say it"}
+          {open && (rule ? fresh && problem : "There is no rule yet.")}
+        </span>
+      </div>
+      <Replies />
+      {open && rule && (
+        <div class="sy-trust-body" aria-busy={!fresh}>
+          <div class="sy-trust-words">
+            {answer?.sentences.map((sentence) => (
+              <p key={sentence}>{sentence}</p>
+            ))}
+            <p class="sy-aside">{rule.evidence.detail}</p>
+            <Alternatives rule={rule} />
+          </div>
+          <div class="sy-trust-figures">
+            {answer?.tables.map((table) => (
+              <Table key={table.sides[0]?.[0]} {...table} />
+            ))}
+            <Figures rule={rule} />
+          </div>
+        </div>
+      )}
+    </section>
+  );
+}
+
+function Table({ sides: [headings, ...sides], contrasts }: FigureTable) {
+  return (
+    <table>
+      <thead>
+        <tr>
+          {headings?.map((heading) => (
+            <th key={heading}>{heading}</th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {sides.map(([name, own, rest]) => (
+          <tr key={name}>
+            <td>{name}</td>
+            <td>
+              <strong>{own}</strong>
+            </td>
+            <td>{rest}</td>
+          </tr>
+        ))}
+        {contrasts.map(([name, figure, remark]) => (
+          <tr key={name}>
+            <td>{name}</td>
+            <td colSpan={2}>
+              <strong>{figure}</strong> <span class="sy-aside">{remark}</span>
+            </td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}

@@ -1,0 +1,130 @@
+"""A session's rules on another table, less the rows that its searches saw."""
+
+import warnings
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from syflow_widgets.arrays import Bools
+from syflow_widgets.quality import Comparison
+from syflow_widgets.rules import Missing, Rule
+from syflow_widgets.session.evaluator import Claim, Measure
+from syflow_widgets.session.figures import rule_table
+from syflow_widgets.session.state import State
+from syflow_widgets.stats.evidence import holm
+from syflow_widgets.stats.summary import Sides
+from syflow_widgets.table import CategoricalFeature, Table
+from syflow_widgets.table.copies import find_copies
+from syflow_widgets.table.groups import Groups, read_groups
+from syflow_widgets.table.matching import match_rows
+
+
+def evaluate(state: State, data: Any, target: Any, groups: Any) -> pd.DataFrame:
+    fresh = _FreshRows(state, data, target, groups)
+    for warning in fresh.warnings:
+        warnings.warn(warning, stacklevel=3)
+    claims = [*state.claims.values()]
+    if (
+        fresh.has_held_out_rows
+    ):  # These have tested the removed rules too, and helped to remove them.
+        claims += [each for each in state.retired if fresh.has_columns_of(each)]
+    untraced = state.untraced * fresh.has_held_out_rows
+    return rule_table(state, fresh, holm([*map(fresh.p_value, claims)], untraced))
+
+
+class _FreshRows:
+    """The session's other rows say what difference to expect, and these test it."""
+
+    def __init__(self, state: State, data: Any, target: Any, groups: Any) -> None:
+        table, self._evaluator = state.table, state.evaluator
+        held_out = self._evaluator.split.held_out
+        self._frame, whole = table.read_like(data, target)
+        self.groups = _groups_like(table, self._frame, groups, by_index=self._frame is data)
+
+        keys = match_rows(table, self._frame, whole)
+        is_new = ~np.isin(keys.new, keys.old[~held_out])
+        self._seen = ~np.isin(keys.old, keys.new[is_new])
+        self.has_held_out_rows = not self._seen.all()
+        # With no search, old rows flatter no figure. They still cannot test what they taught.
+        self._kept = is_new | (state.searches == 0)
+        self.warnings = [*_recodings(state, self._frame), *_left_out(self._kept)]
+
+        self._target = whole.take(self._kept)
+        self._clusters, self._tested = None, is_new[self._kept]
+        names = {str(feature.name) for feature in table.features}
+        if self.groups:
+            self.groups = replace(self.groups, codes=self.groups.codes[self._kept])
+            self._clusters = self.groups.codes
+        elif copies := find_copies(self._frame, whole, names):
+            self._clusters = copies.firsts[self._kept]
+            self._tested = copies.once(is_new)[self._kept]
+        self._whole = whole
+        self._mask, self.p_value = cache(self._mask_of), cache(self._p_value)
+
+    def has_columns_of(self, claim: Claim) -> bool:
+        needed = map(str, (*claim.rule.features, *claim.within.features))
+        return set(needed) <= set(map(str, self._frame.columns))
+
+    def sides(self, claim: Claim) -> Sides:
+        masks = self._mask(claim.rule), self._mask(claim.within)
+        return Sides(self._target, *masks, self._clusters, claim.question.positive)
+
+    def measure_of(self, claim: Claim) -> Measure:
+        return Measure.of(self._comparisons(claim.rule, Rule())[1], claim.question.objective)
+
+    def parts(self, claim: Claim) -> tuple[Sides, Sides]:
+        sides, seen = self.sides(claim), self._evaluator.sides(claim)
+        groups = self.groups.codes if self.groups else None
+        unseen = replace(sides, among=sides.among & self._tested, clusters=groups)
+        return replace(seen, among=seen.among & self._seen), unseen
+
+    def _p_value(self, claim: Claim) -> float | None:
+        seen, unseen = self._comparisons(claim.rule, claim.within)
+        seen = seen._replace(among=seen.among & self._seen)
+        unseen = unseen._replace(among=unseen.among & self._tested)
+        return claim.question.p_value(seen, unseen, self._evaluator.split.seed)
+
+    def _comparisons(self, rule: Rule, within: Rule) -> tuple[Comparison, Comparison]:
+        seen = self._evaluator.comparison(rule, within)
+        bins = seen.bins.carried_to(self._whole)
+        bins = replace(bins, codes=bins.codes[self._kept])
+        groups = self.groups.codes if self.groups else None
+        return seen, Comparison(self._target, bins, self._mask(rule), self._mask(within), groups)
+
+    def _mask_of(self, rule: Rule) -> Bools:
+        return np.asarray(rule.mask(self._frame).to_numpy()[self._kept])
+
+
+def _groups_like(table: Table, frame: pd.DataFrame, given: Any, by_index: bool) -> Groups | None:
+    if given is None and table.groups:
+        given = table.groups.columns
+        if given is None or not set(given) <= set(map(str, frame.columns)):
+            raise ValueError(
+                "The session's rows come in groups, and the new table does not say which. "
+                "Pass groups= for the new rows too."
+            )
+    return None if given is None else read_groups(frame, given, by_index)
+
+
+def _left_out(kept: Bools) -> list[str]:
+    seen, rest = int(np.count_nonzero(~kept)), int(np.count_nonzero(kept))
+    outcome = f"The figures are of the other {rest:,}." if rest else "No row is left to test on."
+    warning = f"Left out {seen:,} rows that the search saw, since they cannot test its rules."
+    return [f"{warning} {outcome}"] if seen else []
+
+
+def _recodings(state: State, frame: pd.DataFrame) -> list[str]:
+    used, found = {name for entry in state.entries for name in entry.rule.features}, []
+    for feature in state.table.features:
+        if feature.name in used and isinstance(feature, CategoricalFeature):
+            familiar = feature.listing(range(len(feature.levels)), or_missing=False)
+            gaps = Rule([Missing(feature.name)]).mask(frame)
+            if not gaps.all() and not Rule([familiar]).mask(frame).any():
+                found.append(
+                    f"No new row has a level of {feature.name!r} that the session knows, such as "
+                    f"{feature.levels[0]!r}. If the column was recoded, map it back."
+                )
+    return found
