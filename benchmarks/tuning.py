@@ -26,6 +26,7 @@ OFF: dict[str, Any] = {
     "FAINT_NATS": 1e-9,
     "LEAST_CAUTION": 1,
     "CONTRAST_ALLOWANCE": 1e9,
+    "RELEVANT_SHARE": 1e-9,
     "ENOUGH_NATS": 0,
     "EXTENDED_CUTS": 0,
     "EXPLORING_SHARE": 1e-9,

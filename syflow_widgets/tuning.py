@@ -31,12 +31,15 @@ CONDITION_DISCOUNT = 0.01
 # Strong tables get LEAST_CAUTION: more makes their rules too short, and worse on unseen rows.
 FAINT_NATS = 0.012
 LEAST_CAUTION = 0.005
-# A few lucky groups can make a strong effect, so grouped rows get this much caution at least. A
-# rule must also have rows of this many searched groups.
-GROUP_CAUTION, FEWEST_GROUPS = 0.5, 5
+# Where rows come in groups, a rule must have rows of this many that were searched. More would
+# hide a true effect in a few of them.
+FEWEST_GROUPS = 5
 # Whatever the caution, the rows that a condition shuts out must differ from those that it lets in,
 # by its cost less these nats. More lets in lucky sets of levels, and less loses true bounds.
 CONTRAST_ALLOWANCE = 6.0
+# That allowance is whole where this share of the other features show an effect alone, and falls to
+# nothing where none does. There a further condition is most likely noise.
+RELEVANT_SHARE = 0.4
 # A later rule's fresh rows may earn this many times what all its rows would. With no limit, it
 # could stand out among the fresh rows, and yet be like the table as a whole.
 FRESH_LEAD = 1.3

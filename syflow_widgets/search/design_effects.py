@@ -24,10 +24,13 @@ class DesignEffects(NamedTuple):
     Attributes:
         of_features: By position, for the target's level or spread under a condition on it.
         of_shape: For the counts in the target's bins, on average (Rao and Scott, 1981).
+        rows_per_group: About the fewest rows that a rule takes of each group that it reaches. It
+            is near 0 if some feature splits the groups.
     """
 
     of_features: Floats
     of_shape: float = 1.0
+    rows_per_group: float = 0.0
 
     @classmethod
     def of(
@@ -42,6 +45,7 @@ class DesignEffects(NamedTuple):
         if table.groups is None:
             return cls(np.ones(len(table.features)))
         companions = len(rows) / effective_count(np.bincount(table.groups.codes[rows])) - 1
+        size = len(rows) / table.groups.count_in(rows)
         rows = rows[:SAMPLE_ROWS]
         groups, codes = table.groups.codes[rows], bins.codes[rows]
         shape = level_correlation(codes, groups)
@@ -52,7 +56,11 @@ class DesignEffects(NamedTuple):
             (intraclass_correlation if is_ordered else level_correlation)(own, groups)
             for own, is_ordered in zip(discretizer.bins(rows), discretizer.is_ordered, strict=True)
         ]
-        return cls(1 + companions * target * np.array(features), 1 + companions * shape)
+        return cls(
+            1 + companions * target * np.array(features),
+            1 + companions * shape,
+            size * min(features),
+        )
 
 
 def in_sample(design_effect: Effect, share: float) -> Effect:

@@ -93,6 +93,7 @@ class Objective:
         fixed_cost: Of the conditions that every rule has.
         dispersion: The design effect of the sums, by which free shapes fit more luck.
         caution: The share of the cost that is charged.
+        allowance: The nats of a condition's cost that `separates` lets off.
     """
 
     model: TargetModel
@@ -105,6 +106,7 @@ class Objective:
     fixed_cost: float
     dispersion: float
     caution: float = 1.0
+    allowance: float = 0.0
 
     def on_sample(self, share: float) -> "Objective":
         """For sums over a random share of the rows."""
@@ -187,9 +189,7 @@ class Objective:
             _fit(self.model, sums, 1 / self.dispersion) for sums in (narrow, wide - narrow, wide)
         )
         contrast = kept.nats + np.maximum(shut_out.nats, 0) - both.nats
-        return np.asarray(
-            np.maximum(contrast, 0) >= (cost - tuning.CONTRAST_ALLOWANCE) * both.noise
-        )
+        return np.asarray(np.maximum(contrast, 0) >= (cost - self.allowance) * both.noise)
 
     def log_likelihood(self, sums: Numbers) -> Floats:
         """Of the target, with one fit inside each subgroup and another outside it."""

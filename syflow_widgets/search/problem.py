@@ -63,6 +63,13 @@ class Problem:
             self.min_size, len(split.search_rows) / self.table.target.known.sum()
         )
         self._design_effects = split.design_effects
+        groups = self.table.groups
+        self._fewest_groups = (
+            min(tuning.FEWEST_GROUPS, groups.count_in(self.seen) // 5) if groups else 0
+        )
+        self.smallest = max(
+            self.smallest, round(self._fewest_groups * split.design_effects.rows_per_group)
+        )
         self._evidence: Floats = np.zeros(len(self.features))
 
     @property
@@ -141,10 +148,14 @@ class Problem:
         """The problem, once the nats of each feature's best cut are known, in so many rows."""
         informed, effects = copy(self), self._design_effects.of_features[self.features]
         informed._evidence = nats / in_sample(effects, rows / len(self.rows))
-        least = max(tuning.LEAST_CAUTION, tuning.GROUP_CAUTION * (1 - 1 / effects.max()))
+        # A few lucky groups can make a strong effect, so there strength is no reason to be bold.
+        least = max(tuning.LEAST_CAUTION, 1 - 1 / effects.max())
         strength = max(float(nats.max()), 0) / rows / tuning.FAINT_NATS
+        relevant = (np.count_nonzero(informed._evidence > 0) - 1) / max(len(nats) - 1, 1)
         informed.objective = replace(
-            self.objective, caution=least + (1 - least) / (1 + strength**2)
+            self.objective,
+            caution=least + (1 - least) / (1 + strength**2),
+            allowance=tuning.CONTRAST_ALLOWANCE * min(max(relevant, 0) / tuning.RELEVANT_SHARE, 1),
         )
         return informed
 
@@ -169,8 +180,7 @@ class Problem:
     def _rests_on_enough_groups(self, mask: Bools) -> bool:
         if (groups := self.table.groups) is None or not self.request.free:
             return True
-        fewest = min(tuning.FEWEST_GROUPS, groups.count_in(self.seen) // 5)
-        return groups.count_in(self.seen[mask[self.seen]]) >= fewest
+        return groups.count_in(self.seen[mask[self.seen]]) >= self._fewest_groups
 
     def _names_few_levels(self, rule: Rule) -> bool:
         learned = (each for each in rule.conditions if each not in self.request.fixed.conditions)

@@ -101,7 +101,7 @@ def other_baselines(state: State, subgroup: Subgroup) -> list[str]:
         if claim != subgroup._claim and (finding := state.evaluator.finding(claim)):
             p = state.evaluator.p_value(claim)
             test = "" if p is None else f" (p {p_value(p)} on held-out rows)"
-            sentences.append(f"Against {name}, {finding.clause('them')}{test}.")
+            sentences.append(f"Compared with {name}, {finding.clause('those')}{test}.")
     return sentences
 
 

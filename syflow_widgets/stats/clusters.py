@@ -44,7 +44,7 @@ class ClusteredDifference(NamedTuple):
     Attributes:
         error: Its cluster-robust standard error (CR2), which is Welch's for clusters of one row.
         pooled_error: The one that holds if both sides vary alike, as in Student's test.
-        freedom: Degrees of freedom, after Bell and McCaffrey (2002).
+        freedom: Degrees of freedom: the fewer of Bell and McCaffrey's, and Satterthwaite's.
     """
 
     estimate: float
@@ -78,11 +78,14 @@ class ClusteredDifference(NamedTuple):
         variance = (
             residuals @ residuals / len(values) / (1 - 2 / max(int(np.count_nonzero(sizes)), 3))
         )
+        squares = np.array([own @ own, other @ other]) + 1e-30
+        counts = np.array([effective_count(share) - 1 for share in shares]).clip(1)
+        satterthwaite = squares.sum() ** 2 / (squares**2 / counts).sum()
         return cls(
             means[0] - means[1],
             float(np.linalg.norm(own - other)),
             float(np.sqrt(variance * parts.sum())),
-            max(effective_count(parts + 1e-30) - 1, 1),
+            max(min(effective_count(parts + 1e-30) - 1, satterthwaite), 1),
         )
 
 

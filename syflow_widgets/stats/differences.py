@@ -104,7 +104,9 @@ class _Pair:
         widths = [high / 2 - low / 2 for low, high in middles]
         deviations = [deviation(side) for side in self._whole]
         # A standard deviation is quoted only where it tells the same story.
-        is_usual = all(0 < each < 1.5 * width for each, width in zip(deviations, widths, strict=True)) and (
+        is_usual = all(
+            0 < each < 1.5 * width for each, width in zip(deviations, widths, strict=True)
+        ) and (
             abs(math.log(deviations[0] / deviations[1])) > abs(math.log(widths[0] / widths[1])) / 2
         )
         difference = Difference(kind, "middle 80%", *middles)

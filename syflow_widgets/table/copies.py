@@ -82,7 +82,10 @@ def are_beyond_chance(copies: Copies, frame: pd.DataFrame, target: Target) -> bo
     columns = [each.iloc[distinct] for each in comparable_columns(frame, copies.columns).values()]
     outcomes = first_equal_rows([each.iloc[distinct] for each in series_of(target)], len(distinct))
     samples = (each.iloc[:: len(distinct) // SAMPLE_ROWS + 1] for each in columns)
-    shares = [*(equal_pair_share(pd.factorize(each)[0]) for each in samples), equal_pair_share(outcomes)]
+    shares = [
+        *(equal_pair_share(pd.factorize(each)[0]) for each in samples),
+        equal_pair_share(outcomes),
+    ]
     columns.append(pd.Series(outcomes))
     estimates = [float(np.prod(shares))]  # Of the share of equal pairs, if columns are independent.
     # Related columns meet more often. Rows that differ in just one coarse column show how often.

@@ -171,9 +171,10 @@ def test_a_version_2_file_opens_whole():
     """The file stays as it is, for good."""
     session = sw.load(VERSION_1.with_name("version_2.json"), sw.datasets.penguins())
     state = session._runner.snapshot().state
-    assert [(s.label, s.origin) for s in session.subgroups] == [("A", "search"), ("B", "written")]
-    assert [entry.objective for entry in state.entries] == ["mean", "distribution"]
+    assert [(s.label, s.origin) for s in session.subgroups] == [("A", "search"), ("C", "written")]
+    assert [entry.question.objective for entry in state.entries] == ["mean", "distribution"]
     assert (state.options.objective, state.options.gamma) == ("distribution", 0.7)
+    assert len(state.retired) == 1
     assert not any("evaluated again" in note for note in session.notes)
 
 

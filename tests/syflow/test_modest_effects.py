@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from benchmarks import modest, peers
+from benchmarks.evidence import table
 from benchmarks.yardstick import f1
 
 SEEDS = range(50, 53)
@@ -85,3 +86,8 @@ def test_memory_grows_with_the_levels_and_not_with_their_square(discover):
 
     peak(10)  # Loads the libraries.
     assert peak(1000) < 5 * peak(250)
+
+
+def test_a_plain_shift_on_one_feature_gets_no_conditions_on_noise(discover):
+    rules = [discover(table(seed, 1, rows=500), "y").subgroups[0].rule for seed in range(20, 30)]
+    assert sum(rule.features == ("x0",) for rule in rules) >= 7

@@ -24,7 +24,7 @@ export function Alternatives({ rule }: { rule: Rule }) {
         {found?.map(({ code, phrases, size, jaccard }) => (
           <li key={code}>
             <span>
-              {phrases.join(" and ")}{" "}
+              <strong>{phrases.join(" and ")}</strong>
               <span class="sy-aside" title="Of the rows in either rule, the share that is in both">
                 {plural(size, "row")}, {percent(jaccard)} in common
               </span>

@@ -53,7 +53,7 @@ export function RuleCard({ label, colour, depth, current, rule, progress, onChoo
 }
 
 function Description({ rule }: { rule: Rule }) {
-  const { results } = useSession();
+  const { results, table } = useSession();
   const { label, evidence } = rule;
   // The list's indents show the nested ones.
   const shared = results.overlaps.flatMap(({ a, b, size }) => {
@@ -79,10 +79,14 @@ function Description({ rule }: { rule: Rule }) {
           </Fragment>
         ))}
       </span>
-      <Size rule={rule} />
+      <Finding rule={rule} />
       <span class="sy-card-facts">
         <span class="sy-evidence" data-verdict={evidence.verdict} title={evidence.detail}>
           <Icon name={evidence.verdict} /> {evidence.text}
+        </span>
+        <span>
+          {rowsOf(rule.own.size, table.rows)}
+          {rule.groups !== null && ` in ${plural(rule.groups, "group")}`}
         </span>
         {rule.liked && (
           <span class="sy-evidence" title="No search or edit may change it">
@@ -100,20 +104,16 @@ function isUnder(inner: Rule, outer: Rule, results: Results): boolean {
   return parent !== undefined && (parent === outer || isUnder(parent, outer, results));
 }
 
-/** While a bound moves, the count follows it. The hidden words keep the card's height. */
-function Size({ rule }: { rule: Rule }) {
+/** While a bound moves, its row count shows instead. The hidden words keep the card's height. */
+function Finding({ rule }: { rule: Rule }) {
   const { table } = useSession();
   const preview = usePreview(rule.label);
   return (
-    <span class="sy-card-size">
+    <span class="sy-card-finding">
       {preview && (
         <strong class="sy-tinted">{rowsOf(preview.size, table.rows)} with the moved bound</strong>
       )}
-      <span>
-        {rowsOf(rule.own.size, table.rows)}
-        {rule.groups !== null && ` in ${plural(rule.groups, "group")}`}
-        {rule.comparison && ` · ${rule.comparison}`}
-      </span>
+      <span>{rule.comparison || "Nothing to compare with"}</span>
     </span>
   );
 }
