@@ -25,8 +25,12 @@ def scaling(session: sw.Session) -> None:
         ):
             with ExitStack() as stack:
                 if backend == "dask":
-                    cluster = {"n_workers": workers, "threads_per_worker": 1}
-                    stack.enter_context(Client(**cluster, dashboard_address=None))
+                    cluster = {
+                        "n_workers": workers,
+                        "threads_per_worker": 1,
+                        "dashboard_address": None,
+                    }
+                    stack.enter_context(Client(**cluster))  # type: ignore[no-untyped-call]
                 stack.enter_context(
                     parallel_config(backend=backend, n_jobs=-1 if backend == "dask" else workers)
                 )

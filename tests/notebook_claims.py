@@ -25,6 +25,24 @@ CLAIMS = {
             "session.evaluate(fresh).eval('supported and difference_low > 30').all()"
         ),
     },
+    "trusting_a_rule": {
+        "More than one rule held up": (
+            "naive.to_frame().supported.sum() > 1 and 'groups=' in ' '.join(naive.notes)"
+        ),
+        "Now only the true rule holds up": (
+            "[each.label for each in session.subgroups if each.supported] == ['A']"
+        ),
+        "The first interval holds the true 400": (
+            "figures.eval('heldout_low < 400 < heldout_high').iloc[0]"
+        ),
+        "The true rule returns in most halves": (
+            "((stability.rule_found > 0.5) == (stability.label == 'A')).all()"
+        ),
+        "Age and the year of birth": (
+            "{*rule.rule.features, *sw.Rule.parse(session.alternatives('A').rule[0]).features} "
+            "== {'age', 'born'}"
+        ),
+    },
     "overlaps_and_rule_sets": {
         "a long bill means Chinstrap": (
             "(penguins.species[explorer.session.subgroups[1].mask] == 'Chinstrap').mean() > 0.9"

@@ -96,7 +96,8 @@ def _figures(difference: Difference, target: Target) -> str:
         ends = [text(each) if target.holds_dates else exact(each) for each in dict.fromkeys(limits)]
         place = "at" if len(ends) < len(limits) else figure
         shares = [percent(each[0], int(max(own + other) < 0.1)) for each in (own, other)]
-        return f"{shares[0]} {place} {(' to ' if figure == 'outside' else ' and ').join(ends)}{unit} against {shares[1]}"
+        span = (" to " if figure == "outside" else " and ").join(ends)
+        return f"{shares[0]} {place} {span}{unit} against {shares[1]}"
     if figure == "standard deviation" and target.holds_dates:
         spread = spread_of(target.values[target.known])
         return f"{figure} {number(own[0], spread)} days against {number(other[0], spread)}"

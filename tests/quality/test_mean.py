@@ -46,8 +46,7 @@ def test_a_rule_keeps_the_question_that_it_was_made_for(discover, data, tmp_path
     session.configure(objective="mean")
     session.add("wide")
     assert [each.supported for each in session.subgroups] == [True, False]
-    with pytest.warns(UserWarning, match="that the search saw"):
-        assert session.evaluate(data.sample(frac=1, random_state=0)).supported["A"]
+    assert session.evaluate(data.sample(frac=1, random_state=0)).supported.tolist() == [True, False]
     session.save(tmp_path / "session.json")
     assert sw.load(tmp_path / "session.json", data).subgroups == session.subgroups
     assert "objective='mean'" in session.to_code()

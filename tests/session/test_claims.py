@@ -33,7 +33,11 @@ def test_taking_rules_away_earns_no_other_a_tick(discover, tmp_path, monkeypatch
     session = discover(data, "y")
     assert session.subgroups[0].supported
     session.find()
-    getattr(session, command)(*["B"][: command != "undo"])
+    if command == "undo":
+        session.undo()
+        session.configure(seed=1)
+    else:
+        getattr(session, command)("B")
     session.save(tmp_path / "s.json")
     for each in session, sw.load(tmp_path / "s.json", data):
         assert [subgroup.supported for subgroup in each.subgroups] == [False]

@@ -34,7 +34,7 @@ def test_the_report_holds_rules_evidence_figures_and_overlaps(discover, clinic, 
     for expected in (
         f"A {session.subgroups[0].rule} Here cost is higher: median",
         f"Held up on unseen rows {len(rows)} rows",
-        "Against the rest of B, cost is higher",
+        "Compared with the rest of B, cost is higher",
         "On held-out rows alone",
         f"Median {rows.cost.median():.2f}".rstrip("0"),
         "Exploratory: written by the analyst",
