@@ -49,7 +49,7 @@ def test_of_many_classes_those_that_differ_are_drawn_by_name(notebook):
     )
     explorer = at_rest(notebook, f"data.assign(y={classes}), 'y', rules='age > 0.97', n_rules=0")
     expect(explorer.locator(".sy-class").first).to_contain_text(re.compile("Zanzibar.*100%"))
-    expect(card(explorer, "A")).to_contain_text("100% are Zanzibar")
+    expect(card(explorer, "A")).to_contain_text("more often Zanzibar: 100%")
 
 
 def test_a_class_column_of_a_joint_target_has_bars_for_all_rows(notebook):
