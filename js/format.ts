@@ -1,4 +1,5 @@
 import { format } from "d3-format";
+import type { Table } from "./protocol";
 
 export const count = format(",d");
 export const figure = format(".2f");
@@ -14,8 +15,8 @@ export function percent(share: number): string {
   return format(".0%")(share);
 }
 
-export function rowsOf(size: number, total: number): string {
-  return `${plural(size, "row")} (${percent(size / total)})`;
+export function rowsOf(size: number, share: number, { isWeighted }: Table): string {
+  return `${plural(size, "row")} (${percent(share)}${isWeighted ? " by weight" : ""})`;
 }
 
 /** What a step did to a rule set's code length. */

@@ -8,7 +8,7 @@ export type HistogramKind = "number" | "integer" | "date" | "time" | "log" | "le
 export type OverlapKind = "exception" | "redundant" | "uncertain" | "dominated" | "interaction";
 export type Profile = number[];
 export type Packed = string;
-export type Target = SingleTarget | ColumnsTarget | ImagesTarget;
+export type Target = SingleTarget | RatesTarget | SurvivalTarget | ColumnsTarget | ImagesTarget;
 export type Command = PlainCommand | TravelCommand | ConfigureCommand | RecallCommand | AddCommand | CombineCommand | FeatureCommand | RuleCommand | EditCommand | LikeCommand | RefineCommand | ConditionCommand | ToggleLevelCommand | MoveCommand;
 export type Message = CommandMessage | QueryMessage | WatchedMessage | RevealMessage | SyncMessage;
 export type KernelMessage = Answer | Synced;
@@ -60,16 +60,25 @@ export interface ImagesDetail {
 
 /**
  * Some rows. For a joint target they have a `detail`, once the kernel has seen them.
+ *
+ * Attributes:
+ *     twinMedian: That of the second half of a twin profile.
+ *     survival: Kaplan and Meier's curve at the edges of the steps, as far as it is known.
  */
 export interface Group {
   size: number;
   profile: number[];
   median: Mark | null;
   detail?: ColumnsDetail | ImagesDetail;
+  twinMedian?: Mark | null;
+  survival?: number[];
 }
 
 /**
  * A profile holds the counts in the bars of `linear`, of `log`, and in the quantile bins.
+ *
+ * A twin profile has two of those: one for each of the `arms`, or else what is observed and what
+ * is expected.
  *
  * Attributes:
  *     quantiles: The middle of each quantile bin, from which the page estimates a median.
@@ -81,6 +90,30 @@ export interface SingleTarget {
   linear: Histogram;
   log: Histogram | null;
   quantiles: Mark[];
+  arms: [string, string] | null;
+  all: Group;
+}
+
+/**
+ * A profile holds the events and the exposure, each as a multiple of its mean for a row.
+ */
+export interface RatesTarget {
+  kind: "rates";
+  name: string;
+  rate: number;
+  all: Group;
+}
+
+/**
+ * A profile holds the events in each of the `steps`, and then all rows that end in each.
+ *
+ * Either half has one more entry, for the rows that outlast the steps.
+ */
+export interface SurvivalTarget {
+  kind: "survival";
+  name: string;
+  unit: string | null;
+  steps: Histogram;
   all: Group;
 }
 
@@ -140,6 +173,7 @@ export interface Table {
   target: Target;
   plane: [PlaneSide, PlaneSide] | null;
   rows: number;
+  isWeighted: boolean;
   features: string[];
   optionNames: Record<string, string>;
 }
@@ -266,6 +300,7 @@ export interface Evidence {
  *
  * Attributes:
  *     parent: The earlier rule that holds it, and that it is tested within.
+ *     share: Of all rows, or of their weight.
  *     groups: How many it has rows of, if the rows come in groups.
  *     phrases: In plain words, the conditions that its parent lacks.
  *     code: All of it, as pandas reads it.
@@ -278,6 +313,7 @@ export interface Rule {
   label: string;
   colour: string;
   parent: string | null;
+  share: number;
   groups: number | null;
   phrases: string[];
   code: string;
@@ -343,6 +379,8 @@ export interface Note {
  *
  * Attributes:
  *     step: Its position in the history.
+ *     question: What is asked of the target, if that is more than where it is unusual.
+ *     adjusted: Those of the `dropped` features that are given.
  *     objectives: The questions that can be asked of this target.
  *     hasOrder: Whether the target can be high or low with no class named.
  *     classes: Those that a direction can speak of.
@@ -355,6 +393,10 @@ export interface Results {
   rules: Rule[];
   overlaps: Overlap[];
   uncovered: number;
+  uncoveredShare: number;
+  question: string;
+  canAdjust: boolean;
+  adjusted: string[];
   nothingHeldUp: boolean;
   bits: Bits | null;
   options: Options;
@@ -538,7 +580,7 @@ export interface CombineCommand {
 }
 
 export interface FeatureCommand {
-  name: "drop" | "restore";
+  name: "drop" | "adjust" | "restore";
   feature: string;
 }
 
@@ -604,6 +646,7 @@ export interface Crosstab {
   lower: number | null;
   upper: number | null;
   sizes: number[];
+  shares: number[];
   profiles: number[][];
   members: Members;
 }
@@ -651,6 +694,7 @@ export interface Mistake {
  */
 export interface Check {
   size: number | null;
+  share: number | null;
   problem: Mistake | null;
   completions: string[];
   start: number;

@@ -20,6 +20,7 @@ from syflow_widgets.session.runner import Runner
 from syflow_widgets.session.session import Session
 from syflow_widgets.session.state import State
 from syflow_widgets.table import read_table
+from syflow_widgets.table.companions import OPTIONS
 from syflow_widgets.table.holdout import DEFAULT_HOLDOUT
 
 if TYPE_CHECKING:
@@ -46,6 +47,11 @@ def discover(
     min_size: float | None = None,
     max_conditions: int | None = None,
     max_levels: int | None = None,
+    given: Any = None,
+    compare: Any = None,
+    exposure: Any = None,
+    event: Any = None,
+    weights: Any = None,
     groups: Any = None,
     holdout: Any = DEFAULT_HOLDOUT,
     method: Method = "syflow",
@@ -77,6 +83,14 @@ def discover(
         max_conditions: The longest rule. By default each condition just has to earn its place.
         max_levels: The most levels that one condition names, in or out. By default 6, and any
             number for a run of an ordered category.
+        given: Columns to adjust for. Rules then find rows that are unusual among those that are
+            alike in these.
+        compare: A column of two arms. Rules then find where the gap between them is unlike that
+            elsewhere. A gap is the second arm's mean, in sorted order, less the first's.
+        exposure: The time or the units at risk in each row. Rules then compare rates.
+        event: True where the target is the time of an event, and false where it is censored.
+            Rules then compare survival, and direction="low" asks for the shortest.
+        weights: What each row counts for. Only their proportions matter.
         groups: Rows that belong together, such as one person's: a column's name, several names,
             or a value for each row. They are held out together, and count as one case.
         holdout: The share of rows kept from the search to test its rules. 0 tests nothing. Rule
@@ -116,6 +130,11 @@ def explore(
     min_size: float | None = None,
     max_conditions: int | None = None,
     max_levels: int | None = None,
+    given: Any = None,
+    compare: Any = None,
+    exposure: Any = None,
+    event: Any = None,
+    weights: Any = None,
     groups: Any = None,
     holdout: Any = DEFAULT_HOLDOUT,
     method: Method = "syflow",
@@ -133,18 +152,19 @@ def explore(
     return explorer
 
 
-def load(path: str | PathLike[str], data: Any, *, target: Any = None) -> Session:
+def load(path: str | PathLike[str], data: Any, *, target: Any = None, **companions: Any) -> Session:
     """Restore a session that `Session.save` wrote, with no search.
 
     On other data with the same columns, the rules are evaluated again, and a note says so. Pass
-    `target` if the session's was not a column.
+    `target` again if it was not a column, and likewise `given`, `compare`, `exposure`, `event` or
+    `weights`.
     """
     if not isinstance(path, str | PathLike):
         raise TypeError(
             f"load takes the path first and then the data, not a {type(path).__name__}."
         )
     saved = load_file(Path(path).expanduser())
-    return Session(Runner(saved.state_on_data(data, target), saved.labels_used))
+    return Session(Runner(saved.state_on_data(data, target, companions), saved.labels_used))
 
 
 def _open(
@@ -161,6 +181,7 @@ def _open(
     **others: Any,
 ) -> tuple[Session, Find]:
     """Check everything that can be checked before a search, on the caller's thread."""
+    companions = {option: others.pop(option) for option in OPTIONS}
     options = Options(schedule=Schedule() if schedule is None else schedule, **others)
     options.check_used([*others, "schedule"])
     if n_rules is not None:
@@ -175,6 +196,7 @@ def _open(
         categorical=categorical,
         groups=groups,
         holdout=holdout,
+        companions=companions,
         copied=None,
     )
     options.check_against(table)

@@ -13,7 +13,7 @@ interface Props {
   children: ComponentChildren;
 }
 
-const REMOVALS: Command["name"][] = ["remove", "dislike", "drop", "clear"];
+const REMOVALS: Command["name"][] = ["remove", "dislike", "drop", "adjust", "clear"];
 const DOUBLE_CLICK_MS = 500;
 let lastRemoval: { time: number; box: DOMRect } | null = null;
 
@@ -58,5 +58,19 @@ export function DropButton({ feature, ...rest }: DropProps) {
       hint={`Keep ${feature} out of every rule, and search again for those that use it`}
       {...rest}
     />
+  );
+}
+
+export function AdjustButton({ feature, ...rest }: Omit<DropProps, "children">) {
+  if (!useSession().results.canAdjust) return null;
+  return (
+    <CommandButton
+      command={{ name: "adjust", feature }}
+      name={`Adjust for ${feature}`}
+      hint={`Search again for rows that are unusual for their ${feature}`}
+      {...rest}
+    >
+      Adjust for
+    </CommandButton>
   );
 }

@@ -6,11 +6,13 @@ import type { Crosstab, Group, Membership, Side } from "../protocol";
 import { useSession } from "./connection";
 import { onShared, readShared, sharedName, writeShared } from "./shared";
 
+type MovedGroup = Group & { share: number };
+
 export interface Preview {
   label: string;
   feature: string;
   membership: Membership;
-  group: Group;
+  group: MovedGroup;
 }
 
 function usePreviewName(): string {
@@ -26,7 +28,7 @@ export function useBroadcast(preview: Preview | null): void {
   }, [name, preview]);
 }
 
-export function usePreview(label: string | null): Group | null {
+export function usePreview(label: string | null): MovedGroup | null {
   return useMove(label)?.group ?? null;
 }
 
@@ -45,18 +47,24 @@ export function useMove(label: string | null): Preview | null {
   return preview?.label === label ? preview : null;
 }
 
-export function groupWithin(crosstab: Crosstab, membership: Membership): Group {
-  const { gridBins, sizes, profiles } = crosstab;
+export function groupWithin(crosstab: Crosstab, membership: Membership): MovedGroup {
+  const { gridBins, sizes, shares, profiles } = crosstab;
   const binAbove = (side: Side) => {
     const mark: Partial<GridMark> | null = membership[side];
     return mark && (mark.gridIndex === undefined ? crosstab[side] : gridBins[mark.gridIndex]);
   };
   const missing = sizes.length - 1;
   const [first, end] = [binAbove("lower") ?? 0, binAbove("upper") ?? missing];
-  const group: Group = { size: 0, profile: profiles[0]?.map(() => 0) ?? [], median: null };
+  const group: MovedGroup = {
+    size: 0,
+    share: 0,
+    profile: profiles[0]?.map(() => 0) ?? [],
+    median: null,
+  };
   for (const [bin, profile] of profiles.entries()) {
     if (bin === missing ? membership.missing === 0 : bin < first || bin >= end) continue;
     group.size += sizes[bin] ?? 0;
+    group.share += shares[bin] ?? 0;
     group.profile = group.profile.map((total, index) => total + (profile[index] ?? 0));
   }
   return group;

@@ -9,10 +9,10 @@ import { usePreview } from "../state/preview";
 import { useQuery } from "../state/queries";
 import { ruleAtRest, type Scene } from "../state/scene";
 import type { Series } from "./target/series";
-import { hasFlow, TargetChart } from "./target/TargetChart";
+import { expectedOf, hasFlow, prefersRest, TargetChart } from "./target/TargetChart";
 
 const MOST_RIVALS = 6;
-const [ALL, REST, OTHERS] = ["all rows", "the rest", "the other rules"];
+const [ALL, REST, OTHERS, EXPECTED] = ["all rows", "the rest", "the other rules", "expected"];
 
 export function Density({ scene }: { scene: Scene }) {
   const { table, results, status } = useSession();
@@ -20,17 +20,33 @@ export function Density({ scene }: { scene: Scene }) {
   const rule = scene.kind === "rule" ? scene.rule : null;
   const preview = usePreview(rule?.label ?? null);
 
+  const own =
+    scene.kind === "empty"
+      ? null
+      : scene.kind === "rule"
+        ? (preview ?? scene.rule.own)
+        : scene.frame;
+  const expected = own && expectedOf(target, own);
+
   const others = results.rules.filter(({ label }) => label !== rule?.label);
-  const choices = [ALL, REST, ...(others.length > 1 ? [OTHERS] : []), ...others.map(nameOf)];
-  const [choice, setChoice] = useState(ALL);
-  const against = rule && choices.includes(choice) ? choice : ALL;
+  const choices = [
+    ...(expected ? [EXPECTED] : []),
+    ALL,
+    REST,
+    ...(others.length > 1 ? [OTHERS] : []),
+    ...others.map(nameOf),
+  ];
+  const [choice, setChoice] = useState("");
+  const usual = expected ? EXPECTED : rule && prefersRest(target) ? REST : ALL;
+  const against = rule && choices.includes(choice) ? choice : usual;
   const rivals = others
     .filter((other) => against === OTHERS || against === nameOf(other))
     .slice(0, MOST_RIVALS);
 
   // Unasked only for an annealed rule, since fitting a flow would otherwise have to load torch.
   const [flowChoice, setFlowWanted] = useState<boolean | null>(null);
-  const flowWanted = hasFlow(target) && (flowChoice ?? Boolean(rule?.objectives.length));
+  const offersFlow = hasFlow(target) && !expected;
+  const flowWanted = offersFlow && (flowChoice ?? Boolean(rule?.objectives.length));
   const fitted = flowWanted && !status.busy && ruleAtRest(scene);
   const question = fitted && target.kind === "single" ? { label: fitted.label } : null;
   const flow = useQuery("flow", question, rule?.code);
@@ -40,16 +56,14 @@ export function Density({ scene }: { scene: Scene }) {
     return { name: label, label, colour, group: own, role: "rival" };
   });
   if (rivals.length === 0) {
-    const rows =
-      rule && against === REST
-        ? { group: restOf(rule, preview) }
-        : { group: target.all, label: null };
+    const group =
+      against === EXPECTED ? expected : rule && against === REST && restOf(rule, preview);
+    const rows = group ? { group } : { group: target.all, label: null };
     series.push({ name: against, colour: null, ...rows, role: "backdrop" });
   }
-  if (scene.kind !== "empty") {
-    const group = scene.kind === "rule" ? (preview ?? scene.rule.own) : scene.frame;
+  if (scene.kind !== "empty" && own) {
     const { label, colour } = scene;
-    series.unshift({ name: label, label, colour, group, role: "subject" });
+    series.unshift({ name: label, label, colour, group: own, role: "subject" });
   }
 
   return (
@@ -78,6 +92,7 @@ export function Density({ scene }: { scene: Scene }) {
                 </option>
               ))}
             </select>
+            {against === EXPECTED && <span class="sy-aside">{results.question}</span>}
             {rivals.map(({ label, colour }) => (
               <Badge key={label} label={label} colour={colour} />
             ))}
@@ -91,7 +106,7 @@ export function Density({ scene }: { scene: Scene }) {
         path={scene.kind === "empty" ? [] : rule && preview ? [rule.own.profile] : scene.path}
         description={`${target.name}: ${rule?.comparison || "its distribution"}`}
       >
-        {hasFlow(target) && (
+        {offersFlow && (
           <Button
             look="small"
             aria-pressed={flowWanted}

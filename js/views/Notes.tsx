@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { plural } from "../format";
-import { DropButton } from "../parts/CommandButton";
+import { AdjustButton, DropButton } from "../parts/CommandButton";
 import { Fold } from "../parts/Fold";
 import { useSession } from "../state/connection";
 import { Replies } from "./Replies";
@@ -19,6 +19,7 @@ export function Notes({ alone }: { alone: boolean }) {
         {(open ? notes : notes.slice(0, ALWAYS_SHOWN)).map(({ text, drop }) => (
           <li key={text} data-urgent={drop !== null}>
             <span>{text}</span>
+            {drop !== null && <AdjustButton feature={drop} look="outlined" />}
             {drop !== null && (
               <DropButton feature={drop} look="outlined">
                 Drop

@@ -30,6 +30,7 @@ class Bins:
         codes: Each row's bar, or -1 where it has no value.
         labels: Each bar's name, for levels.
         tails: Whether the first and the last bar also hold a long tail of outliers.
+        weights: What each row counts for.
     """
 
     kind: Literal["number", "integer", "date", "levels"]
@@ -37,9 +38,10 @@ class Bins:
     codes: Ints
     labels: tuple[str, ...] = ()
     tails: tuple[bool, bool] = (False, False)
+    weights: Floats | None = None
 
     @cached_property
-    def population(self) -> Ints:
+    def population(self) -> Numbers:
         """How many of all rows fall in each bar."""
         return self.counts(self.codes >= 0)
 
@@ -55,13 +57,17 @@ class Bins:
         runs = ((math.ceil(low), math.floor(high)) for low, high in ends)
         return [f"{first:,}" if first == last else f"{first:,} to {last:,}" for first, last in runs]
 
-    def counts(self, mask: Bools) -> Ints:
-        return np.bincount(self.codes[mask] + 1, minlength=len(self.edges))[1:]
+    def counts(self, mask: Bools) -> Numbers:
+        weights = None if self.weights is None else self.weights[mask]
+        return np.bincount(self.codes[mask] + 1, weights, minlength=len(self.edges))[1:]
+
+    def weighted(self, weights: Floats | None) -> "Bins":
+        return replace(self, weights=weights)
 
     def shares(self, mask: Bools) -> Floats:
         """How the masked rows that have a value spread over the bars."""
         counts = self.counts(mask)
-        return counts / max(int(counts.sum()), 1)
+        return np.asarray(counts / (counts.sum() or 1))
 
 
 def bin_target(target: Target, groups: Sequence[Bools] = (), most: int = MOST_LEVELS) -> Bins:
@@ -69,9 +75,13 @@ def bin_target(target: Target, groups: Sequence[Bools] = (), most: int = MOST_LE
 
     Of more than `most` classes, those in which the `groups` differ most keep a bar of their own.
     """
+    return _bin_target(target, groups, most).weighted(target.weights)
+
+
+def _bin_target(target: Target, groups: Sequence[Bools], most: int) -> Bins:
     if target.kind == "class":
         names = [*map(level_name, target.classes)]
-        every = bin_levels(target.values, names, len(names))[0]
+        every = bin_levels(target.values, names, len(names))[0].weighted(target.weights)
         gaps = [abs(every.shares(mask) - every.shares(target.known)) for mask in groups]
         return bin_levels(target.values, names, most, np.max(gaps, axis=0) if gaps else None)[0]
     distinct = np.unique(target.values[target.known])

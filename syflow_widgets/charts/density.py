@@ -2,7 +2,7 @@
 
 import json
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,9 +12,11 @@ import pandas as pd
 from syflow_widgets.arrays import Bools
 from syflow_widgets.charts.bins import Bins, axis_title, bin_target
 from syflow_widgets.charts.palette import POPULATION_COLOUR, colour_of
+from syflow_widgets.charts.plot import Plot
 from syflow_widgets.table import Target
 
 ALL_ROWS = "All rows"
+SHARE_TITLE = "Share of each group’s rows"
 LEGEND_WIDTH, LEGEND_LINES = 90, 5
 
 
@@ -36,16 +38,60 @@ def density_chart(target: Target, groups: Sequence[Group]) -> alt.LayerChart:
     masks = named_masks(target, groups)
     summary = pd.concat([_summary(bins, *each) for each in masks.items()], ignore_index=True)
     base = alt.Chart().encode(
-        y=alt.Y("share:Q", title="Share of each group’s rows", stack=None).axis(
-            format="%", tickCount=5, domain=False, ticks=False, gridColor="#eee"
-        ),
+        y=_upward("share", SHARE_TITLE, "%"),
         color=group_colour(groups, list(masks)),
+        tooltip=_tooltip(bins, alt.Tooltip("rows:Q"), alt.Tooltip("share:Q", format=".1%")),
     )
-    if bins.kind == "levels":
-        layers = [_bars(base, bins, axis_title(target, bins), list(masks))]
-    else:
-        layers = _histograms(base, bins, axis_title(target, bins))
+    layers = _layers(base, bins, axis_title(target, bins), list(masks))
     return alt.LayerChart(data=summary, layer=layers, width=520, height=240, view={"stroke": None})
+
+
+def plots_chart(plots: Mapping[Group, Sequence[Plot]]) -> alt.VConcatChart:
+    """A row of plots for each group."""
+    rows = [
+        alt.hconcat(*(_plot_chart(plot, group, 520 // len(own)) for plot in own))
+        .resolve_scale(y="shared")
+        .properties(title=alt.Title(_legend_entry(group).split("\n"), fontSize=12, anchor="start"))
+        for group, own in plots.items()
+    ]
+    return alt.VConcatChart(vconcat=rows, resolve={"scale": {"color": "independent"}})
+
+
+def _plot_chart(plot: Plot, group: Group, width: int) -> alt.LayerChart:
+    field, title, form = {
+        "shares": ("share", SHARE_TITLE, "%"),
+        "rates": ("rate", "Rate", "~g"),
+        "survival": ("survival", "Share without the event", "%"),
+    }[plot.kind]
+    bins, names = plot.bins, [plot.subject.name, plot.backdrop.name]
+    places = {"time": bins.edges} if plot.kind == "survival" else _places(bins)
+    layers = (plot.subject, plot.backdrop)
+    data = pd.concat(
+        [pd.DataFrame({"group": name, field: x, **places}) for name, x in layers], ignore_index=True
+    )
+    base = alt.Chart().encode(y=_upward(field, title, form), color=group_colour([group], names))
+    if plot.kind == "survival":
+        across = alt.X("time", title=plot.title, **position_on(bins))
+        marks = [base.mark_line(interpolate="step-after").encode(x=across)]
+    else:
+        base = base.encode(tooltip=_tooltip(bins, alt.Tooltip(f"{field}:Q", format=f".3{form}")))
+        marks = _layers(base, bins, plot.title, names)
+    return alt.LayerChart(
+        data=data.dropna(), layer=marks, width=width, height=170, view={"stroke": None}
+    )
+
+
+def _upward(field: str, title: str, form: str) -> alt.Y:
+    return alt.Y(f"{field}:Q", title=title, stack=None).axis(
+        format=form, tickCount=5, domain=False, ticks=False, gridColor="#eee"
+    )
+
+
+def _layers(base: alt.Chart, bins: Bins, title: str, names: list[str]) -> list[alt.Chart]:
+    """The last of the `names` is the backdrop."""
+    if bins.kind == "levels":
+        return [_bars(base, bins, title, names)]
+    return _histograms(base, bins, title, names[-1])
 
 
 def named_masks(target: Target, groups: Sequence[Group]) -> dict[str, Bools]:
@@ -90,16 +136,19 @@ def _legend_entry(group: Group) -> str:
 
 
 def _summary(bins: Bins, name: str, mask: Bools) -> pd.DataFrame:
-    counts = {"group": name, "rows": bins.counts(mask), "share": bins.shares(mask)}
+    counts = {"group": name, "rows": bins.weighted(None).counts(mask), "share": bins.shares(mask)}
+    return pd.DataFrame(counts | _places(bins))
+
+
+def _places(bins: Bins) -> dict[str, Any]:
     if bins.kind == "levels":
-        return pd.DataFrame({**counts, "value": bins.labels})
-    ranges = {"start": bins.edges[:-1], "end": bins.edges[1:], "range": bins.bar_names}
-    return pd.DataFrame(counts | ranges)
+        return {"value": bins.labels}
+    return {"start": bins.edges[:-1], "end": bins.edges[1:], "range": bins.bar_names}
 
 
-def _tooltip(*places: str) -> list[alt.Tooltip]:
-    fields = [alt.Tooltip(field) for field in ("group:N", *places, "rows:Q")]
-    return [*fields, alt.Tooltip("share:Q", format=".1%")]
+def _tooltip(bins: Bins, *figures: alt.Tooltip) -> list[alt.Tooltip]:
+    place = "value:N" if bins.kind == "levels" else "range:N"
+    return [alt.Tooltip("group:N"), alt.Tooltip(place), *figures]
 
 
 def _bars(base: alt.Chart, bins: Bins, title: str, names: list[str]) -> alt.Chart:
@@ -109,19 +158,18 @@ def _bars(base: alt.Chart, bins: Bins, title: str, names: list[str]) -> alt.Char
         .scale(paddingInner=0.35)
         .axis(labelAngle=angle),
         xOffset=alt.XOffset("group:N", sort=names),
-        tooltip=_tooltip("value:N"),
     )
     return bars
 
 
-def _histograms(base: alt.Chart, bins: Bins, title: str) -> list[alt.Chart]:
+def _histograms(base: alt.Chart, bins: Bins, title: str, backdrop: str) -> list[alt.Chart]:
     bars = base.encode(
         x=alt.X("start", title=title, **position_on(bins)),
         x2="end",
         y2=alt.datum(0),
-        tooltip=_tooltip("range:N"),
     )
-    is_subgroup = alt.datum.group != ALL_ROWS
+    is_backdrop = alt.FieldEqualPredicate(field="group", equal=backdrop)
+    is_subgroup = ~is_backdrop
     outlines = (
         base.transform_filter(is_subgroup)
         .transform_fold(["start", "end"], as_=["side", "edge"])
@@ -130,7 +178,7 @@ def _histograms(base: alt.Chart, bins: Bins, title: str) -> list[alt.Chart]:
         .encode(x=alt.X("edge", title=title, **position_on(bins)), order="turn:Q")
     )
     return [
-        bars.transform_filter(~is_subgroup).mark_rect(xOffset=0.5, x2Offset=-0.5),
+        bars.transform_filter(is_backdrop).mark_rect(xOffset=0.5, x2Offset=-0.5),
         bars.transform_filter(is_subgroup).mark_rect(opacity=0.22),
         outlines,
     ]

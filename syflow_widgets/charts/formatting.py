@@ -43,10 +43,21 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def either(names: Sequence[str], most: int) -> str:
+def either(names: Sequence[str], most: int, word: str = "or") -> str:
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1} more"]
-    return " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return f" {word} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def all_of(names: Sequence[str], most: int = 4) -> str:
+    return either(names, most, "and")
+
+
+def significant(value: float) -> str:
+    """A rate, a ratio or a total, with three digits or all its whole ones."""
+    if math.isnan(value):
+        return NO_FIGURE
+    return "∞" if math.isinf(value) else number(value, min(abs(value), 1000) or 1)
 
 
 def spread_of(values: Numbers) -> float:

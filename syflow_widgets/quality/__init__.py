@@ -1,10 +1,11 @@
 """What makes a subgroup interesting. Each quality is one file, and one entry in `QUALITIES`."""
 
-from syflow_widgets.quality.base import Comparison, Fit, Quality, TargetModel
+from syflow_widgets.quality.base import Adjuster, Comparison, Fit, Quality, TargetModel, Training
 from syflow_widgets.quality.question import QUALITIES, Direction, QualityName, Question
 
 __all__ = [
     "QUALITIES",
+    "Adjuster",
     "Comparison",
     "Direction",
     "Fit",
@@ -12,4 +13,5 @@ __all__ = [
     "QualityName",
     "Question",
     "TargetModel",
+    "Training",
 ]

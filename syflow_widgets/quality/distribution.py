@@ -6,16 +6,17 @@ import numpy as np
 
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
-from syflow_widgets.quality.base import Comparison, Fit
+from syflow_widgets.quality.base import Comparison, Fit, Quality
 from syflow_widgets.quality.flows import best_fit, flows_for
 from syflow_widgets.quality.mean import Mean
-from syflow_widgets.stats.clusters import effective_count, level_correlation
+from syflow_widgets.stats.clusters import level_correlation
 from syflow_widgets.stats.differences import Difference, mean_difference, plainest_difference
 from syflow_widgets.stats.divergence import kl_divergence, smoothed
-from syflow_widgets.stats.evidence import Contrast, clustered_test, permutation_test
+from syflow_widgets.stats.evidence import Contrast, contrast_test, permutation_test
 from syflow_widgets.stats.outliers import winsorized
 from syflow_widgets.stats.row_statistics import RowStatistics
 from syflow_widgets.stats.target_bins import TargetBins, equal_cuts, spike_cuts
+from syflow_widgets.stats.weighted import effective_count, effective_weights
 from syflow_widgets.table import Target
 
 CONTRASTS = 3
@@ -23,14 +24,13 @@ FINE_FROM_ROWS = 3_000  # Fewer would leave finer bins too empty to show anythin
 FINE_SAMPLE_ROWS = 50_000
 
 
-class Distribution:
-    power = 1.0
+class Distribution(Quality):
     choice = "any way: level, spread or shape"
     effect_name = "KL"
     claim = "It also differs from {}"
 
-    def refusal(self, target: Target) -> str | None:
-        return None
+    def power(self, target: Target) -> float:
+        return 1.0
 
     def model(self, target: Target, bins: TargetBins, rows: Ints, sign: int) -> "FlowModel":
         values = sign * winsorized(target.values[rows]) if sign else None
@@ -47,19 +47,20 @@ class Distribution:
             codes = cuts.searchsorted(own, side="right")
         return FlowModel(codes, coarse, bins.is_ordered, values)
 
+    def shift(self, comparison: Comparison) -> float:
+        return Mean().shift(comparison)
+
     def effect(self, comparison: Comparison) -> float:
-        inside, outside = _histograms(comparison, comparison.bins.count)
-        return kl_divergence(inside, inside + outside)
+        return kl_divergence(*_effective_counts(comparison, comparison.bins.count))
 
     def p_value(self, seen: Comparison, unseen: Comparison, sign: int, seed: int) -> float | None:
         if sign:  # Any other difference, such as a wider spread, would not bear a direction out.
             return Mean().p_value(seen, unseen, sign, seed)
         count = unseen.bins.count  # Fresh rows may hold new classes.
-        if unseen.groups is None:
+        if unseen.groups is None and unseen.weights is None:
             return permutation_test(_histograms(seen, count), _histograms(unseen, count), seed)
-        rows = unseen.population
-        scores = _log_ratio(seen, count)[unseen.bins.codes[rows]]
-        return clustered_test(scores, unseen.mask[rows], unseen.groups[rows])
+        scores = log_ratio(seen, count)[unseen.bins.codes[unseen.population]]
+        return contrast_test(unseen.observed(scores), unseen.cells)
 
     def describe(self, inside: Floats, others: Floats, sign: int) -> Difference:
         plainest, of_means = plainest_difference(inside, others), mean_difference(inside, others)
@@ -152,16 +153,27 @@ class FlowModel:
         return np.asarray(centred / np.sqrt(self._shares @ centred**2))
 
 
-def _log_ratio(seen: Comparison, count: int) -> Floats:
-    """Of grouped rows, in each bin. A flow keeps it from following what single groups did."""
-    inside, outside = _histograms(seen, count)
-    population, dispersion = inside + outside + 0.5, 1.0
+def log_ratio(seen: Comparison, count: int) -> Floats:
+    """In each bin. A flow keeps it from following what single groups or heavy rows did."""
+    inside, population = _effective_counts(seen, count)
+    population, dispersion = population + 0.5, 1.0
     if seen.groups is not None and inside.any():
         groups, codes = seen.groups[seen.inside], seen.bins.codes[seen.inside]
         companions = len(groups) / effective_count(np.bincount(groups)) - 1
         dispersion += companions * level_correlation(codes, groups)
     flows = flows_for(population, np.arange(count), seen.bins.is_ordered)
     return best_fit(flows, inside[:, None] / dispersion).log_ratio()[:, 0]
+
+
+def _effective_counts(comparison: Comparison, count: int) -> tuple[Numbers, Numbers]:
+    """The histograms of the subgroup and of the population, each with its effective rows."""
+
+    def counts(rows: Bools) -> Numbers:
+        weights = comparison.target.weights_of(rows)
+        weights = None if weights is None else effective_weights(weights)
+        return np.bincount(comparison.bins.codes[rows], weights, count)
+
+    return counts(comparison.inside), counts(comparison.population)
 
 
 def _histograms(comparison: Comparison, count: int) -> Contrast:

@@ -5,17 +5,16 @@ from copy import copy
 import numpy as np
 
 from syflow_widgets.arrays import Floats, Ints, Numbers
-from syflow_widgets.quality.base import Comparison, Fit
-from syflow_widgets.stats.differences import Difference, mean_difference
-from syflow_widgets.stats.evidence import FEWEST_ROWS, Contrast, clustered_test, permutation_test
+from syflow_widgets.quality.base import Comparison, Fit, Quality
+from syflow_widgets.stats.evidence import FEWEST_ROWS, Contrast, contrast_test, permutation_test
 from syflow_widgets.stats.outliers import winsorized, winsorizing_limits
 from syflow_widgets.stats.row_statistics import RowStatistics
 from syflow_widgets.stats.target_bins import TargetBins
+from syflow_widgets.stats.weighted import mean
 from syflow_widgets.table import Target
 
 
-class Mean:
-    power = 0.5
+class Mean(Quality):
     choice = "their mean"
     effect_name = "the shift of its mean, in standard deviations"
     claim = "Its mean also differs, the same way, from that of {}"
@@ -31,14 +30,15 @@ class Mean:
         return None
 
     def model(self, target: Target, bins: TargetBins, rows: Ints, sign: int) -> "MomentModel":
-        return MomentModel(_standardised(winsorized(target.values[rows])), sign)
+        return MomentModel(standardised(winsorized(target.values[rows])), sign)
+
+    def shift(self, comparison: Comparison) -> float:
+        return standardised_shift(
+            comparison, winsorized(comparison.target.values[comparison.population])
+        )
 
     def effect(self, comparison: Comparison) -> float:
-        population = comparison.population
-        if not comparison.inside.any():
-            return 0.0
-        scores = _standardised(comparison.target.values[population])
-        return float(abs(scores[comparison.mask[population]].mean()))
+        return abs(standardised_shift(comparison, comparison.target.values[comparison.population]))
 
     def p_value(self, seen: Comparison, unseen: Comparison, sign: int, seed: int) -> float | None:
         before, after = (each.target.values[each.population] for each in (seen, unseen))
@@ -49,18 +49,15 @@ class Mean:
             before, after = (np.asarray(values == 1, dtype=float) for values in (before, after))
         limits = winsorizing_limits(before)
         before, after = before.clip(*limits), after.clip(*limits)
-        sign = sign or (1 if before[was_inside].mean() >= before[~was_inside].mean() else -1)
+        sign = sign or (1 if standardised_shift(seen, before) >= 0 else -1)
         if min(inside.sum(), (~inside).sum()) < FEWEST_ROWS:
             return None
-        scores = _standardised(sign * after.astype(float))
-        if unseen.groups is not None:
-            return clustered_test(scores, inside, unseen.groups[unseen.population])
+        scores = standardised(sign * after.astype(float))
+        if unseen.groups is not None or unseen.weights is not None:
+            return contrast_test(unseen.observed(scores), unseen.cells)
         if len(np.unique(scores)) <= 2:
             return _rate_test(scores[inside], scores[~inside], seed)
         return _mean_test(scores[inside], scores[~inside])
-
-    def describe(self, inside: Floats, others: Floats, sign: int) -> Difference:
-        return mean_difference(inside, others)
 
 
 class MomentModel:
@@ -73,26 +70,26 @@ class MomentModel:
         self._standardising = np.eye(3)
 
     def against(self, population: Numbers) -> "MomentModel":
-        _, mean, square = population / population[0]
-        scale = np.sqrt(max(square - mean**2, 1e-9))
+        _, centre, square = population / population[0]
+        scale = np.sqrt(max(square - centre**2, 1e-9))
         model = copy(self)
-        model._standardising = np.array([[1, -mean, mean**2], [0, 1, -2 * mean], [0, 0, 1]])
+        model._standardising = np.array([[1, -centre, centre**2], [0, 1, -2 * centre], [0, 0, 1]])
         model._standardising /= [1, scale, scale**2]
         return model
 
     def fit(self, sums: Numbers) -> Fit:
         sums = np.einsum("sk,kj->sj", sums, self._standardising)
         size = np.maximum(sums[:, 0], 1e-9)
-        mean, square = sums[:, 1:].T / size
-        in_direction = self._sign * mean > 0 if self._sign else np.ones(len(sums), dtype=bool)
+        centre, square = sums[:, 1:].T / size
+        in_direction = self._sign * centre > 0 if self._sign else np.ones(len(sums), dtype=bool)
 
         def gradient() -> Floats:
-            shift = np.where(in_direction, mean, self._sign)
+            shift = np.where(in_direction, centre, self._sign)
             by_moment = np.column_stack([-(shift**2) / 2 * in_direction, shift])
             return np.asarray(np.einsum("sj,kj->sk", by_moment, self._standardising[:, :2]))
 
-        noise = np.maximum(square - mean**2, 1)  # A wider subgroup's mean strays further.
-        return Fit(size * mean**2 / 2 - 0.5, noise, in_direction, gradient)
+        noise = np.maximum(square - centre**2, 1)  # A wider subgroup's mean strays further.
+        return Fit(size * centre**2 / 2 - 0.5, noise, in_direction, gradient)
 
     def novelty(self, earlier: Numbers, diversity: float) -> Floats:
         """The shift is taken from a mean that has moved toward the earlier rules' means."""
@@ -103,9 +100,18 @@ class MomentModel:
         return np.array([[0.0], [1.0], [0.0]])
 
 
-def _standardised(values: Numbers) -> Floats:
+def standardised(values: Numbers, weights: Floats | None = None) -> Floats:
     scaled = values / (np.abs(values).max() or 1)  # Squares of huge values would overflow.
-    return np.asarray((scaled - scaled.mean()) / (scaled.std() or 1))
+    centred = scaled - mean(scaled, weights)
+    return np.asarray(centred / (np.sqrt(mean(centred**2, weights)) or 1))
+
+
+def standardised_shift(comparison: Comparison, values: Numbers) -> float:
+    """The subgroup's mean of the population's `values`, in standard deviations from theirs."""
+    inside = comparison.cells[0]
+    if not inside.any():
+        return 0.0
+    return comparison.observed(standardised(values, comparison.weights)).mean_in(inside)
 
 
 def _rate_test(inside: Floats, outside: Floats, seed: int) -> float | None:

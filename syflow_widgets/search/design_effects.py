@@ -9,8 +9,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from syflow_widgets.arrays import Floats, Ints
-from syflow_widgets.stats.clusters import effective_count, intraclass_correlation, level_correlation
+from syflow_widgets.stats.clusters import intraclass_correlation, level_correlation
 from syflow_widgets.stats.target_bins import TargetBins
+from syflow_widgets.stats.weighted import effective_count
 from syflow_widgets.table import Table
 from syflow_widgets.table.discretizer import Discretizer
 

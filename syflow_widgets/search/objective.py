@@ -89,7 +89,7 @@ class Objective:
         population: The sums of all the rows.
         fresh: None if no row is covered.
         power: As in `Quality`.
-        smallest, largest: The sizes that a subgroup may have.
+        smallest, largest: How many rows a subgroup may have.
         fixed_cost: Of the conditions that every rule has.
         dispersion: The design effect of the sums, by which free shapes fit more luck.
         caution: The share of the cost that is charged.
@@ -122,7 +122,11 @@ class Objective:
         )
 
     def size(self, sums: Numbers) -> Floats:
+        """The weight of the rows."""
         return np.asarray(sums[..., :: self.model.statistics.depth].sum(axis=-1))
+
+    def rows(self, sums: Numbers) -> Floats:
+        return self.size(sums[..., self.model.statistics.count_at :])
 
     def score(
         self,
@@ -137,9 +141,10 @@ class Objective:
         the rows (Kish's effective size), and so can afford a freer fit.
         """
         size, steadiness = self.size(sums), (1 if softness is None else softness) / self.dispersion
-        allowed = (size >= self.smallest) & (size <= self.largest)
+        rows = self.rows(sums) if self.model.statistics.count_at else size
+        allowed = (rows >= self.smallest) & (rows <= self.largest)
         fit = _fit(self.model, self._all_rows(sums), steadiness)
-        whole = self._scores(fit, size, allowed, cost, length)
+        whole = self._scores(fit, (size, rows), allowed, cost, length)
         if self.fresh is None:
             return whole
 
@@ -147,12 +152,19 @@ class Objective:
         fit, own_size = self.fresh.fit(own, steadiness), self.size(own)
         allowed &= own_size >= tuning.FRESH_SHARE * size
         allowed &= own_size <= self.fresh.most * self.size(self.population)
-        counted = size if self.fresh.avoids_covered else own_size
+        counted = (size, rows) if self.fresh.avoids_covered else (own_size, self.rows(own))
         return self.fresh.weaker(whole, self._scores(fit, counted, allowed, cost, length))
 
     def _scores(
-        self, fit: Fit, size: Floats, allowed: Bools, cost: Floats | float, length: Ints | int
+        self,
+        fit: Fit,
+        extent: tuple[Floats, Floats],
+        allowed: Bools,
+        cost: Floats | float,
+        length: Ints | int,
     ) -> Scores:
+        """`extent` has the subgroups' weights, and their rows."""
+        size, rows = extent
         total, allowed = self.size(self.population), allowed & fit.in_direction
         cost, root = (cost + self.fixed_cost) * fit.noise, np.sqrt(np.maximum(fit.nats, 0))
         margin = root - np.sqrt(self.caution * cost)
@@ -164,7 +176,7 @@ class Objective:
         def gradient() -> Floats:
             """A row is worth having if it earns about (1 − γ) times what the average one does."""
             threshold = (1 - self.gamma / self.power) * np.maximum(margin, 0) * root
-            threshold += root**2 * np.sign(size - size.clip(self.smallest, self.largest))
+            threshold += root**2 * np.sign(rows - rows.clip(self.smallest, self.largest))
             uphill = fit.gradient().copy()
             uphill[:, :: self.model.statistics.depth] -= (threshold / np.maximum(size, 1))[:, None]
             return uphill

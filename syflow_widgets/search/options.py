@@ -9,7 +9,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from syflow_widgets.quality import Direction, Quality, QualityName, Question
+from syflow_widgets.quality import Direction, QualityName, Question
 from syflow_widgets.rules import has_literal
 from syflow_widgets.table import Table
 
@@ -132,10 +132,6 @@ class Options:
         objective = "distribution" if self.method == "mdl" else self.objective
         return Question(objective, self.direction, self.positive)
 
-    @property
-    def quality(self) -> Quality:
-        return self.question.quality
-
     def fewest_rows(self, table: Table) -> int:
         """`min_size` as a count."""
         if self.min_size is None:
@@ -150,13 +146,17 @@ class Options:
 
     def check_against(self, table: Table) -> None:
         """Refuse options that make no sense for this table."""
-        if refusal := self.quality.refusal(table.target):
+        if self.method == "mdl" and (options := [*table.named, *["given"][: len(table.adjusted)]]):
+            raise ValueError(f"method='mdl' does not combine with {options[0]}=. Leave one out.")
+        if refusal := self.question.refusal(table.target):
             raise ValueError(f"objective={self.objective!r} {refusal}.")
         if self.direction != "any" and table.target.kind == "joint":
             raise ValueError(
                 f"direction={self.direction!r} needs a target of one column, but this one has "
                 f"several values for each row ({table.target.name}). Leave it out."
             )
+        if self.positive is not None and table.target.role in ("exposure", "event"):
+            raise ValueError(f"positive= does not combine with {table.target.role}=. Leave it out.")
         if self.positive is not None:
             table.target.code_of(self.positive)
         elif self.direction != "any" and not table.target.is_ordered:

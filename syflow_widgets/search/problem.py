@@ -9,7 +9,7 @@ import numpy as np
 
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints
-from syflow_widgets.quality import TargetModel
+from syflow_widgets.quality import Comparison, TargetModel
 from syflow_widgets.rules import Levels, Rule
 from syflow_widgets.search.design_effects import in_sample
 from syflow_widgets.search.local_search import Limits, most_levels
@@ -19,7 +19,6 @@ from syflow_widgets.search.penalty import ComplexityPenalty
 from syflow_widgets.search.quality_search import QualitySearch
 from syflow_widgets.search.request import Request
 from syflow_widgets.search.sample import Sample
-from syflow_widgets.stats.outliers import winsorized
 from syflow_widgets.stats.overlap import jaccard, share_inside
 from syflow_widgets.stats.row_statistics import RowStatistics
 from syflow_widgets.stats.target_bins import TargetBins
@@ -58,7 +57,7 @@ class Problem:
         for mask in request.covered:
             self.fresh &= ~mask
         self.min_size = options.fewest_rows(self.table)
-        self.target = options.question.sought(self.table.target)
+        self.target = split.target_for(options.question)
         self.smallest = _rows_to_reach(
             self.min_size, len(split.search_rows) / self.table.target.known.sum()
         )
@@ -81,7 +80,7 @@ class Problem:
 
     @cached_property
     def target_bins(self) -> TargetBins:
-        if self.target is not self.table.target:
+        if self.request.options.question.sought_class is not None:
             return TargetBins.at(self.target, None)
         return self._target_bins or self.request.split.bins_within(self.parent)
 
@@ -101,7 +100,7 @@ class Problem:
             population=model.statistics.total().astype(float),
             fresh=self._fresh_rows() if request.covered else None,
             gamma=options.gamma,
-            power=options.quality.power,
+            power=options.question.quality(self.target).power(self.target),
             fixed_cost=FIXED_CONDITION_COST * len(request.fixed.conditions),
             dispersion=self._design_effects.of_shape,
             smallest=self.smallest,
@@ -171,7 +170,7 @@ class Problem:
         if not rule.conditions or not self.min_size <= mask.sum() < too_many:
             return False
         return (
-            self._lies_in_direction(mask[self.seen])
+            self._is_admitted(mask)
             and self._rests_on_enough_groups(mask)
             and self._names_few_levels(rule)
             and not self._restates_another(rule, mask)
@@ -205,18 +204,15 @@ class Problem:
                 return True
         return False
 
-    def _lies_in_direction(self, inside: Bools) -> bool:
-        if not (sign := self.request.options.question.sign):
-            return True
-        values = sign * winsorized(self.target.values[self.seen])
-        return bool(inside.any() and values[inside].mean() > values.mean())
+    def _is_admitted(self, mask: Bools) -> bool:
+        question, seen = self.request.options.question, np.zeros(len(mask), dtype=bool)
+        seen[self.seen] = True
+        rows = Comparison(self.target, self.target_bins, mask, seen)
+        return question.quality(self.target).admits(rows, question.sign)
 
     @cached_property
     def _model(self) -> TargetModel:
-        options = self.request.options
-        return options.quality.model(
-            self.target, self.target_bins, self.seen, options.question.sign
-        )
+        return self.request.options.question.model(self.target, self.target_bins, self.seen)
 
 
 def _rows_to_reach(size: int, searched: float) -> int:

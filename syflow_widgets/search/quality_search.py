@@ -37,7 +37,7 @@ class QualitySearch(LocalSearch):
         cost += present.sum() - present[trials.column]
 
         scores = np.full(len(cost), -np.inf)
-        large = np.flatnonzero(self.objective.size(trials.sums) >= self.objective.smallest)
+        large = np.flatnonzero(self.objective.rows(trials.sums) >= self.objective.smallest)
         for batch in np.array_split(large, len(large) * trials.sums.shape[1] // BATCH_SUMS + 1):
             scores[batch] = self._score_sums(trials.sums[batch], cost[batch], trials.length[batch])
         return scores

@@ -100,8 +100,9 @@ def _judge(rule: ExactRule, trials: list[_Trial]) -> _Verdicts:
     else:
         gains = np.tanh(net[1:] - net[0])
 
-    handful = np.clip(HANDFUL_SHARE * sizes[0], *tuning.HANDFUL)
-    is_idle = abs(sizes[1:] - sizes[0]) < min(handful, HANDFUL_TABLE_SHARE * len(rule.statistics))
+    counts = objective.rows(sums)
+    handful = np.clip(HANDFUL_SHARE * counts[0], *tuning.HANDFUL)
+    is_idle = abs(counts[1:] - counts[0]) < min(handful, HANDFUL_TABLE_SHARE * len(rule.statistics))
     nats = objective.in_nats(net, float(sizes[0]))
     is_idle |= (nats[0] - nats[1:] < tuning.LEVEL_NATS) & [trial.is_level for trial in trials]
     around = overlaps_too_much = np.zeros(len(trials), dtype=bool)

@@ -36,7 +36,7 @@ class Frame:
         start: Which of the parallel starts this is.
         objective: share^γ · effect on the searched rows, before the conditions are paid for.
         share: The subgroup's share of the rows.
-        histogram: The subgroup's share in each of the split's target bins.
+        histogram: The subgroup's share in each of the split's `shown_bins`.
         conditions: The features being annealed. Locked conditions are not among them.
         rule: In the finish, the crisp rule, which takes the place of `conditions`.
     """

@@ -60,6 +60,7 @@ def session_cell(state: State, data: str) -> str:
     arguments = [f"{data},", target, "n_rules=0,", "rules=["]
     arguments += [*(f"    {str(entry.rule)!r}," for entry in state.entries), "],"]
     arguments += [f"{option}={names!r}," for option, names in state.table.read_with.items()]
+    arguments += [_columns(*each) for each in state.table.named.items()]
     arguments += _splitting(state.table)
     # The session's first seed made its split, so that is the one to start with.
     split_seed = state.evaluator.split.seed
@@ -68,7 +69,8 @@ def session_cell(state: State, data: str) -> str:
     calls = [f"configure(seed={state.options.seed})"] if state.options.seed != split_seed else []
     for rule in state.disliked:
         calls += [f"add({str(rule)!r})", "dislike(-1)"]
-    calls += [f"drop({_name(name)})" for name in state.dropped]
+    calls += [f"adjust({_name(name)})" for name in state.table.adjusted]
+    calls += [f"drop({_name(x)})" for x in state.dropped if x not in state.table.adjusted]
     for position, entry in enumerate(state.entries):
         calls += [
             f"lock({position}, {_name(name)}, {side!r})" for name, side in entry.locked.items()
@@ -79,16 +81,15 @@ def session_cell(state: State, data: str) -> str:
     return "\n".join([*lines, *(f"session.{call}" for call in calls), "sw.Explorer(session)", ""])
 
 
+def _columns(option: str, names: list[str] | None) -> str:
+    if names is None:
+        return f"{option}={option}{_UNDEFINED}"
+    return f"{option}={names[0] if len(names) == 1 else names!r},"
+
+
 def _splitting(table: Table) -> list[str]:
-    arguments, holdout = [], table.holdout
-    if table.groups:
-        names = table.groups.columns
-        given = (
-            f"groups{_UNDEFINED}"
-            if names is None
-            else f"{names[0] if len(names) == 1 else names!r},"
-        )
-        arguments.append(f"groups={given}")
+    arguments = [_columns("groups", table.groups.columns)] if table.groups else []
+    holdout = table.holdout
     if isinstance(holdout, Rule):
         arguments.append(f"holdout={str(holdout)!r},")
     elif not isinstance(holdout, float):

@@ -59,7 +59,7 @@ def _record(
     return {
         "rule": str(claim.rule),
         "size": measure.size,
-        "share": measure.size / (len(sides.mask) or np.nan),
+        "share": sides.target.share_of(sides.mask),
         **sides.by_column(Sides.summary),
         **correlations(sides.inside, sides.rest, sides.target.columns),
         "kl": measure.kl,

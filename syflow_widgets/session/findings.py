@@ -4,12 +4,12 @@ The summary, the explorer's card and the report all say it through `Finding`.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.charts.formatting import (
     either,
     exact,
@@ -22,12 +22,14 @@ from syflow_widgets.charts.formatting import (
 from syflow_widgets.quality import Question
 from syflow_widgets.stats.differences import Difference, Kind, mean_difference
 from syflow_widgets.stats.summary import Sides, correlations
+from syflow_widgets.stats.weighted import equal_sample
 from syflow_widgets.table import JointTarget, Target
 from syflow_widgets.table.joint import FEW_COLUMNS
 
 CLASSES_NAMED = 3
 RANKED_VALUES, FEWEST_RANKED_ROWS = 100_000, 500
-_WORDS: dict[Kind, tuple[str, str]] = {
+Side: TypeAlias = tuple[Floats, Floats | None]  # Values, and their weights.
+WORDS: dict[Kind, tuple[str, str]] = {
     "higher": ("is", "higher"),
     "lower": ("is", "lower"),
     "wider": ("has a", "wider spread"),
@@ -47,39 +49,51 @@ _ZONES = (
 
 
 class Finding(NamedTuple):
-    """As in "charges", "is", "higher" and "median 34,456 against 7,345"."""
+    """As in "charges", "is", "higher" and "median 34,456 against 7,345".
+
+    It has `others` of its own if the second figure is not that of the other rows.
+    """
 
     subject: str
     verb: str
     words: str
     figures: str
+    others: str | None = None
 
     def clause(self, others: str) -> str:
         return f"{self.subject} {self.verb} {self.brief(others)}"
 
     def brief(self, others: str) -> str:
         """For where the subject goes without saying."""
-        return f"{self.words}: {self.figures} for {others}"
+        return f"{self.words}: {self.figures} for {self.others or others}"
 
 
-def finding_of(target: Target, mask: Bools, among: Bools, question: Question) -> Finding | None:
-    """None if the masked rows, or the others `among`, have no target."""
-    sides = Sides(target, mask, among)
-    inside, rest = sides.inside, sides.rest
-    if not len(inside) or not len(rest):
-        return None
+def finding_of(sides: Sides, question: Question) -> Finding:
+    """Both sides have rows."""
+    target = sides.target
     if not isinstance(target, JointTarget):
-        return _of_column(target, inside, rest, question)
+        own, rest = (side_of(target, rows) for rows in sides.rows)
+        return column_finding(target, own, rest, question)
     if target.image_shape:
-        return _of_images(target.image_shape, inside, rest)
+        return _of_images(target.image_shape, sides.inside, sides.rest)
     return _of_columns(target, sides)
 
 
-def _of_column(target: Target, inside: Floats, rest: Floats, question: Question) -> Finding:
-    if target.classes or _has_two_values(inside, rest):
-        return _of_classes(target, inside, rest, question)
-    difference = question.quality.describe(inside, rest, question.sign)
-    verb, words = _WORDS[difference.kind]
+def side_of(target: Target, rows: Bools) -> Side:
+    return target.values[rows], target.weights_of(rows)
+
+
+def column_finding(target: Target, own: Side, other: Side, question: Question) -> Finding:
+    if target.classes or _has_two_values(own[0], other[0]):
+        return _of_classes(target, own, other, question)
+    samples = equal_sample(*own), equal_sample(*other)
+    difference = question.quality(target).describe(*samples, question.sign)
+    is_weighted = own[1] is not None or other[1] is not None
+    return in_words(difference.restated(own, other) if is_weighted else difference, target)
+
+
+def in_words(difference: Difference, target: Target) -> Finding:
+    verb, words = WORDS[difference.kind]
     words = _OF_DATES.get(words, words) if target.holds_dates else words
     return Finding(target.name, verb, words, _figures(difference, target))
 
@@ -105,26 +119,28 @@ def _figures(difference: Difference, target: Target) -> str:
     return f"{figure} {'from ' * (len(own) > 1)}{values[0]}{unit} against {values[1]}"
 
 
-def _of_classes(target: Target, inside: Floats, rest: Floats, question: Question) -> Finding:
+def _of_classes(target: Target, own: Side, other: Side, question: Question) -> Finding:
     """Of the class asked about, or else of those that gain most. Two numbers are classes."""
-    codes = np.unique(np.concatenate([inside, rest]))
+    codes = np.unique(np.concatenate([own[0], other[0]]))
     if question.positive is not None:
         chosen = np.array([target.code_of(question.positive)])
     elif target.is_zero_or_one:
         chosen = np.array([1])
     else:
-        counts = (
-            np.bincount(codes.searchsorted(each), minlength=len(codes)) for each in (inside, rest)
-        )
-        own, other = (each / each.sum() for each in counts)
-        chosen = codes[_leading(own - other)]
-    kind, _, (rate,), (rest_rate,), _ = mean_difference(
-        *(np.isin(each, chosen).astype(float) for each in (inside, rest))
-    )
+        counts = [np.bincount(codes.searchsorted(x), w, len(codes)) for x, w in (own, other)]
+        chosen = codes[_leading(counts[0] / counts[0].sum() - counts[1] / counts[1].sum())]
+    flags = [(np.isin(values, chosen).astype(float), weights) for values, weights in (own, other)]
+    difference = mean_difference(*(equal_sample(*side) for side in flags)).restated(*flags)
+    return of_rates(target, chosen, difference)
+
+
+def of_rates(target: Target, chosen: Numbers, difference: Difference) -> Finding:
+    """`difference` is that of the share of rows with one of the `chosen` values."""
+    kind, _, (rate,), (rest_rate,), _ = difference
     decimals = int(max(rate, rest_rate) < 0.1)
     figures = f"{percent(rate, decimals)} against {percent(rest_rate, decimals)}"
     if target.is_zero_or_one and chosen[0] == 1:
-        return Finding(target.name, *_WORDS[kind], f"a rate of {figures}")
+        return Finding(target.name, *WORDS[kind], f"a rate of {figures}")
     text: Callable[[Any], str] = value_formatter(target) if target.holds_dates else level_name
     names = either(
         [text(target.classes[int(x)] if target.classes else x) for x in chosen], CLASSES_NAMED
@@ -154,7 +170,9 @@ def _of_columns(target: JointTarget, sides: Sides) -> Finding:
         words = "higher" if own > other else "lower"
         return Finding(subject, "is", words, f"{own:z.2f} against {other:z.2f}")
     j = int(gaps.argmax())
-    return _of_column(target.complete_parts[j], whole[0][:, j], whole[1][:, j], Question())
+    return column_finding(
+        target.complete_parts[j], (whole[0][:, j], None), (whole[1][:, j], None), Question()
+    )
 
 
 def _gap(column: Target, inside: Floats, rest: Floats) -> float:

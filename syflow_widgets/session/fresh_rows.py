@@ -9,27 +9,28 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.arrays import Bools
-from syflow_widgets.quality import Comparison
+from syflow_widgets.quality import Comparison, Question
 from syflow_widgets.rules import Missing, Rule
 from syflow_widgets.session.evaluator import Claim, Measure
 from syflow_widgets.session.figures import rule_table
 from syflow_widgets.session.state import State
 from syflow_widgets.stats.evidence import holm
 from syflow_widgets.stats.summary import Sides
-from syflow_widgets.table import CategoricalFeature, Table
+from syflow_widgets.table import CategoricalFeature, Table, Target
 from syflow_widgets.table.copies import find_copies
 from syflow_widgets.table.groups import Groups, read_groups
 from syflow_widgets.table.matching import match_rows
 
 
-def evaluate(state: State, data: Any, target: Any, groups: Any) -> pd.DataFrame:
-    fresh = _FreshRows(state, data, target, groups)
+def evaluate(
+    state: State, data: Any, target: Any, groups: Any, companions: dict[str, Any]
+) -> pd.DataFrame:
+    fresh = _FreshRows(state, data, target, groups, companions)
     for warning in fresh.warnings:
         warnings.warn(warning, stacklevel=3)
     claims = [*state.claims.values()]
-    if (
-        fresh.has_held_out_rows
-    ):  # These have tested the removed rules too, and helped to remove them.
+    # These have tested the removed rules too, and helped to remove them.
+    if fresh.has_held_out_rows:
         claims += [each for each in state.retired if fresh.has_columns_of(each)]
     untraced = state.untraced * fresh.has_held_out_rows
     return rule_table(state, fresh, holm([*map(fresh.p_value, claims)], untraced))
@@ -38,10 +39,12 @@ def evaluate(state: State, data: Any, target: Any, groups: Any) -> pd.DataFrame:
 class _FreshRows:
     """The session's other rows say what difference to expect, and these test it."""
 
-    def __init__(self, state: State, data: Any, target: Any, groups: Any) -> None:
+    def __init__(
+        self, state: State, data: Any, target: Any, groups: Any, companions: dict[str, Any]
+    ) -> None:
         table, self._evaluator = state.table, state.evaluator
         held_out = self._evaluator.split.held_out
-        self._frame, whole = table.read_like(data, target)
+        self._frame, whole = table.read_like(data, target, companions)
         self.groups = _groups_like(table, self._frame, groups, by_index=self._frame is data)
 
         keys = match_rows(table, self._frame, whole)
@@ -52,7 +55,6 @@ class _FreshRows:
         self._kept = is_new | (state.searches == 0)
         self.warnings = [*_recodings(state, self._frame), *_left_out(self._kept)]
 
-        self._target = whole.take(self._kept)
         self._clusters, self._tested = None, is_new[self._kept]
         names = {str(feature.name) for feature in table.features}
         if self.groups:
@@ -61,7 +63,7 @@ class _FreshRows:
         elif copies := find_copies(self._frame, whole, names):
             self._clusters = copies.firsts[self._kept]
             self._tested = copies.once(is_new)[self._kept]
-        self._whole = whole
+        self._whole, self._target_for = whole, cache(self._target_of)
         self._mask, self.p_value = cache(self._mask_of), cache(self._p_value)
 
     def has_columns_of(self, claim: Claim) -> bool:
@@ -70,10 +72,12 @@ class _FreshRows:
 
     def sides(self, claim: Claim) -> Sides:
         masks = self._mask(claim.rule), self._mask(claim.within)
-        return Sides(self._target, *masks, self._clusters, claim.question.positive)
+        return claim.question.sides(self._target_for(Question()), *masks, self._clusters)
 
     def measure_of(self, claim: Claim) -> Measure:
-        return Measure.of(self._comparisons(claim.rule, Rule())[1], claim.question.objective)
+        return Measure.of(
+            self._comparisons(claim.rule, Rule(), Question())[1], claim.question.objective
+        )
 
     def parts(self, claim: Claim) -> tuple[Sides, Sides]:
         sides, seen = self.sides(claim), self._evaluator.sides(claim)
@@ -82,17 +86,24 @@ class _FreshRows:
         return replace(seen, among=seen.among & self._seen), unseen
 
     def _p_value(self, claim: Claim) -> float | None:
-        seen, unseen = self._comparisons(claim.rule, claim.within)
+        seen, unseen = self._comparisons(*claim)
         seen = seen._replace(among=seen.among & self._seen)
         unseen = unseen._replace(among=unseen.among & self._tested)
         return claim.question.p_value(seen, unseen, self._evaluator.split.seed)
 
-    def _comparisons(self, rule: Rule, within: Rule) -> tuple[Comparison, Comparison]:
-        seen = self._evaluator.comparison(rule, within)
+    def _comparisons(
+        self, rule: Rule, within: Rule, question: Question
+    ) -> tuple[Comparison, Comparison]:
+        seen = self._evaluator.comparison(rule, within, question)
         bins = seen.bins.carried_to(self._whole)
         bins = replace(bins, codes=bins.codes[self._kept])
         groups = self.groups.codes if self.groups else None
-        return seen, Comparison(self._target, bins, self._mask(rule), self._mask(within), groups)
+        masks = self._mask(rule), self._mask(within)
+        return seen, Comparison(self._target_for(question), bins, *masks, groups)
+
+    def _target_of(self, question: Question) -> Target:
+        split = self._evaluator.split
+        return split.fresh_target_for(question, self._frame, self._whole).take(self._kept)
 
     def _mask_of(self, rule: Rule) -> Bools:
         return np.asarray(rule.mask(self._frame).to_numpy()[self._kept])

@@ -20,6 +20,7 @@ from syflow_widgets.session.saving import FORMAT, VERSION, fingerprint
 from syflow_widgets.session.state import Entry, State
 from syflow_widgets.session.verdicts import Origin
 from syflow_widgets.table import Table, read_table
+from syflow_widgets.table.companions import OPTIONS, Named, passed_again
 
 MOST_BYTES = 50_000_000
 OTHER_DATA = (
@@ -30,6 +31,7 @@ OTHER_SPLIT = (
     "These rules come from a session that held out other rows. They count as exploratory, since "
     "rows that their search saw may now be among the held-out ones."
 )
+OTHER_QUESTION = "These rules were found with other given columns, so they count as exploratory."
 LOST_GROUPS = "Its groups were given row by row, so they are not applied to these rows."
 
 
@@ -87,6 +89,13 @@ class SavedSession:
         }
         for option in self.columns:
             check_choice("columns", option, ("features", "ignore", "categorical"))
+        self.named: Named = {
+            option: names and list(map(str, names))
+            for option, names in document["companions"].items()
+        }
+        for option in self.named:
+            check_choice("companions", option, OPTIONS)
+        self.adjusted = list(map(str, document["adjusted"]))
         schedule = Schedule(**document["options"]["schedule"])
         self.options = Options(**{**document["options"], "schedule": schedule})
         self.entries = [_entry(each) for each in document["rules"]]
@@ -95,19 +104,21 @@ class SavedSession:
         self.dropped = list(map(str, document["dropped"]))
         self.disliked = tuple(map(rule_from_json, document["disliked"]))
 
-    def state_on_data(self, data: Any, target: Any) -> State:
+    def state_on_data(self, data: Any, target: Any, passed: dict[str, Any]) -> State:
+        companions = {"companions": passed_again(self.named, passed)}
         with suppress(KeyError, ValueError):  # The split may not fit other rows.
-            table = self._read(data, target, self.split.as_saved)
+            table = self._read(data, target, self.split.as_saved | companions)
             if self._has_same_values(table):
                 split = DataSplit(table, self.split.seed, self.split.parts_copies)
                 return self.state_on(RuleEvaluator(split), self.options)
-        split = DataSplit(self._read(data, target, self.split.for_other_rows), self.split.seed)
+        table = self._read(data, target, self.split.for_other_rows | companions)
+        split = DataSplit(table, self.split.seed)
         state = self.state_on(RuleEvaluator(split), self.options)
         if self.split.loses_groups:
             return replace(state, caveat=" ".join(filter(None, [state.caveat, LOST_GROUPS])))
         return state
 
-    def _read(self, data: Any, target: Any, splitting: dict[str, Any]) -> Table:
+    def _read(self, data: Any, target: Any, options: dict[str, Any]) -> Table:
         if target is None and self.target is None:
             raise ValueError(
                 f"The session's target, {self.target_name!r}, was not a column. Pass it as target=."
@@ -118,13 +129,21 @@ class SavedSession:
             columns["ignore"] = [name for name in columns["ignore"] if name in present]
         needed = {str(name) for entry in self.entries for name in entry.rule.features}
         return read_table(
-            data, self.target if target is None else target, **columns, **splitting, keep=needed
+            data,
+            self.target if target is None else target,
+            **columns,
+            **options,
+            keep={*needed, *self.adjusted},
         )
 
     def state_on(self, evaluator: RuleEvaluator, options: Options) -> State:
         """The rules keep their standing only on the same rows, split in the same way."""
+        names = {str(feature.name): feature.name for feature in evaluator.split.table.features}
+        evaluator = evaluator.adjusted_for([names[x] for x in self.adjusted if x in names])
         table = evaluator.split.table
-        names = {str(feature.name): feature.name for feature in table.features}
+        for question in (options.question, *(entry.question for entry in self.entries)):
+            if refusal := question.refusal(table.target):
+                raise ValueError(f"The session's objective={question.objective!r} {refusal}.")
         state = State(
             evaluator,
             options,
@@ -141,6 +160,8 @@ class SavedSession:
             return _exploratory(state, OTHER_DATA)
         if self.split.digest not in (None, digest_of(evaluator.split)):
             return _exploratory(state, OTHER_SPLIT)
+        if self.named.get("given") != table.named.get("given") and None not in self.named.values():
+            return _exploratory(state, OTHER_QUESTION)
         tested = [
             each._replace(rule=_named(table, each.rule), within=_named(table, each.within))
             for each in self.tested
@@ -208,8 +229,4 @@ def _named(table: Table, rule: Rule) -> Rule:
 
 
 def _exploratory(state: State, caveat: str) -> State:
-    entries = tuple(
-        replace(entry, origin="steered" if entry.origin == "search" else entry.origin, note=None)
-        for entry in state.entries
-    )
-    return replace(state, entries=entries, steered=True, caveat=caveat)
+    return replace(state.as_exploratory(), steered=True, caveat=caveat)

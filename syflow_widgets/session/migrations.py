@@ -36,6 +36,8 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
         "split": split,
         "options": options,
         "rules": [{**rule, "question": {"direction": direction}} for rule in rules],
+        "companions": {},
+        "adjusted": [],
         "tested": [],
         "untraced": max(
             document["searches"] - sum(rule["origin"] != "written" for rule in rules), 0

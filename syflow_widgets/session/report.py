@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from syflow_widgets.charts.bins import axis_title, bin_target
+from syflow_widgets.charts.bins import bin_target
 from syflow_widgets.charts.histogram_svg import histogram_shapes
 from syflow_widgets.session import quotes
+from syflow_widgets.session.presenters import presenter_of
 from syflow_widgets.session.state import State
 from syflow_widgets.session.subgroup import Subgroup, example_images
 from syflow_widgets.table import JointTarget, Target
@@ -17,10 +18,14 @@ def report_html(state: State) -> str:
     from syflow_widgets.charts.report import render_report  # Loads Jinja.
 
     table, masks = state.table, [state.mask(each.rule) for each in state.subgroups]
+    uncovered = ~np.any([np.zeros(table.n_rows, dtype=bool), *masks], axis=0)
     return render_report(
         target=table.target.name,
         n_rows=table.n_rows,
-        uncovered=table.n_rows - int(np.any(masks, axis=0).sum()),
+        uncovered=int(uncovered.sum()),
+        uncovered_share=table.target.share_of(uncovered),
+        by_weight=" by weight" * (table.target.weights is not None),
+        question=presenter_of(table.target).question,
         held_out=int(state.evaluator.split.held_out.sum()),
         groups=table.groups and table.groups.count,
         removed=len(state.retired) + state.untraced,
@@ -45,8 +50,9 @@ def _rule(state: State, subgroup: Subgroup) -> dict[str, Any]:
         "baselines": quotes.other_baselines(state, subgroup),
         "verdict": subgroup._verdict(),
         "extent": subgroup._extent,
+        "share": state.table.target.share_of(subgroup._rows),
         "baseline": subgroup._baseline,
-        "effect_name": subgroup._claim.question.quality.effect_name,
+        "effect_name": subgroup._claim.question.quality(state.table.target).effect_name,
         "contributions": contributions.to_dict("records"),
         "columns": [_column(state, subgroup, column) for column in columns],
         "pair": None,
@@ -74,10 +80,9 @@ def _joint_views(target: Target, subgroup: Subgroup, columns: list[Target]) -> d
 
 
 def _column(state: State, subgroup: Subgroup, column: Target) -> dict[str, Any]:
-    bins = bin_target(column, [subgroup._rows])
+    plots = subgroup._plots(column)
     return {
         "name": column.name,
-        "title": axis_title(column, bins),
         "figures": quotes.figure_table(state, subgroup, column),
-        "shapes": histogram_shapes(bins, subgroup._rows),
+        "plots": [(plot, histogram_shapes(plot)) for plot in plots],
     }

@@ -59,11 +59,8 @@ class Plan:
 
     def suits(self, state: State) -> bool:
         """Whether a search in this state would still be the one that was repeated."""
-        return (self.options, self.dropped, self.disliked) == (
-            state.options,
-            state.dropped,
-            state.disliked,
-        )
+        own = self.split.table.adjusted, self.options, self.dropped, self.disliked
+        return own == (state.table.adjusted, state.options, state.dropped, state.disliked)
 
 
 def resample(plan: Plan, number: int, stop: Event) -> Resample:
@@ -86,11 +83,12 @@ def _half(split: DataSplit, seed: int, number: int) -> DataSplit:
     left_out = random_share(random.permutation(table.n_rows), 0.5, table.clusters) ^ bool(
         number % 2
     )
-    if not isinstance(
-        table.holdout, float
-    ):  # Rows that were set apart, such as a later year, stay so.
+    # Rows that were set apart, such as a later year, stay so.
+    if not isinstance(table.holdout, float):
         left_out |= split.held_out
-    return DataSplit(replace(table, holdout=left_out), split.seed)
+    half = DataSplit(replace(table, holdout=left_out), split.seed)
+    half.adjusters = dict(split.adjusters)  # No half is tested, so none needs a fit of its own.
+    return half
 
 
 def _search(state: State, aim: Aim, count: int, context: "_Unwatched") -> list[Rule]:

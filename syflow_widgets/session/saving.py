@@ -30,6 +30,8 @@ def session_json(state: State, labels_used: int) -> str:
         "target": _as_text(table.target.given_as),
         "target_name": table.target.name,
         "columns": table.read_with,
+        "companions": table.named,
+        "adjusted": [str(name) for name in table.adjusted],
         "fingerprint": _fingerprint_of(table),
         "fingerprinted": [str(feature.name) for feature in table.features],
         "split": _split_of(state.evaluator.split),
@@ -87,6 +89,10 @@ def _split_of(split: DataSplit) -> dict[str, Any]:
 def fingerprint(target: Target, features: Iterable[Feature]) -> str:
     """A digest of the target and the features as they were read, in any column order."""
     digest = hashlib.sha256(np.ascontiguousarray(target.values, dtype="<f8").tobytes())
+    # Given columns are left out, since adjusting for a feature does not change the data.
+    beside = target.beside if target.role not in (None, "given") else None
+    for column in (target.weights, beside):
+        digest.update(b"" if column is None else np.nan_to_num(column).astype("<f4").tobytes())
     for feature in sorted(features, key=lambda feature: str(feature.name)):
         values = feature.codes if isinstance(feature, CategoricalFeature) else feature.values
         if not isinstance(feature, CategoricalFeature) and feature.kind == "time":

@@ -123,6 +123,21 @@ def relearn(
         claims |= copied
     if any(j >= len(state.entries) for j in copied):
         return None
+    return _with_learned(state, entry, found)
+
+
+def learn_afresh(state: State, entry: Entry, context: Context) -> State | None:
+    """As `relearn`, but the rule keeps nothing but its locks and its place in the order."""
+    place = state.entries.index(entry)
+    settled = [x for j, x in enumerate(state.entries) if j < place or (x.liked and j > place)]
+    request = _request_again(replace(state, entries=(*settled, entry)), entry, None, nested=False)
+    masks = (state.mask(other.rule) for other in settled)
+    covered = tuple(mask for mask in masks if not mask.all()) + request.disliked
+    found = context.search(replace(request, covered=covered, previous=None), entry.label)
+    return _with_learned(state, entry, found) if found else None
+
+
+def _with_learned(state: State, entry: Entry, found: Found) -> State:
     rule = _in_order_of(entry.rule, found.rule)
     learned = replace(entry, rule=rule, origin="steered", trace=found.trace, note=found.note)
     learned = replace(learned, question=state.options.question)
@@ -158,14 +173,16 @@ def _request(state: State, others: Iterable[Entry]) -> Request:
     )
 
 
-def _request_again(state: State, entry: Entry, only: Hashable | None) -> Request:
+def _request_again(
+    state: State, entry: Entry, only: Hashable | None, nested: bool = True
+) -> Request:
     request = _request(state, (other for other in state.entries if other is not entry))
     table = state.table
     free, fixed = dict(request.free), locked_rule(entry, table)
     if only is not None:
         free = {table.position(only): "both"}
         fixed &= Rule(tuple(each for each in entry.rule.conditions if each.feature != only))
-    if within := _parent_to_stay_in(state, entry):
+    if within := _parent_to_stay_in(state, entry) if nested else None:
         fixed &= within
     for position in list(free):
         side = entry.locked.get(table.features[position].name)

@@ -94,12 +94,15 @@ class Session:
         verdicts = [subgroup.supported for subgroup in state.subgroups]
         return figures.rule_table(state, state.evaluator, verdicts)
 
-    def evaluate(self, new_data: Any, *, target: Any = None, groups: Any = None) -> pd.DataFrame:
+    def evaluate(
+        self, new_data: Any, *, target: Any = None, groups: Any = None, **companions: Any
+    ) -> pd.DataFrame:
         """`to_frame` on fresh rows. Any that the search saw are left out, with a warning.
 
-        Pass their `target` and `groups` too, if the session's were not columns.
+        Pass their `target` too if the session's was not a column, and likewise `groups`, `given`,
+        `compare`, `exposure`, `event` or `weights`.
         """
-        return fresh_rows.evaluate(self._settled(), new_data, target, groups)
+        return fresh_rows.evaluate(self._settled(), new_data, target, groups, companions)
 
     def stability(self, n: int = DEFAULT_RESAMPLES, *, n_jobs: int | None = None) -> pd.DataFrame:
         """Search `n` random halves of the rows, or of the groups, and see what returns.
@@ -180,8 +183,12 @@ class Session:
         """Forbid a feature. Rules that use it are searched again; the others stay."""
         run(self._runner, commands.Drop(feature))
 
+    def adjust(self, feature: Hashable) -> None:
+        """Drop a feature and add it to the `given` columns. The found rules are searched again."""
+        run(self._runner, commands.Adjust(feature))
+
     def restore(self, feature: Hashable) -> None:
-        """Let later searches use a dropped feature."""
+        """Let later searches use a dropped feature, and stop adjusting for it."""
         run(self._runner, commands.Restore(feature))
 
     def rerun(self, i: str | int, feature: Hashable | None = None) -> None:

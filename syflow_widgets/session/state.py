@@ -211,6 +211,23 @@ class State:
     def without_entry(self, label: str) -> "State":
         return replace(self, entries=tuple(e for e in self.entries if e.label != label))
 
+    def adjusted_for(self, features: Sequence[Hashable]) -> "State":
+        """With these features given too. That is a new question, which no rule was sought for."""
+        evaluator = self.evaluator.adjusted_for(features)
+        if evaluator is self.evaluator:
+            return self
+        return replace(self.as_exploratory(), evaluator=evaluator)
+
+    def as_exploratory(self) -> "State":
+        """Without what the rules' searches vouched for."""
+        entries = tuple(
+            replace(
+                x, origin="steered" if x.origin == "search" else x.origin, trace=None, note=None
+            )
+            for x in self.entries
+        )
+        return replace(self, entries=entries)
+
     def steer(self) -> "State":
         """Choices made before any rule was seen are no more steering than options are."""
         return replace(self, steered=self.steered or bool(self.entries))

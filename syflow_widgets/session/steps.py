@@ -5,7 +5,8 @@ from syflow_widgets.session.state import State
 
 
 def describe(command: commands.Change, before: State, after: State) -> str:
-    verb, old = type(command).__name__, {entry.label for entry in before.entries}
+    verb = "Adjust for" if isinstance(command, commands.Adjust) else type(command).__name__
+    old = {entry.label for entry in before.entries}
     added = ", ".join(entry.label for entry in after.entries if entry.label not in old)
     match command:
         case commands.Find():
@@ -16,7 +17,7 @@ def describe(command: commands.Change, before: State, after: State) -> str:
             return f"Edit {before.entry(which).label}"
         case commands.Recall():
             return "Bring back the earlier rules"
-        case commands.Drop(feature) | commands.Restore(feature):
+        case commands.Adjust(feature) | commands.Drop(feature) | commands.Restore(feature):
             return f"{verb} {feature}"
         case commands.Configure(changes):
             return "Set " + ", ".join(f"{name} to {value}" for name, value in changes.items())

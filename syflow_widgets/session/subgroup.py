@@ -1,7 +1,7 @@
 """The public, immutable view of one rule."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -11,16 +11,18 @@ import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats
 from syflow_widgets.charts.formatting import plural
+from syflow_widgets.charts.plot import Plot
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import check_whole
 from syflow_widgets.search.request import Side
 from syflow_widgets.search.trace import Trace
 from syflow_widgets.session.evaluator import Claim, RuleEvaluator
+from syflow_widgets.session.presenters import presenter_of
 from syflow_widgets.session.trace_table import history_frame
 from syflow_widgets.session.verdicts import Origin, Verdict, verdict_on
 from syflow_widgets.stats.evidence import holm
 from syflow_widgets.stats.summary import Figures, Sides
-from syflow_widgets.table import JointTarget
+from syflow_widgets.table import JointTarget, Target
 
 if TYPE_CHECKING:
     import altair as alt
@@ -39,7 +41,8 @@ class Subgroup:
         size: How many rows the rule picks, out of all rows.
         kl: KL(subgroup ‖ population) of the target, in nats.
         score: share^gamma · kl. Under objective="mean", the shift of the mean, in standard
-            deviations, takes the place of kl.
+            deviations, takes the place of kl. So does the effect that `given`, `compare`,
+            `exposure` or `event` asks about.
         p_value: From the held-out rows: against the other rows, or the rest of an earlier rule
             that holds this one. None where they are too few to tell.
         supported: Whether `p_value` passes Holm's correction at 5% over all the rules that
@@ -136,6 +139,10 @@ class Subgroup:
         draws = self._evaluator.draw(self.rule, n, np.random.default_rng(seed))
         return self._evaluator.split.table.target.as_given(draws)
 
+    def _plots(self, column: Target) -> list[Plot]:
+        sides = replace(self._evaluator.sides(self._claim), target=column)
+        return presenter_of(column).plots(sides, self.label, self._others)
+
     def _verdict(self, author: str = "the analyst") -> Verdict:
         return verdict_on(self.origin, self.supported, self._evaluator.split.unit, author)
 
@@ -164,10 +171,13 @@ def _level_without(rows: Bools, column: Sides) -> Figures:
 
 
 def chart_of(subgroups: tuple[Subgroup, ...], evaluator: RuleEvaluator) -> "Chart":
-    from syflow_widgets.charts.density import Group, density_chart  # Loads Altair.
+    from syflow_widgets.charts.density import Group, density_chart, plots_chart  # Loads Altair.
 
     target = evaluator.split.table.target
     groups = [Group(each.label, str(each.rule), each._rows) for each in subgroups]
+    if target.companion and groups:
+        plots = (each._plots(evaluator.split.target) for each in subgroups)
+        return plots_chart(dict(zip(groups, plots, strict=True)))
     if not isinstance(target, JointTarget):
         return density_chart(target, groups)
     from syflow_widgets.charts.joint_density import columns_chart, images_chart

@@ -11,6 +11,7 @@ from typing import Literal
 
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.request import Found, Monitor, Request, Stopped
+from syflow_widgets.search.split import DataSplit
 from syflow_widgets.search.trace import Frame
 
 POLL_SECONDS = 0.02
@@ -24,6 +25,7 @@ class Activity:
     Attributes:
         label: The rule being searched for.
         fixed: Its conditions that are held still.
+        split: The one that it searches, which the present state may not have yet.
         frame: The latest state of the leading start.
     """
 
@@ -32,6 +34,7 @@ class Activity:
     phase: Literal["loading", "annealing", "finishing"] = "loading"
     frame: Frame | None = None
     device: str | None = None
+    split: DataSplit | None = None
 
 
 class Watch:
@@ -42,6 +45,7 @@ class Watch:
 
     def run(self, request: Request) -> Found | None:
         self.check()
+        self._activity = replace(self._activity, split=request.split)
         loading = _loading(SEARCHES[request.options.method])
         if not loading.done():
             self._show(self._activity)

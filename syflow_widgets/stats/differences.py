@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from syflow_widgets.arrays import Floats
-from syflow_widgets.stats.summary import deviation
+from syflow_widgets.stats.weighted import deviation, mean, median, quantiles
 from syflow_widgets.table.cuts import round_cut
 
 Kind = Literal["higher", "lower", "wider", "narrower", "split", "tail", "tails", "crowded", "alike"]
@@ -37,6 +37,21 @@ class Difference(NamedTuple):
     own: tuple[float, ...]
     other: tuple[float, ...]
     limits: tuple[float, ...] = ()
+
+    def restated(self, *sides: tuple[Floats, Floats | None]) -> "Difference":
+        """With its figures worked out on the values and the weights of each side."""
+        own, other = (self._figures(*side) for side in sides)
+        return self._replace(own=own, other=other)
+
+    def _figures(self, values: Floats, weights: Floats | None) -> tuple[float, ...]:
+        if self.limits:
+            low, high = self.limits[0], self.limits[-1]
+            within = (values >= low) & (values <= high)
+            counted = {"above": values > high, "below": values < low, "outside": ~within}
+            return (mean(counted.get(self.figure, within), weights),)
+        if self.figure == "middle 80%":
+            return tuple(quantiles(values, [0.1, 0.9], weights).tolist())
+        return ({"mean": mean, "median": median}.get(self.figure, deviation)(values, weights),)
 
 
 class _Candidate(NamedTuple):

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from syflow_widgets.arrays import Floats, Ints, Numbers
+from syflow_widgets.arrays import Floats, Numbers
 
 
 def xlogx(counts: Numbers) -> Floats:
@@ -24,13 +24,13 @@ def smoothed(counts: Numbers, population: Floats) -> Floats:
     return probabilities
 
 
-def kl_divergence(subgroup: Ints, population: Ints) -> float:
+def kl_divergence(subgroup: Numbers, population: Numbers) -> float:
     """KL(subgroup ‖ population) in nats from bin counts. A random subgroup gets about 0."""
     size = subgroup.sum()
     if size == 0:
         return 0.0
-    nats = histogram_nats(subgroup, np.maximum(population, 1) / population.sum())
-    return max(float(nats - chance_nats(np.array([size]), population)[0]) / int(size), 0.0)
+    nats = histogram_nats(subgroup, np.maximum(population / population.sum(), 1e-300))
+    return max(float(nats - chance_nats(np.array([size]), population)[0]) / float(size), 0.0)
 
 
 def histogram_nats(counts: Numbers, shares: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
-from syflow_widgets.stats.clusters import ClusteredDifference, fewest_clusters
+from syflow_widgets.stats.clusters import MeanContrast, Observations
 from syflow_widgets.stats.divergence import smoothed
 
 LEVEL = 0.05
@@ -46,21 +46,26 @@ def permutation_test(seen: Contrast, unseen: Contrast, seed: int) -> float | Non
     return _tail(shuffled, observed) if can_tell else None
 
 
-def clustered_test(scores: Floats, inside: Bools, clusters: Ints) -> float | None:
-    """A one-sided t-test that the rows `inside` score higher, with each cluster as one case.
+def contrast_test(
+    rows: Observations, cells: Sequence[Bools], multiples: Sequence[float] = (1, -1)
+) -> float | None:
+    """A one-sided t-test that a contrast of the cells' means is above 0. A cluster is one case.
 
     It takes the larger of the two standard errors. The robust one is too small for a few clusters
     that happen to be alike, and the pooled one for a subgroup that is merely wider.
     """
     from scipy.special import stdtr  # Slow to import.
 
-    if fewest_clusters(inside, clusters) < FEWEST_CLUSTERS or np.ptp(scores) == 0:
+    fewest = FEWEST_ROWS if rows.clusters is None else FEWEST_CLUSTERS
+    if rows.fewest_cases(cells) < fewest or np.ptp(rows.values) == 0:
         return None
-    difference = ClusteredDifference.of(scores, inside, clusters, evens_out=True)
-    error = max(difference.error, difference.pooled_error, 1e-12)
-    p_value = float(stdtr(difference.freedom, -difference.estimate / error))
+    rows = rows._replace(values=rows.values / abs(rows.values).max())  # Squares could overflow.
+    contrast = MeanContrast.of(rows, cells, multiples, evens_out=True)
+    error = max(contrast.error, contrast.pooled_error, 1e-12)
+    p_value = float(stdtr(contrast.freedom, -contrast.estimate / error))
     # Large clusters weigh less in the test, but the rows as they stand must not contradict it.
-    return p_value if scores[inside].mean() > scores[~inside].mean() else max(p_value, 0.5)
+    as_they_stand = np.dot([*map(rows.mean_in, cells)], multiples)
+    return p_value if as_they_stand > 0 else max(p_value, 0.5)
 
 
 def holm(p_values: Sequence[float | None], others: int = 0) -> list[bool | None]:

@@ -1,12 +1,12 @@
 """How the rows of rules relate."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from syflow_widgets.arrays import Bools
-from syflow_widgets.stats.coding import differ
+from syflow_widgets.stats import coding
 from syflow_widgets.stats.joint import JointSpace
 from syflow_widgets.table import Target
 from syflow_widgets.table.discretizer import bin_starts
@@ -50,14 +50,16 @@ def holders_of(masks: Sequence[Bools]) -> list[list[int]]:
     ]
 
 
-def overlap_of(first: Bools, second: Bools, target: Target | JointSpace) -> Overlap | None:
+def overlap_of(
+    first: Bools, second: Bools, differ: Callable[[Bools, Bools], bool]
+) -> Overlap | None:
     """How two rules overlap, or None if they share no row."""
     shared, rests = first & second, (first & ~second, second & ~first)
     size = int(np.count_nonzero(shared))
     if size == 0:
         return None
     has_rest = [bool(rest.any()) for rest in rests]
-    differs = [_differ(shared, rest, target) for rest in rests]
+    differs = [differ(shared, rest) for rest in rests]
     kind: Kind
     if all(has_rest):
         kind = "interaction" if all(differs) else "dominated" if any(differs) else "uncertain"
@@ -69,7 +71,7 @@ def overlap_of(first: Bools, second: Bools, target: Target | JointSpace) -> Over
     return Overlap(size, jaccard(first, second), kind, second_leads, fewest)
 
 
-def _differ(first: Bools, second: Bools, target: Target | JointSpace) -> bool:
+def targets_differ(first: Bools, second: Bools, target: Target | JointSpace) -> bool:
     """Whether the targets of two sets of rows differ, on the bins or classes that they fill."""
     if isinstance(target, JointSpace):
         codes = target.contrast(first, first | second).codes
@@ -83,4 +85,4 @@ def _differ(first: Bools, second: Bools, target: Target | JointSpace) -> bool:
     else:
         cuts = pooled[bin_starts(pooled, QUANTILES)]
     bins = (np.searchsorted(cuts, values, side="right") for values in parts)
-    return differ(*(np.bincount(each, minlength=len(cuts) + 1) for each in bins))
+    return coding.differ(*(np.bincount(each, minlength=len(cuts) + 1) for each in bins))

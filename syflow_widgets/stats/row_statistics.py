@@ -17,11 +17,13 @@ class RowStatistics:
     Attributes:
         groups: [rows].
         values: [rows, depth], of which the first is the row's weight. None only counts the rows.
+        count_at: Which of the values is 1 in every row.
     """
 
     groups: Ints
     group_count: int
     values: Floats | None = None
+    count_at: int = 0
 
     def __len__(self) -> int:
         return len(self.groups)

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.stats.clusters import Observations
 from syflow_widgets.stats.intervals import Estimate, mean_interval, rate_interval
+from syflow_widgets.stats.weighted import deviation, mean, median
 from syflow_widgets.table import JointTarget, Target
 
 Figures: TypeAlias = dict[str, Any]
@@ -32,12 +34,21 @@ class Sides:
     positive: Hashable = None
 
     @property
+    def population(self) -> Bools:
+        return self.among & self.target.known
+
+    @property
+    def rows(self) -> tuple[Bools, Bools]:
+        """Those of the two sides."""
+        return self.mask & self.population, ~self.mask & self.population
+
+    @property
     def inside(self) -> Numbers:
-        return np.asarray(self.target.values[self.mask & self.among & self.target.known])
+        return np.asarray(self.target.values[self.rows[0]])
 
     @property
     def rest(self) -> Numbers:
-        return np.asarray(self.target.values[~self.mask & self.among & self.target.known])
+        return np.asarray(self.target.values[self.rows[1]])
 
     def columns(self) -> list["Sides"]:
         """Images, and very many columns, count by their mean."""
@@ -61,13 +72,12 @@ class Sides:
         """Means and medians or class rates, and their difference with its 95% interval."""
         figures: Figures = {}
         if self.target.kind == "numeric":
-            figures = self._both("mean", np.mean) | self._both("median", np.median)
+            figures = self._both("mean", mean) | self._both("median", median)
         else:
             for name, rate, rest_rate in zip(self.target.classes, *self._rates(), strict=True):
                 figures |= {f"rate[{name}]": float(rate), f"rest_rate[{name}]": float(rest_rate)}
             figures["class"] = self.target.classes[self.compared_class()]
-        names = "difference", "difference_low", "difference_high"
-        return figures | dict(zip(names, self.difference(), strict=True))
+        return figures | self.difference().named("difference")
 
     def details(self) -> Figures:
         """The spread of numbers. For rates and amounts, the subgroup beside all rows."""
@@ -75,8 +85,11 @@ class Sides:
         values, known = self.outcome(), self.target.known
         if not self.target.holds_dates and (values[known] >= 0).all():
             scaled = values[known] / (values[known].max(initial=0) or math.nan)
-            coverage = float(scaled[self.mask[known]].sum() / (scaled.sum() or math.nan))
-            share = float(self.mask[known].sum() / max(known.sum(), 1))
+            weights = self.target.weights_of(known)
+            coverage = mean(scaled * self.mask[known], weights) / (
+                mean(scaled, weights) or math.nan
+            )
+            share = mean(self.mask[known], weights)
             figures |= {"lift": coverage / (share or math.nan), "coverage": coverage}
         return figures
 
@@ -91,7 +104,8 @@ class Sides:
 
     def level(self, mask: Bools) -> float:
         """The mean, or the rate of the compared class, in any rows."""
-        return _figure(np.mean, self.outcome()[mask & self.target.known])
+        rows = mask & self.target.known
+        return mean(self.outcome()[rows], self.target.weights_of(rows))
 
     @property
     def level_name(self) -> str:
@@ -115,22 +129,26 @@ class Sides:
         return 1 if len(rates) == 2 else int(np.argmax(rates - rest_rates))
 
     def difference(self, compared: int | None = None, guarded: bool = False) -> Estimate:
-        rows = self.among & self.target.known
-        values, inside = self.outcome(compared)[rows], self.mask[rows]
-        clusters = None if self.clusters is None else self.clusters[rows]
+        rows, inside = self.observed(self.outcome(compared)), self.mask[self.population]
         if self.target.kind == "class" or self.target.is_zero_or_one:
-            return rate_interval(values.astype(bool), inside, clusters)
-        return mean_interval(values, inside, clusters, guarded)
+            return rate_interval(rows, inside)
+        return mean_interval(rows, inside, guarded)
 
-    def _both(self, name: str, statistic: Callable[[Floats], Any]) -> Figures:
-        return {
-            name: _figure(statistic, self.inside),
-            f"rest_{name}": _figure(statistic, self.rest),
-        }
+    def observed(self, values: Numbers) -> Observations:
+        """These values of all rows, for the rows of both sides."""
+        rows = self.population
+        clusters = None if self.clusters is None else self.clusters[rows]
+        return Observations(values[rows].astype(float), clusters, self.target.weights_of(rows))
+
+    def _both(self, name: str, statistic: Callable[[Floats, Floats | None], float]) -> Figures:
+        target = self.target
+        own, rest = (statistic(target.values[x], target.weights_of(x)) for x in self.rows)
+        return {name: own, f"rest_{name}": rest}
 
     def _rates(self) -> list[Floats]:
-        count, sides = len(self.target.classes), (self.inside, self.rest)
-        return [np.bincount(codes, minlength=count) / (len(codes) or math.nan) for codes in sides]
+        target, count = self.target, len(self.target.classes)
+        counts = (np.bincount(target.values[x], target.weights_of(x), count) for x in self.rows)
+        return [each / (each.sum() or math.nan) for each in counts]
 
 
 def correlations(inside: Floats, rest: Floats, columns: Sequence[Target]) -> Figures:
@@ -146,12 +164,3 @@ def correlations(inside: Floats, rest: Floats, columns: Sequence[Target]) -> Fig
         "correlation": float(own[pair]),
         "rest_correlation": float(other[pair]),
     }
-
-
-def _figure(statistic: Callable[[Floats], Any], values: Floats) -> float:
-    return float(statistic(values)) if len(values) else math.nan
-
-
-def deviation(values: Floats) -> float:
-    scale = float(abs(values).max()) or 1  # Squares could overflow.
-    return float((values / scale).std(ddof=1) * scale) if len(values) > 1 else math.nan

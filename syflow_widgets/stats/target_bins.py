@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.table import Target
 from syflow_widgets.table.discretizer import bin_starts
 
@@ -86,6 +86,6 @@ class TargetBins:
         """The same bins, for other rows of the target."""
         return TargetBins.at(target, self.cuts)
 
-    def histogram(self, rows: Bools | Ints) -> Ints:
+    def histogram(self, rows: Bools | Ints, weights: Floats | None = None) -> Numbers:
         """How many of these rows fall in each bin."""
-        return np.bincount(self.codes[rows] + 1, minlength=self.count + 1)[1:]
+        return np.bincount(self.codes[rows] + 1, weights, minlength=self.count + 1)[1:]

@@ -9,11 +9,11 @@ from torch import Tensor
 
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Numbers
+from syflow_widgets.flows.adam import Adam
 from syflow_widgets.search.options import Schedule
 from syflow_widgets.search.quality_search import QualitySearch
 from syflow_widgets.search.sample import Box
 from syflow_widgets.stats.row_statistics import RowStatistics
-from syflow_widgets.syflow.adam import Adam
 from syflow_widgets.syflow.devices import float_type
 from syflow_widgets.syflow.soft_rule import SoftRules
 from syflow_widgets.syflow.sparse import SparseMatrix, with_transpose

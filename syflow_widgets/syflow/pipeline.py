@@ -7,6 +7,7 @@ from itertools import groupby
 import numpy as np
 import torch
 
+from syflow_widgets.quality import Question
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.exact_rule import ExactRule
 from syflow_widgets.search.options import Schedule
@@ -31,10 +32,11 @@ ROUGH_DIVISOR = 3  # For the rough rules that say how a joint target differs.
 
 def search(request: Request, monitor: Monitor) -> Found | None:
     """The best rule that meets the request, or None if none does."""
-    problem, asked = Problem(request), request.options.device
-    device = choose_device(asked, len(problem.rows) * len(request.free))
+    asked, rows = request.options.device, request.split.search_rows
+    meeting = np.count_nonzero(request.split.table.mask(request.fixed)[rows])
+    device = choose_device(asked, int(meeting) * len(request.free))
     try:
-        return _search_on(device, problem, monitor)
+        return _search_on(device, request, monitor)
     except RuntimeError as error:  # As torch reports all faults of a device.
         if asked == "auto" and device.type != "cpu":
             cause = str(error).partition("\n")[0] or type(error).__name__
@@ -44,13 +46,15 @@ def search(request: Request, monitor: Monitor) -> Found | None:
             ) from error
         else:
             raise
-    found = _search_on(torch.device("cpu"), problem, monitor)
+    found = _search_on(torch.device("cpu"), request, monitor)
     note = f"The search ran on the CPU, because {device.type.upper()} failed: {cause}"
     return found and replace(found, note=note)
 
 
-def _search_on(device: torch.device, problem: Problem, monitor: Monitor) -> Found | None:
-    request = problem.request
+def _search_on(device: torch.device, request: Request, monitor: Monitor) -> Found | None:
+    for question in (Question(), request.options.question):  # Fitted here, where Stop is heard.
+        request.split.target_for(question, str(device), monitor.check)
+    problem = Problem(request)
     hint, divisor = request.previous, RERUN_DIVISOR if request.previous else 1
 
     def rough_search(rough: Problem) -> Found | None:
@@ -133,8 +137,10 @@ class Search:
     def _anneal(self) -> tuple[Recording, list[Box]]:
         """The recording, and the box that each start hardens into."""
         problem, search = self._problem, self._narrow
-        bins = problem.request.split.target_bins
-        shown = RowStatistics(bins.codes[problem.rows[: len(search.sample)]], bins.count)
+        bins, rows = problem.request.split.shown_bins, problem.rows[: len(search.sample)]
+        weights = problem.target.weights_of(rows)
+        counted = None if weights is None else np.column_stack([weights, np.ones(len(rows))])
+        shown = RowStatistics(bins.codes[rows], bins.count, counted, int(weights is not None))
         annealing = Annealing(search, self._starts, shown, self._schedule, self._device)
         terms = annealing.terms
         recording = Recording(problem, terms, search.objective, shown, self._schedule.steps)

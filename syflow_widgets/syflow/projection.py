@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.flows.trained import JointFlow
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import Schedule
 from syflow_widgets.search.problem import Problem
@@ -19,7 +20,6 @@ from syflow_widgets.search.sample import Sample
 from syflow_widgets.stats.divergence import kl_divergence
 from syflow_widgets.stats.joint import JointSpace, Statistic
 from syflow_widgets.stats.target_bins import TargetBins
-from syflow_widgets.syflow.flows import JointFlow
 
 DIRECTIONS = 2
 DIRECTION_ROWS = 10_000

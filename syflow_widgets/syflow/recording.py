@@ -73,8 +73,9 @@ class Recording:
             frames.append(Frame(step, self._steps, start, 0.0, *figures, rule=rule))
         return frames
 
-    def _shares(self, histogram: Floats) -> tuple[float, Floats]:
+    def _shares(self, sums: Floats) -> tuple[float, Floats]:
         """A subgroup's share of the search rows, and the share of its own in each target bin."""
-        problem, size = self._problem, histogram.sum()
+        problem, by_bin = self._problem, sums.reshape(-1, self._shown.depth)
+        histogram, size = by_bin[:, 0], by_bin[:, self._shown.count_at].sum()
         eligible = len(problem.rows) / len(problem.request.split.search_rows)
-        return float(size / len(self._shown) * eligible), histogram / (size or 1)
+        return float(size / len(self._shown) * eligible), histogram / (histogram.sum() or 1)

@@ -6,13 +6,15 @@ from syflow_widgets.table.joint import JointTarget
 from syflow_widgets.table.ordered import OrderedFeature
 from syflow_widgets.table.reading import read_table
 from syflow_widgets.table.table import Table
-from syflow_widgets.table.target import Target
+from syflow_widgets.table.target import Adjustment, Role, Target
 
 __all__ = [
+    "Adjustment",
     "CategoricalFeature",
     "Feature",
     "JointTarget",
     "OrderedFeature",
+    "Role",
     "Table",
     "Target",
     "read_table",

@@ -131,7 +131,8 @@ def comparable_columns(frame: pd.DataFrame, names: Collection[str]) -> dict[str,
 
 
 def series_of(target: Target) -> list[pd.Series]:
-    return [pd.Series(each) for each in target.values.reshape(len(target.values), -1).T]
+    parts = [target.values, *([target.companion.values] if target.companion else [])]
+    return [pd.Series(each) for part in parts for each in part.reshape(len(part), -1).T]
 
 
 def _columns_of(target: Target) -> list[object]:

@@ -51,6 +51,8 @@ def _note(feature: Feature, target: Target) -> str:
     return (
         f"{claim}, so rules will lean on it. "
         "If it is part of the target, or is known only afterwards, drop it."
+        + " To see what else matters, adjust for it with given=."
+        * (target.role in (None, "given"))
     )
 
 

@@ -4,7 +4,7 @@ Names are compared by their text throughout, as rules print them.
 """
 
 from collections import ChainMap, Counter
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +14,7 @@ from pandas.api.types import is_list_like
 from syflow_widgets.arrays import Numbers
 from syflow_widgets.rules import Rule, as_frame, spelt_as_in
 from syflow_widgets.table.alignment import locate_target
+from syflow_widgets.table.companions import read_companions
 from syflow_widgets.table.copies import Copies, find_copies
 from syflow_widgets.table.features import Feature, Reading, read_feature
 from syflow_widgets.table.groups import Groups, read_groups, suggest_groups
@@ -29,7 +30,6 @@ from syflow_widgets.table.target import Target
 Names: TypeAlias = Hashable | Iterable[Hashable]
 
 _TARGETS_NAMESAKE = Remark("Set aside {}: the target has that name, so it is likely made from it.")
-_NAMES_GROUPS = Remark("Set aside {}: named in groups=. To use it anyway, name it in features=.")
 _NAMES_HOLDOUT = Remark(
     "Set aside {}: named in holdout=, so the held-out rows could not test a condition on it. "
     "To use it anyway, name it in features=."
@@ -45,6 +45,7 @@ def read_table(
     categorical: Names = None,
     groups: Any = None,
     holdout: Any = 0,
+    companions: Mapping[str, Any] | None = None,
     copied: Collection[str] | None = (),
     keep: Collection[str] = (),
 ) -> Table:
@@ -57,6 +58,7 @@ def read_table(
         ignore: Columns that rules may not use.
         categorical: Columns, the target too, whose values are codes.
         groups, holdout: As `discover` takes them.
+        companions: Likewise `given`, `compare`, `exposure`, `event` and `weights`, by name.
         copied: The columns in which copies of a row are equal. None finds them out.
         keep: Columns that saved rules use, which stay features even where they do not vary.
     """
@@ -67,7 +69,6 @@ def read_table(
     if together and together.count == 1:
         raise ValueError("groups= has the same value in every row. Name a column that varies.")
     held_out = read_holdout(frame, holdout, by_index)
-    reserved = _reserved(together, held_out)
     names = frame.columns.tolist()
     parts = (
         [part for part in located if part.series.name is not None]
@@ -77,7 +78,9 @@ def read_table(
     is_column = {str(series.name): column is not None for series, column in parts}
     chosen, ignored = _texts(features, names), _texts(ignore, names)
     codes = _texts(categorical, names + [series.name for series, _ in parts])
-    outcome = read_located(located, codes)
+    alone = read_located(located, codes)
+    outcome, named, beside, gaps = read_companions(frame, alone, companions or {}, by_index, codes)
+    reserved = _reserved(together, held_out, beside)
 
     unused: dict[str, str] = {}
     readings: dict[Hashable, Reading] = {}
@@ -101,32 +104,36 @@ def read_table(
     usable = tuple(feature for feature, _ in readings.values() if feature)
     remarks = [(name, remark) for name, (_, remark) in readings.items() if remark]
     unused |= {str(name): note.about(name) for name, note in remarks if not readings[name].feature}
-    notes = write_notes(each for each in remarks if each[1] is not _NAMES_GROUPS or not usable)
+    # That an option's own column is no feature goes without saying.
+    obvious = set(reserved.values()) - {_NAMES_HOLDOUT} if usable else set()
+    notes = write_notes(each for each in remarks if each[1] not in obvious)
     if not usable:
         reasons = " ".join(notes) or "Pass a column besides the target, and do not ignore it."
         raise ValueError(f"The table has no usable feature. {reasons}")
     leaks = dict(ChainMap(*(find_leaks(usable, each) for each in outcome.columns)))
-    notes = [*leaks.values(), *odd_values(frame, usable, outcome), *outcome.notes, *notes]
+    notes = [*leaks.values(), *odd_values(frame, usable, outcome), *alone.notes, *gaps, *notes]
     given = {"features": chosen, "ignore": ignored, "categorical": codes}
     read_with = {option: sorted(texts) for option, texts in given.items() if texts}
     copies = None if together else _copies(frame, outcome, usable, copied)
     notes += together.notes if together else copies.notes if copies else []
     if together is None and copied != ():
         every = np.ones(len(frame), dtype=bool)
-        others = [name for name in names if not is_column.get(str(name))]
+        others = [x for x in names if not is_column.get(str(x)) and str(x) not in beside]
         notes += suggest_groups(
             frame, others, np.flatnonzero(copies.once(every) if copies else every)
         )
-    return Table(
-        frame, usable, outcome, tuple(notes), leaks, unused, read_with, held_out, together, copies
-    )
+    splitting = held_out, together, copies
+    return Table(frame, usable, outcome, tuple(notes), leaks, unused, read_with, named, *splitting)
 
 
-def _reserved(groups: Groups | None, holdout: Holdout) -> dict[str, Remark]:
-    """The columns that an option names."""
+def _reserved(groups: Groups | None, holdout: Holdout, beside: dict[str, str]) -> dict[str, Remark]:
+    """The columns that an option names. `beside` has the option of each of the target's."""
     splitting = map(str, holdout.features if isinstance(holdout, Rule) else ())
-    grouping = (groups.columns if groups else None) or ()
-    return dict.fromkeys(splitting, _NAMES_HOLDOUT) | dict.fromkeys(grouping, _NAMES_GROUPS)
+    options = dict.fromkeys((groups.columns if groups else None) or (), "groups") | beside
+    return dict.fromkeys(splitting, _NAMES_HOLDOUT) | {
+        name: Remark(f"Set aside {{}}: named in {option}=. To use it anyway, name it in features=.")
+        for name, option in options.items()
+    }
 
 
 def _copies(

@@ -1,7 +1,7 @@
 """A checked table, and the questions that the layers above ask of it."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,15 @@ import pandas as pd
 from syflow_widgets.arrays import Bools, Ints
 from syflow_widgets.rules import Rule, as_frame, find_column, rule_mask, spelt_as_in
 from syflow_widgets.table.alignment import locate_target
+from syflow_widgets.table.companions import (
+    Named,
+    adjusted_for,
+    check_combination,
+    passed_again,
+    read_companions,
+)
 from syflow_widgets.table.copies import Copies
+from syflow_widgets.table.encoder import Encoder
 from syflow_widgets.table.features import Feature
 from syflow_widgets.table.groups import Groups
 from syflow_widgets.table.holdout import Holdout
@@ -31,6 +39,8 @@ class Table:
         leaks: The note, also in `notes`, on each feature that nearly determines the target.
         unused: For each column that is no feature, by the text of its name, the reason.
         read_with: Those of `features`, `ignore` and `categorical` that were given, by name.
+        named: The columns of each option that stands beside the target.
+        adjusted: The features that were added to the given columns since. They come last there.
         copies: Looked for only where there are no `groups`.
     """
 
@@ -41,9 +51,11 @@ class Table:
     leaks: dict[Hashable, str]
     unused: dict[str, str]
     read_with: dict[str, list[str]]
+    named: Named
     holdout: Holdout
     groups: Groups | None
     copies: Copies | None
+    adjusted: tuple[Hashable, ...] = ()
 
     @property
     def n_rows(self) -> int:
@@ -82,7 +94,34 @@ class Table:
             for condition, feature in zip(rule.conditions, features, strict=True)
         )
 
-    def read_like(self, data: Any, target: Any = None) -> tuple[pd.DataFrame, Target]:
+    def adjusted_for(self, features: Sequence[Hashable]) -> "Table":
+        """The table with these features given too, in the place of any that were."""
+        check_combination(self.target, {*self.named, "given"})
+        target = self._adjusted_target(self._unadjusted(self.target), self.frame, features)
+        return replace(self, target=target, adjusted=tuple(features))
+
+    def _unadjusted(self, target: Target) -> Target:
+        if not (target.companion and self.adjusted):
+            return target
+        own = slice(-len(self.adjusted))
+        return adjusted_for(
+            target, target.companion.encoders[own], [*target.companion.values.T[own]]
+        )
+
+    def _adjusted_target(
+        self, target: Target, frame: pd.DataFrame, features: Sequence[Hashable]
+    ) -> Target:
+        if not features:
+            return target
+        encoders = [Encoder.of(self.feature(name)) for name in features]
+        values = [encode(find_column(frame, encode.name)) for encode in encoders]
+        if own := target.companion:
+            encoders, values = [*own.encoders, *encoders], [*own.values.T, *values]
+        return adjusted_for(target, encoders, values)
+
+    def read_like(
+        self, data: Any, target: Any = None, companions: Mapping[str, Any] | None = None
+    ) -> tuple[pd.DataFrame, Target]:
         """Fresh rows, and their target read as this table's was. It may be constant or tiny."""
         check_size(getattr(data, "shape", ()))
         frame = as_frame(data)
@@ -92,7 +131,10 @@ class Table:
         if target is None:
             raise ValueError("The target was not a column, so pass target= for the new rows too.")
         located = locate_target(frame, target, by_index=frame is data)
-        return frame, read_located_like(self.target, located)
+        fresh = read_located_like(replace(self.target, weights=None, companion=None), located)
+        options, like = passed_again(self.named, companions or {}), self._unadjusted(self.target)
+        fresh = read_companions(frame, fresh, options, frame is data, like=like).target
+        return frame, self._adjusted_target(fresh, frame, self.adjusted)
 
     @cached_property
     def _positions(self) -> dict[str, int]:

@@ -4,14 +4,15 @@ import datetime
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Bools, Floats, Numbers
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.rules import as_ordered, did_you_mean, level_key, unpacked
 from syflow_widgets.table.categorical import encode_levels
+from syflow_widgets.table.encoder import Encoder
 from syflow_widgets.table.levels import are_few, sample_levels
 from syflow_widgets.table.limits import LARGEST_NUMBER, MAX_CLASSES, MIN_ROWS
 from syflow_widgets.table.mistyped import find_mistyping
@@ -19,6 +20,38 @@ from syflow_widgets.table.notes import listed
 
 _SINCE_1970 = "days since 1970-01-01"
 _SECONDS_IN = {"days": 86_400.0, "hours": 3_600.0, "minutes": 60.0, "seconds": 1.0}
+
+
+Role = Literal["given", "compare", "exposure", "event"]
+
+
+@dataclass(frozen=True, eq=False)
+class Companion:
+    """Columns that change what is asked of a target. Their `role` is the option that named them.
+
+    Attributes:
+        values: [rows, columns], as the `encoders` give them.
+    """
+
+    role: Role
+    encoders: tuple[Encoder, ...]
+    values: Floats
+
+    @property
+    def names(self) -> list[str]:
+        return [encoder.name for encoder in self.encoders]
+
+
+class Adjustment(NamedTuple):
+    """What a model of the searched rows makes of each row. Both arrays are [rows, a few].
+
+    Attributes:
+        residuals: Ways in which the target can stray from the model. The first is its level.
+        coordinates: Rows that are close in these are alike to the model.
+    """
+
+    residuals: Floats
+    coordinates: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +65,7 @@ class Target:
         unit: What the numbers count, if they were dates or durations.
         has_class_order: Whether the classes are those of an ordered category.
         zone: The time zone in which to show dates. Their numbers count in UTC.
+        weights: Their mean is 1, over the rows that have one. The others have 0.
     """
 
     name: str
@@ -42,6 +76,31 @@ class Target:
     unit: str | None = None
     zone: datetime.tzinfo | None = None
     has_class_order: bool = False
+    weights: Floats | None = None
+    companion: Companion | None = None
+    adjustment: Adjustment | None = None
+
+    @property
+    def role(self) -> Role | None:
+        return self.companion.role if self.companion else None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether its values are all there is to it."""
+        return self.weights is None and self.companion is None
+
+    @property
+    def beside(self) -> Floats:
+        """Each row's arm, exposure or event flag."""
+        assert self.companion is not None
+        return self.companion.values[:, 0]
+
+    def weights_of(self, rows: Bools | Ints) -> Floats | None:
+        return None if self.weights is None else self.weights[rows]
+
+    def share_of(self, mask: Bools) -> float:
+        """Of all rows, or of all their weight."""
+        return float(np.average(mask, weights=self.weights)) if len(mask) else np.nan
 
     @cached_property
     def known(self) -> Bools:
@@ -77,7 +136,12 @@ class Target:
     def indicator(self, code: Any) -> "Target":
         """Whether each row has this one of `values`."""
         codes = np.where(self.known, self.values == code, -1)
-        return Target(self.name, None, "class", codes, (False, True))
+        flags = Target(self.name, None, "class", codes, (False, True))
+        return replace(flags, weights=self.weights, companion=self.companion)
+
+    def leaving_out(self, rows: Bools) -> "Target":
+        """As if these rows had no target."""
+        return replace(self, values=np.where(rows, -1 if self.classes else np.nan, self.values))
 
     @property
     def holds_dates(self) -> bool:
@@ -109,7 +173,14 @@ class Target:
         return notes
 
     def take(self, rows: Bools) -> "Target":
-        return replace(self, values=self.values[rows])
+        companion, adjustment = self.companion, self.adjustment
+        return replace(
+            self,
+            values=self.values[rows],
+            weights=self.weights_of(rows),
+            companion=companion and replace(companion, values=companion.values[rows]),
+            adjustment=adjustment and Adjustment(*(each[rows] for each in adjustment)),
+        )
 
     def as_given(self, values: Numbers) -> Any:
         """Values like `self.values`, with the target's name and classes."""
@@ -119,6 +190,8 @@ class Target:
     def read_like(self, series: pd.Series) -> "Target":
         """Other values of this target, in its unit or with its codes. New classes come last."""
         series = unpacked(series)
+        if self.kind == "numeric" and pd.api.types.infer_dtype(series) == "boolean":
+            series = series.astype("Float64")
         if self.kind == "class":
             found, codes = _encode_classes(self.name, series)
             code_of = {label: i for i, label in enumerate(dict.fromkeys(self.classes + found))}
@@ -138,7 +211,7 @@ class Target:
 def read_target(series: pd.Series, column: Hashable | None, as_classes: bool) -> Target:
     """The target of a search, which must have enough rows and must vary."""
     target = encode_target(series, column, as_classes)
-    _check_searchable(target)
+    check_searchable(target)
     return target
 
 
@@ -202,7 +275,7 @@ def _refuse_mistyped(name: str, series: pd.Series) -> None:
     raise ValueError(f"The target has {mistyping.problem}. {mistyping.advice} {way_out}")
 
 
-def _check_searchable(target: Target) -> None:
+def check_searchable(target: Target) -> None:
     values = target.values[target.known]
     if len(values) < MIN_ROWS:
         raise ValueError(

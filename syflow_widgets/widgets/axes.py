@@ -47,8 +47,8 @@ class Axis:
             self.bins = _bin_places(self.place(feature.values), feature)
         self._spread = float(self.bins.edges[-1] - self.bins.edges[0])
 
-    def histogram(self) -> Histogram:
-        return encoding.histogram(self.bins, _KINDS.get(self._feature.kind), self._unit)
+    def histogram(self, weighted: Bins | None = None) -> Histogram:
+        return encoding.histogram(weighted or self.bins, _KINDS.get(self._feature.kind), self._unit)
 
     def place(self, values: Floats) -> Floats:
         return on_the_clock(np.asarray(values * self._scale, dtype=float), self._zone)

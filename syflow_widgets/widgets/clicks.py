@@ -39,6 +39,7 @@ _COMMANDS: dict[str, Callable[..., commands.Command]] = {
     "lock": commands.Lock,
     "unlock": commands.Unlock,
     "drop": commands.Drop,
+    "adjust": commands.Adjust,
     "restore": commands.Restore,
 }
 _REVISIONS: dict[str, Callable[..., edits.Revised]] = {

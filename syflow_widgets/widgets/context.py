@@ -12,11 +12,11 @@ from syflow_widgets.session.saving import fingerprint
 from syflow_widgets.widgets import encoding, payloads, wording
 from syflow_widgets.widgets.features import feature_view
 from syflow_widgets.widgets.plane import plane
-from syflow_widgets.widgets.targets import target_view
+from syflow_widgets.widgets.targets import TargetView, target_view
 
 # The conditions panel keeps this many rows whatever it shows, so that the page never jumps.
 ROWS = 4
-REMEMBERED_FEATURES = 128
+REMEMBERED_FEATURES, REMEMBERED_TARGETS = 128, 3
 
 
 class ViewContext:
@@ -24,9 +24,14 @@ class ViewContext:
 
     def __init__(self, split: DataSplit) -> None:
         self.id, self.table = uuid4().hex, split.table
-        self.target = target_view(split)
+        self._split, self.target = split, target_view(split)
+        self._target_view = lru_cache(REMEMBERED_TARGETS)(target_view)
         self.feature = lru_cache(REMEMBERED_FEATURES)(partial(feature_view, split))
         self.positions = {feature.name: j for j, feature in enumerate(self.table.features)}
+
+    def target_on(self, split: DataSplit) -> TargetView:
+        """Adjusting for a feature gives a session another split, with more to show."""
+        return self.target if split is self._split else self._target_view(split)
 
     def table_payload(self) -> payloads.Table:
         return {
@@ -35,6 +40,7 @@ class ViewContext:
             "target": self.target.payload(),
             "plane": plane(self.table),
             "rows": self.table.n_rows,
+            "isWeighted": self.table.target.weights is not None,
             "features": [str(name) for name in self.positions],
             "optionNames": wording.OPTION_NAMES,
         }
@@ -50,7 +56,7 @@ class ViewContext:
         candidates = dict.fromkeys(chain(needed, wanted, self.positions.values()))
         return [j for j in candidates if j not in banned][: max(ROWS, len(needed))]
 
-    def frame(self, frame: Frame, visible: Sequence[int]) -> payloads.Frame:
+    def frame(self, frame: Frame, visible: Sequence[int], split: DataSplit) -> payloads.Frame:
         return {
             "stage": frame.stage,
             "step": frame.step,
@@ -58,7 +64,7 @@ class ViewContext:
             "temperature": frame.temperature,
             "objective": frame.objective,
             "share": frame.share,
-            "profile": encoding.shares(self.target.spread(frame.histogram)),
+            "profile": encoding.shares(self.target_on(split).spread(frame.histogram)),
             "memberships": self._memberships(frame, visible),
         }
 

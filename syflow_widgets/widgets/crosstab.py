@@ -4,6 +4,7 @@ import numpy as np
 
 from syflow_widgets.rules import Rule
 from syflow_widgets.session.state import State
+from syflow_widgets.widgets import encoding
 from syflow_widgets.widgets.features import IntervalView
 from syflow_widgets.widgets.messages import Crosstab
 from syflow_widgets.widgets.targets import TargetView
@@ -20,11 +21,14 @@ def crosstab(state: State, label: str, view: IntervalView, target: TargetView) -
     passed = np.searchsorted(np.array(cuts), feature.values, side="right")
     bins, count = np.where(feature.missing, len(cuts) + 1, passed), len(cuts) + 2
     rows = state.mask(Rule(others.values()))
+    weights = state.table.target.weights
+    weight = np.bincount(bins[rows], state.table.target.weights_of(rows), count)
     return {
         "gridBins": [bin_above[cut] for cut in grid if cut is not None],
         "lower": None if lower is None else bin_above[lower],
         "upper": None if upper is None else bin_above[upper],
         "sizes": np.bincount(bins[rows], minlength=count).tolist(),
-        "profiles": target.profiles(rows, bins, count).tolist(),
+        "shares": encoding.shares(weight / (len(rows) if weights is None else weights.sum()), 7),
+        "profiles": encoding.counts(target.profiles(rows, bins, count)),
         "members": view.count(rows),
     }

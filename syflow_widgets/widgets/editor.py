@@ -21,15 +21,23 @@ _ORDER_SIGNS = {"<", "<=", ">", ">=", "≤", "≥"}
 
 
 def check(text: str, caret: int, state: State) -> Check:
-    size, problem = None, None
+    size, share, problem = None, None, None
     try:
-        size = int(state.mask(written_rule(text, state)).sum())
+        mask = state.mask(written_rule(text, state))
+        size, share = int(mask.sum()), state.table.target.share_of(mask)
     except RuleSyntaxError as error:
         problem = Mistake(text=error.problem, position=error.position)
     except (ValueError, TypeError, KeyError) as error:
         problem = Mistake(text=message_of(error), position=None)
     choices, start, end = _completions(text, caret, state)
-    return {"size": size, "problem": problem, "completions": choices, "start": start, "end": end}
+    return {
+        "size": size,
+        "share": share,
+        "problem": problem,
+        "completions": choices,
+        "start": start,
+        "end": end,
+    }
 
 
 def _completions(text: str, caret: int, state: State) -> tuple[list[str], int, int]:

@@ -1,6 +1,7 @@
 """Arrays and bins as short, plain JSON."""
 
 from base64 import b64encode
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,11 @@ def shares(values: Floats, decimals: int = 4) -> list[float]:
     """Figures from 0 to 1, no longer than a screen can show."""
     rounded: list[float] = np.nan_to_num(values.astype(float)).round(decimals).tolist()
     return rounded
+
+
+def counts(values: Numbers) -> Any:
+    """Counts of rows, of any shape. Weighted ones are not whole."""
+    return (values.round(3) if values.dtype.kind == "f" else values).tolist()
 
 
 def packed(values: Numbers) -> str:
@@ -29,7 +35,7 @@ def histogram(bins: Bins, kind: HistogramKind | None = None, unit: str = "") -> 
     return {
         "kind": kind or bins.kind,
         "edges": bins.edges.tolist(),
-        "counts": bins.population.tolist(),
+        "counts": counts(bins.population),
         "labels": list(bins.labels),
         "unit": unit,
         "tails": bins.tails,

@@ -29,7 +29,8 @@ def feature_view(split: DataSplit, position: int) -> "FeatureView":
 
 class FeatureView(ABC):
     def __init__(self, split: DataSplit, feature: Feature, bins: Bins) -> None:
-        self._split, self.feature, self._bins = split, feature, bins
+        self._split, self.feature = split, feature
+        self._bins = bins.weighted(split.table.target.weights)
 
     def row(
         self, condition: payloads.Condition | None, members: Bools | None, annealed: bool
@@ -46,7 +47,7 @@ class FeatureView(ABC):
         values = None
         if self._bins.kind == "levels":
             admitted = self._bins.counts(self._split.table.mask(Rule([condition])))
-            values = encoding.shares(admitted / self._bins.population.clip(1))
+            values = encoding.shares(admitted / self._bins.population.clip(1e-300))
         elif isinstance(condition, Missing):
             values = []
         lower, upper = self._marks(condition)
@@ -75,8 +76,9 @@ class FeatureView(ABC):
         }
 
     def count(self, rows: Bools) -> Members:
-        missing = int(np.count_nonzero(rows & self.feature.missing))
-        return {"counts": self._bins.counts(rows).tolist(), "missing": missing}
+        gaps, weights = rows & self.feature.missing, self._bins.weights
+        missing = int(np.count_nonzero(gaps)) if weights is None else float(weights[gaps].sum())
+        return {"counts": encoding.counts(self._bins.counts(rows)), "missing": missing}
 
     @abstractmethod
     def levels_in(self, bar: int) -> tuple[CategoricalFeature, set[int]]:
@@ -89,7 +91,7 @@ class FeatureView(ABC):
             "name": str(self.feature.name),
             "histogram": histogram,
             "snapGrid": snap_grid,
-            "missing": int(self.feature.missing.sum()),
+            "missing": self.count(self.feature.missing)["missing"],
         }
 
     def _axis(self) -> tuple[Histogram, SnapGrid | None]:
@@ -120,7 +122,9 @@ class _LevelsView(FeatureView):
 
     def _soft_shape(self, soft: SoftCondition, membership: Floats) -> tuple[Floats, Marks, str]:
         membership = membership[self._split.discretizer.level_bins[self._position]]
-        values = np.bincount(self._bars, membership * self._sizes) / self._bins.population.clip(1)
+        values = np.bincount(self._bars, membership * self._sizes) / np.bincount(
+            self._bars, self._sizes
+        ).clip(1)
         names = [self._bins.labels[bar] for bar in np.flatnonzero(values >= 0.5)]
         text = "any value" if len(names) == len(values) else either(names, wording.LEVELS_LISTED)
         return values, (None, None), text
@@ -138,7 +142,7 @@ class IntervalView(FeatureView):
         return self.feature.unordered, {bar}
 
     def _axis(self) -> tuple[Histogram, SnapGrid | None]:
-        return self.axis.histogram(), self.axis.snap_grid
+        return self.axis.histogram(self._bins), self.axis.snap_grid
 
     def _stops(self) -> list[float]:
         return [] if self._bins.kind == "levels" else self._centres.tolist()

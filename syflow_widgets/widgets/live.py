@@ -49,10 +49,10 @@ class Live:
         }
 
     def _is_projecting(self, activity: Activity, now: Snapshot) -> bool:
-        """On a joint target, SyFlow first has to find out what to anneal on."""
-        projects = (
-            self._context.table.target.kind == "joint" and now.state.options.method == "syflow"
-        )
+        """For joint targets and given columns, SyFlow first has to find out what to anneal on."""
+        target = (activity.split or now.state.evaluator.split).table.target
+        projects = target.kind == "joint" or target.role == "given"
+        projects &= now.state.options.method == "syflow"
         return projects and activity.phase == "annealing" and activity.frame is None
 
     def _is_watchable(self, label: str, frame: Frame, clock: float) -> bool:
@@ -84,7 +84,8 @@ class Live:
             for j, each in fixed.items()
         }
         rows = [context.feature(j).row(conditions.get(j), None, j in weights) for j in visible]
-        return {"rows": rows, "frame": context.frame(frame, visible)}
+        split = activity.split or now.state.evaluator.split
+        return {"rows": rows, "frame": context.frame(frame, visible, split)}
 
     def _give_rows(self, weights: dict[int, float], most: int) -> None:
         """Give the heaviest features a row each, moving as few as possible."""

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
-from syflow_widgets.session.quotes import FigureTable
+from syflow_widgets.session.presenters import FigureTable
 from syflow_widgets.widgets.payloads import Group, Mark, Members, Packed, Profile, Replay, Side
 
 
@@ -39,7 +39,7 @@ class CombineCommand(TypedDict):
 
 
 class FeatureCommand(TypedDict):
-    name: Literal["drop", "restore"]
+    name: Literal["drop", "adjust", "restore"]
     feature: str
 
 
@@ -122,6 +122,7 @@ class Crosstab(TypedDict):
     lower: int | None
     upper: int | None
     sizes: list[int]
+    shares: list[float]
     profiles: list[Profile]
     members: Members
 
@@ -166,6 +167,7 @@ class Check(TypedDict):
     """A rule as it is typed. A completion replaces the text from `start` to `end`."""
 
     size: int | None
+    share: float | None
     problem: Mistake | None
     completions: list[str]
     start: int

@@ -26,7 +26,7 @@ class Histogram(TypedDict):
 
     kind: HistogramKind
     edges: list[float]
-    counts: list[int]
+    counts: list[float]
     labels: list[str]
     unit: str
     tails: tuple[bool, bool]
@@ -60,16 +60,26 @@ class ImagesDetail(TypedDict):
 
 
 class Group(TypedDict):
-    """Some rows. For a joint target they have a `detail`, once the kernel has seen them."""
+    """Some rows. For a joint target they have a `detail`, once the kernel has seen them.
+
+    Attributes:
+        twinMedian: That of the second half of a twin profile.
+        survival: Kaplan and Meier's curve at the edges of the steps, as far as it is known.
+    """
 
     size: int
     profile: Profile
     median: Mark | None
     detail: NotRequired[ColumnsDetail | ImagesDetail]
+    twinMedian: NotRequired[Mark | None]
+    survival: NotRequired[list[float]]
 
 
 class SingleTarget(TypedDict):
     """A profile holds the counts in the bars of `linear`, of `log`, and in the quantile bins.
+
+    A twin profile has two of those: one for each of the `arms`, or else what is observed and what
+    is expected.
 
     Attributes:
         quantiles: The middle of each quantile bin, from which the page estimates a median.
@@ -81,6 +91,29 @@ class SingleTarget(TypedDict):
     linear: Histogram
     log: Histogram | None
     quantiles: list[Mark]
+    arms: tuple[str, str] | None
+    all: Group
+
+
+class RatesTarget(TypedDict):
+    """A profile holds the events and the exposure, each as a multiple of its mean for a row."""
+
+    kind: Literal["rates"]
+    name: str
+    rate: float
+    all: Group
+
+
+class SurvivalTarget(TypedDict):
+    """A profile holds the events in each of the `steps`, and then all rows that end in each.
+
+    Either half has one more entry, for the rows that outlast the steps.
+    """
+
+    kind: Literal["survival"]
+    name: str
+    unit: str | None
+    steps: Histogram
     all: Group
 
 
@@ -116,7 +149,7 @@ class ImagesTarget(TypedDict):
     width: int
 
 
-Target: TypeAlias = SingleTarget | ColumnsTarget | ImagesTarget
+Target: TypeAlias = SingleTarget | RatesTarget | SurvivalTarget | ColumnsTarget | ImagesTarget
 
 
 class PlaneSide(TypedDict):
@@ -141,6 +174,7 @@ class Table(TypedDict):
     target: Target
     plane: tuple[PlaneSide, PlaneSide] | None
     rows: int
+    isWeighted: bool
     features: list[str]
     optionNames: dict[str, str]
 
@@ -164,14 +198,14 @@ class Feature(TypedDict):
     name: str
     histogram: Histogram
     snapGrid: SnapGrid | None
-    missing: int
+    missing: float
 
 
 class Members(TypedDict):
     """Some rows in each bin of a feature, and those with no value."""
 
-    counts: list[int]
-    missing: int
+    counts: list[float]
+    missing: float
 
 
 class Membership(TypedDict):
@@ -264,6 +298,7 @@ class Rule(TypedDict):
 
     Attributes:
         parent: The earlier rule that holds it, and that it is tested within.
+        share: Of all rows, or of their weight.
         groups: How many it has rows of, if the rows come in groups.
         phrases: In plain words, the conditions that its parent lacks.
         code: All of it, as pandas reads it.
@@ -276,6 +311,7 @@ class Rule(TypedDict):
     label: str
     colour: str
     parent: str | None
+    share: float
     groups: int | None
     phrases: list[str]
     code: str
@@ -338,6 +374,8 @@ class Results(TypedDict):
 
     Attributes:
         step: Its position in the history.
+        question: What is asked of the target, if that is more than where it is unusual.
+        adjusted: Those of the `dropped` features that are given.
         objectives: The questions that can be asked of this target.
         hasOrder: Whether the target can be high or low with no class named.
         classes: Those that a direction can speak of.
@@ -350,6 +388,10 @@ class Results(TypedDict):
     rules: list[Rule]
     overlaps: list[Overlap]
     uncovered: int
+    uncoveredShare: float
+    question: str
+    canAdjust: bool
+    adjusted: list[str]
     nothingHeldUp: bool
     bits: Bits | None
     options: Options

@@ -46,10 +46,12 @@ class QueryHandler:
     def crosstab(self, label: str, feature: str) -> Crosstab:
         view = self._context.feature(self._context.table.position(feature))
         assert isinstance(view, IntervalView)
-        return crosstab(self._state, label, view, self._context.target)
+        state = self._state
+        return crosstab(state, label, view, self._context.target_on(state.evaluator.split))
 
     def annealing(self, label: str) -> Replay | None:
-        return self._results.annealing(self._state.entry(label))
+        state = self._state
+        return self._results.annealing(state.entry(label), state)
 
     def evidence(self, label: str) -> EvidenceDetail:
         return trust.evidence(self._state, label)
@@ -73,7 +75,8 @@ class QueryHandler:
         return self._context.target.pictures(drawn)
 
     def overlap(self, a: str, b: str) -> OverlapDetail:
-        return overlaps.detail(self._state, a, b, self._context.target)
+        state = self._state
+        return overlaps.detail(state, a, b, self._context.target_on(state.evaluator.split))
 
     def rows(self, label: str, start: int) -> RowPreview:
         return row_preview(self._state, label, start, self._context.target)

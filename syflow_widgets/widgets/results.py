@@ -10,12 +10,15 @@ from syflow_widgets.charts.palette import colour_of
 from syflow_widgets.quality import QUALITIES
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import Options
+from syflow_widgets.search.split import DataSplit
 from syflow_widgets.search.trace import Trace
+from syflow_widgets.session.presenters import presenter_of
 from syflow_widgets.session.quotes import levels_without
 from syflow_widgets.session.runner import Snapshot
 from syflow_widgets.session.state import Entry, State
 from syflow_widgets.session.subgroup import Subgroup
 from syflow_widgets.session.timeline import Timeline
+from syflow_widgets.table import Target
 from syflow_widgets.widgets import overlaps, payloads, steps, wording
 from syflow_widgets.widgets.context import ViewContext
 from syflow_widgets.widgets.fallback import Fallback, Line
@@ -43,6 +46,7 @@ class ResultsView:
 
     def payload(self, timeline: Timeline) -> Results:
         context, state = self._context, timeline.present
+        table = state.table
         subgroups = state.subgroups
         covered = np.zeros(context.table.n_rows, dtype=bool)
         for subgroup in subgroups:
@@ -56,14 +60,16 @@ class ResultsView:
             "rules": [self._rule(subgroup, state) for subgroup in subgroups],
             "overlaps": overlaps.pairs(state),
             "uncovered": int(np.count_nonzero(~covered)),
+            "uncoveredShare": table.target.share_of(~covered),
+            "question": presenter_of(table.target).question,
+            "canAdjust": table.target.role in (None, "given")
+            and table.target.kind != "joint"
+            and state.options.method != "mdl",
+            "adjusted": [str(name) for name in table.adjusted],
             "nothingHeldUp": False in verdicts and not any(each.supported for each in subgroups),
             "bits": steps.bits(timeline, timeline.position),
             "options": _options(state.options),
-            "objectives": [
-                {"name": name, "text": quality.choice}
-                for name, quality in QUALITIES.items()
-                if not quality.refusal(context.table.target)
-            ],
+            "objectives": _objectives(table.target),
             "hasOrder": context.table.target.is_ordered,
             "classes": [str(name) for name in context.table.target.classes],
             "device": devices[-1] if devices else None,
@@ -81,11 +87,12 @@ class ResultsView:
         title = f"Subgroups of {table.target.name} in {table.n_rows:,} rows"
         return Fallback(self._context.id, title, lines, remark)
 
-    def annealing(self, entry: Entry) -> Replay | None:
+    def annealing(self, entry: Entry, state: State) -> Replay | None:
         """A search's kept frames, drawn on the rows that its rule shows."""
         if entry.trace is None:
             return None
-        frames = self._frames_of(entry.trace, self.visible_features.shown(entry.label))
+        visible = self.visible_features.shown(entry.label)
+        frames = self._frames_of(entry.trace, visible, state.evaluator.split)
         return self._replay(entry.trace, frames)
 
     def _lines(self, state: State) -> list[Line]:
@@ -93,7 +100,7 @@ class ResultsView:
             Line(
                 label=each.label,
                 rule=str(each.rule),
-                rows=f"{each._extent} ({percent(each.size / state.table.n_rows)})",
+                rows=f"{each._extent} ({percent(state.table.target.share_of(each._rows))})",
                 target=_comparison(each, state),
                 evidence=wording.evidence(each)["text"],
             )
@@ -104,12 +111,14 @@ class ResultsView:
         context, rule, mask = self._context, subgroup.rule, state.mask(subgroup.rule)
         entry, outer = state.entry(subgroup.label), subgroup._claim.within
         visible, trace = self.visible_features.update(entry, state), entry.trace
-        conditions, target = self._conditions(subgroup), self._target_of(rule, outer)
+        conditions, split = self._conditions(subgroup), state.evaluator.split
+        target = self._target_of(rule, outer, split)
         start_shown = self._replays.of(trace).start_shown if trace else None
         return {
             "label": subgroup.label,
             "colour": colour_of(subgroup.label),
             "parent": subgroup._baseline,
+            "share": state.table.target.share_of(mask),
             "groups": subgroup._groups,
             "liked": subgroup.liked,
             "phrases": [context.phrase(c) for c in rule.conditions if c not in outer.conditions],
@@ -120,12 +129,12 @@ class ResultsView:
             "evidence": wording.evidence(subgroup),
             "kl": subgroup.kl,
             "score": subgroup.score,
-            "effectName": entry.question.quality.effect_name,
+            "effectName": entry.question.quality(state.table.target).effect_name,
             "pValue": subgroup.p_value,
             "rows": [context.feature(j).row(conditions.get(j), mask, bool(trace)) for j in visible],
             "provenance": wording.provenance(trace, start_shown) if trace else "",
             "objectives": [round(frame.objective, 4) for frame in trace.frames] if trace else [],
-            "replay": self._unwatched_replay(entry),
+            "replay": self._unwatched_replay(entry, state),
         }
 
     def _conditions(self, subgroup: Subgroup) -> dict[int, Condition]:
@@ -149,11 +158,11 @@ class ResultsView:
             for each, size, loss, level, failed in figures
         }
 
-    def _unwatched_replay(self, entry: Entry) -> Replay | None:
+    def _unwatched_replay(self, entry: Entry, state: State) -> Replay | None:
         if entry.trace is None or not self._replays.is_unwatched(entry.trace):
             return None
         was_live = self._replays.of(entry.trace).start_shown is not None
-        return self._replay(entry.trace, []) if was_live else self.annealing(entry)
+        return self._replay(entry.trace, []) if was_live else self.annealing(entry, state)
 
     def _replay(self, trace: Trace, frames: list[Frame]) -> Replay:
         replay = self._replays.of(trace)
@@ -163,13 +172,13 @@ class ResultsView:
             "held": [str(name) for name in replay.held],
         }
 
-    def _draw_frames(self, trace: Trace, visible: tuple[int, ...]) -> list[Frame]:
-        return [self._context.frame(frame, visible) for frame in trace.frames]
+    def _draw_frames(self, trace: Trace, visible: tuple[int, ...], split: DataSplit) -> list[Frame]:
+        return [self._context.frame(frame, visible, split) for frame in trace.frames]
 
-    def _describe_target(self, rule: Rule, outer: Rule) -> _TargetSummary:
-        target, table = self._context.target, self._context.table
+    def _describe_target(self, rule: Rule, outer: Rule, split: DataSplit) -> _TargetSummary:
+        target, table = self._context.target_on(split), self._context.table
         mask, among = table.mask(rule), table.mask(outer)
-        return _TargetSummary(target.group(mask), target.group(among & ~mask))
+        return _TargetSummary(target.group_within(mask, among), target.group(among & ~mask))
 
 
 def _comparison(subgroup: Subgroup, state: State) -> str:
@@ -178,6 +187,16 @@ def _comparison(subgroup: Subgroup, state: State) -> str:
         return ""
     is_about_target = finding.subject == state.table.target.name
     return (finding.brief if is_about_target else finding.clause)(subgroup._others)
+
+
+def _objectives(target: Target) -> list[payloads.Objective]:
+    """Two names for one question count once."""
+    names = {quality: name for name, quality in reversed(QUALITIES[target.role].items())}
+    return [
+        {"name": name, "text": quality.choice}
+        for quality, name in reversed(names.items())
+        if not quality.refusal(target)
+    ]
 
 
 def _options(options: Options) -> payloads.Options:

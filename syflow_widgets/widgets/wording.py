@@ -93,10 +93,11 @@ def evidence(subgroup: Subgroup) -> Evidence:
     split, question = subgroup._evaluator.split, subgroup._claim.question
     held_out = f"the {percent(split.held_out_share)} of rows that the search never saw"
     others = subgroup._others if subgroup._baseline else "the other rows"
-    claim, failure = question.quality.claim.format(others), "Chance can explain it"
+    quality = question.quality(split.table.target)
+    claim, failure = quality.claim.format(others), "Chance can explain it"
     if question.sign:
-        way = "higher" if question.sign > 0 else "lower"
-        claim, failure = f"It is also {way} than {others}", f"It is not clearly {way} than {others}"
+        claim = quality.directed_claim.format(quality.ways[question.sign > 0], others)
+        failure = claim.replace(" also ", " not clearly ", 1)
     details = {
         "exploratory": "You see all rows, so none is left to test this rule fairly. "
         "Confirm it on fresh rows with session.evaluate(new_data).",

@@ -8,9 +8,9 @@ import torch
 import syflow_widgets as sw
 from benchmarks import modest
 from benchmarks.yardstick import f1
+from syflow_widgets.flows.trained import JointFlow
 from syflow_widgets.syflow import annealing, devices, pipeline, screening, search
 from syflow_widgets.syflow.binning import BinnedTable
-from syflow_widgets.syflow.flows import JointFlow
 from syflow_widgets.syflow.soft_rule import SoftRules
 from syflow_widgets.syflow.terms import Terms
 

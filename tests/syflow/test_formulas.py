@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from benchmarks import paper
-from syflow_widgets.syflow.adam import MEMORY, MOMENTUM, Adam
-from syflow_widgets.syflow.flows import fit_spline
+from syflow_widgets.flows.adam import MEMORY, MOMENTUM, Adam
+from syflow_widgets.flows.trained import fit_spline
 from syflow_widgets.syflow.soft_rule import SoftRules
 from syflow_widgets.syflow.sparse import with_transpose
 from syflow_widgets.syflow.terms import Terms

@@ -1,5 +1,5 @@
 import { percent, plural } from "../../format";
-import { CommandButton, DropButton } from "../../parts/CommandButton";
+import { AdjustButton, CommandButton, DropButton } from "../../parts/CommandButton";
 import { Icon } from "../../parts/Icon";
 import { Meter } from "../../parts/Meter";
 import type { Command, Condition, Membership, Returns, Row } from "../../protocol";
@@ -139,6 +139,7 @@ function Actions({ row, scene }: Pick<Props, "row" | "scene">) {
       <DropButton feature={feature} disabled={annealing}>
         Drop
       </DropButton>
+      <AdjustButton feature={feature} disabled={annealing} />
       {scene.kind !== "empty" && (
         <CommandButton
           command={{ name: "rerun", label: scene.label, feature }}

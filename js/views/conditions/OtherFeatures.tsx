@@ -3,7 +3,7 @@
 import { useState } from "preact/hooks";
 import { plural } from "../../format";
 import { Button } from "../../parts/Button";
-import { CommandButton, DropButton } from "../../parts/CommandButton";
+import { AdjustButton, CommandButton, DropButton } from "../../parts/CommandButton";
 import { FeatureChips } from "../../parts/FeatureChips";
 import { Fold } from "../../parts/Fold";
 import { Icon } from "../../parts/Icon";
@@ -26,20 +26,25 @@ export function OtherFeatures({ scene }: { scene: Scene }) {
             {plural(folded.length, noun)}
           </Fold>
         )}
-        {results.dropped.length > 0 && <Dropped features={results.dropped} />}
+        <SetAside name="Adjusted for" features={results.adjusted} />
+        <SetAside
+          name="Dropped"
+          features={results.dropped.filter((name) => !results.adjusted.includes(name))}
+        />
       </div>
       {open && folded.length > 0 && <Unused features={folded} rule={ruleAtRest(scene)} />}
     </>
   );
 }
 
-function Dropped({ features }: { features: string[] }) {
+function SetAside({ name, features }: { name: string; features: string[] }) {
+  if (features.length === 0) return null;
   return (
-    <ul class="sy-chips" aria-label="Dropped features">
-      <li>Dropped:</li>
+    <ul class="sy-chips" aria-label={`${name} features`}>
+      <li>{name}:</li>
       {features.map((feature) => (
         <li key={feature} class="sy-chip">
-          <s title={feature}>{feature}</s>
+          {name === "Dropped" ? <s title={feature}>{feature}</s> : <span>{feature}</span>}
           <CommandButton
             command={{ name: "restore", feature }}
             name={`Restore ${feature}`}
@@ -73,6 +78,7 @@ function Unused({ features, rule }: { features: string[]; rule: Rule | null }) {
           <DropButton feature={feature} look="small">
             Drop
           </DropButton>
+          <AdjustButton feature={feature} look="small" />
         </>
       )}
     </FeatureChips>

@@ -17,6 +17,7 @@ export function Switch({ row: { feature, condition }, rule, bar, span, onPoint }
   const { send, isPending } = useSession();
   const { labels, counts } = feature.histogram;
   const subject = { label: rule.label, feature: feature.name };
+  const { isWeighted } = useSession().table;
   const [name, rows, share] =
     bar === null
       ? ["missing", feature.missing, condition?.membership.missing]
@@ -32,7 +33,7 @@ export function Switch({ row: { feature, condition }, rule, bar, span, onPoint }
       aria-pressed={share === 1 || (share ? "mixed" : false)}
       aria-disabled={fixed}
       aria-busy={isPending(command)}
-      title={`${name}: ${plural(rows ?? 0, "row")}`}
+      title={`${name}: ${isWeighted ? "the weight of " : ""}${plural(Math.round(rows ?? 0), "row")}`}
       style={{ left: `${span[0]}px`, width: `${span[1] - span[0]}px` }}
       onClick={() => fixed || send(command)}
       onPointerEnter={() => onPoint(bar)}

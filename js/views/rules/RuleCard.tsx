@@ -85,7 +85,7 @@ function Description({ rule }: { rule: Rule }) {
           <Icon name={evidence.verdict} /> {evidence.text}
         </span>
         <span>
-          {rowsOf(rule.own.size, table.rows)}
+          {rowsOf(rule.own.size, rule.share, table)}
           {rule.groups !== null && ` in ${plural(rule.groups, "group")}`}
         </span>
         {rule.liked && (
@@ -111,7 +111,9 @@ function Finding({ rule }: { rule: Rule }) {
   return (
     <span class="sy-card-finding">
       {preview && (
-        <strong class="sy-tinted">{rowsOf(preview.size, table.rows)} with the moved bound</strong>
+        <strong class="sy-tinted">
+          {rowsOf(preview.size, preview.share, table)} with the moved bound
+        </strong>
       )}
       <span>{rule.comparison || "Nothing to compare with"}</span>
     </span>

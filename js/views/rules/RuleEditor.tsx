@@ -132,9 +132,9 @@ export function RuleEditor({ rule, onDone }: Props) {
 
 const CONTEXT_CHARACTERS = 24;
 
-function Verdict({ check: { size, problem }, text }: { check: Check; text: string }) {
+function Verdict({ check: { size, share, problem }, text }: { check: Check; text: string }) {
   const { table } = useSession();
-  if (!problem) return <>Picks {rowsOf(size ?? 0, table.rows)}</>;
+  if (!problem) return <>Picks {rowsOf(size ?? 0, share ?? 0, table)}</>;
   // The kernel counts code points, where a string's own indices would count UTF-16 units.
   const [characters, at] = [[...text], problem.position];
   return (

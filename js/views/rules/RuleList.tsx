@@ -75,7 +75,7 @@ export function RuleList({ scene, playback, onChoose }: Props) {
       </div>
       <div class="sy-rules-foot">
         {results.rules.length > 0 && !replaying && (
-          <span>In no rule: {rowsOf(results.uncovered, table.rows)}</span>
+          <span>In no rule: {rowsOf(results.uncovered, results.uncoveredShare, table)}</span>
         )}
         {results.bits && <CodeLength bits={results.bits} />}
         <Popover

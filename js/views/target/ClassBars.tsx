@@ -78,7 +78,7 @@ export function ClassBars(props: ChartProps<SingleTarget> & Size) {
         ))}
       </svg>
       <div class="sy-readout">
-        Share of each group’s rows
+        {props.heading ?? "Share of each group’s rows"}
         {bars.length < all.length && `, in the ${bars.length} of ${count(all.length)} ${choice}`}
       </div>
     </>

@@ -14,17 +14,27 @@ interface Props {
 
 const GAP = 8;
 
-/** The medians of two groups, as lines whose labels make room for each other. */
+interface Marker {
+  name: string;
+  colour: string | null;
+  at: number;
+  text: string;
+}
+
 export function Medians({ target, axis, x, top, base, series }: Props) {
-  const markers = series
-    .slice(0, series.length > 2 ? 1 : 2)
-    .flatMap(({ name, colour, group }) => {
-      const median = group.median === null ? estimate(target, group) : group.median;
-      if (!median) return [];
-      const at = x(axis.kind === "log" ? Math.log10(median.value || 1e-300) : median.value);
-      return [{ name, colour, at, text: `median ${median.text}` }];
-    })
-    .sort((a, b) => a.at - b.at);
+  const markers = series.slice(0, series.length > 2 ? 1 : 2).flatMap(({ name, colour, group }) => {
+    const median = group.median === null ? estimate(target, group) : group.median;
+    if (!median) return [];
+    const at = x(axis.kind === "log" ? Math.log10(median.value || 1e-300) : median.value);
+    return [{ name, colour, at, text: `median ${median.text}` }];
+  });
+  return <MedianLines markers={markers} x={x} top={top} base={base} />;
+}
+
+/** The medians of two groups, as lines whose labels make room for each other. */
+export function MedianLines(props: Pick<Props, "x" | "top" | "base"> & { markers: Marker[] }) {
+  const { x, top, base } = props;
+  const markers = [...props.markers].sort((a, b) => a.at - b.at);
   const [left, right] = x.range() as Span;
   const [first, second] = markers;
   const fence =

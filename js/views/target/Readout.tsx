@@ -1,4 +1,5 @@
 import { format } from "d3-format";
+import type { ComponentChildren } from "preact";
 import { edgeText } from "../../parts/Axis";
 import { painted } from "../../parts/Badge";
 import type { Histogram } from "../../protocol";
@@ -9,10 +10,12 @@ interface Props {
   bar: number | null;
   layers: Layer[];
   cumulative: boolean;
+  heading?: ComponentChildren;
 }
 
 /** The line above the chart: what its heights mean, or else their values under the pointer. */
-export function Readout({ axis, bar, layers, cumulative }: Props) {
+export function Readout({ axis, bar, layers, cumulative, heading }: Props) {
+  if (bar === null && heading) return <div class="sy-readout">{heading}</div>;
   if (bar === null) {
     return (
       <div class="sy-readout">↑ Share of each group’s rows{cumulative && " below each value"}</div>

@@ -17,9 +17,13 @@ import { accumulated, type ChartProps, sharesOn } from "./series";
 
 type Props = ChartProps<SingleTarget>;
 
+export type Panel = Pick<Props, "series" | "heading">;
+
+const FOOT = 20;
 const MARGIN = { top: 36, right: 2, bottom: 38, left: 36 };
 
-export function SingleChart({ children, ...props }: Props) {
+/** With `panels`, each of them gets a share of the height, and they have one scale. */
+export function SingleChart({ children, panels, ...props }: Props & { panels?: Panel[] }) {
   const { target } = props;
   const [ref, size] = useSize();
   const [log, setLog] = useState(false);
@@ -27,14 +31,23 @@ export function SingleChart({ children, ...props }: Props) {
   const axis = (log && target.log) || target.linear;
   const room = (size.width - MARGIN.left - MARGIN.right) / axis.labels.length;
   const namesFit = axis.labels.every((label) => textWidth(label) + 4 <= room);
+  const shown = panels ?? [{ series: props.series }];
+  const height = (size.height - FOOT) / shown.length;
   return (
     <div class="sy-canvas" ref={ref}>
       {size.width > 0 &&
-        (namesFit ? (
-          <Plot {...props} {...size} axis={axis} cumulative={cumulative} />
-        ) : (
-          <ClassBars {...props} {...size} />
-        ))}
+        shown.map((panel, place) => {
+          const own = { ...props, ...panel, width: size.width, height: height + FOOT };
+          return (
+            <div key={place} class="sy-stacked" style={{ top: place * height }}>
+              {namesFit ? (
+                <Plot {...own} axis={axis} cumulative={cumulative} />
+              ) : (
+                <ClassBars {...own} />
+              )}
+            </div>
+          );
+        })}
       <div class="sy-chart-foot">
         {axis.kind !== "levels" && (
           <Button
@@ -105,7 +118,7 @@ function Plot(props: Props & Size & { axis: Histogram; cumulative: boolean }) {
           height={base - MARGIN.top}
         />
         <g class="sy-grid">
-          {y.ticks(height < 240 ? 3 : 4).map((share) => (
+          {y.ticks(height < 170 ? 2 : height < 240 ? 3 : 4).map((share) => (
             <g key={share} transform={`translate(0,${Math.round(y(share)) + 0.5})`}>
               <line x1={MARGIN.left} x2={right} />
               <text x={MARGIN.left - 6} dy="0.32em">
@@ -121,7 +134,13 @@ function Plot(props: Props & Size & { axis: Histogram; cumulative: boolean }) {
           <Medians target={target} axis={axis} x={x} top={MARGIN.top} base={base} series={series} />
         )}
       </svg>
-      <Readout axis={axis} bar={bar} layers={layers} cumulative={cumulative} />
+      <Readout
+        axis={axis}
+        bar={bar}
+        layers={layers}
+        cumulative={cumulative}
+        heading={props.heading}
+      />
     </>
   );
 }

@@ -24,6 +24,8 @@ export interface ChartProps<Target> {
   path?: Profile[];
   drawing?: Drawing;
   description: string;
+  /** Stands above the chart, in place of what its heights mean. */
+  heading?: ComponentChildren;
   /** More switches, to stand beside the chart's own. */
   children?: ComponentChildren;
 }
@@ -36,6 +38,29 @@ export interface Layer extends Series {
 export function sharesOn(target: SingleTarget, axis: Histogram, profile: Profile): number[] {
   const start = axis === target.linear ? 0 : target.linear.counts.length;
   return normalised(profile.slice(start, start + axis.counts.length));
+}
+
+/** How long a profile is, or each half of a twin one. */
+export function profileLength({ linear, log, quantiles }: SingleTarget): number {
+  return linear.counts.length + (log?.counts.length ?? 0) + quantiles.length;
+}
+
+export function isTwin(target: SingleTarget, profile: Profile): boolean {
+  return profile.length > profileLength(target);
+}
+
+export function half(target: SingleTarget, profile: Profile, which: 0 | 1): Profile {
+  const length = profileLength(target);
+  return profile.slice(which * length, (which + 1) * length);
+}
+
+export function halfOf(
+  target: SingleTarget,
+  group: Series["group"],
+  which: 0 | 1,
+): Series["group"] {
+  const median = which === 1 && "twinMedian" in group ? group.twinMedian : group.median;
+  return { profile: half(target, group.profile, which), median };
 }
 
 export function normalised(counts: number[]): number[] {

@@ -18,13 +18,14 @@ from syflow_widgets.session.commands.editing import (
     Restore,
     Unlock,
 )
-from syflow_widgets.session.commands.searching import Drop, Find, Refine, Rerun
+from syflow_widgets.session.commands.searching import Adjust, Drop, Find, Refine, Rerun
 from syflow_widgets.session.searches import Context
 from syflow_widgets.session.state import State
 from syflow_widgets.session.timeline import Timeline
 
 __all__ = [
     "Add",
+    "Adjust",
     "Change",
     "Combine",
     "Command",

@@ -167,7 +167,8 @@ class Restore:
     def apply(self, state: State, context: Context) -> Iterator[State]:
         name = feature_name(self.feature, state)
         if name in state.dropped:
-            yield replace(state.steer(), dropped=tuple(x for x in state.dropped if x != name))
+            state = state.steer().adjusted_for([x for x in state.table.adjusted if x != name])
+            yield replace(state, dropped=tuple(x for x in state.dropped if x != name))
 
 
 @dataclass(frozen=True)

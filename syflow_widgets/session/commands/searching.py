@@ -15,6 +15,7 @@ from syflow_widgets.session.searches import (
     Context,
     find_exception,
     find_more,
+    learn_afresh,
     relearn,
 )
 from syflow_widgets.session.state import Entry, State
@@ -72,11 +73,7 @@ class Drop:
         name = feature_name(self.feature, state)
         if name in state.dropped:
             return
-        users = [entry for entry in state.entries if name in entry.rule.features]
-        for entry in users:
-            refuse_liked(entry, f"drop {name!r}")
-            if name in entry.locked:
-                raise locked_out(entry, name, "drop it")
+        users = _users_of(name, state, "drop")
         state = replace(state.steer(), dropped=(*state.dropped, name))
         for entry in users:
             state = self._replace_rule(state, entry, name, context)
@@ -98,6 +95,40 @@ class Drop:
             f"through {', '.join(map(repr, stand_ins))}."
         )
         return learned.with_entry(replace(new, note=" ".join(filter(None, [new.note, note]))))
+
+
+@dataclass(frozen=True)
+class Adjust:
+    """Every found rule answered the old question, so each that is not liked is searched again."""
+
+    feature: Hashable
+
+    def apply(self, state: State, context: Context) -> Iterator[State]:
+        name, table = feature_name(self.feature, state), state.table
+        if name in table.adjusted:
+            return
+        if str(name) in (table.named.get("given") or ()):
+            raise ValueError(f"{name!r} is among the given columns already.")
+        users = _users_of(name, state, "adjust for")
+        stale = [x for x in state.entries if x in users or (x.origin != "written" and not x.liked)]
+        state = state.steer().adjusted_for([*table.adjusted, name])
+        state.options.check_against(state.table)
+        state = replace(state, dropped=tuple(dict.fromkeys([*state.dropped, name])))
+        for label in (entry.label for entry in stale):
+            shortfall = f"Rule {label} is gone: given {name!r}, nothing takes its place."
+            gone = replace(state.without_entry(label), shortfall=shortfall)
+            state = learn_afresh(state, state.entry(label), context) or gone
+        yield state
+
+
+def _users_of(name: Hashable, state: State, action: str) -> list[Entry]:
+    """The rules that use a feature, if each of them may lose it."""
+    users = [entry for entry in state.entries if name in entry.rule.features]
+    for entry in users:
+        refuse_liked(entry, f"{action} {name!r}")
+        if name in entry.locked:
+            raise locked_out(entry, name, f"{action} it")
+    return users
 
 
 @dataclass(frozen=True)

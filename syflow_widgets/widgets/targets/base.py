@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.widgets.payloads import Group, Target
 
 
@@ -22,13 +22,17 @@ class TargetView(ABC):
     def group(self, mask: Bools) -> Group:
         """All that the page draws of the masked rows."""
 
+    def group_within(self, mask: Bools, among: Bools) -> Group:
+        """The same, for a rule that is compared with the rest of those `among`."""
+        return self.group(mask)
+
     @abstractmethod
-    def profiles(self, mask: Bools, bins: Ints, count: int) -> Ints:
+    def profiles(self, mask: Bools, bins: Ints, count: int) -> Numbers:
         """[count, profile]: the profile of the masked rows in each of a feature's bins."""
 
     @abstractmethod
     def spread(self, bin_shares: Floats) -> Floats:
-        """A distribution over the target bins, as a profile."""
+        """A distribution over the split's shown bins, as a profile."""
 
     def columns(self, rows: Ints) -> list[tuple[str, list[Any]]]:
         """The target of a few rows, as named columns for the table that shows them."""
@@ -39,7 +43,9 @@ class TargetView(ABC):
         return []
 
 
-def count_pairs(bins: Ints, count: int, codes: Ints, distinct: int) -> Ints:
+def count_pairs(
+    bins: Ints, count: int, codes: Ints, distinct: int, weights: Floats | None = None
+) -> Numbers:
     """[count, distinct]: how many rows have each bin and each code."""
     pairs = bins.astype(np.intp) * distinct + codes
-    return np.bincount(pairs, minlength=count * distinct).reshape(count, distinct)
+    return np.bincount(pairs, weights, minlength=count * distinct).reshape(count, distinct)

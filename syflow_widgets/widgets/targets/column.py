@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Bools, Ints
+from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.charts.bins import Bins, bin_target
 from syflow_widgets.charts.dates import MILLISECONDS_A_DAY, on_the_clock
 from syflow_widgets.charts.formatting import value_formatter
 from syflow_widgets.rules import find_column
+from syflow_widgets.stats.weighted import median
 from syflow_widgets.table import Target
 from syflow_widgets.widgets import encoding
 from syflow_widgets.widgets.payloads import Mark
@@ -25,10 +26,12 @@ class Column:
         self.bins: Bins = bin_target(target, most=len(target.classes))
 
     def median(self, mask: Bools) -> Mark | None:
-        values = self.target.values[mask & self.target.known]
-        if self.bins.kind == "levels" or not len(values):
-            return None
-        return self.mark(float(np.median(values)))
+        rows = mask & self.target.known
+        return self.median_of(self.target.values[rows], self.target.weights_of(rows))
+
+    def median_of(self, values: Floats, weights: Floats | None) -> Mark | None:
+        has_none = self.bins.kind == "levels" or not len(values)
+        return None if has_none else self.mark(median(values, weights))
 
     def mark(self, value: float) -> Mark:
         at = np.array([value])

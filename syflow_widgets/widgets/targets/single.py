@@ -1,19 +1,18 @@
 """A target of one column. Its profile is the counts in each set of bins, end to end."""
 
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.charts.bins import SAMPLE_ROWS, Bins, axis_unit, bin_numbers
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.table import Target
 from syflow_widgets.widgets import encoding
 from syflow_widgets.widgets.payloads import Group, SingleTarget
-from syflow_widgets.widgets.targets.base import TargetView, count_pairs
-from syflow_widgets.widgets.targets.column import Column, given_values
+from syflow_widgets.widgets.targets.base import count_pairs
+from syflow_widgets.widgets.targets.column import Column
+from syflow_widgets.widgets.targets.one_column import OneColumnView
 
 # A log axis is offered once the values span this factor.
 WIDE_RANGE = 10
@@ -22,15 +21,14 @@ _TAILS = 0.5 ** np.arange(7, 12)
 QUANTILES = np.concatenate([_TAILS, np.arange(1, 80) / 80, 1 - _TAILS])
 
 
-class SingleView(TargetView):
+class SingleView(OneColumnView):
     def __init__(self, split: DataSplit) -> None:
-        self._target, self._target_bins = split.table.target, split.target_bins
-        self._frame, self._column = split.table.frame, Column(self._target)
+        super().__init__(split)
+        self._column = Column(self._target)
         self._bins = self._column.bins
         has_numbers = self._bins.kind in ("number", "integer")
         self._log_bins = _bin_logarithms(self._target) if has_numbers else None
-        self._axes = [self._bins, *filter(None, [self._log_bins])]
-        self._all_bins, self._medians = [*self._axes], []
+        self._all_bins, self._medians = [self._bins, *filter(None, [self._log_bins])], []
         if self._bins.kind != "levels":
             quantile_bins, middles = _bin_quantiles(self._target)
             self._all_bins.append(quantile_bins)
@@ -44,37 +42,25 @@ class SingleView(TargetView):
             "linear": encoding.histogram(self._bins),
             "log": encoding.histogram(self._log_bins, "log") if self._log_bins else None,
             "quantiles": self._medians,
-            "all": self.group(np.ones_like(self._target.known)),
+            "arms": None,
+            "all": self._everyone(),
         }
 
     def group(self, mask: Bools) -> Group:
-        return {
-            "size": int(np.count_nonzero(mask)),
-            "profile": np.concatenate([bins.counts(mask) for bins in self._all_bins]).tolist(),
-            "median": self._column.median(mask),
-        }
+        return {**super().group(mask), "median": self._column.median(mask)}
 
-    def profiles(self, mask: Bools, bins: Ints, count: int) -> Ints:
+    def profiles(self, mask: Bools, bins: Ints, count: int) -> Numbers:
         rows = mask & self._target.known
+        weights = self._target.weights_of(rows)
         return np.hstack(
             [
-                count_pairs(bins[rows], count, each.codes[rows], len(each.population))
+                count_pairs(bins[rows], count, each.codes[rows], len(each.population), weights)
                 for each in self._all_bins
             ]
         )
 
-    def spread(self, bin_shares: Floats) -> Floats:
-        """Each target bin's share, spread over the bars as its rows are."""
-        return bin_shares @ self._profiles_of_target_bins
-
-    def columns(self, rows: Ints) -> list[tuple[str, list[Any]]]:
-        return [given_values(self._target, self._frame, rows)]
-
-    @cached_property
-    def _profiles_of_target_bins(self) -> Floats:
-        counts = self.profiles(self._target.known, self._target_bins.codes, self._target_bins.count)
-        counts = counts[:, : sum(len(bins.population) for bins in self._axes)]
-        return np.asarray(counts / self._target_bins.histogram(self._target.known).clip(1)[:, None])
+    def _everyone(self) -> Group:
+        return self.group(np.ones_like(self._target.known))
 
 
 def _bin_quantiles(target: Target) -> tuple[Bins, Floats]:
@@ -89,7 +75,9 @@ def _bin_quantiles(target: Target) -> tuple[Bins, Floats]:
     middles = ordered[(starts + np.append(starts[1:], len(ordered)) - 1) // 2]
     bins = np.searchsorted(ordered[starts[1:]], target.values, side="right")
     codes = np.where(target.known, bins, -1).astype(np.int16)
-    return Bins("number", np.append(ordered[starts], ordered[-1]), codes), middles
+    return Bins(
+        "number", np.append(ordered[starts], ordered[-1]), codes, weights=target.weights
+    ), middles
 
 
 def _bin_logarithms(target: Target) -> Bins | None:
@@ -100,4 +88,5 @@ def _bin_logarithms(target: Target) -> Bins | None:
         return None
     with np.errstate(divide="ignore"):
         bins = bin_numbers(np.log10(target.values), target.known)
-    return replace(bins, tails=(bins.tails[0] or bool(least == 0), bins.tails[1]))
+    tails = bins.tails[0] or bool(least == 0), bins.tails[1]
+    return replace(bins, tails=tails, weights=target.weights)

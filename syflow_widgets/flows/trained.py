@@ -1,4 +1,4 @@
-"""The flows that are trained by gradient, to draw from and for joint targets. nflows stays here."""
+"""Splines, and the flow of a joint target. All use of nflows stays here."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -13,10 +13,11 @@ from torch import Tensor
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 from torch.overrides import TorchFunctionMode
 
-from syflow_widgets.arrays import Floats, Ints
-from syflow_widgets.syflow.adam import Adam
+from syflow_widgets.arrays import Floats, Ints, Numbers
+from syflow_widgets.flows.adam import Adam
 
 KNOTS = 8
+SPLINE_PARAMETERS = 3 * KNOTS - 1
 FIT_STEPS = 60
 FLOOR = 1e-5  # No bin is impossible, so that every log-ratio is finite.
 JOINT_STEPS = 80
@@ -26,7 +27,7 @@ JOINT_NOISE = 2.0
 UNIT_SLOPE = math.log(math.e - 1)  # nflows passes slopes through a softplus.
 
 
-def fit_spline(counts: Ints, population: Ints) -> Floats:
+def fit_spline(counts: Numbers, population: Numbers) -> Floats:
     """The bin probabilities of a rational-quadratic spline flow (Durkan et al., 2019).
 
     On the population's CDF the population is uniform. A spline from there to a uniform base is the
@@ -44,7 +45,7 @@ def fit_spline(counts: Ints, population: Ints) -> Floats:
         ends = cdf.new_zeros(1)
         return (cdf.diff(prepend=ends, append=ends + 1).clamp(min=0) + FLOOR).log()
 
-    with _with_gradients():
+    with with_gradients():
         parameters, edges, observed = (
             torch.tensor(each, dtype=torch.float64, device="cpu")
             for each in (initial, inner_edges, counts / counts.sum())
@@ -54,6 +55,18 @@ def fit_spline(counts: Ints, population: Ints) -> Floats:
             adam.ascend(*torch.autograd.grad(observed @ log_bins(), parameters))
     fitted: Floats = log_bins().softmax(dim=0).detach().numpy()
     return fitted
+
+
+def bent(values: Tensor, knots: Tensor, reach: float) -> tuple[Tensor, Tensor]:
+    """A spline of each value within ±`reach`, and the log of its slope. Beyond, it is the identity.
+
+    `knots` is [values, SPLINE_PARAMETERS]. With all of them 0, the whole spline is the identity.
+    """
+    widths, heights, slopes = knots.tensor_split([KNOTS, 2 * KNOTS], dim=1)
+    slopes = torch.nn.functional.pad(slopes, (1, 1)) + UNIT_SLOPE
+    within = ((values / reach + 1) / 2).clamp(FLOOR, 1 - FLOOR)  # nflows raises at its very ends.
+    shares, log_slope = rational_quadratic_spline(within, widths, heights, slopes)
+    return values + 2 * reach * (shares - within), log_slope
 
 
 class JointFlow:
@@ -71,7 +84,7 @@ class JointFlow:
         self._device = device
         self._random, self._axes = np.random.default_rng(0), groups[0].shape[1]
         self._contexts = np.eye(len(groups))
-        with _with_gradients():
+        with with_gradients():
             with torch.device("cpu"), _OwnGenerator():
                 layers = [self._layer(), transforms.ReversePermutation(self._axes), self._layer()]
             self._flow = transforms.CompositeTransform(layers).float().to(device)
@@ -134,7 +147,7 @@ class _OwnGenerator(TorchFunctionMode):
 
 
 @contextmanager
-def _with_gradients() -> Iterator[None]:
+def with_gradients() -> Iterator[None]:
     """Whatever mode the caller's own torch code is in."""
     with torch.inference_mode(False), torch.enable_grad():
         yield

@@ -1,0 +1,144 @@
+"""The distribution of one column, given others, as small networks learn it."""
+
+import math
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from syflow_widgets.arrays import Floats, Ints, Numbers
+from syflow_widgets.flows.adam import Adam
+from syflow_widgets.flows.trained import SPLINE_PARAMETERS, bent, with_gradients
+
+HIDDEN, BATCH, LEARNING_RATE = 48, 512, 0.02
+# A step with the spline costs several without it, so the location and the scale are learned first.
+AFFINE_STEPS, SPLINE_STEPS = 500, 120
+# Shorter tables take fewer steps, so that the network does not learn their rows by heart.
+FULL_TRAINING_ROWS = 8_000
+SPLINE_REACH = 4.0
+CHUNK_ROWS = 50_000
+
+
+class _Network:
+    """Two hidden layers, and a linear path around them. It is plain data, so it pickles."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        random, widths = np.random.default_rng(0), (inputs, HIDDEN, HIDDEN)
+        layers = [random.normal(0, a**-0.5, (a + 1, b)) for a, b in pairwise(widths)]
+        layers.append(np.zeros((inputs + HIDDEN + 1, outputs)))
+        self._shapes = [layer.shape for layer in layers]
+        self._parameters = np.concatenate([layer.ravel() for layer in layers], dtype=np.float32)
+
+    def train(
+        self,
+        loss: Callable[[Tensor, Tensor], Tensor],
+        steps: int,
+        rows: tuple[Floats, Numbers, Floats | None],
+        device: str,
+        check: Callable[[], None],
+    ) -> None:
+        """`rows` has the inputs, outcomes and weights. `loss` takes outputs and outcomes."""
+        inputs, outcomes, weights = rows
+        steps = math.ceil(steps * min(len(inputs) / FULL_TRAINING_ROWS, 1) ** 0.5)
+        chances = None if weights is None else weights / weights.sum()
+        drawn = np.random.default_rng(steps).choice(len(inputs), (steps, BATCH), p=chances)
+        with with_gradients():
+            known, wanted, parameters = (
+                torch.tensor(each, dtype=torch.float32, device=device)
+                for each in (inputs, outcomes, self._parameters)
+            )
+            adam = Adam(parameters.requires_grad_(), LEARNING_RATE)
+            for step, batch in enumerate(torch.tensor(drawn, device=device)):
+                check()
+                adam.learning_rate = LEARNING_RATE * min((step + 1) / 20, 1) * (1 - step / steps)
+                error = loss(self._outputs(parameters, known[batch]), wanted[batch]).mean()
+                adam.ascend(-torch.autograd.grad(error, parameters)[0].clamp(-1, 1))
+        self._parameters = parameters.detach().cpu().numpy()
+
+    def apply(
+        self, finish: Callable[[Tensor, Tensor], Tensor], inputs: Floats, outcomes: Numbers
+    ) -> Floats:
+        """`finish` of the outputs and the outcomes, for any number of rows."""
+        parts = []
+        for start in range(0, len(inputs), CHUNK_ROWS):
+            rows = slice(start, start + CHUNK_ROWS)
+            parameters, known, wanted = (
+                torch.tensor(each, dtype=torch.float32, device="cpu")
+                for each in (self._parameters, inputs[rows], outcomes[rows])
+            )
+            parts.append(finish(self._outputs(parameters, known), wanted).numpy())
+        return np.concatenate(parts, dtype=float)
+
+    def _outputs(self, parameters: Tensor, inputs: Tensor) -> Tensor:
+        parts = torch.split(parameters, [math.prod(shape) for shape in self._shapes])
+        *inner, last = (part.view(shape) for part, shape in zip(parts, self._shapes, strict=True))
+        hidden = inputs
+        for layer in inner:
+            hidden = torch.nn.functional.silu(torch.addmm(layer[0], hidden, layer[1:]))
+        return torch.addmm(last[0], torch.cat([inputs, hidden], dim=1), last[1:])
+
+
+class ConditionalFlow:
+    """z = spline((y − location) / scale) is standard normal. A network gives all three."""
+
+    def __init__(
+        self, rows: tuple[Floats, Floats, Floats | None], device: str, check: Callable[[], None]
+    ) -> None:
+        """`rows` has the inputs, y of about unit scale, and the weights."""
+        self._network = _Network(rows[0].shape[1], 2 + SPLINE_PARAMETERS)
+        self._network.train(_affine_loss, AFFINE_STEPS, rows, device, check)
+        self._network.train(_spline_loss, SPLINE_STEPS, rows, device, check)
+
+    def locations_and_scores(self, inputs: Floats, outcomes: Floats) -> Floats:
+        """[rows, 2]: where y is expected, and z."""
+
+        def finish(outputs: Tensor, outcomes: Tensor) -> Tensor:
+            return torch.stack([outputs[:, 0], _normalised(outputs, outcomes)[0]], dim=1)
+
+        return self._network.apply(finish, inputs, outcomes)
+
+
+class ConditionalClasses:
+    """A flow needs an order, so classes get their probabilities straight from the network."""
+
+    def __init__(
+        self, rows: tuple[Floats, Ints, Floats | None], device: str, check: Callable[[], None]
+    ) -> None:
+        """`rows` has the inputs, the classes counted from 0, and the weights."""
+        self._network = _Network(rows[0].shape[1], int(rows[1].max()) + 1)
+        self._network.train(_class_loss, AFFINE_STEPS, rows, device, check)
+
+    def probabilities(self, inputs: Floats) -> Floats:
+        return self._network.apply(lambda logits, _: logits.softmax(dim=1), inputs, inputs[:, 0])
+
+
+def _standardised(outputs: Tensor, outcomes: Tensor) -> tuple[Tensor, Tensor]:
+    log_scale = outputs[:, 1].clamp(-7, 3)
+    return (outcomes - outputs[:, 0]) / log_scale.exp(), -log_scale
+
+
+def _normalised(outputs: Tensor, outcomes: Tensor) -> tuple[Tensor, Tensor]:
+    """z, and the log of its slope in y."""
+    standard, log_slope = _standardised(outputs, outcomes)
+    scores, bending = bent(standard, outputs[:, 2:].clamp(-4, 4), SPLINE_REACH)
+    return scores, log_slope + bending
+
+
+def _negative_log_density(scores: Tensor, log_slope: Tensor) -> Tensor:
+    """Linear far out, so that a few wild rows cannot pull the fit."""
+    zeros = torch.zeros_like(scores)
+    return torch.nn.functional.huber_loss(scores, zeros, "none", SPLINE_REACH) - log_slope
+
+
+def _affine_loss(outputs: Tensor, outcomes: Tensor) -> Tensor:
+    return _negative_log_density(*_standardised(outputs, outcomes))
+
+
+def _spline_loss(outputs: Tensor, outcomes: Tensor) -> Tensor:
+    return _negative_log_density(*_normalised(outputs, outcomes))
+
+
+def _class_loss(logits: Tensor, classes: Tensor) -> Tensor:
+    return torch.nn.functional.cross_entropy(logits, classes.long(), reduction="none")

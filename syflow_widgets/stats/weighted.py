@@ -1,0 +1,58 @@
+"""Means, quantiles and spreads of values that may have weights. With none, they are NumPy's."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from syflow_widgets.arrays import Floats, Numbers
+
+
+def effective_count(sizes: Numbers) -> float:
+    """How many equal parts would be as steady as parts of these sizes (Kish, 1965)."""
+    return float(sizes.sum() ** 2 / np.square(sizes, dtype=float).sum()) if sizes.any() else 0.0
+
+
+def effective_weights(weights: Floats) -> Floats:
+    """Scaled so that they add up to their effective count."""
+    return np.asarray(weights * weights.sum() / (weights @ weights or 1))
+
+
+def mean(values: Numbers, weights: Floats | None = None) -> float:
+    return float(np.average(values, weights=weights)) if len(values) else math.nan
+
+
+def quantiles(values: Numbers, shares: Any, weights: Floats | None = None) -> Floats:
+    """Where a share is reached exactly, a weighted quantile lies midway to the next value."""
+    if weights is None:
+        return np.asarray(np.quantile(values, shares))
+    order = np.argsort(values)
+    below = weights[order].cumsum() / weights.sum()
+    ends = (below.searchsorted(np.add(shares, slack)) for slack in (-1e-12, 1e-12))
+    low, high = (values[order[end.clip(max=len(order) - 1)]] for end in ends)
+    return np.asarray(low / 2 + high / 2)
+
+
+def median(values: Numbers, weights: Floats | None = None) -> float:
+    if not len(values):
+        return math.nan
+    return float(np.median(values) if weights is None else quantiles(values, 0.5, weights))
+
+
+def deviation(values: Floats, weights: Floats | None = None) -> float:
+    count = len(values) if weights is None else effective_count(weights)
+    if count <= 1:
+        return math.nan
+    scale = float(abs(values).max()) or 1  # Squares could overflow.
+    squares = (values / scale - mean(values / scale, weights)) ** 2
+    return math.sqrt(mean(squares, weights) * count / (count - 1)) * scale
+
+
+def equal_sample(values: Floats, weights: Floats | None) -> Floats:
+    """Values of equal weight with the same distribution, and as steady as the weighted ones."""
+    if weights is None:
+        return values
+    count = max(round(effective_count(weights)), 1)
+    order = np.argsort(values)
+    below = weights[order].cumsum() / weights.sum()
+    return np.asarray(values[order[below.searchsorted((np.arange(count) + 0.5) / count)]])
