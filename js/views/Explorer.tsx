@@ -58,7 +58,10 @@ function Layout({ parts }: { parts: Part[] }) {
       {part("toolbar", <Toolbar playback={playback} rule={rule ?? selectedRule} />)}
       <Banners offersEarlier={has("rules")} />
       {(hasOverview || has("conditions")) && (
-        <div class="sy-main" data-target={table.target.kind}>
+        <div
+          class="sy-main"
+          data-target={"arms" in table.target && table.target.arms ? "arms" : table.target.kind}
+        >
           {hasOverview && (
             <div class="sy-overview">
               {part("rules", <RuleList scene={scene} playback={playback} onChoose={choose} />)}

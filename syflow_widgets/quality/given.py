@@ -112,8 +112,8 @@ class Given(Quality):
 
     plain: Mean | Distribution
     effect_name = "how far it lies from what is expected of it"
-    claim = "It also differs from the rows like it among {}"
-    directed_claim = "It is also {} than the rows like it among {}"
+    claim = "For its given columns, it also differs from {}"
+    directed_claim = "For its given columns, it is also {} than {}"
     sides = ExpectedSides
 
     def __post_init__(self) -> None:

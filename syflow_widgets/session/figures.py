@@ -60,7 +60,7 @@ def _record(
         "rule": str(claim.rule),
         "size": measure.size,
         "share": sides.target.share_of(sides.mask),
-        **sides.by_column(Sides.summary),
+        **sides.by_column(type(sides).summary),
         **correlations(sides.inside, sides.rest, sides.target.columns),
         "kl": measure.kl,
         "score": measure.score(state.options.gamma),
@@ -68,10 +68,10 @@ def _record(
         "supported": supported,
         "origin": subgroup and subgroup.origin,
         "parent": subgroup and subgroup.parent,
-        **unseen.by_column(Sides.held_out, seen),
+        **unseen.by_column(type(sides).held_out, seen),
         "known": len(sides.inside),
         **({"groups": rows.groups.count_in(sides.mask)} if rows.groups else {}),
-        **sides.by_column(Sides.details),
+        **sides.by_column(type(sides).details),
     }
 
 

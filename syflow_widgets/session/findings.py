@@ -26,6 +26,7 @@ from syflow_widgets.stats.weighted import equal_sample
 from syflow_widgets.table import JointTarget, Target
 from syflow_widgets.table.joint import FEW_COLUMNS
 
+THE_REST = "the rest"
 CLASSES_NAMED = 3
 RANKED_VALUES, FEWEST_RANKED_ROWS = 100_000, 500
 Side: TypeAlias = tuple[Floats, Floats | None]  # Values, and their weights.
@@ -51,7 +52,9 @@ _ZONES = (
 class Finding(NamedTuple):
     """As in "charges", "is", "higher" and "median 34,456 against 7,345".
 
-    It has `others` of its own if the second figure is not that of the other rows.
+    Attributes:
+        others: Whose the second figure is, if it is not that of the other rows.
+        likes: Which of the other rows it is of, if not all.
     """
 
     subject: str
@@ -59,12 +62,15 @@ class Finding(NamedTuple):
     words: str
     figures: str
     others: str | None = None
+    likes: str | None = None
 
     def clause(self, others: str) -> str:
         return f"{self.subject} {self.verb} {self.brief(others)}"
 
     def brief(self, others: str) -> str:
         """For where the subject goes without saying."""
+        if self.likes:
+            others = self.likes if others == THE_REST else f"{self.likes} among {others}"
         return f"{self.words}: {self.figures} for {self.others or others}"
 
 

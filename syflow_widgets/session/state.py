@@ -86,7 +86,10 @@ class State:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        settled = {self.table.leaks.get(name) for name in self.dropped}
+        leaks = self.table.leaks
+        # Once one such feature is given, the others have little left to give away.
+        is_adjusted = not leaks.keys().isdisjoint(self.table.adjusted)
+        settled = {leaks.get(name) for name in (leaks if is_adjusted else self.dropped)}
         notes = (
             self.caveat,
             *self.table.notes,

@@ -17,6 +17,7 @@ from syflow_widgets.search.options import check_whole
 from syflow_widgets.search.request import Side
 from syflow_widgets.search.trace import Trace
 from syflow_widgets.session.evaluator import Claim, RuleEvaluator
+from syflow_widgets.session.findings import THE_REST
 from syflow_widgets.session.presenters import presenter_of
 from syflow_widgets.session.trace_table import history_frame
 from syflow_widgets.session.verdicts import Origin, Verdict, verdict_on
@@ -149,7 +150,7 @@ class Subgroup:
     @property
     def _others(self) -> str:
         """The rows that it is compared with."""
-        return f"the rest of {self._baseline}" if self._baseline else "the rest"
+        return f"{THE_REST} of {self._baseline}" if self._baseline else THE_REST
 
     @property
     def _groups(self) -> int | None:

@@ -12,7 +12,7 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from syflow_widgets.arrays import Numbers
-from syflow_widgets.rules import Rule, as_frame, spelt_as_in
+from syflow_widgets.rules import Rule, as_frame, find_column, spelt_as_in
 from syflow_widgets.table.alignment import locate_target
 from syflow_widgets.table.companions import read_companions
 from syflow_widgets.table.copies import Copies, find_copies
@@ -110,7 +110,7 @@ def read_table(
     if not usable:
         reasons = " ".join(notes) or "Pass a column besides the target, and do not ignore it."
         raise ValueError(f"The table has no usable feature. {reasons}")
-    leaks = dict(ChainMap(*(find_leaks(usable, each) for each in outcome.columns)))
+    leaks = _leaks(frame, usable, outcome, named.get("given") or ())
     notes = [*leaks.values(), *odd_values(frame, usable, outcome), *alone.notes, *gaps, *notes]
     given = {"features": chosen, "ignore": ignored, "categorical": codes}
     read_with = {option: sorted(texts) for option, texts in given.items() if texts}
@@ -134,6 +134,19 @@ def _reserved(groups: Groups | None, holdout: Holdout, beside: dict[str, str]) -
         name: Remark(f"Set aside {{}}: named in {option}=. To use it anyway, name it in features=.")
         for name, option in options.items()
     }
+
+
+def _leaks(
+    frame: pd.DataFrame, features: Sequence[Feature], target: Target, given: Iterable[str]
+) -> dict[Hashable, str]:
+    """None where the question takes out what such a feature would give away."""
+    columns = (find_column(frame, name) for name in given)
+    readings = (read_feature(x.name, x, named=True, as_levels=False, kept=True) for x in columns)
+    if target.role == "compare" or (
+        given and find_leaks([x.feature for x in readings if x.feature], target)
+    ):
+        return {}
+    return dict(ChainMap(*(find_leaks(features, each) for each in target.columns)))
 
 
 def _copies(

@@ -21,7 +21,7 @@ def p_value(values, mask):
     """The first half of the rows is seen, and the second tests."""
     target, seen = Target("y", None, "numeric", values), np.arange(len(values)) < len(values) / 2
     halves = (Comparison(target, None, mask, among) for among in (seen, ~seen))
-    return QUALITIES["mean"].p_value(*halves, sign=0, seed=0)
+    return QUALITIES[None]["mean"].p_value(*halves, sign=0, seed=0)
 
 
 def test_only_a_shift_in_the_mean_counts(discover, data):

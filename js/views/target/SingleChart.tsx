@@ -39,7 +39,7 @@ export function SingleChart({ children, panels, ...props }: Props & { panels?: P
         shown.map((panel, place) => {
           const own = { ...props, ...panel, width: size.width, height: height + FOOT };
           return (
-            <div key={place} class="sy-stacked" style={{ top: place * height }}>
+            <div key={place} class="sy-stacked" style={{ top: `${place * height}px` }}>
               {namesFit ? (
                 <Plot {...own} axis={axis} cumulative={cumulative} />
               ) : (

@@ -32,7 +32,7 @@ class ExpectedPresenter(Presenter[ExpectedSides]):
             finding = of_rates(target, np.array([chosen]), level)
         else:
             finding = self._of_numbers(sides, level, question)
-        return finding._replace(others=f"rows alike in {self._given}")
+        return finding._replace(likes=f"rows alike in {self._given}")
 
     def _level(self, sides: ExpectedSides) -> Difference:
         excess, own = sides.difference(), self._observed(sides)

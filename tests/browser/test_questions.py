@@ -1,0 +1,46 @@
+"""Each question has its own panel, which follows a drag."""
+
+import pytest
+from playwright.sync_api import expect
+
+from scripts.jupyterlab import drag, wait_until_at_rest
+from tests.browser.actions import RULES, at_rest, button, card, click
+
+CASES = {
+    "compare=noise.u > 0.5": ("the gap in y", ".sy-stacked .sy-subject", 2),
+    "exposure=noise.u + 0.5": ("the rate of y / exposure", ".sy-rate rect", 2),
+    "event=noise.u > 0.3": ("survival is longer: hazard ratio", ".sy-curve", 2),
+    "given='v'": ("for rows alike in v", ".sy-subject, .sy-population", 2),
+    "weights=noise.u": ("by weight", ".sy-subject", 1),
+}
+
+
+@pytest.mark.parametrize("option", CASES)
+def test_the_panel_follows_a_drag(notebook, option):
+    words, marks, count = CASES[option]
+    option = option.replace("noise.u", "noise.u.to_numpy()")
+    explorer = at_rest(notebook, f"data, 'y', rules=['age > 0.6'], n_rules=0, {option}")
+    expect(card(explorer, "A")).to_contain_text(words)
+    drawn = explorer.locator(".sy-density").locator(marks)
+    expect(drawn).to_have_count(count)
+    before = drawn.evaluate_all("marks => marks.map((each) => each.outerHTML)")
+    drag(explorer.locator(".sy-bound[data-open=false]").first, -80)
+    expect(card(explorer, "A")).to_contain_text("with the moved bound")
+    during = drawn.evaluate_all("marks => marks.map((each) => each.outerHTML)")
+    assert during != before
+    assert "NaN" not in "".join(during)
+    explorer.page.mouse.up()
+    wait_until_at_rest(explorer)
+
+
+def test_adjust_for_is_one_step(notebook):
+    explorer = at_rest(notebook, "data.eval('y = y + 30 * u'), 'y', n_rules=1")
+    before = notebook.evaluate(RULES)
+    button(explorer.locator(".sy-notes"), "Adjust for u").click()
+    wait_until_at_rest(explorer)
+    expect(card(explorer, "A")).to_contain_text("for rows alike in u")
+    expect(explorer.get_by_label("Compare with")).to_have_value("expected")
+    assert {"age", "dose"} <= set(notebook.evaluate(RULES)["A"].split())
+    click(explorer, "Undo")
+    expect(explorer.get_by_label("Compare with")).to_have_value("all rows")
+    assert notebook.evaluate(RULES) == before

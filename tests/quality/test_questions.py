@@ -1,0 +1,207 @@
+"""Each question finds its subgroup, is not fooled by its nuisance, and works with every command."""
+
+import copy
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import syflow_widgets as sw
+from benchmarks.planted_questions import PLANTED, QUESTIONS, ROWS
+from benchmarks.yardstick import f1
+
+every_case = pytest.mark.parametrize("name", QUESTIONS)
+KINDS = ["given: a shift", "given: classes", "compare: a rate", "weights", "exposure", "event"]
+every_kind = pytest.mark.parametrize("name", KINDS)
+
+
+@every_case
+def test_it_finds_the_subgroup_under_a_stronger_nuisance(discover, name):
+    data, options = QUESTIONS[name](100, 1, ROWS)
+    (found,) = discover(data, "y", **options).subgroups
+    assert f1(found.mask, PLANTED.mask(data)) > 0.9
+    assert found.supported
+    assert set(found.history["stage"]) == {"annealing", "finish"}
+
+
+@every_case
+def test_rules_on_the_nuisance_are_not_supported(discover, name):
+    p_values = []
+    for seed in range(100, 103):
+        data, options = QUESTIONS[name](seed, 0, 4_000)
+        nuisance = ["copy > 1", "copy < -1", "-0.3 < copy < 0.6"]
+        nuisance = nuisance if "copy" in data else ["x2 > 0.7", "x2 < 0.3", "x3 > 0.5 and x4 > 0.4"]
+        session = discover(data, "y", n_rules=0, rules=nuisance, **options)
+        p_values += [each.p_value for each in session.subgroups]
+        unasked = discover(data, "y", n_rules=0, rules=nuisance)
+        assert any(each.supported for each in unasked.subgroups)
+    assert sum(p < 0.05 for p in p_values) <= 2
+    assert min(p_values) > 0.002
+
+
+@every_kind
+def test_it_works_with_every_command_and_every_way_out(discover, tmp_path, name):
+    data, options = QUESTIONS[name](0, 2, 2_400)
+    data["family"] = np.arange(len(data)) // 3
+    options = {"weights": 1 + data.x9.rename("wt"), "groups": "family"} | options
+    passed = {"weights": options["weights"]} if name != "weights" else {}
+    session = discover(data, "y", n_rules=2, **options)
+    session.lock("A", "x0")
+    session.rerun("A")
+    session.refine("A")
+    session.drop("x5")
+    session.add("x0 >= 0.3 and x6 < 0.5")
+    session.dislike("B")
+    session.find()
+    figures = session.to_frame()
+    assert figures.loc["A", "supported"]
+    assert len(session.overlaps())
+    assert session.stability(2)["rule_found"][0] > 0
+    assert session.chart().to_dict()
+    session.to_html(tmp_path / "report.html")
+    assert session.subgroups[0].summary.count("groups") == 1
+
+    session.save(tmp_path / "s.json")
+    loaded = sw.load(tmp_path / "s.json", data, **passed)
+    for other in loaded, pickle.loads(pickle.dumps(session)), copy.deepcopy(session):
+        pd.testing.assert_frame_equal(other.to_frame(), figures)
+    variables = {"df": data, **passed}
+    exec(session.to_code(), variables)
+    assert variables["session"].to_frame()["p_value"].tolist() == figures["p_value"].tolist()
+
+    fresh = QUESTIONS[name](1, 2, 2_400).data.assign(family=data.family)
+    again = session.evaluate(fresh, **dict.fromkeys(passed, 1 + fresh.x9))
+    assert list(again.columns) == list(figures.columns)
+    assert again.loc["A", "supported"]
+    with pytest.warns(UserWarning, match="that the search saw"):
+        held_out = session.evaluate(data, **passed)
+    assert held_out.loc["A", "heldout_difference"] * figures.loc["A", "heldout_difference"] > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "planted"),
+    [(name, "low" if name == "event" else "high") for name in KINDS if "classes" not in name],
+)
+def test_direction_picks_the_sign(discover, name, planted):
+    data, options = QUESTIONS[name](0, 1.5, 5_000)
+    for direction, sign in ("high", 1), ("low", -1):
+        session = discover(data, "y", direction=direction, **options)
+        assert sign * session.to_frame()["difference"].item() > 0
+        is_planted = f1(session.subgroups[0].mask, PLANTED.mask(data)) > 0.8
+        assert is_planted == (direction == planted)
+
+
+def test_a_direction_speaks_of_the_positive_class(discover):
+    data, options = QUESTIONS["given: classes"](0, 2, 5_000)
+    (found,) = discover(data, "y", direction="high", positive="c", **options).subgroups
+    assert f1(found.mask, PLANTED.mask(data)) > 0.8
+    assert "more often c" in found.summary
+
+
+def test_scaling_the_weights_changes_nothing(discover):
+    data = QUESTIONS["weights"](0, 1, 3_000).data
+    frames = [
+        discover(data, "y", weights=x * data.w, ignore="w").to_frame() for x in (1, 1e-6, 730)
+    ]
+    for frame in frames[1:]:
+        pd.testing.assert_frame_equal(frame, frames[0])
+    equal, plain = (discover(data, "y", weights=w).to_frame() for w in (np.full(3_000, 7), None))
+    pd.testing.assert_frame_equal(equal, plain)
+
+
+def test_a_few_heavy_rows_are_a_few_rows(discover):
+    supported = 0
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        data = pd.DataFrame(random.normal(size=(2_000, 5)), columns=list("abcdy"))
+        (found,) = discover(data, "y", weights=random.lognormal(0, 2, 2_000)).subgroups
+        supported += bool(found.supported)
+        assert found.size == found.mask.sum() >= 20
+    assert supported <= 1
+
+
+def test_adjusting_is_one_step_that_can_be_undone(discover, tmp_path):
+    data = QUESTIONS["given: a shift"](0, 2, 4_000).data.drop(columns="copy")
+    session = discover(data, "y", n_rules=2)
+    before = session.subgroups
+    assert before[0].rule.features == ("driver",)
+    assert any("adjust for it" in note for note in session.notes)
+
+    session.adjust("driver")
+    first = session.subgroups[0]
+    assert (first.label, first.origin, session.dropped) == ("A", "steered", ("driver",))
+    assert f1(first.mask, PLANTED.mask(data)) > 0.9
+    assert "for rows alike in driver" in first.summary
+    session.save(tmp_path / "s.json")
+    assert sw.load(tmp_path / "s.json", data).subgroups == session.subgroups
+    variables = {"df": data}
+    exec(session.to_code(), variables)
+    assert variables["session"].subgroups[0].summary == first.summary
+    assert session.evaluate(QUESTIONS["given: a shift"](1, 2, 4_000).data)["supported"]["A"]
+
+    session.restore("driver")
+    assert "expected_mean" not in session.to_frame()
+    session.undo()
+    session.undo()
+    assert session.subgroups == before
+
+
+@pytest.fixture(scope="module")
+def small():
+    random = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "x": random.random(200),
+            "y": random.poisson(3, 200),
+            "arm": random.choice(["a", "b"], 200),
+            "three": random.choice(["a", "b", "c"], 200),
+            "years": random.uniform(1, 2, 200),
+            "died": random.integers(0, 2, 200),
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"compare": "three"}, "needs two arms, but 'three' has 3"),
+        ({"compare": np.arange(200) < 2}, "in each arm, but True has 2"),
+        ({"weights": np.arange(200) - 1}, "weights= must be .* negative"),
+        ({"weights": np.zeros(200)}, "no value above 0"),
+        ({"weights": "arm"}, "weights=: 'arm' must hold numbers"),
+        ({"exposure": np.arange(200)}, "exposure= must be .* zero"),
+        ({"exposure": "years", "target": "three"}, "needs counts .* holds classes"),
+        ({"event": "y", "target": "years"}, "event= must be 1 or True"),
+        ({"event": np.arange(200) % 2 + 1}, "holds 1 and 2"),
+        ({"event": np.zeros(200)}, "every time is censored"),
+        ({"event": "died", "objective": "mean"}, "does not combine with event="),
+        ({"given": "y"}, "names the target"),
+        ({"given": "x", "compare": "arm"}, "given= and compare= ask different questions"),
+        ({"weights": "years", "method": "mdl"}, "method='mdl' does not combine with weights="),
+        ({"given": "x", "target": ["y", "years"]}, "given= needs a target of one column"),
+        ({"given": np.ones(200)}, "given= cannot use .* same value"),
+    ],
+)
+def test_bad_input_names_its_cause(small, options, words):
+    with pytest.raises((ValueError, TypeError), match=words):
+        sw.discover(small, **{"target": "y", **options})
+
+
+@pytest.mark.parametrize(
+    ("option", "column"),
+    [("compare", "arm"), ("weights", "years"), ("exposure", "years"), ("event", "died")],
+)
+def test_gaps_are_left_out_with_a_note(discover, small, option, column):
+    gappy = small.assign(**{column: small[column].mask(small.index < 30)})
+    gaps, cut = (
+        discover(x, "y", n_rules=0, rules="x < 0.5", **{option: column})
+        for x in (gappy, small[30:])
+    )
+    assert any(f"Left out 30 of 200 rows, where {option}=" in note for note in gaps.notes)
+    assert gaps.to_frame()["difference"].item() == pytest.approx(
+        cut.to_frame()["difference"].item()
+    )
+    assert gaps.subgroups[0].size == (small.x < 0.5).sum()
+    with pytest.raises(KeyError, match=f"named in {option}="):
+        gaps.drop(column)
