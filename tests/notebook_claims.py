@@ -25,6 +25,21 @@ CLAIMS = {
             "session.evaluate(fresh).eval('supported and difference_low > 30').all()"
         ),
     },
+    "which_question": {
+        "Who pays more than others": "'Where gigabytes' in first_finding(bills, 'bill')",
+        "Most customers have not left yet": (
+            "any(x in first_finding(complaints, 'complaints') for x in ('joined <', 'years >'))"
+        ),
+        "A survey reached few": (
+            "'joined >=' in first_finding(stays, 'stayed', direction='low', ignore='left')"
+        ),
+        "All five questions led to age and plan": (
+            "'Ely' in first_finding(survey, 'score', ignore='weight') and all("
+            "'age <' in text and 'prepaid' in text and 'this held up' in text for text in "
+            "[by_rate, weighted, *(x.session.subgroups[0].summary "
+            "for x in (adjusted, compared, survival))])"
+        ),
+    },
     "trusting_a_rule": {
         "More than one rule held up": (
             "naive.to_frame().supported.sum() > 1 and 'groups=' in ' '.join(naive.notes)"
