@@ -8,7 +8,9 @@ import pandas as pd
 from syflow_widgets.arrays import Floats, Ints
 from syflow_widgets.quality.base import Training
 from syflow_widgets.quality.contrasts import MOST_CLASSES, Outcomes
+from syflow_widgets.stats.clusters import intraclass_correlation
 from syflow_widgets.table import Adjustment, Target
+from syflow_widgets.table.copies import first_equal_rows
 
 FIT_ROWS = 100_000
 MOST_LEVELS = 40
@@ -16,6 +18,8 @@ PRIOR_ROWS = 10  # Borrowed from all rows, for the mean of a rare level.
 # Strata are cut this many times finer along the expected target than along any one column.
 LOCATION_WEIGHT = 2.0
 GAP_RANK = -0.5
+# Numbers act as codes if each has this many rows, which share this much of the misfit.
+ROWS_PER_CODE, SHARED_MISFIT = 4, 0.03
 
 
 class Expectation:
@@ -25,8 +29,6 @@ class Expectation:
     """
 
     def __init__(self, training: Training) -> None:
-        from syflow_widgets.flows import conditional  # Loads torch.
-
         target, rows = training.target, training.rows[:FIT_ROWS]
         assert target.companion is not None
         self._ordered = np.sort(target.values[rows])
@@ -39,10 +41,30 @@ class Expectation:
                 target.companion.encoders, target.companion.values.T, strict=True
             )
         ]
+        self._code_means: dict[int, pd.Series] = {}
+        self._fit(training, rows, scores)
+        # With groups, the test allows for what rows share.
+        codes = self._codes_among_numbers(target, rows) if training.table.groups is None else []
+        for j in codes:
+            by_code = pd.Series(scores).groupby(target.companion.values[rows, j])
+            self._code_means[j] = by_code.sum() / (by_code.size() + PRIOR_ROWS)
+        if codes:
+            self._fit(training, rows, scores)
+        self._matched = codes + [
+            j
+            for j, encoder in enumerate(target.companion.encoders)
+            if len(encoder.levels or ()) > MOST_LEVELS
+        ]
+
+    def _fit(self, training: Training, rows: Ints, scores: Floats) -> None:
+        from syflow_widgets.flows import conditional  # Loads torch.
+
+        target = training.target
         inputs, weights = self._inputs(target)[rows], target.weights_of(rows)
         values, counts = np.unique(self._ordered, return_counts=True)
         self._model: conditional.ConditionalFlow | conditional.ConditionalClasses
-        if target.classes or len(values) <= 2:
+        self._has_flow = not target.classes and len(values) > 2
+        if not self._has_flow:
             # All but the commonest classes share the last slot.
             common = values[np.argsort(-counts, kind="stable")[: 4 * MOST_CLASSES]]
             slots = pd.Index(common).get_indexer(pd.Index(target.values[rows])) % (len(common) + 1)
@@ -57,7 +79,22 @@ class Expectation:
                 (inputs, scores, weights), training.device, training.check
             )
 
-    def __call__(self, frame: pd.DataFrame, target: Target) -> Adjustment:
+    def _codes_among_numbers(self, target: Target, rows: Ints) -> list[int]:
+        """The columns, such as a customer's number, whose effect is too jagged for the model."""
+        assert target.companion is not None
+        repeating = {}
+        for j, encoder in enumerate(target.companion.encoders):
+            codes, values = pd.factorize(target.companion.values[rows, j], use_na_sentinel=False)
+            if encoder.levels is None and MOST_LEVELS < len(values) <= len(rows) / ROWS_PER_CODE:
+                repeating[j] = codes
+        if not repeating:
+            return []
+        misfit = self._residuals(target)[0][rows, 1 if self._has_flow else 0]
+        least = SHARED_MISFIT + 1 / len(rows) ** 0.5
+        return [j for j, x in repeating.items() if intraclass_correlation(misfit, x) > least]
+
+    def _residuals(self, target: Target) -> tuple[Floats, Floats]:
+        """And each row's expected location."""
         from scipy.special import ndtr  # Slow to import.
 
         from syflow_widgets.flows.conditional import ConditionalFlow
@@ -72,16 +109,28 @@ class Expectation:
         else:
             expected = self._model.probabilities(inputs) @ self._slot_outcomes
             residuals, locations = self._outcomes(target) - expected, expected[:, 0]
+        return residuals, locations
+
+    def __call__(self, frame: pd.DataFrame, target: Target) -> Adjustment:
+        residuals, locations = self._residuals(target)
         assert target.companion is not None
         pairs = zip(self._columns, target.companion.values.T, strict=True)
         # Rounded, since equal rows can differ in the network's last digit.
         location = LOCATION_WEIGHT * _ranks(np.sort(locations.round(4)), locations.round(4))
-        return Adjustment(residuals, np.column_stack([location, *(x.ranks(v) for x, v in pairs)]))
+        coordinates = np.column_stack([location, *(x.ranks(v) for x, v in pairs)])
+        matched = [pd.Series(target.companion.values[:, j]) for j in self._matched]
+        blocks = first_equal_rows(matched, len(frame)) if matched else None
+        return Adjustment(residuals, coordinates, blocks)
 
     def _inputs(self, target: Target) -> Floats:
         assert target.companion is not None
-        pairs = zip(self._columns, target.companion.values.T, strict=True)
-        return np.hstack([column.inputs(values) for column, values in pairs], dtype=np.float32)
+        given = target.companion.values.T
+        inputs = [column.inputs(x) for column, x in zip(self._columns, given, strict=True)]
+        inputs += [
+            means.reindex(given[j], fill_value=0).to_numpy()[:, None]
+            for j, means in self._code_means.items()
+        ]
+        return np.hstack(inputs, dtype=np.float32)
 
     def _outcomes(self, target: Target) -> Floats:
         return self._classes(target.values) if self._classes else target.values[:, None]

@@ -41,12 +41,16 @@ def adjustment_of(target: Target) -> Adjustment:
 def strata_of(target: Target, rows: Bools) -> Strata:
     """Remembered for the few sets of rows that are asked for again and again."""
     known, key = _strata.get(target, {}), hashlib.sha256(np.packbits(rows).tobytes()).digest()
-    strata = known.get(key) or Strata.of(
-        adjustment_of(target).coordinates[rows], target.weights_of(rows)
-    )
+    strata = known.get(key) or _new_strata(target, rows)
     others = [each for each in known.items() if each[0] != key]
     _strata[target] = dict([*others[1 - REMEMBERED_STRATA :], (key, strata)])
     return strata
+
+
+def _new_strata(target: Target, rows: Bools | Ints) -> Strata:
+    _, coordinates, blocks = adjustment_of(target)
+    blocks = None if blocks is None else blocks[rows]
+    return Strata.of(coordinates[rows], target.weights_of(rows), blocks)
 
 
 class ExpectedSides(Sides):
@@ -132,16 +136,18 @@ class Given(Quality):
     def model(self, target: Target, bins: TargetBins, rows: Ints, sign: int) -> TargetModel:
         if self._uses_scores(target):
             scores = _scores(target)
+            scores.values[rows] = _within_blocks(target, rows, scores.values[rows])
             return self.plain.model(scores, TargetBins.fit(scores, rows), rows, sign)
-        residuals, coordinates = (each[rows] for each in adjustment_of(target))
+        residuals = adjustment_of(target).residuals[rows]
         if has_scores(target):  # The flow's location is no mean.
-            strata = Strata.of(coordinates, target.weights_of(rows))
+            strata = _new_strata(target, rows)
             return MomentModel(standardised(strata.residuals(winsorized(residuals[:, 0]))), sign)
         residuals = residuals[:, : None if isinstance(self.plain, Distribution) and not sign else 1]
         # A flag's residual is its chance or the opposite one, so it gives the flag's variance.
         variances = abs(residuals) * (1 - abs(residuals)) + CERTAINTY_FLOOR
         are_flags = (target.classes or target.is_zero_or_one) and abs(residuals).max(axis=0) <= 1
         variances = np.where(are_flags, variances, residuals.var(axis=0) + 1e-12)
+        residuals = np.column_stack([_within_blocks(target, rows, x) for x in residuals.T])
         return ContrastModel(residuals, None, sign, variances=variances)
 
     def shift(self, comparison: Comparison) -> float:
@@ -201,6 +207,17 @@ def has_scores(target: Target) -> bool:
 
 def _among_likes(comparison: Comparison, values: Floats) -> Floats:
     return strata_of(comparison.target, comparison.population).residuals(values)
+
+
+def _within_blocks(target: Target, rows: Ints, values: Floats) -> Floats:
+    """Without what the rows of a block share, which the test would not count."""
+    blocks = adjustment_of(target).blocks
+    if blocks is None:
+        return values
+    _, codes, sizes = np.unique(blocks[rows], return_inverse=True, return_counts=True)
+    centred = values - (np.bincount(codes, values) / sizes)[codes]
+    scaled = centred * np.sqrt(sizes / (sizes - 1).clip(1))[codes]
+    return np.where(sizes[codes] > 1, scaled, values)
 
 
 def _scores(target: Target) -> Target:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 
@@ -23,10 +24,12 @@ class Strata:
     weights: Floats
 
     @classmethod
-    def of(cls, coordinates: Floats, weights: Floats | None) -> "Strata":
-        """The leaves of a k-d tree over [rows, axes]. Equal rows stay together."""
+    def of(
+        cls, coordinates: Floats, weights: Floats | None, blocks: Ints | None = None
+    ) -> "Strata":
+        """The leaves of a k-d tree over [rows, axes] in each block. Equal rows stay together."""
         axes, every = np.ascontiguousarray(coordinates.T), np.arange(len(coordinates))
-        codes, count = np.zeros(len(every), dtype=np.intp), 0
+        codes, count = pd.factorize(0 * every if blocks is None else blocks)[0], 0
         while len(sizes := np.bincount(codes)) > count:
             count = len(sizes)
             centred = np.array([x - (np.bincount(codes, x) / sizes)[codes] for x in axes])
@@ -41,7 +44,8 @@ class Strata:
         """Each value, less what is expected of it."""
         totals = np.bincount(self.codes, self.weights * values)[self.codes]
         others = (totals - self.weights * values) / self._others
-        return np.where(self._is_alone, 0, values - others)
+        is_rounding = abs(values - others) <= 1e-12 * abs(others)
+        return np.where(self._is_alone | is_rounding, 0, values - others)
 
     def expected_weights(self, mask: Bools) -> Floats:
         """Weights under which all rows have the distribution that is expected of the masked."""

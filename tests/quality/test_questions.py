@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -205,3 +206,51 @@ def test_gaps_are_left_out_with_a_note(discover, small, option, column):
     assert gaps.subgroups[0].size == (small.x < 0.5).sum()
     with pytest.raises(KeyError, match=f"named in {option}="):
         gaps.drop(column)
+
+
+def shops(seed, effect):
+    """Each shop has a level of its own, and a size that says nothing more."""
+    random = np.random.default_rng([seed, 3])
+    shop = random.integers(0, 400, 6_000)
+    data = pd.DataFrame({"shop": shop, "size": random.random(400)[shop], "x": random.random(6_000)})
+    level = random.normal(0, 2, 400)[shop] + 3 * data["size"] * random.random(400)[shop]
+    return data.assign(y=level + random.normal(size=6_000) + effect * (data.x > 0.7))
+
+
+@pytest.mark.parametrize("spell", [int, "s{}".format])
+def test_given_hundreds_of_codes_rows_are_compared_within_each(discover, spell):
+    for seed in range(2):
+        data = shops(seed, 0.5).assign(shop=lambda x: x.shop.map(spell))
+        session = discover(data, "y", given="shop", rules=["size > 0.8", "size < 0.3"])
+        *by_size, found = session.subgroups
+        assert not any(each.supported for each in by_size)
+        assert session.to_frame()["difference"][:2].abs().max() < 1e-9
+        assert found.supported
+        assert f1(found.mask, data.x > 0.7) > 0.9
+    new_shops = shops(5, 0.5).assign(shop=lambda x: (x.shop + 400).map(spell))
+    assert session.evaluate(new_shops)["supported"].tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize("option", ["given", "compare", "weights", "exposure", "event"])
+def test_the_column_that_an_option_was_made_from_is_set_aside(discover, small, option):
+    values = small.years > 1.5 if option in ("compare", "event") else small.years**2
+    session = discover(small, "y", n_rules=0, **{option: values})
+    assert any(f"'years': the values of {option}= have" in note for note in session.notes)
+    with pytest.raises(KeyError):
+        session.add("years > 1.2")
+
+
+@pytest.mark.parametrize(
+    ("spell", "positive", "words"),
+    [
+        (["no", "yes"], "no", "y = no .* is lower"),
+        (["no", "yes"], "yes", "y = yes .* is higher"),
+        ([False, True], False, "y = False .* is lower"),
+        ([0, 1], 0, "the rate of y .* is higher"),
+    ],
+)
+def test_a_gap_is_worded_for_the_class_that_it_counts(discover, spell, positive, words):
+    data, options = QUESTIONS["compare: a rate"](0, 1, 4_000)
+    data["y"] = np.array(spell)[data.y.astype(int)]
+    session = discover(data, "y", n_rules=0, rules=[PLANTED], positive=positive, **options)
+    assert re.search(words, session.subgroups[0].summary)

@@ -29,9 +29,7 @@ def test_a_drag_and_the_last_frame_show_the_rules_own_profile(explore, results, 
 def test_adjust_for_is_offered_only_where_it_can_be_done(explore, results, click):
     data = QUESTIONS["compare: a shift"](0, 1, 500).data
     assert not results(explore(data, compare="arm"))["canAdjust"]
-    assert "ask different questions" in click(
-        explore(data, compare="arm"), name="adjust", feature="x2"
-    )
+    assert "cannot also adjust" in click(explore(data, compare="arm"), name="adjust", feature="x2")
     explorer = explore(data, "x0 > 0.5")
     plain = results(explorer)
     assert plain["canAdjust"]
