@@ -493,12 +493,16 @@ export interface Step {
  */
 export interface Export {
   text: string | null;
+  parts?: string[];
   problem: string | null;
 }
 
+/**
+ * `code` is in the table's own library, and `sql` is by dialect.
+ */
 export interface RuleExports {
-  pandas: Export;
-  sql: Export;
+  code: Export;
+  sql: Record<string, Export>;
 }
 
 /**
@@ -506,6 +510,7 @@ export interface RuleExports {
  *
  * Attributes:
  *     resultsRevision: That of the results which all this describes.
+ *     variable: The name under which the analyst passed the table, if they did.
  *     session: The saved session, as JSON.
  *     edited: Whether the analyst has done more than search, which a new run would lose.
  *     fallback: The static table of the rules, by MIME type.
@@ -514,6 +519,9 @@ export interface Exports {
   revision: number;
   resultsRevision: number;
   history: Step[];
+  library: string;
+  variable: string | null;
+  dialects: Record<string, string>;
   rules: Record<string, RuleExports>;
   cell: Export;
   session: Export;

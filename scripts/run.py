@@ -3,8 +3,12 @@
 It needs only Python, so it uses nothing but the standard library.
 """
 
+from __future__ import annotations  # So that an old Python gets as far as the message on it.
+
 import argparse
 import os
+import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +18,13 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
+OLDEST_PROGRAMS = ROOT / ".venv-oldest" / PROGRAMS.name
+OLDEST_PYTHON = 3, 11
+OLDEST_TOOLS = "hypothesis jupyterlab nbclient playwright polars pyarrow pytest statsmodels"
+OLDEST_TESTS = [
+    *("tests/charts", "tests/quality", "tests/table", "tests/widgets", "tests/test_examples.py"),
+    *("tests/rules/test_rule.py", "tests/session/test_saving.py", "tests/browser/test_explorer.py"),
+]
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
 FIREFOX_NAMES = ("firefox-esr", "firefox")
 IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
@@ -29,26 +40,56 @@ def run(program: str, *arguments: str, **variables: str) -> None:
         sys.exit(status)
 
 
+def check_platform() -> None:
+    if sys.version_info < OLDEST_PYTHON:
+        sys.exit(
+            "syflow-widgets needs Python {}.{} or later, ".format(*OLDEST_PYTHON)
+            + f"and this is {platform.python_version()}. Run this script with a newer one."
+        )
+    if sys.platform == "darwin" and platform.machine() == "x86_64":
+        sys.exit("syflow-widgets needs a recent torch, which has no build for Intel Macs.")
+
+
+def make_environment(programs: Path) -> None:
+    """Again, if a failed try left one that has no pip or too old a Python."""
+    python = shutil.which("python", path=programs)
+    probe = f"import pip, sys; sys.exit(sys.version_info < {OLDEST_PYTHON})"
+    if not python or subprocess.call([python, "-c", probe], stderr=subprocess.DEVNULL):
+        venv.create(programs.parent, clear=True, with_pip=True, symlinks=os.name != "nt")
+
+
+def postgres_programs() -> Path | None:
+    found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), shutil.which("initdb")]
+    return next((Path(each).parent for each in found if each), None)
+
+
 def install(extra: str) -> None:
-    if not shutil.which("pip", path=PROGRAMS):
-        venv.create(PROGRAMS.parent, with_pip=True, symlinks=os.name != "nt")
+    make_environment(PROGRAMS)
     pip = "python", "-m", "pip", "install", "--quiet", "--constraint", "constraints.txt"
     run(*pip, "torch")  # On its own, since it is by far the largest download.
     run(*pip, "--editable", f".[{extra}]")
 
 
-def install_browsers() -> None:
-    """Firefox comes only from Debian. Its one test is skipped where it is missing."""
+def install_programs(playwright: str = "playwright") -> None:
+    """Firefox and PostgreSQL come only from Debian. Their tests are skipped without them."""
     has_chromium = os.environ.get("SYFLOW_CHROMIUM") or any(map(shutil.which, CHROMIUM_NAMES))
     packages = [] if has_chromium else ["chromium", "fonts-inter"]
     packages += [] if any(map(shutil.which, FIREFOX_NAMES)) else ["firefox-esr"]
+    packages += [] if postgres_programs() else ["postgresql"]
     # Ubuntu's browser packages are only pointers to snaps.
     is_debian = Path("/etc/debian_version").exists() and not Path("/etc/lsb-release").exists()
     if packages and IS_ROOT and is_debian:
         run("apt-get", "update", "-qq")
-        run("apt-get", "install", "-qq", "--no-install-recommends", *packages)
+        run(
+            "apt-get",
+            "install",
+            "-qq",
+            "--no-install-recommends",
+            *packages,
+            DEBIAN_FRONTEND="noninteractive",
+        )
     elif not has_chromium:
-        run("playwright", "install", "chromium")
+        run(playwright, "install", "chromium")
 
 
 def lab(options: list[str]) -> None:
@@ -58,7 +99,7 @@ def lab(options: list[str]) -> None:
 
 
 def check_front_end() -> None:
-    install_browsers()
+    install_programs()
     run("npm", "ci", "--no-audit", "--no-fund")
     run("npm", "run", "check")
 
@@ -84,12 +125,28 @@ def test(options: list[str]) -> None:
         run("pytest", "tests/browser")  # Alone, as the browser and the kernel each need a core.
 
 
+def oldest(options: list[str]) -> None:
+    """The tests of the widget and of the main paths, on the oldest versions that are allowed."""
+    import tomllib
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    floors = [re.sub(r">=([\d.]+).*", r"==\1", each) for each in project["dependencies"]]
+    make_environment(OLDEST_PROGRAMS)
+    python = str(OLDEST_PROGRAMS / "python")
+    run(
+        python, "-m", "pip", "install", "--quiet", *floors, *OLDEST_TOOLS.split(), "--editable", "."
+    )
+    install_programs(str(OLDEST_PROGRAMS / "playwright"))
+    run(python, "-m", "pytest", *(options or OLDEST_TESTS))
+
+
 def main() -> None:
-    commands = {"lab": lab, "test": test}
+    commands = {"lab": lab, "test": test, "oldest": oldest}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", choices=commands)
     parser.add_argument("options", nargs=argparse.REMAINDER, help="for JupyterLab or pytest")
     arguments = parser.parse_args()
+    check_platform()
     try:
         commands[arguments.command](arguments.options)
     except KeyboardInterrupt:

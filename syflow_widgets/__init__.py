@@ -10,6 +10,8 @@ from syflow_widgets.search.options import Schedule
 from syflow_widgets.session.session import Session
 from syflow_widgets.session.subgroup import Subgroup
 
+__version__ = "0.2.0"
+
 _LAZY = {"Explorer": "widgets", "RuleSetClassifier": "classifier"}
 
 if TYPE_CHECKING:

@@ -3,6 +3,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+from syflow_widgets import __version__
+
 MAIN_JOB = """
 import syflow_widgets as sw
 
@@ -19,6 +21,10 @@ def test_the_wheel_runs_outside_the_checkout_with_no_node(tmp_path):
     subprocess.run(build, cwd=Path(__file__).parents[1], env={"PATH": ""}, check=True)
     (wheel,) = tmp_path.glob("*.whl")
     zipfile.ZipFile(wheel).extractall(tmp_path)
+    (licences,) = tmp_path.glob("*.dist-info/licenses")
+    text = "".join(path.read_text("utf-8") for path in licences.rglob("*") if path.is_file())
+    assert all(name in text for name in ("syflow-widgets authors", "preact", "d3-scale", "Gorman"))
+    assert f"-{__version__}-" in wheel.name
     job = subprocess.run(
         [sys.executable, "-c", MAIN_JOB], cwd=tmp_path, capture_output=True, text=True, check=False
     )

@@ -2,16 +2,20 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from syflow_widgets.rules.algebra import intersect
 from syflow_widgets.rules.conditions import Condition
-from syflow_widgets.rules.frames import as_frame
+from syflow_widgets.rules.frames import as_frame, find_column
 from syflow_widgets.rules.masks import rule_mask
 from syflow_widgets.rules.parser import parse_conditions
-from syflow_widgets.rules.sql import conditions_to_sql
+from syflow_widgets.rules.portable import Portable, portable
+from syflow_widgets.rules.sql import to_sql
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,13 +60,22 @@ class Rule:
         frame = as_frame(frame)
         return pd.Series(rule_mask(self.conditions, frame), index=frame.index)
 
-    def to_sql(self, frame: Any = None) -> str:
-        """The rule as the expression of a WHERE clause, in SQLite's dialect.
+    def to_sql(self, frame: Any = None, *, dialect: str = "sqlite") -> str:
+        """The rule as the expression of a WHERE clause.
 
-        SQL keeps neither the unit of durations nor the order of categories. For a rule on those,
-        pass the frame that the SQL table was written from.
+        Args:
+            frame: The table that the SQL one was written from. It tells what a rule alone does
+                not: the order of categories, the unit of durations, and which numbers are float32.
+            dialect: "sqlite", "duckdb", "postgres", "mysql", "bigquery", "snowflake", "spark" or
+                "tsql".
         """
-        return conditions_to_sql(self.conditions, None if frame is None else as_frame(frame))
+        return to_sql(portable_conditions(self, frame), dialect)
+
+    def to_polars(self, frame: Any = None) -> "pl.Expr":
+        """The rule as an expression for `filter`. `frame` tells the types of its columns."""
+        from syflow_widgets.rules.polars_form import to_polars  # polars is no dependency.
+
+        return to_polars(portable_conditions(self, frame))
 
     def __and__(self, other: "Rule | Condition") -> "Rule":
         if isinstance(other, Rule):
@@ -84,3 +97,11 @@ class Rule:
 
     def __repr__(self) -> str:
         return f"Rule.parse({str(self)!r})"
+
+
+def portable_conditions(rule: Rule, frame: Any) -> list[Portable]:
+    frame = None if frame is None else as_frame(frame)
+    return [
+        portable(each, None if frame is None else find_column(frame, each.feature))
+        for each in rule.conditions
+    ]

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Hashable
-from dataclasses import fields
+from dataclasses import fields, replace
 from keyword import iskeyword
 
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.rules import Condition, Interval, Levels, Rule
+from syflow_widgets.rules import Condition, Interval, Levels, Rule, RuleSyntaxError
 from syflow_widgets.search.options import SYFLOW_ONLY, Options, Schedule
 from syflow_widgets.session.state import State
 from syflow_widgets.table import Table
+from syflow_widgets.table.features import is_constant
 from syflow_widgets.table.holdout import DEFAULT_HOLDOUT
 
 _UNDEFINED = ",  # Not a column: define it first."
@@ -19,11 +20,73 @@ _QUERY_NAME = re.compile(r"(?![iI]nf$)[\w ./%-]+", re.ASCII)
 _QUERY_LEVEL = re.compile(r"[^`\\\"]*")
 
 
-def pandas_code(rule: Rule, frame: pd.DataFrame) -> str:
-    """Code that picks the rule's rows from `df`, a frame with the columns of this one."""
-    if _query_is_exact(rule, frame):
-        return f"df.query({str(rule)!r})"
-    return f"import syflow_widgets as sw\n\ndf[sw.{rule!r}.mask(df)]"
+def rule_code(rule: Rule, table: Table, data: str) -> str:
+    """Code that picks the rule's rows from the variable `data`, in the table's own library."""
+    if table.source.library == "pandas" and _query_is_exact(rule, table.frame):
+        return f"{data}.query({str(rule)!r})"
+    picking = {
+        "pandas": "{0}[rule.mask({0})]",
+        "polars": "{0}.filter(rule.to_polars({0}))",
+        "pyarrow": "{0}.filter(rule.mask({0}).to_numpy())",
+        "numpy": "{0}[rule.mask({0}).to_numpy()]",
+    }[table.source.library]
+    return f"import syflow_widgets as sw\n\nrule = {_constructor(rule)}\n{picking.format(data)}"
+
+
+def _constructor(rule: Rule) -> str:
+    """Text has limits, so a very long rule is put together from its conditions."""
+    if _parses(rule):
+        return f"sw.{rule!r}"
+    parts = (
+        f"sw.{replace(x, feature=str(x.feature))!r}"
+        if isinstance(x, Levels)
+        else f"*sw.{Rule([x])!r}.conditions"
+        for x in rule.conditions
+    )
+    return f"sw.Rule([{', '.join(parts)}])"
+
+
+def _parses(rule: Rule) -> bool:
+    try:
+        Rule.parse(str(rule))
+    except RuleSyntaxError:
+        return False
+    return True
+
+
+def _as_written(rule: Rule, state: State) -> str | None:
+    """The rule as `add` takes it, or None if it would not.
+
+    A rule that was saved with other rows may name what this table lacks.
+    """
+    table, conditions = state.table, []
+    for each in rule.conditions:
+        if not _varies(table, each.feature):  # It would be no feature.
+            continue
+        if isinstance(each, Levels) and _is_refused(each, table):
+            known = [x for x in each.levels if not _is_refused(replace(each, levels=(x,)), table)]
+            if not known:
+                continue
+            each = replace(each, levels=tuple(known))
+        if _is_refused(each, table):
+            return None
+        conditions.append(each)
+    written, rows = Rule(conditions), state.mask(rule)
+    if not conditions or not rows.any() or (state.mask(written) != rows).any():
+        return None
+    return repr(str(written)) if _parses(written) else _constructor(written)
+
+
+def _varies(table: Table, name: Hashable) -> bool:
+    return not is_constant(table.feature(name))
+
+
+def _is_refused(condition: Condition, table: Table) -> bool:
+    try:
+        table.resolve(Rule([condition]))
+    except (ValueError, KeyError):
+        return True
+    return False
 
 
 def _query_is_exact(rule: Rule, frame: pd.DataFrame) -> bool:
@@ -58,45 +121,50 @@ def session_cell(state: State, data: str) -> str:
     column = state.table.target.given_as
     target = f"target{_UNDEFINED}" if column is None else f"{_name(column)},"
     arguments = [f"{data},", target, "n_rules=0,", "rules=["]
-    arguments += [*(f"    {str(entry.rule)!r}," for entry in state.entries), "],"]
-    arguments += [f"{option}={names!r}," for option, names in state.table.read_with.items()]
-    arguments += [_columns(*each) for each in state.table.named.items()]
-    arguments += _splitting(state.table)
-    # The session's first seed made its split, so that is the one to start with.
-    split_seed = state.evaluator.split.seed
-    arguments += [f"{name}={value}," for name, value in _changed_options(state.options, split_seed)]
+    written = [(entry, _as_written(entry.rule, state)) for entry in state.entries]
+    arguments += [
+        f"    {code}," if code else f"    # This table cannot take {str(entry.rule)!r}."
+        for entry, code in written
+    ]
+    arguments.append("],")
+    for name, value in chosen_options(state):
+        arguments.append(f"{name}={value}{_UNDEFINED if value == name else ','}")
 
+    split_seed = state.evaluator.split.seed
     calls = [f"configure(seed={state.options.seed})"] if state.options.seed != split_seed else []
-    for rule in state.disliked:
-        calls += [f"add({str(rule)!r})", "dislike(-1)"]
+    for code in filter(None, (_as_written(rule, state) for rule in state.disliked)):
+        calls += [f"add({code})", "dislike(-1)"]
     calls += [f"adjust({_name(name)})" for name in state.table.adjusted]
     calls += [f"drop({_name(x)})" for x in state.dropped if x not in state.table.adjusted]
-    for position, entry in enumerate(state.entries):
-        calls += [
-            f"lock({position}, {_name(name)}, {side!r})" for name, side in entry.locked.items()
-        ]
+    for position, entry in enumerate(entry for entry, code in written if code):
+        varying = (x for x in entry.locked if _varies(state.table, x))
+        calls += [f"lock({position}, {_name(name)}, {entry.locked[name]!r})" for name in varying]
         calls += [f"like({position})"] if entry.liked else []
     lines = ["import syflow_widgets as sw", "", "session = sw.discover("]
     lines += [*(f"    {argument}" for argument in arguments), ")"]
     return "\n".join([*lines, *(f"session.{call}" for call in calls), "sw.Explorer(session)", ""])
 
 
-def _columns(option: str, names: list[str] | None) -> str:
-    if names is None:
-        return f"{option}={option}{_UNDEFINED}"
-    return f"{option}={names[0] if len(names) == 1 else names!r},"
-
-
-def _splitting(table: Table) -> list[str]:
-    arguments = [_columns("groups", table.groups.columns)] if table.groups else []
-    holdout = table.holdout
+def chosen_options(state: State) -> list[tuple[str, str]]:
+    """The arguments that are not the defaults, as code. An array gets its option's name."""
+    table, holdout = state.table, state.table.holdout
+    chosen = [(option, repr(names)) for option, names in table.read_with.items()]
+    for option, names in (
+        table.named | ({"groups": table.groups.columns} if table.groups else {})
+    ).items():
+        chosen.append(
+            (option, option if names is None else repr(names[0] if len(names) == 1 else names))
+        )
     if isinstance(holdout, Rule):
-        arguments.append(f"holdout={str(holdout)!r},")
+        chosen.append(
+            ("holdout", repr(str(holdout)) if _parses(holdout) else _constructor(holdout))
+        )
     elif not isinstance(holdout, float):
-        arguments.append(f"holdout=holdout{_UNDEFINED}")
+        chosen.append(("holdout", "holdout"))
     elif holdout != DEFAULT_HOLDOUT:
-        arguments.append(f"holdout={holdout or 0},")
-    return arguments
+        chosen.append(("holdout", str(holdout or 0)))
+    # The session's first seed made its split, so that is the one to start with.
+    return chosen + _changed_options(state.options, state.evaluator.split.seed)
 
 
 def _changed_options(options: Options, seed: int) -> list[tuple[str, str]]:

@@ -13,10 +13,12 @@ from syflow_widgets.search.options import Options, Schedule, check_choice, check
 from syflow_widgets.search.request import Side
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.session.evaluator import Claim, RuleEvaluator
+from syflow_widgets.session.fingerprint import are_alike, fingerprint
 from syflow_widgets.session.labels import label_at
 from syflow_widgets.session.migrations import migrated
+from syflow_widgets.session.old_fingerprint import has_digest
 from syflow_widgets.session.saved_split import SavedSplit, digest_of
-from syflow_widgets.session.saving import FORMAT, VERSION, fingerprint
+from syflow_widgets.session.saving import FORMAT, VERSION
 from syflow_widgets.session.state import Entry, State
 from syflow_widgets.session.verdicts import Origin
 from syflow_widgets.table import Table, read_table
@@ -82,7 +84,14 @@ class SavedSession:
         self.tested = [_claim(each) for each in document["tested"]]
         self.labels_used, self.steered = document["labels_used"], bool(document["steered"])
         self.target, self.target_name = document["target"], str(document["target_name"])
-        self.fingerprint = str(document["fingerprint"])
+        saved = document["fingerprint"]
+        self.fingerprint = (
+            saved
+            if isinstance(saved, str)
+            else {
+                part: {x: dict(y) for x, y in saved[part].items()} for part in ("target", "columns")
+            }
+        )
         self.fingerprinted = set(map(str, document.get("fingerprinted", ())))
         self.columns = {
             option: list(map(str, names)) for option, names in document["columns"].items()
@@ -176,9 +185,9 @@ class SavedSession:
 
     def _has_same_values(self, table: Table) -> bool:
         """A column added since makes no difference."""
-        names = self.fingerprinted
-        features = [each for each in table.features if not names or str(each.name) in names]
-        return fingerprint(table.target, features) == self.fingerprint
+        if isinstance(self.fingerprint, str):
+            return has_digest(table, self.fingerprinted, self.fingerprint)
+        return are_alike(self.fingerprint, fingerprint(table, self.fingerprint["columns"]))
 
 
 def _question(saved: dict[str, Any]) -> Question:

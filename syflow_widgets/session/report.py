@@ -1,5 +1,6 @@
 """A session as one HTML page, with no script and no request."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,20 +8,36 @@ import numpy as np
 from syflow_widgets.charts.bins import bin_target
 from syflow_widgets.charts.histogram_svg import histogram_shapes
 from syflow_widgets.session import quotes
+from syflow_widgets.session.code import chosen_options
 from syflow_widgets.session.presenters import presenter_of
 from syflow_widgets.session.state import State
 from syflow_widgets.session.subgroup import Subgroup, example_images
-from syflow_widgets.table import JointTarget, Target
+from syflow_widgets.session.timeline import Timeline
+from syflow_widgets.table import JointTarget, Table, Target
 
 
-def report_html(state: State) -> str:
+def report_html(
+    timeline: Timeline, title: str | None = None, comments: Mapping[str, str] | None = None
+) -> str:
     """The rules with their evidence, densities and overlaps, and the session's notes."""
     from syflow_widgets.charts.report import render_report  # Loads Jinja.
 
+    state = timeline.present
+    if not isinstance(title, str | None):
+        raise TypeError(f"title is text, not {title!r}.")
+    if not isinstance(comments, Mapping | None):
+        raise TypeError('comments maps a rule\'s label to your words on it, as in {"A": "…"}.')
+    remarks = {state.entry(which).label: str(text) for which, text in (comments or {}).items()}
     table, masks = state.table, [state.mask(each.rule) for each in state.subgroups]
     uncovered = ~np.any([np.zeros(table.n_rows, dtype=bool), *masks], axis=0)
     return render_report(
-        target=table.target.name,
+        title=title or f"Subgroups of {table.target.name}",
+        comments=remarks,
+        options=[f"{name}={value}" for name, value in chosen_options(state)],
+        unused=_unused(state.table),
+        steps=_steering(timeline),
+        disliked=state.disliked,
+        adjusted=table.adjusted,
         n_rows=table.n_rows,
         uncovered=int(uncovered.sum()),
         uncovered_share=table.target.share_of(uncovered),
@@ -32,21 +49,36 @@ def report_html(state: State) -> str:
         gamma=state.options.gamma,
         rules=[_rule(state, subgroup) for subgroup in state.subgroups],
         overlaps=state.overlaps,
-        dropped=state.dropped,
+        dropped=[name for name in state.dropped if name not in table.adjusted],
         notes=state.notes,
     )
 
 
+def _unused(table: Table) -> dict[str, list[str]]:
+    """The columns that are no features, by the reason."""
+    reasons: dict[str, list[str]] = {}
+    for name, note in table.unused.items():
+        # A note on one column reads "Set aside 'x': the reason. Some advice."
+        reason = (
+            note.removeprefix(f"Set aside {name!r}: ").removeprefix("It is ").partition(". ")[0]
+        )
+        reasons.setdefault(reason.rstrip("."), []).append(name)
+    reasons.pop("the target", None)
+    return reasons
+
+
+def _steering(timeline: Timeline) -> list[str]:
+    """The steps that led here, if any did more than search."""
+    states = (timeline.states[j] for j in timeline.branch[1:] if j <= timeline.position)
+    return [state.step for state in states] if timeline.present.edited else []
+
+
 def _rule(state: State, subgroup: Subgroup) -> dict[str, Any]:
-    columns, finding = (
-        quotes.shown_columns(state, subgroup),
-        state.evaluator.finding(subgroup._claim),
-    )
+    columns = quotes.shown_columns(state, subgroup)
     contributions = subgroup.contributions().assign(level=quotes.levels_without(subgroup))
     contributions["holds"] = contributions["supported"].map({True: "yes", False: "no"}).fillna("–")
     return {
         "subgroup": subgroup,
-        "finding": finding and finding.clause(subgroup._others),
         "baselines": quotes.other_baselines(state, subgroup),
         "verdict": subgroup._verdict(),
         "extent": subgroup._extent,

@@ -12,6 +12,7 @@ from threading import Condition, Event, Thread, current_thread, main_thread
 from syflow_widgets import ruleset
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.request import Found, Request, Stopped
+from syflow_widgets.session.background_imports import guard_imports
 from syflow_widgets.session.commands import Change, Command, Find, GoTo, Travel
 from syflow_widgets.session.labels import label_at
 from syflow_widgets.session.resampler import Resampler
@@ -81,6 +82,7 @@ class Runner:
     """Runs commands in order, on a thread that lives only while there are any."""
 
     def __init__(self, state: State, labels_used: int = 0) -> None:
+        guard_imports()
         self.split = state.evaluator.split
         self._timeline = Timeline((state,))
         self._changed = Condition()

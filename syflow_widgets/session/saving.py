@@ -1,24 +1,22 @@
 """Sessions as versioned JSON. docs/saving.md describes the format."""
 
-import hashlib
 import json
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import asdict
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
 from syflow_widgets.rules import rule_to_json
 from syflow_widgets.search.split import DataSplit
+from syflow_widgets.session.fingerprint import Fingerprint, fingerprint
 from syflow_widgets.session.saved_split import split_json
 from syflow_widgets.session.state import State
-from syflow_widgets.table import CategoricalFeature, Feature, Table, Target
+from syflow_widgets.table import Table
 
 FORMAT = "syflow-widgets session"
 VERSION = 2
 
-_fingerprints: WeakKeyDictionary[Table, str] = WeakKeyDictionary()
+_fingerprints: WeakKeyDictionary[Table, Fingerprint] = WeakKeyDictionary()
 _splits: WeakKeyDictionary[DataSplit, dict[str, Any]] = WeakKeyDictionary()
 
 
@@ -33,7 +31,6 @@ def session_json(state: State, labels_used: int) -> str:
         "companions": table.named,
         "adjusted": [str(name) for name in table.adjusted],
         "fingerprint": _fingerprint_of(table),
-        "fingerprinted": [str(feature.name) for feature in table.features],
         "split": _split_of(state.evaluator.split),
         "options": asdict(state.options),
         "rules": [
@@ -73,10 +70,10 @@ def _as_text(names: Hashable | list[Hashable] | None) -> str | list[str] | None:
     return None if names is None else str(names)
 
 
-def _fingerprint_of(table: Table) -> str:
+def _fingerprint_of(table: Table) -> Fingerprint:
     """Remembered, since it reads every cell and an explorer exports after every step."""
     if table not in _fingerprints:
-        _fingerprints[table] = fingerprint(table.target, table.features)
+        _fingerprints[table] = fingerprint(table)
     return _fingerprints[table]
 
 
@@ -84,18 +81,3 @@ def _split_of(split: DataSplit) -> dict[str, Any]:
     if split not in _splits:
         _splits[split] = split_json(split)
     return _splits[split]
-
-
-def fingerprint(target: Target, features: Iterable[Feature]) -> str:
-    """A digest of the target and the features as they were read, in any column order."""
-    digest = hashlib.sha256(np.ascontiguousarray(target.values, dtype="<f8").tobytes())
-    # Given columns are left out, since adjusting for a feature does not change the data.
-    beside = target.beside if target.role not in (None, "given") else None
-    for column in (target.weights, beside):
-        digest.update(b"" if column is None else np.nan_to_num(column).astype("<f4").tobytes())
-    for feature in sorted(features, key=lambda feature: str(feature.name)):
-        values = feature.codes if isinstance(feature, CategoricalFeature) else feature.values
-        if not isinstance(feature, CategoricalFeature) and feature.kind == "time":
-            values = np.unique(values, return_inverse=True)[1]  # Version 1 read them as levels.
-        digest.update(np.where(feature.missing, 0, values).astype("<f8").tobytes())
-    return digest.hexdigest()

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -142,9 +142,18 @@ class Session:
         """A cell that rebuilds the rules with no search, from the table in the variable `data`."""
         return code.session_cell(self._settled(), data)
 
-    def to_html(self, path: str | PathLike[str]) -> None:
-        """Write a report that opens offline: the rules, evidence, densities and overlaps."""
-        write_atomically(Path(path), report.report_html(self._settled()))
+    def to_html(
+        self,
+        path: str | PathLike[str],
+        *,
+        title: str | None = None,
+        comments: Mapping[str, str] | None = None,
+    ) -> None:
+        """Write a report that opens offline. `comments` has your own words on a rule, by label."""
+        self._runner.wait()
+        write_atomically(
+            Path(path), report.report_html(self._runner.snapshot().timeline, title, comments)
+        )
 
     def find(self, n: int = 1) -> None:
         """Search for `n` more rules, unlike those already there."""

@@ -70,6 +70,9 @@ class Embedding:
 
 def _principal_axes(centred: Floats) -> tuple[Floats, Floats]:
     """The leading axes [axes, columns], and the standard deviation along each."""
-    _, lengths, axes = np.linalg.svd(centred, full_matrices=False)
-    kept = np.flatnonzero(lengths > 1e-6 * lengths[0])[:MOST_AXES]
-    return axes[kept], lengths[kept] / np.sqrt(len(centred))
+    from sklearn.decomposition import PCA  # Slow to import.
+
+    fitted = PCA(min(MOST_AXES, *centred.shape), svd_solver="full").fit(centred)
+    lengths = fitted.singular_values_
+    kept = lengths > 1e-6 * lengths[0]
+    return fitted.components_[kept], lengths[kept] / np.sqrt(len(centred))

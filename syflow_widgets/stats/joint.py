@@ -21,7 +21,6 @@ FIT_ROWS = 3_000  # On each side.
 MOST_REGIONS = 32
 ROWS_PER_REGION = 25
 RIDGE = 3.0
-NEWTON_STEPS = 7
 BATCH = 20_000
 
 # A number for each of some points.
@@ -97,16 +96,12 @@ class JointSpace:
 
     def discriminant(self, inside: Floats, outside: Floats) -> Statistic:
         """A log-ratio by ridge logistic regression on the basis."""
-        terms = self.basis(np.vstack([inside, outside]))
-        terms = np.column_stack([terms, np.full(len(terms), 10, terms.dtype)])  # A free intercept.
-        is_inside = np.arange(len(terms)) < len(inside)
-        weights = np.zeros(terms.shape[1], terms.dtype)
-        for _ in range(NEWTON_STEPS):
-            chances = (1 + np.tanh(terms @ weights / 2)) / 2
-            scaled = terms * np.sqrt(chances * (1 - chances))[:, None]
-            curvature = scaled.T @ scaled + RIDGE * np.eye(len(weights))
-            weights += np.linalg.solve(curvature, (is_inside - chances) @ terms - RIDGE * weights)
-        return lambda points: self._weighed(points, weights[:-1])
+        from sklearn.linear_model import LogisticRegression  # Slow to import.
+
+        terms = self.basis(np.vstack([inside, outside])).astype(float)
+        model = LogisticRegression(C=1 / RIDGE, solver="newton-cholesky", tol=1e-3)
+        weights = model.fit(terms, np.arange(len(terms)) < len(inside)).coef_[0].astype(np.float32)
+        return lambda points: self._weighed(points, weights)
 
     def _weighed(self, points: Floats, weights: Floats) -> Floats:
         batches = np.array_split(points, len(points) // BATCH + 1)

@@ -46,7 +46,7 @@ def in_level_order(feature: CategoricalFeature) -> OrdinalFeature:
     return OrdinalFeature(feature.name, "ordinal", positions, feature.missing, feature)
 
 
-def is_constant(feature: OrderedFeature) -> bool:
+def has_one_value(feature: OrderedFeature) -> bool:
     """One value with gaps is not constant: where it is missing may matter."""
     values = feature.values
     return not (

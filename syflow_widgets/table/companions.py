@@ -19,16 +19,23 @@ from syflow_widgets.table.target import Companion, Role, Target, check_searchabl
 
 OPTIONS = (*get_args(Role), "weights")
 FEWEST_ARM_ROWS = 5
+_UNNAMED = {"given": "given values", "compare": "arm"}
 # For each option that was given, the names of its columns. None if it was given as values.
 Named: TypeAlias = dict[str, list[str] | None]
 
 
 class Accompanied(NamedTuple):
-    """A target with its companion and weights. `columns` has the option that names each one."""
+    """A target with its companion and weights.
+
+    Attributes:
+        columns: The option that names each column.
+        namesakes: The option for each name of a Series that is no column as it stands.
+    """
 
     target: Target
     named: Named
     columns: dict[str, str]
+    namesakes: dict[str, str]
     notes: list[str]
 
 
@@ -72,7 +79,13 @@ def read_companions(
         for part in parts
         if part.column is not None
     }
-    return Accompanied(target, named, columns, notes)
+    namesakes = {
+        str(part.series.name): option
+        for option, parts in located.items()
+        for part in parts
+        if part.column is None and str(part.series.name) != _UNNAMED.get(option, option)
+    }
+    return Accompanied(target, named, columns, namesakes, notes)
 
 
 def passed_again(named: Named, passed: Mapping[str, Any]) -> dict[str, Any]:
@@ -127,8 +140,7 @@ def _locate(frame: pd.DataFrame, option: str, given: Any, by_index: bool) -> lis
 
 
 def _name(series: pd.Series, option: str) -> str:
-    unnamed = {"given": "given values", "compare": "arm"}.get(option, option)
-    return unnamed if series.name is None else str(series.name)
+    return _UNNAMED.get(option, option) if series.name is None else str(series.name)
 
 
 def _weighed(target: Target, column: pd.Series) -> tuple[Target, Bools]:

@@ -16,7 +16,7 @@ from syflow_widgets.table.features import Feature
 class Encoder:
     """Numbers stay, dates and durations count in days, and a level is its place among `levels`.
 
-    Gaps and unknown levels become NaN.
+    Gaps become NaN. Unknown levels are numbered after the known ones.
     """
 
     name: str
@@ -31,7 +31,8 @@ class Encoder:
         if self.levels is not None:
             places = {level_key(level): place for place, level in enumerate(self.levels)}
             found, codes = encode_levels(column)
-            return np.array([*(places.get(level_key(x), np.nan) for x in found), np.nan])[codes]
+            numbers = [places.setdefault(level_key(level), len(places)) for level in found]
+            return np.array([*numbers, np.nan])[codes]
         if column.isna().all():
             return np.full(len(column), np.nan)
         ordered = as_ordered(column)

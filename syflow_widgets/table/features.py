@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import pandas as pd
 
 from syflow_widgets.rules import as_clock, as_ordered, unpacked
-from syflow_widgets.table.axes import in_level_order, is_constant, on_axis, on_clock
+from syflow_widgets.table.axes import has_one_value, in_level_order, on_axis, on_clock
 from syflow_widgets.table.categorical import CategoricalFeature
 from syflow_widgets.table.identifiers import counts_rows, is_identifier, is_named_id
 from syflow_widgets.table.levels import are_few, has_common_value, is_mostly_distinct, sample_levels
@@ -53,7 +53,7 @@ def read_feature(
     reading = _read(name, column, named, as_levels)
     if kept and reading.remark is _IDENTIFIER:  # As it may seem in a small sample.
         reading = _read(name, column, named=True, as_levels=as_levels)
-    if reading.feature and not kept and _is_constant(reading.feature):
+    if reading.feature and not kept and is_constant(reading.feature):
         return Reading(None, _CONSTANT)
     return reading
 
@@ -111,10 +111,10 @@ def _read_ordered(name: Hashable, column: pd.Series, named: bool) -> Reading | N
     return Reading(feature, _ROW_NUMBER if counts_rows(feature) else None)
 
 
-def _is_constant(feature: Feature) -> bool:
+def is_constant(feature: Feature) -> bool:
     if isinstance(feature, CategoricalFeature):
         return len(feature.levels) == 1 and not feature.has_missing
-    return is_constant(feature)
+    return has_one_value(feature)
 
 
 def _has_level_order(column: pd.Series) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Ints
+from syflow_widgets.arrays import Floats, Ints
 from syflow_widgets.table.copies import (
     RARE_SHARE,
     Copies,
@@ -58,11 +58,15 @@ def match_rows(table: Table, frame: pd.DataFrame, target: Target) -> Keys:
 
 
 def _stacked(old: pd.Series, new: pd.Series) -> pd.Series:
-    """Floats lose their last digits, which a trip through a CSV file can change."""
     if old.dtype != new.dtype and not {old.dtype.kind, new.dtype.kind} <= set("iuf"):
         old, new = old.astype(object), new.astype(object)
     both = pd.concat([old, new], ignore_index=True)
     if both.dtype.kind != "f":
         return both
-    fractions, exponents = np.frexp(both.to_numpy(dtype=np.float64, na_value=np.nan))
-    return pd.Series(np.ldexp(fractions.astype(np.float32).astype(np.float64), exponents - 1))
+    return pd.Series(without_last_digits(both.to_numpy(dtype=np.float64, na_value=np.nan)))
+
+
+def without_last_digits(values: Floats) -> Floats:
+    """A trip through a CSV file can change those. The values are halved, so that none overflows."""
+    fractions, exponents = np.frexp(values)
+    return np.asarray(np.ldexp(fractions.astype(np.float32).astype(np.float64), exponents - 1))

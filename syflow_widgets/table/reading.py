@@ -24,12 +24,17 @@ from syflow_widgets.table.leakage import find_leaks
 from syflow_widgets.table.limits import check_size
 from syflow_widgets.table.notes import Remark, listed, write_notes
 from syflow_widgets.table.oddities import odd_values
+from syflow_widgets.table.source import source_of
 from syflow_widgets.table.table import Table
 from syflow_widgets.table.target import Target
 
 Names: TypeAlias = Hashable | Iterable[Hashable]
 
 _TARGETS_NAMESAKE = Remark("Set aside {}: the target has that name, so it is likely made from it.")
+_OPTIONS_NAMESAKE = (
+    "Set aside {}: the values of %s= have that name, so they are likely made from it. "
+    "To use it anyway, name it in features=."
+)
 _NAMES_HOLDOUT = Remark(
     "Set aside {}: named in holdout=, so the held-out rows could not test a condition on it. "
     "To use it anyway, name it in features=."
@@ -79,8 +84,12 @@ def read_table(
     chosen, ignored = _texts(features, names), _texts(ignore, names)
     codes = _texts(categorical, names + [series.name for series, _ in parts])
     alone = read_located(located, codes)
-    outcome, named, beside, gaps = read_companions(frame, alone, companions or {}, by_index, codes)
+    outcome, named, beside, namesakes, gaps = read_companions(
+        frame, alone, companions or {}, by_index, codes
+    )
     reserved = _reserved(together, held_out, beside)
+    set_aside = {x: Remark(_OPTIONS_NAMESAKE % option) for x, option in namesakes.items()}
+    set_aside |= reserved
 
     unused: dict[str, str] = {}
     readings: dict[Hashable, Reading] = {}
@@ -92,8 +101,8 @@ def read_table(
             unused[text] = "It is named in ignore=."
         elif features is not None and text not in chosen:
             unused[text] = "It is not named in features=."
-        elif text in reserved and text not in chosen and text not in keep:
-            readings[name] = Reading(None, reserved[text])
+        elif text in set_aside and text not in chosen and text not in keep:
+            readings[name] = Reading(None, set_aside[text])
         elif text in is_column and text not in chosen and isinstance(name, str):
             readings[name] = Reading(None, _TARGETS_NAMESAKE)
         else:
@@ -118,12 +127,12 @@ def read_table(
     notes += together.notes if together else copies.notes if copies else []
     if together is None and copied != ():
         every = np.ones(len(frame), dtype=bool)
-        others = [x for x in names if not is_column.get(str(x)) and str(x) not in beside]
+        candidates = [x for x in names if not is_column.get(str(x)) and str(x) not in beside]
         notes += suggest_groups(
-            frame, others, np.flatnonzero(copies.once(every) if copies else every)
+            frame, candidates, np.flatnonzero(copies.once(every) if copies else every)
         )
-    splitting = held_out, together, copies
-    return Table(frame, usable, outcome, tuple(notes), leaks, unused, read_with, named, *splitting)
+    others = held_out, together, copies, source_of(data)
+    return Table(frame, usable, outcome, tuple(notes), leaks, unused, read_with, named, *others)
 
 
 def _reserved(groups: Groups | None, holdout: Holdout, beside: dict[str, str]) -> dict[str, Remark]:

@@ -25,6 +25,7 @@ from syflow_widgets.table.holdout import Holdout
 from syflow_widgets.table.joint import read_located_like
 from syflow_widgets.table.limits import check_size
 from syflow_widgets.table.resolution import resolve_condition
+from syflow_widgets.table.source import Source
 from syflow_widgets.table.target import Target
 
 
@@ -55,6 +56,7 @@ class Table:
     holdout: Holdout
     groups: Groups | None
     copies: Copies | None
+    source: Source
     adjusted: tuple[Hashable, ...] = ()
 
     @property

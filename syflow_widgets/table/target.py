@@ -43,15 +43,21 @@ class Companion:
 
 
 class Adjustment(NamedTuple):
-    """What a model of the searched rows makes of each row. Both arrays are [rows, a few].
+    """What a model of the searched rows makes of each row.
 
     Attributes:
-        residuals: Ways in which the target can stray from the model. The first is its level.
-        coordinates: Rows that are close in these are alike to the model.
+        residuals: [rows, a few]. Ways in which the target strays from the model, its level first.
+        coordinates: [rows, a few]. Rows that are close in these are alike to the model.
+        blocks: Rows are alike only if they share this number. None if that holds none apart.
     """
 
     residuals: Floats
     coordinates: Floats
+    blocks: Ints | None = None
+
+    def take(self, rows: Bools) -> "Adjustment":
+        blocks = None if self.blocks is None else self.blocks[rows]
+        return Adjustment(self.residuals[rows], self.coordinates[rows], blocks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,7 +185,7 @@ class Target:
             values=self.values[rows],
             weights=self.weights_of(rows),
             companion=companion and replace(companion, values=companion.values[rows]),
-            adjustment=adjustment and Adjustment(*(each[rows] for each in adjustment)),
+            adjustment=adjustment and adjustment.take(rows),
         )
 
     def as_given(self, values: Numbers) -> Any:

@@ -8,7 +8,7 @@ from uuid import uuid4
 from syflow_widgets.rules import Condition
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.search.trace import Frame
-from syflow_widgets.session.saving import fingerprint
+from syflow_widgets.session.fingerprint import target_fingerprint
 from syflow_widgets.widgets import encoding, payloads, wording
 from syflow_widgets.widgets.features import feature_view
 from syflow_widgets.widgets.plane import plane
@@ -36,7 +36,9 @@ class ViewContext:
     def table_payload(self) -> payloads.Table:
         return {
             "id": self.id,
-            "targetDigest": fingerprint(self.table.target, ()),
+            "targetDigest": "".join(
+                x for each in target_fingerprint(self.table.target).values() for x in each.values()
+            ),
             "target": self.target.payload(),
             "plane": plane(self.table),
             "rows": self.table.n_rows,

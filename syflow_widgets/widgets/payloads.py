@@ -483,12 +483,15 @@ class Export(TypedDict):
     """Code to copy, or else the `problem` that keeps it from being written."""
 
     text: str | None
+    parts: NotRequired[list[str]]
     problem: str | None
 
 
 class RuleExports(TypedDict):
-    pandas: Export
-    sql: Export
+    """`code` is in the table's own library, and `sql` is by dialect."""
+
+    code: Export
+    sql: dict[str, Export]
 
 
 class Exports(TypedDict):
@@ -496,6 +499,7 @@ class Exports(TypedDict):
 
     Attributes:
         resultsRevision: That of the results which all this describes.
+        variable: The name under which the analyst passed the table, if they did.
         session: The saved session, as JSON.
         edited: Whether the analyst has done more than search, which a new run would lose.
         fallback: The static table of the rules, by MIME type.
@@ -504,6 +508,9 @@ class Exports(TypedDict):
     revision: int
     resultsRevision: int
     history: list[Step]
+    library: str
+    variable: str | None
+    dialects: dict[str, str]
     rules: dict[str, RuleExports]
     cell: Export
     session: Export

@@ -85,4 +85,4 @@ class QueryHandler:
         return editor.check(text, caret, self._state)
 
     def report(self) -> str:
-        return report_html(self._state)
+        return report_html(self._runner.snapshot().timeline)

@@ -56,14 +56,24 @@ def test_rules_are_copied_and_downloaded(notebook):
     explorer, page = written(notebook, "age > 0.6 and city == 'Ely'"), notebook.page
     click(explorer, "Export")
     for form, expression in {
-        "A in pandas": "f'df.query({str(explorer.session.subgroups[0].rule)!r})'",
+        "A in pandas": "f'data.query({str(explorer.session.subgroups[0].rule)!r})'",
         "A in SQL": "explorer.session.subgroups[0].rule.to_sql()",
-        "All rules as a cell": "explorer.session.to_code()",
+        "All rules as a cell": "explorer.session.to_code('data')",
     }.items():
         click(explorer, form)
         click(explorer, "Copy")
         expect(explorer).to_contain_text("Copied")
         assert page.evaluate("navigator.clipboard.readText()") == notebook.evaluate(expression)
+
+    explorer.get_by_label("Your table’s variable").fill("train")
+    expect(explorer.get_by_label("Code")).to_have_value(
+        notebook.evaluate("explorer.session.to_code('train')")
+    )
+    click(explorer, "A in SQL")
+    explorer.get_by_label("Dialect").select_option("MySQL")
+    expect(explorer.get_by_label("Code")).to_have_value(
+        notebook.evaluate("explorer.session.subgroups[0].rule.to_sql(dialect='mysql')")
+    )
 
     def download(name):
         with page.expect_download() as started:
@@ -72,7 +82,9 @@ def test_rules_are_copied_and_downloaded(notebook):
 
     assert "age &gt; 0.6" in download("Download the report").read_text()
     saved = json.dumps(str(download("Download the session")))
-    assert notebook.evaluate(f"sw.load({saved}, data).to_code() == explorer.session.to_code()")
+    assert notebook.evaluate(
+        f"sw.load({saved}, data).to_code('df') == explorer.session.to_code('df')"
+    )
 
 
 @pytest.mark.skipif(not AXE.exists(), reason="axe-core comes with `npm ci`")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,13 +7,19 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from syflow_widgets.rules import Interval, Rule
-from syflow_widgets.session.code import pandas_code
+from syflow_widgets.session.code import rule_code
 from syflow_widgets.table import read_table
 from tests.rules.strategies import COLUMNS, NAMES, QUICK, ROWS
 from tests.table.test_forms_agree import draw_condition
 
 ODD_NAMES = ["µg", "inf", "Inf", "a\nb", "`", "a#b", "@a", "'); 1/0 #", "", 7, 0.5, ("a", "b")]
 TAME_NAMES = ["1st Flr SF", "Remod/Add", " x ", "a.b", "5%", "index", "list", "True", "df", "7"]
+
+
+def pandas_code(rule, frame):
+    target = np.resize([0.0, 1.0], 20)
+    table = read_table(pd.DataFrame({"x": np.arange(20)}), target)
+    return rule_code(rule, replace(table, frame=frame), "df")
 
 
 def rows_picked(rule, frame):

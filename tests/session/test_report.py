@@ -32,7 +32,7 @@ def test_the_report_holds_rules_evidence_figures_and_overlaps(discover, clinic, 
     page, rows = Page(session, tmp_path), clinic.query(HIGH)
     others = clinic.smoker == "no"
     for expected in (
-        f"A {session.subgroups[0].rule} Here cost is higher: median",
+        f"A {session.subgroups[0].summary}",
         f"Held up on unseen rows {len(rows)} rows",
         "Compared with the rest of B, cost is higher",
         "On held-out rows alone",

@@ -1,6 +1,7 @@
 """Tables as people keep them: each is used rightly, or gets a note that names the fault."""
 
 import datetime
+import hashlib
 import sqlite3
 from contextlib import closing
 
@@ -11,7 +12,7 @@ import pytest
 import torch
 
 import syflow_widgets as sw
-from syflow_widgets.session.saving import fingerprint
+from syflow_widgets.session.old_fingerprint import has_digest
 from syflow_widgets.table import read_table
 
 RANDOM = np.random.default_rng(0)
@@ -156,5 +157,8 @@ def test_query_compares_times_held_as_text_rightly(form, sign):
 
 def test_times_have_the_digest_that_they_had_as_levels():
     frame = pd.DataFrame({"t": np.resize(["18:00", "08:30", None, "12:00"], len(X)), "y": Y})
-    tables = (read_table(frame, "y", categorical=names) for names in ("t", None))
-    assert len({fingerprint(table.target, table.features) for table in tables}) == 1
+    levels = read_table(frame, "y", categorical="t")
+    values = [levels.target.values, levels.features[0].codes.clip(min=0)]
+    digest = hashlib.sha256(np.array(values, dtype="<f8").tobytes()).hexdigest()
+    assert has_digest(levels, (), digest)
+    assert has_digest(read_table(frame, "y"), (), digest)

@@ -14,7 +14,7 @@ from syflow_widgets.table import read_table
 
 
 def report_of(explorer):
-    return report_html(explorer.session._settled())
+    return report_html(explorer.session._runner.snapshot().timeline)
 
 
 def test_the_pages_types_are_those_of_the_payloads():

@@ -4,7 +4,12 @@ import sqlite3
 from contextlib import closing
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
+
+import syflow_widgets as sw
 
 
 @pytest.mark.parametrize(
@@ -83,8 +88,22 @@ def test_a_query_about_a_rule_that_has_gone_is_still_answered(data, explore, ask
 
 
 def test_sql_knows_the_order_of_categories(data, explore, exports):
-    sql = exports(explore(data, "grade >= 'mid'"))["rules"]["A"]["sql"]["text"]
+    sql = exports(explore(data, "grade >= 'mid'"))["rules"]["A"]["sql"]["sqlite"]["text"]
     with closing(sqlite3.connect(":memory:")) as database:
         data[["grade"]].to_sql("data", database)
         counted = database.execute(f"SELECT COUNT(*) FROM data WHERE {sql}").fetchone()
     assert counted == ((data.grade >= "mid").sum(),)
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+def test_exported_code_has_the_tables_own_name_and_library(data, exports, convert):
+    train = convert(data[["age", "city", "y"]])
+    explorer = sw.explore(train, "y", rules="age >= 60 and city != 'Ely'", n_rules=0)
+    exported = exports(explorer)
+    *lines, last = exported["rules"]["A"]["code"]["text"].splitlines()
+    variables = {"train": train}
+    exec("\n".join([*lines, f"picked = {last}"]), variables)
+    assert type(variables["picked"]) is type(train)
+    assert len(variables["picked"]) == explorer.session.subgroups[0].size
+    assert exported["cell"]["text"] == explorer.session.to_code("train")
+    explorer.close()

@@ -4,6 +4,7 @@ import { Icon } from "../../parts/Icon";
 import type { Rule, RuleExports } from "../../protocol";
 import { useSession } from "../../state/connection";
 import { ask } from "../../state/queries";
+import { useShared } from "../../state/shared";
 
 type Form = keyof RuleExports | "cell";
 
@@ -11,10 +12,13 @@ const KEEP_DOWNLOAD_MS = 60_000;
 
 export function Export({ rule }: { rule: Rule | undefined }) {
   const { model, table, results, exports, kernelIsGone } = useSession();
-  const [wanted, setForm] = useState<Form>("pandas");
+  const [wanted, setForm] = useState<Form>("code");
   const form = rule ? wanted : "cell";
-  const code = form === "cell" ? exports?.cell : exports?.rules[rule?.label ?? ""]?.[form];
-  const text = code?.text;
+  const [dialect, setDialect] = useShared(table.id, "dialect", "sqlite");
+  const [typed, setTyped] = useShared(table.id, "variable", "");
+  const own = exports?.rules[rule?.label ?? ""];
+  const code = form === "cell" ? exports?.cell : form === "code" ? own?.code : own?.sql[dialect];
+  const text = typed.trim() && code?.parts ? code.parts.join(typed.trim()) : code?.text;
   const fresh = exports?.resultsRevision === results.revision || kernelIsGone;
   const [news, setNews] = useState("");
   const box = useRef<HTMLTextAreaElement>(null);
@@ -53,10 +57,37 @@ export function Export({ rule }: { rule: Rule | undefined }) {
   return (
     <div class="sy-export">
       <div>
-        {rule && choice("pandas", `${rule.label} in pandas`)}
+        {rule && choice("code", `${rule.label} in ${exports?.library ?? "pandas"}`)}
         {rule && choice("sql", `${rule.label} in SQL`)}
         {choice("cell", "All rules as a cell")}
       </div>
+      {form === "sql" ? (
+        <label class="sy-export-setting">
+          Dialect
+          <select
+            class="sy-input"
+            value={dialect}
+            onChange={({ currentTarget }) => setDialect(currentTarget.value)}
+          >
+            {Object.entries(exports?.dialects ?? {}).map(([key, name]) => (
+              <option key={key} value={key}>
+                {name}
+              </option>
+            ))}
+          </select>
+        </label>
+      ) : (
+        <label class="sy-export-setting">
+          Your table’s variable
+          <input
+            class="sy-input"
+            placeholder={exports?.variable ?? "its name"}
+            spellcheck={false}
+            value={typed}
+            onInput={({ currentTarget }) => setTyped(currentTarget.value)}
+          />
+        </label>
+      )}
       <textarea
         ref={box}
         class="sy-input sy-code"

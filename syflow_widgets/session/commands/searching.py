@@ -104,11 +104,17 @@ class Adjust:
     feature: Hashable
 
     def apply(self, state: State, context: Context) -> Iterator[State]:
-        name, table = feature_name(self.feature, state), state.table
+        table = state.table
+        if str(self.feature) in (table.named.get("given") or ()):
+            raise ValueError(f"{self.feature!r} is among the given columns already.")
+        if table.target.role not in (None, "given"):
+            raise ValueError(
+                f"A session with {table.target.role}= cannot also adjust for a feature. To keep "
+                "rules from using it, drop it."
+            )
+        name = feature_name(self.feature, state)
         if name in table.adjusted:
             return
-        if str(name) in (table.named.get("given") or ()):
-            raise ValueError(f"{name!r} is among the given columns already.")
         users = _users_of(name, state, "adjust for")
         stale = [x for x in state.entries if x in users or (x.origin != "written" and not x.liked)]
         state = state.steer().adjusted_for([*table.adjusted, name])

@@ -43,17 +43,20 @@ class ArmsPresenter(Presenter[ArmSides]):
             and abs(z[strongest]) > max(CLEAR, 1.5 * abs(z[0]))
         ):
             return self._of_spread(sides) if strongest == 1 else self._of_shape(sides)
-        is_clear = (
-            abs(z).max() > CLEAR
-            if len(self.target.classes) > 2
-            else z[0] * (own - rest) > 0 and abs(z[0]) > 2
-        )
+        if len(self.target.classes) > 2:
+            is_clear = abs(z).max() > CLEAR
+        else:  # The residuals are of the second of two classes.
+            way = -1 if self.target.classes and sides.compared_class() == 0 else 1
+            is_clear = way * z[0] * (own - rest) > 0 and abs(z[0]) > 2
         kind: Kind = "alike" if not is_clear else "higher" if own > rest else "lower"
         name = self.target.name
-        if self.target.classes and not self.target.is_zero_or_one:
+        if self.target.classes and not (self.target.is_zero_or_one and sides.compared_class()):
             name += f" = {self.class_name(sides)}"
+        elif self.target.is_zero_or_one and not self.target.classes:
+            name = f"the rate of {name}"
         first, second = self.arms
-        figures = f"{self.signed(own)} against {self.signed(rest)}"
+        unit = "days" if self.target.holds_dates else self.target.unit
+        figures = f"{self.signed(own)}{f' {unit}' if unit else ''} against {self.signed(rest)}"
         return Finding(f"the gap in {name} ({second} minus {first})", *WORDS[kind], figures)
 
     def _of_spread(self, sides: ArmSides) -> Finding:

@@ -50,6 +50,11 @@ class ExpectedPresenter(Presenter[ExpectedSides]):
         own, rest = (equal_sample(residuals[x, 1], target.weights_of(x)) for x in sides.rows)
         kind = question.quality(target).describe(own, rest, question.sign).kind
         is_that_way = kind == ("higher" if level.own > level.other else "lower")
+        if is_that_way and level.kind != kind and question.objective != "mean":
+            figures = sides.summary()  # A few far values leave the mean in doubt.
+            medians = (figures["median"],), (figures["expected_median"],)
+            if medians[0] != medians[1] and (medians[0] > medians[1]) == (kind == "higher"):
+                return in_words(Difference(kind, "median", *medians), target)
         if is_that_way or kind == "alike" or question.objective == "mean":
             return in_words(level._replace(kind=kind) if is_that_way else level, target)
         unit = "days" if target.holds_dates else target.unit

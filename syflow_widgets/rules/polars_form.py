@@ -1,0 +1,62 @@
+"""Conditions as a polars expression. Importing this needs polars."""
+
+import datetime
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+import polars as pl
+import polars.selectors as cs
+
+from syflow_widgets.rules.conditions import Bound
+from syflow_widgets.rules.portable import Portable, as_text
+
+_OPERATORS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
+
+
+def to_polars(conditions: Iterable[Portable]) -> pl.Expr:
+    """It is never null, so its negation picks just the other rows."""
+    tests = [*map(_condition, conditions)]
+    return pl.all_horizontal(tests) if tests else pl.repeat(True, pl.len())
+
+
+def _condition(own: Portable) -> pl.Expr:
+    # As a pattern, since polars would take a name such as "*" for one.
+    chosen = cs.matches(f"^{pl.escape_regex(own.name)}$")
+    is_pattern = own.name == "*" or (own.name.startswith("^") and own.name.endswith("$"))
+    column = chosen.as_expr() if is_pattern else pl.col(own.name)
+    missing = pl.any_horizontal(column.is_null(), (chosen & cs.float()).is_nan())
+
+    texts = [level for level in own.levels if isinstance(level, str)]
+    tests = [column.cast(pl.String).is_in(texts)] if texts else []
+    tests += [column == level for level in own.levels if not isinstance(level, str)]
+    tests += [
+        pl.all_horizontal(True, *(_comparison(own, column, *each) for each in comparisons))
+        for comparisons in own.ranges
+    ]
+    passes = pl.any_horizontal(False, *tests).fill_null(False)
+    passes = ~passes if own.negated else passes
+    return missing | passes if own.or_missing else ~missing & passes
+
+
+def _comparison(own: Portable, column: pl.Expr, sign: str, bound: Bound) -> pl.Expr:
+    value: Any = bound
+    is_known = own.dtype is not None and not own.is_text
+    if isinstance(bound, pd.Timedelta):
+        column, value = _ticks(column.dt.total_nanoseconds(), column.dt.total_microseconds(), bound)
+    elif isinstance(bound, pd.Timestamp) and (bound.tz is not None or is_known):
+        column = column.str.to_datetime(time_zone="UTC") if own.is_text else column
+        column, value = _ticks(column.dt.epoch("ns"), column.dt.epoch("us"), bound)
+    elif isinstance(bound, pd.Timestamp | datetime.time):  # This suits dates and their text alike.
+        column, value = column.cast(pl.String), as_text(bound, sign)
+    compared: pl.Expr = _OPERATORS[sign](column, pl.lit(value))
+    return compared
+
+
+def _ticks(
+    fine: pl.Expr, coarse: pl.Expr, bound: pd.Timestamp | pd.Timedelta
+) -> tuple[pl.Expr, int]:
+    """In nanoseconds only if the bound has them, since those span just a few centuries."""
+    bound = bound if bound.unit == "ns" else bound.as_unit("us")
+    return fine if bound.unit == "ns" else coarse, int(bound.to_numpy().astype("int64"))

@@ -1,0 +1,87 @@
+"""Format 1 knew its data by one digest of the columns, exactly as they were read.
+
+So the same data, read otherwise, is recognised only by trying the ways it may have been read.
+"""
+
+import hashlib
+from collections.abc import Collection, Iterator
+from itertools import chain, islice, permutations, product
+
+import numpy as np
+
+from syflow_widgets.arrays import Ints, Numbers
+from syflow_widgets.table import CategoricalFeature, Feature, Table
+from syflow_widgets.table.ordered import TimeFeature
+
+BUDGET_VALUES, MOST_TRIES, FEWEST_TRIES = 50_000_000, 20_000, 5
+MOST_REORDERED_LEVELS = 5
+_TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+def has_digest(table: Table, names: Collection[str], digest: str) -> bool:
+    """`names` are those of the features that it was made from. With none, it was made from all."""
+    features = [each for each in table.features if not names or str(each.name) in names]
+    target = table.target
+    columns = [[*_reorderings(target.values, len(target.classes))]]
+    columns += [_forms(each) for each in sorted(features, key=lambda each: str(each.name))]
+    tries = np.clip(BUDGET_VALUES // (table.n_rows * len(columns)), FEWEST_TRIES, MOST_TRIES)
+    for forms in islice(_readings(features, columns), int(tries)):
+        own = hashlib.sha256()
+        for values in forms:
+            own.update(np.ascontiguousarray(values, dtype="<f8").data)
+        if own.hexdigest() == digest:
+            return True
+    return False
+
+
+def _readings(features: list[Feature], columns: list[list[Numbers]]) -> Iterator[list[Numbers]]:
+    """As it is, then with all dates in one other unit, then with one change, then with any."""
+    present = [forms[0] for forms in columns]
+    ordered = [None, *sorted(features, key=lambda each: str(each.name))]
+    in_one_unit = (
+        [
+            forms[place] if _has_unit(x) else forms[0]
+            for x, forms in zip(ordered, columns, strict=True)
+        ]
+        for place in range(1, 1 + len(_TICKS_A_SECOND))
+    )
+    one_change = (
+        [*present[:j], form, *present[j + 1 :]]
+        for j, forms in enumerate(columns)
+        for form in forms[1:]
+    )
+    return chain([present], in_one_unit, one_change, map(list, product(*columns)))
+
+
+def _has_unit(feature: Feature | None) -> bool:
+    return isinstance(feature, TimeFeature) and feature.kind != "time"
+
+
+def _forms(feature: Feature) -> list[Numbers]:
+    """The first is the present one."""
+    if isinstance(feature, CategoricalFeature):
+        forms = [*_reorderings(feature.codes, len(feature.levels))]
+    elif feature.kind == "time":  # Those were read as levels.
+        forms = [np.unique(feature.values, return_inverse=True)[1]]
+    elif isinstance(feature, TimeFeature):
+        own, ticks = _TICKS_A_SECOND[feature.unit], feature.values
+        others = (
+            ticks * (x // own) if x >= own else ticks // (own // x)
+            for x in _TICKS_A_SECOND.values()
+        )
+        forms = [ticks, *others]
+    else:
+        with np.errstate(over="ignore"):
+            narrow = feature.values.astype(np.float32)
+        is_short = feature.kind == "float" and all(
+            float(str(x)) == y for x, y in zip(narrow[:20], feature.values, strict=False) if y == y
+        )
+        forms = [feature.values, narrow] if is_short else [feature.values]
+    return [np.where(feature.missing, 0, values) for values in forms]
+
+
+def _reorderings(codes: Ints, count: int) -> Iterator[Numbers]:
+    yield codes
+    if count <= MOST_REORDERED_LEVELS and len(codes) * count <= BUDGET_VALUES / 100:
+        for order in islice(permutations(range(count)), 1, None):
+            yield np.array([*order, -1], dtype=np.int8)[codes]
