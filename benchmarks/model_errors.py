@@ -10,6 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 import syflow_widgets as sw
+from benchmarks.tables import public_table
 from benchmarks.yardstick import show, timed
 
 LEAST_PROBABILITY = 0.001  # A forest can say 0, and the loss of that is infinite.
@@ -62,12 +63,12 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="holds adult.csv and heart_failure.csv")
     folder = parser.parse_args().folder
 
-    adults = with_loss(pd.read_csv(folder / "adult.csv", na_values="?"), "class")
+    adults = with_loss(public_table(folder, "adult"), "class")
     report("Adult: loss, in any direction", adults, "loss", n_rules=1, max_conditions=3)
     report("Adult: high loss", adults, "loss", direction="high", n_rules=2, max_conditions=3)
 
     # The length of the follow-up is known only afterwards, and gives deaths away.
-    patients = pd.read_csv(folder / "heart_failure.csv").drop(columns="time")
+    patients = public_table(folder, "heart_failure").drop(columns="time")
     patients = with_loss(patients, "DEATH_EVENT")
     report("Heart failure: loss", patients, "loss", n_rules=1)
     report("Heart failure: loss and age together", patients, ["loss", "age"], n_rules=2)

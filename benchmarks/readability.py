@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import syflow_widgets as sw
-from benchmarks.tables import halves
+from benchmarks.tables import halves, public_table
 from benchmarks.yardstick import HistogramScore, jaccard, show
 from syflow_widgets import tuning
 
@@ -31,8 +31,7 @@ RULES, MOST_ROWS = 4, 60_000
 
 
 def read(folder: Path, name: str) -> pd.DataFrame:
-    """With every column, as an analyst would pass it."""
-    data = pd.read_csv(folder / f"{name}.csv", na_values="?").dropna(subset=TARGETS[name])
+    data = public_table(folder, name).dropna(subset=TARGETS[name])
     return data.sample(min(len(data), MOST_ROWS), random_state=0).sort_index()
 
 

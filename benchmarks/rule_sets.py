@@ -14,6 +14,7 @@ from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedShuffleSp
 from sklearn.tree import DecisionTreeClassifier
 
 import syflow_widgets as sw
+from benchmarks.tables import public_table
 from benchmarks.yardstick import show
 
 FOLDS = 5
@@ -113,7 +114,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=10, help="of the cross-validation")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    tables = {name: pd.read_csv(arguments.folder / f"{name}.csv") for name in arguments.tables}
+    tables = {name: public_table(arguments.folder, name) for name in arguments.tables}
     for name, data in tables.items():
         show(name, against_the_paper(name, data, arguments.splits, arguments.seed))
     shared = [name for name in tables if name in TURS]

@@ -11,11 +11,11 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 
 import syflow_widgets as sw
 from benchmarks import paper, peers, tasks
+from benchmarks.tables import public_table
 from benchmarks.yardstick import f1, show, timed
 
 REPEATS = 9
@@ -46,8 +46,8 @@ def beside_peers(_: Path) -> list[dict[str, Any]]:
 
 
 def steering(folder: Path) -> list[dict[str, Any]]:
-    insurance = pd.read_csv(folder / "insurance.csv")
-    housing = pd.read_csv(folder / "california_housing.csv")
+    insurance = public_table(folder, "insurance")
+    housing = public_table(folder, "california_housing")
     first = typical(lambda: one_rule(housing, "median_house_value"))
     rows = [
         {

@@ -13,7 +13,7 @@ import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.quality.base import Comparison, Quality, Training
-from syflow_widgets.quality.contrasts import ContrastModel, Outcomes, telling_mix
+from syflow_widgets.quality.contrasts import ContrastModel, Outcomes, contrast_weights
 from syflow_widgets.quality.mean import Mean
 from syflow_widgets.rules import find_column
 from syflow_widgets.stats.clusters import Observations, intraclass_correlation
@@ -159,7 +159,7 @@ class Compare(Quality):
     def p_value(self, seen: Comparison, unseen: Comparison, sign: int, seed: int) -> float | None:
         if not seen.inside.any() or not unseen.inside.any():
             return None
-        mix = telling_mix(*self.gaps(seen, sign), sign)
+        mix = contrast_weights(*self.gaps(seen, sign), sign)
         scores = self._residuals(unseen.target, sign)[unseen.population] @ mix
         cells = arm_cells(unseen.target, unseen.cells, unseen.population)
         p_value = contrast_test(unseen.observed(scores), cells, GAP_DIFFERENCE)

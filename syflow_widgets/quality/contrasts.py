@@ -109,7 +109,7 @@ class ContrastModel:
         return contrasts.reshape(-1, count)[:, :3]
 
 
-def telling_mix(gaps: Floats, errors: Floats, sign: int) -> Floats:
+def contrast_weights(gaps: Floats, errors: Floats, sign: int) -> Floats:
     """How much of each residual a test should take, from its gap in the rows that were searched."""
     z = gaps / errors.clip(1e-300)
     cost = np.sqrt(2 * (CHANCE_NATS + tuning.SCALE_COST))

@@ -14,7 +14,7 @@ import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.quality.base import Comparison, Quality, TargetModel, Training
-from syflow_widgets.quality.contrasts import ContrastModel, telling_mix
+from syflow_widgets.quality.contrasts import ContrastModel, contrast_weights
 from syflow_widgets.quality.distribution import Distribution, log_ratio
 from syflow_widgets.quality.expectation import Expectation
 from syflow_widgets.quality.mean import Mean, MomentModel, standardised, standardised_shift
@@ -169,7 +169,7 @@ class Given(Quality):
             return None
         rows, residuals = unseen.population, adjustment_of(unseen.target).residuals
         if not self._uses_scores(unseen.target):
-            mix = telling_mix(*self._shifts(seen, sign), sign)
+            mix = contrast_weights(*self._shifts(seen, sign), sign)
             own = residuals[rows, : len(mix)]
             scores = winsorized(own / own.std(axis=0).clip(1e-300) @ mix)
         elif sign:

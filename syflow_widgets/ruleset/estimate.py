@@ -12,7 +12,7 @@ CONTRASTS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class SavingEstimate:
     """Scores candidates for one place in a set: beside its rules, or as an exception to one.
 
     Counts come in layers of one group for each class: the *fresh* rows, which the candidate would
@@ -77,7 +77,7 @@ class Estimate:
         is_class = np.arange(len(shares))[:, None] == common
         return np.asarray((is_class - shares[common]) / np.sqrt(shares * (1 - shares))[common])
 
-    def contrary(self) -> "Estimate":
+    def contrary(self) -> "SavingEstimate":
         """Allows only candidates whose rows surprise the base more than its own do on average."""
         surprise = -np.log2((self.base + 1) / (self.base + 1).sum())
         return replace(self, contrast=surprise - np.average(surprise, weights=self.base + 1))

@@ -8,7 +8,7 @@ from syflow_widgets.arrays import Floats, Ints
 from syflow_widgets.rules import Levels, Rule
 from syflow_widgets.ruleset.code import Code
 from syflow_widgets.ruleset.constraints import Constraints
-from syflow_widgets.ruleset.estimate import Estimate
+from syflow_widgets.ruleset.estimate import SavingEstimate
 from syflow_widgets.search.local_search import Limits, most_levels
 from syflow_widgets.search.sample import Sample
 from syflow_widgets.stats.row_statistics import RowStatistics
@@ -22,7 +22,7 @@ class InsertionContext:
     Attributes:
         inherited: The conditions that every candidate has: the fixed ones and the parent's.
         rows: Those that meet them.
-        statistics: Each of `rows` counts in its class and layer, numbered as in `Estimate`.
+        statistics: Each of `rows` counts in its class and layer, numbered as in `SavingEstimate`.
     """
 
     def __init__(
@@ -78,7 +78,7 @@ class InsertionContext:
         levels = most_levels(self.code.discretizer, self.constraints.max_levels)
         return Limits(sides != "upper", sides != "lower", uncounted, room, levels)
 
-    def estimate(self, size: int) -> Estimate:
+    def estimate(self, size: int) -> SavingEstimate:
         """For counts of the first `size` of `rows`, which are a fair sample."""
         code = self.code
         seen = len(code.labels) if size == len(self.rows) else int(self.rows[size])
@@ -89,7 +89,7 @@ class InsertionContext:
             outer = code.rows_of(self._parent)
             base, largest = code.histogram(outer), int(np.searchsorted(outer, seen)) - 1
         sizes, hits = self._typical_rivals(self.rows[:size])
-        return Estimate(
+        return SavingEstimate(
             base=base,
             is_exception=self._parent is not None,
             rival_sizes=sizes * share,

@@ -4,7 +4,7 @@ import numpy as np
 
 from syflow_widgets.arrays import Floats, Ints, Numbers
 from syflow_widgets.ruleset.constraints import rank
-from syflow_widgets.ruleset.estimate import Estimate
+from syflow_widgets.ruleset.estimate import SavingEstimate
 from syflow_widgets.ruleset.insertion import InsertionContext
 from syflow_widgets.search.local_search import LocalSearch, Trials
 from syflow_widgets.search.sample import Box, Sample
@@ -14,7 +14,11 @@ class CodeLengthSearch(LocalSearch):
     """Climbs a candidate's estimated saving in one context, net of the bits that name it."""
 
     def __init__(
-        self, context: InsertionContext, sample: Sample, estimate: Estimate, size_exponent: float
+        self,
+        context: InsertionContext,
+        sample: Sample,
+        estimate: SavingEstimate,
+        size_exponent: float,
     ) -> None:
         super().__init__(sample, context.limits)
         self.estimate, self.size_exponent = estimate, size_exponent

@@ -9,7 +9,7 @@ import numpy as np
 from syflow_widgets.arrays import Bools, Ints
 from syflow_widgets.rules import Condition, Rule
 from syflow_widgets.ruleset.constraints import rank
-from syflow_widgets.ruleset.estimate import Estimate
+from syflow_widgets.ruleset.estimate import SavingEstimate
 from syflow_widgets.ruleset.insertion import InsertionContext
 from syflow_widgets.ruleset.local_search import CodeLengthSearch
 from syflow_widgets.search.interactions import PAIRS, interacting_corners
@@ -60,7 +60,7 @@ class Proposal:
         read = [read_bins(code.table, code.discretizer, *each, rows) for each in self.box.items()]
         return [part for part, _ in read], [passing for _, passing in read]
 
-    def _settle(self, interval: Range, end: End, others: Bools, estimate: Estimate) -> None:
+    def _settle(self, interval: Range, end: End, others: Bools, estimate: SavingEstimate) -> None:
         """Move a bound to the roundest value among the nearby ones that do about best."""
         places = interval.places(end, others, self.context.statistics)
         if places is None:
@@ -114,7 +114,7 @@ def propose(context: InsertionContext, check: Callable[[], None]) -> list[Propos
 
 
 def _auxiliary_searches(
-    context: InsertionContext, sample: Sample, estimate: Estimate
+    context: InsertionContext, sample: Sample, estimate: SavingEstimate
 ) -> Iterator[CodeLengthSearch]:
     """Local searches that reach good rules whose conditions, one at a time, look poor."""
     fresh = sample.with_rows(np.flatnonzero(sample.statistics.groups < len(estimate.base)))

@@ -73,7 +73,7 @@ def resample(plan: Plan, number: int, stop: Event) -> Resample:
     for aim, count in plan.counts.items():
         options = replace(plan.options, **vars(aim.question))
         state = State(evaluator, options, dropped=plan.dropped, disliked=plan.disliked)
-        found[aim] = _search(state, aim, count, _Unwatched(stop))
+        found[aim] = _search(state, aim, count, _SilentContext(stop))
     return found
 
 
@@ -91,7 +91,7 @@ def _half(split: DataSplit, seed: int, number: int) -> DataSplit:
     return half
 
 
-def _search(state: State, aim: Aim, count: int, context: "_Unwatched") -> list[Rule]:
+def _search(state: State, aim: Aim, count: int, context: "_SilentContext") -> list[Rule]:
     if not aim.within.conditions:
         *_, state = state, *find_more(state, context, count)
         return [entry.rule for entry in state.entries]
@@ -102,7 +102,7 @@ def _search(state: State, aim: Aim, count: int, context: "_Unwatched") -> list[R
     return [entry.rule for entry in state.entries[1:]]
 
 
-class _Unwatched:
+class _SilentContext:
     """The `Context` of searches that can be stopped, but are not shown."""
 
     def __init__(self, stop: Event) -> None:

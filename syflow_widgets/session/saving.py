@@ -1,4 +1,4 @@
-"""Sessions as versioned JSON. docs/saving.md describes the format."""
+"""Sessions as versioned JSON. docs/file-format.md describes the format."""
 
 import json
 from collections.abc import Hashable

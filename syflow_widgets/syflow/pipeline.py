@@ -58,14 +58,14 @@ def _search_on(device: torch.device, request: Request, monitor: Monitor) -> Foun
     hint, divisor = request.previous, RERUN_DIVISOR if request.previous else 1
 
     def rough_search(rough: Problem) -> Found | None:
-        return _run(rough, _Unwatched(monitor.check), device, None, ROUGH_DIVISOR)
+        return _run(rough, _SilentMonitor(monitor.check), device, None, ROUGH_DIVISOR)
 
     if request.split.space and request.free and not problem.is_hopeless:
         problem, hint = project(problem, request.split.space, rough_search, device, monitor.check)
     return _run(problem, monitor, device, hint, divisor)
 
 
-class _Unwatched:
+class _SilentMonitor:
     """The monitor of a search that can be stopped, but is not shown."""
 
     def __init__(self, check: Callable[[], None]) -> None:

@@ -1,4 +1,4 @@
-"""Telling whole numbers that name rows from those that measure them.
+"""Tells whole numbers that name rows from those that measure them.
 
 Values alone cannot: a price may differ in every row, and a day may count from 1. So it takes
 the column's name too.
