@@ -1,6 +1,7 @@
 """Takes the pictures in docs/images from the real explorer. Run `python -m scripts.screenshots`."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Locator, expect
 
@@ -28,6 +29,47 @@ digits = load_digits(n_class=2)
 x, y = TSNE(random_state=0).fit_transform(digits.data).T
 sw.explore(pd.DataFrame({"x": x, "y": y}), digits.images, n_rules=2, gamma=1)
 """
+# Each picture's cell, and the part of the explorer that it shows.
+PICTURES = {
+    "given.png": (
+        'sw.explore(penguins, "body_mass_g", given=["flipper_length_mm"], n_rules=2)',
+        ".sy-overview",
+    ),
+    "compare.png": (
+        'sw.explore(penguins, "body_mass_g", compare="sex", objective="mean", n_rules=1)',
+        ".sy-overview",
+    ),
+    "survival.png": (
+        """
+import numpy as np, pandas as pd
+
+random, n = np.random.default_rng(0), 3_000
+customers = pd.DataFrame(
+    {"age": random.integers(18, 80, n), "plan": random.choice(["prepaid", "monthly"], n)}
+)
+stay = random.exponential(np.where(customers.eval("age < 40 and plan == 'prepaid'"), 3, 9))
+followed = random.uniform(1, 12, n)
+customers["years"], customers["left"] = np.minimum(stay, followed), stay < followed
+sw.explore(customers, "years", event="left", direction="low", n_rules=1)
+""",
+        ".sy-overview",
+    ),
+    "model-errors.png": (
+        (IMAGES.parent / "model-errors.md").read_text("utf-8").split("```")[1][len("python") :],
+        ".sy-overview",
+    ),
+    "notes.png": (
+        """
+untidy = penguins.assign(
+    penguin_id=range(len(penguins)),
+    bill_depth_mm=penguins.bill_depth_mm.astype(str).replace("18.7", "?"),
+    mass_kg=penguins.body_mass_g / 1000,
+)
+sw.explore(untidy, "body_mass_g", n_rules=1)
+""",
+        ".sy-notes",
+    ),
+}
 
 
 def save(part: Locator, name: str) -> None:
@@ -66,6 +108,35 @@ def save_overlaps(notebook: Notebook, explorer: Locator) -> None:
     save(explorer.get_by_role("region", name="Overlaps"), "overlaps.png")
 
 
+def save_evidence(explorer: Locator) -> None:
+    press(explorer, "Would I find it again?")
+    expect(explorer).to_contain_text("Found again in", timeout=120_000)
+    expect(explorer.locator(".sy-resampling")).to_have_count(0, timeout=120_000)
+    press(explorer, "Evidence")
+    save(explorer, "evidence.png")
+    press(explorer, "Evidence")
+
+
+def save_export(explorer: Locator) -> None:
+    press(explorer, "Export")
+    press(explorer, "A in SQL")
+    explorer.get_by_label("Dialect").select_option("postgres")
+    save(explorer.locator(".sy-export"), "export.png")
+    explorer.page.keyboard.press("Escape")
+
+
+def save_report(notebook: Notebook, explorer: Locator) -> None:
+    browser = explorer.page.context.browser
+    assert browser is not None
+    with TemporaryDirectory() as folder, browser.new_page(device_scale_factor=2) as page:
+        path = Path(folder, "report.html")
+        words = "title='Heavy penguins', comments={'A': 'As we expected.'}"
+        notebook.execute(f"explorer.session.to_html({str(path)!r}, {words})")
+        page.set_viewport_size({"width": 900, "height": 760})
+        page.goto(path.as_uri())
+        page.screenshot(path=IMAGES / "report.png")
+
+
 def save_joint_targets(notebook: Notebook) -> None:
     columns = notebook.show(JOINT_CELL)
     wait_until_at_rest(columns)
@@ -87,8 +158,16 @@ def main() -> None:
         notebook.set_dark(True)
         save_dragging(explorer)
         notebook.set_dark(False)
+        save_export(explorer)
+        save_report(notebook, explorer)
+        save_evidence(explorer)
         save_overlaps(notebook, explorer)
         notebook.clear()
+        for name, (cell, part) in PICTURES.items():
+            shown = notebook.show(cell.strip())
+            wait_until_at_rest(shown)
+            save(shown.locator(part), name)
+            notebook.clear()
         save_joint_targets(notebook)
 
 
