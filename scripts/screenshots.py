@@ -112,9 +112,7 @@ def save_evidence(explorer: Locator) -> None:
     press(explorer, "Would I find it again?")
     expect(explorer).to_contain_text("Found again in", timeout=120_000)
     expect(explorer.locator(".sy-resampling")).to_have_count(0, timeout=120_000)
-    press(explorer, "Evidence")
-    save(explorer, "evidence.png")
-    press(explorer, "Evidence")
+    save(explorer.get_by_role("region", name="Evidence"), "evidence.png")
 
 
 def save_export(explorer: Locator) -> None:

@@ -41,3 +41,16 @@ def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch):
 
 def test_the_readme_has_an_example():
     assert any("sw.explore(" in example for example in examples_of(ROOT / "README.md"))
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_links_and_pictures_exist(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        linked = page.parent / file if file else page
+        assert linked.exists()
+        assert not anchor or anchor in anchors_of(linked), (file, anchor)
