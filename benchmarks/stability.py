@@ -19,10 +19,9 @@ def scaling(session: sw.Session) -> None:
     """Each pool of workers runs twice, since the first run also imports torch in each."""
     expected, alone = timed(partial(session.stability, RESAMPLES))
     rows = [{"workers": "this process", "seconds": alone, "speed-up": 1.0}]
-    for backend in ("loky", "dask"):
-        for workers in sorted(
-            {1, 2, cpu_count()} - {1} if backend == "loky" else {1, 2, cpu_count()}
-        ):
+    # joblib runs a single loky worker in this process.
+    for backend, fewest in (("loky", 2), ("dask", 1)):
+        for workers in sorted({fewest, 2, cpu_count()}):
             with ExitStack() as stack:
                 if backend == "dask":
                     cluster = {

@@ -112,14 +112,16 @@ def save_evidence(explorer: Locator) -> None:
     press(explorer, "Would I find it again?")
     expect(explorer).to_contain_text("Found again in", timeout=120_000)
     expect(explorer.locator(".sy-resampling")).to_have_count(0, timeout=120_000)
-    save(explorer.get_by_role("region", name="Evidence"), "evidence.png")
+    press(explorer, "Evidence for A")
+    save(explorer, "evidence.png")
+    press(explorer, "Evidence for A")
 
 
 def save_export(explorer: Locator) -> None:
     press(explorer, "Export")
     press(explorer, "A in SQL")
     explorer.get_by_label("Dialect").select_option("postgres")
-    save(explorer.locator(".sy-export"), "export.png")
+    save(explorer.locator(".sy-export").locator(".."), "export.png")
     explorer.page.keyboard.press("Escape")
 
 
