@@ -50,19 +50,19 @@ export function FeatureRow({ row, scene, soft, heaviest, returns }: Props) {
     >
       <div class="sy-row-line">
         <strong>{feature.name}</strong>
-        {returned && (
-          <span
-            class="sy-aside sy-returned"
-            title={`How often the closest rule of a half used this feature.${ranges?.join("")}`}
-          >
-            {returned.used} of {returns?.done}
-          </span>
-        )}
         <Actions row={row} scene={scene} />
       </div>
       <Replies to={(command) => isAbout(command, row, scene)} />
       <div class="sy-row-line">
         <Caption row={row} membership={membership} rule={rule} />
+        {returned && (
+          <span
+            class="sy-aside sy-returned"
+            title={`How often the closest rule of a half used this feature.${ranges?.join("")}`}
+          >
+            used in {returned.used} of {returns?.done}
+          </span>
+        )}
         {weight !== null && <Weight weight={weight} />}
         {condition?.without && scene.kind === "rule" && <Contribution {...condition.without} />}
         {rule && !used && !rule.liked && (
