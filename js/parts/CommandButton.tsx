@@ -19,10 +19,11 @@ let lastRemoval: { time: number; box: DOMRect } | null = null;
 
 /** After a removal the next rule or feature moves under the pointer, and must not go too. */
 function isSecondClick({ name }: Command, { currentTarget, timeStamp }: MouseEvent): boolean {
-  if (!REMOVALS.includes(name)) return false;
   const [box, last] = [(currentTarget as Element).getBoundingClientRect(), lastRemoval];
-  lastRemoval = { time: timeStamp, box };
+  // Any other command in between shows that these are two separate clicks.
+  lastRemoval = REMOVALS.includes(name) ? { time: timeStamp, box } : null;
   return (
+    lastRemoval !== null &&
     last !== null &&
     timeStamp - last.time < DOUBLE_CLICK_MS &&
     Math.abs(box.x - last.box.x) < box.width &&
