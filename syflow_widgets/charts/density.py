@@ -169,7 +169,7 @@ def _histograms(base: alt.Chart, bins: Bins, title: str, backdrop: str) -> list[
         y2=alt.datum(0),
     )
     is_backdrop = alt.FieldEqualPredicate(field="group", equal=backdrop)
-    is_subgroup = ~is_backdrop
+    is_subgroup = {"not": is_backdrop}  # Altair 5.4 has no ~ for predicates.
     outlines = (
         base.transform_filter(is_subgroup)
         .transform_fold(["start", "end"], as_=["side", "edge"])

@@ -101,7 +101,7 @@ def _fixes_others(column: pd.Series, codes: Ints, others: Sequence[pd.Series]) -
     pairs, fixed = np.concatenate([order[places], order[places + 1]]), 0
     for other in others:
         if other.dtype != object or sample_levels(other) is not None:
-            values = pd.factorize(other.array.take(pairs))[0]
+            values = pd.factorize(other.iloc[pairs])[0]
             agree = np.array_equal(values[: len(places)], values[len(places) :])
             fixed += agree and equal_pair_share(values) < 0.9 and not _rises_with(column, other)
     return fixed >= FIXED_COLUMNS
