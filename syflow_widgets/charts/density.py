@@ -169,7 +169,8 @@ def _histograms(base: alt.Chart, bins: Bins, title: str, backdrop: str) -> list[
         y2=alt.datum(0),
     )
     is_backdrop = alt.FieldEqualPredicate(field="group", equal=backdrop)
-    is_subgroup = {"not": is_backdrop}  # Altair 5.4 has no ~ for predicates.
+    # Altair 5.4 has no ~ for predicates.
+    is_subgroup = alt.LogicalNotPredicate.from_dict({"not": is_backdrop.to_dict()})
     outlines = (
         base.transform_filter(is_subgroup)
         .transform_fold(["start", "end"], as_=["side", "edge"])

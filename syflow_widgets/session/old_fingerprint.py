@@ -11,11 +11,10 @@ import numpy as np
 
 from syflow_widgets.arrays import Ints, Numbers
 from syflow_widgets.table import CategoricalFeature, Feature, Table
-from syflow_widgets.table.ordered import TimeFeature
+from syflow_widgets.table.ordered import TICKS_A_SECOND, TimeFeature
 
 BUDGET_VALUES, MOST_TRIES, FEWEST_TRIES = 50_000_000, 20_000, 5
 MOST_REORDERED_LEVELS = 5
-_TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 def has_digest(table: Table, names: Collection[str], digest: str) -> bool:
@@ -43,7 +42,7 @@ def _readings(features: list[Feature], columns: list[list[Numbers]]) -> Iterator
             forms[place] if _has_unit(x) else forms[0]
             for x, forms in zip(ordered, columns, strict=True)
         ]
-        for place in range(1, 1 + len(_TICKS_A_SECOND))
+        for place in range(1, 1 + len(TICKS_A_SECOND))
     )
     one_change = (
         [*present[:j], form, *present[j + 1 :]]
@@ -64,10 +63,9 @@ def _forms(feature: Feature) -> list[Numbers]:
     elif feature.kind == "time":  # Those were read as levels.
         forms = [np.unique(feature.values, return_inverse=True)[1]]
     elif isinstance(feature, TimeFeature):
-        own, ticks = _TICKS_A_SECOND[feature.unit], feature.values
+        own, ticks = TICKS_A_SECOND[feature.unit], feature.values
         others = (
-            ticks * (x // own) if x >= own else ticks // (own // x)
-            for x in _TICKS_A_SECOND.values()
+            ticks * (x // own) if x >= own else ticks // (own // x) for x in TICKS_A_SECOND.values()
         )
         forms = [ticks, *others]
     else:

@@ -172,7 +172,7 @@ class TimeFeature(OrderedFeature):
         if self.kind != "datetime":
             return duration_cut(low, high, self.unit)
         # Across the gap to a sentinel, such as 9999-12-31, the cut stays by the real dates.
-        year = _SECONDS_A_YEAR * _TICKS_A_SECOND[self.unit]
+        year = _SECONDS_A_YEAR * TICKS_A_SECOND[self.unit]
         if high - low > SENTINEL_YEARS * year:
             low, high = (low, low + year) if self._middle <= low else (high - year, high)
         return date_cut(low, high, self.unit, self.zone)
@@ -203,7 +203,7 @@ class TimeFeature(OrderedFeature):
         if not isinstance(bound, pd.Timestamp | pd.Timedelta):
             bound = bound_for(self._like_column, bound)
         ticks = int(bound.to_numpy().astype(np.int64))
-        scale = Fraction(_TICKS_A_SECOND[self.unit], _TICKS_A_SECOND[bound.unit])
+        scale = Fraction(TICKS_A_SECOND[self.unit], TICKS_A_SECOND[bound.unit])
         return _whole_cut(ticks * scale, after)
 
 
@@ -239,7 +239,7 @@ class OrdinalFeature(OrderedFeature):
 
 
 _SECONDS_A_YEAR = 365 * 86_400
-_TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 def _ceiling(cut: float) -> int:

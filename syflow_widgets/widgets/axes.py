@@ -1,6 +1,7 @@
 """An ordered feature's axis on screen: numbers as they are, dates and durations in plain units."""
 
 import math
+from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
@@ -19,12 +20,20 @@ from syflow_widgets.charts.dates import date_text, on_the_clock
 from syflow_widgets.charts.formatting import exact, level_name, number
 from syflow_widgets.rules import Interval
 from syflow_widgets.rules.conditions import Bound
-from syflow_widgets.table.ordered import Cut, OrderedFeature, OrdinalFeature, TimeFeature
+from syflow_widgets.table.ordered import (
+    TICKS_A_SECOND,
+    Cut,
+    OrderedFeature,
+    OrdinalFeature,
+    TimeFeature,
+)
 from syflow_widgets.widgets import encoding
 from syflow_widgets.widgets.payloads import Histogram, HistogramKind, Mark, SnapGrid
 from syflow_widgets.widgets.wording import read_number
 
-_SECONDS = {"days": 86_400, "h": 3_600, "min": 60, "s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+# Exact, so that midnight in nanoseconds is placed neither just before nor just after midnight.
+_SECONDS = {unit: Fraction(size) for unit, size in {"days": 86_400, "h": 3_600, "min": 60}.items()}
+_SECONDS |= {unit: Fraction(1, ticks) for unit, ticks in TICKS_A_SECOND.items()}
 # Values closer than this share of their size get no grid: floats could not tell them apart.
 _FINEST_SPREAD = 1e-12
 MOST_GRID_POINTS = 120
@@ -51,7 +60,8 @@ class Axis:
         return encoding.histogram(weighted or self.bins, _KINDS.get(self._feature.kind), self._unit)
 
     def place(self, values: Floats) -> Floats:
-        return on_the_clock(np.asarray(values * self._scale, dtype=float), self._zone)
+        places = np.asarray(values, dtype=float) / self._scale.denominator * self._scale.numerator
+        return on_the_clock(places, self._zone)
 
     def crisp_mark(self, position: float, written: object) -> Mark:
         """`written` is the bound's value in the rule."""
@@ -117,7 +127,7 @@ class Axis:
         if self._holds_dates:
             # The coarsest unit of the clock that the dates keep to, or that the axis has many of.
             dates = self.place(self._feature.values[:1000]).round()
-            units = (1000 * seconds for seconds in _SECONDS.values())
+            units = (float(1000 * seconds) for seconds in _SECONDS.values())
             unit = next((u for u in units if self._spread >= 30 * u or not (dates % u).any()), 1)
         finest = self._spread / MOST_GRID_POINTS
         if self._feature.kind == "time":
@@ -125,10 +135,10 @@ class Axis:
         return unit * max(math.floor(round_step(finest / unit)), 1) if unit else round_step(finest)
 
 
-def _unit_of(feature: OrderedFeature) -> tuple[str, float]:
+def _unit_of(feature: OrderedFeature) -> tuple[str, Fraction]:
     """What durations are counted in, and the factor from the feature's values to places."""
     if not isinstance(feature, TimeFeature):
-        return "", 1.0
+        return "", Fraction(1)
     tick = _SECONDS[feature.unit]
     if feature.kind == "datetime":
         return "", tick * 1000
