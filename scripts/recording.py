@@ -11,8 +11,15 @@ from PIL import Image
 from playwright.sync_api import Locator, expect
 
 from scripts.jupyterlab import open_lab, wait_until_at_rest
-from scripts.screenshots import CELL, IMAGES
+from scripts.screenshots import IMAGES
 
+CELL = """
+import syflow_widgets as sw
+
+penguins = sw.datasets.penguins().dropna()
+explorer = sw.explore(penguins, "body_mass_g", ignore=["species", "island", "year"])
+explorer
+"""
 RECORDING = IMAGES / "annealing.gif"
 LABELS = "AB"
 FIRST_MS, FRAME_MS, RULE_MS = 500, 110, 2000

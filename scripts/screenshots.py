@@ -10,13 +10,6 @@ from scripts.jupyterlab import Notebook, drag, open_lab, wait_until_at_rest
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 MID_ANNEALING_FRAME = "7"
 OVERLAPPING = ["flipper_length_mm >= 205", "sex == 'male'", "bill_length_mm >= 48"]
-CELL = """
-import syflow_widgets as sw
-
-penguins = sw.datasets.penguins().dropna()
-explorer = sw.explore(penguins, "body_mass_g", ignore=["species", "island", "year"])
-explorer
-"""
 JOINT_CELL = """
 sw.explore(penguins, ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"])
 """
@@ -29,6 +22,12 @@ digits = load_digits(n_class=2)
 x, y = TSNE(random_state=0).fit_transform(digits.data).T
 sw.explore(pd.DataFrame({"x": x, "y": y}), digits.images, n_rules=2, gamma=1)
 """
+
+
+def first_example(page: str) -> str:
+    return (IMAGES.parent / page).read_text("utf-8").split("```")[1].removeprefix("python").strip()
+
+
 # Each picture's cell, and the part of the explorer that it shows.
 PICTURES = {
     "given.png": (
@@ -55,7 +54,7 @@ sw.explore(customers, "years", event="left", direction="low", n_rules=1)
         ".sy-overview",
     ),
     "model-errors.png": (
-        (IMAGES.parent / "model-errors.md").read_text("utf-8").split("```")[1][len("python") :],
+        first_example("model-errors.md"),
         ".sy-overview",
     ),
     "notes.png": (
@@ -150,7 +149,7 @@ def save_joint_targets(notebook: Notebook) -> None:
 
 def main() -> None:
     with open_lab() as lab, lab.notebook(width=1010, height=1500, scale=2) as notebook:
-        explorer = notebook.show(CELL)
+        explorer = notebook.show(first_example("first-analysis.md"))
         wait_until_at_rest(explorer)
         expect(explorer.locator(".sy-flow")).to_be_visible()
         save(explorer, "explorer.png")
@@ -163,6 +162,7 @@ def main() -> None:
         save_evidence(explorer)
         save_overlaps(notebook, explorer)
         notebook.clear()
+        notebook.execute("penguins = penguins.dropna()")
         for name, (cell, part) in PICTURES.items():
             shown = notebook.show(cell.strip())
             wait_until_at_rest(shown)

@@ -54,7 +54,7 @@ class Finding(NamedTuple):
 
     Attributes:
         others: Whose the second figure is, if it is not that of the other rows.
-        likes: Which of the other rows it is of, if not all.
+        given: The columns that the second figure is expected from, if it is no group's own.
     """
 
     subject: str
@@ -62,15 +62,17 @@ class Finding(NamedTuple):
     words: str
     figures: str
     others: str | None = None
-    likes: str | None = None
+    given: str | None = None
 
     def clause(self, others: str) -> str:
         return f"{self.subject} {self.verb} {self.brief(others)}"
 
     def brief(self, others: str) -> str:
         """For where the subject goes without saying."""
-        if self.likes:
-            others = self.likes if others == THE_REST else f"{self.likes} among {others}"
+        if self.given:
+            parent = others.partition(f"{THE_REST} of ")[2]
+            within = f" within {parent}" if parent else ""
+            return f"{self.words}: {self.figures} expected from {self.given}{within}"
         return f"{self.words}: {self.figures} for {self.others or others}"
 
 

@@ -115,7 +115,7 @@ def provenance(trace: Trace, start_shown: int | None) -> str:
     last = trace.frames[-1]
     beginning = "Annealed" if trace.last_annealed.step else "Kept a start that annealing spoilt"
     if start_shown not in (None, last.start):
-        beginning += " from another start than the one shown"
+        beginning = f"A start that was not shown won. {beginning}"
     if last.rule is None:
         return f"{beginning}, with no exact finish"
     before, after = (

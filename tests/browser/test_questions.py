@@ -10,7 +10,7 @@ CASES = {
     "compare=noise.u > 0.5": ("the gap in y", ".sy-stacked .sy-subject", 2),
     "exposure=noise.u + 0.5": ("the rate of y / exposure", ".sy-rate rect", 2),
     "event=noise.u > 0.3": ("survival is longer: hazard ratio", ".sy-curve", 2),
-    "given='v'": ("for rows alike in v", ".sy-subject, .sy-population", 2),
+    "given='v'": ("expected from v", ".sy-subject, .sy-population", 2),
     "weights=noise.u": ("by weight", ".sy-subject", 1),
 }
 
@@ -38,7 +38,7 @@ def test_adjust_for_is_one_step(notebook):
     before = notebook.evaluate(RULES)
     button(explorer.locator(".sy-notes"), "Adjust for u").click()
     wait_until_at_rest(explorer)
-    expect(card(explorer, "A")).to_contain_text("for rows alike in u")
+    expect(card(explorer, "A")).to_contain_text("expected from u")
     expect(explorer.get_by_label("Compare with")).to_have_value("expected")
     assert {"age", "dose"} <= set(notebook.evaluate(RULES)["A"].split())
     click(explorer, "Undo")

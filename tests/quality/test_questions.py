@@ -133,7 +133,7 @@ def test_adjusting_is_one_step_that_can_be_undone(discover, tmp_path):
     first = session.subgroups[0]
     assert (first.label, first.origin, session.dropped) == ("A", "steered", ("driver",))
     assert f1(first.mask, PLANTED.mask(data)) > 0.9
-    assert "for rows alike in driver" in first.summary
+    assert "expected from driver" in first.summary
     session.save(tmp_path / "s.json")
     assert sw.load(tmp_path / "s.json", data).subgroups == session.subgroups
     variables = {"df": data}
@@ -254,3 +254,9 @@ def test_a_gap_is_worded_for_the_class_that_it_counts(discover, spell, positive,
     data["y"] = np.array(spell)[data.y.astype(int)]
     session = discover(data, "y", n_rules=0, rules=[PLANTED], positive=positive, **options)
     assert re.search(words, session.subgroups[0].summary)
+
+
+def test_a_gap_names_the_column_of_its_arms(discover):
+    data = sw.datasets.penguins()
+    session = discover(data, "body_mass_g", compare="sex", n_rules=0, rules="species == 'Gentoo'")
+    assert "the gap in body_mass_g (sex: male minus female)" in session.subgroups[0].summary

@@ -1,3 +1,4 @@
+import re
 from html.parser import HTMLParser
 
 import numpy as np
@@ -44,6 +45,17 @@ def test_the_report_holds_rules_evidence_figures_and_overlaps(discover, clinic, 
         "750 rows were kept from it",
     ):
         assert expected in page.text
+
+
+def test_the_report_quotes_the_spread_on_the_held_out_rows(discover, clinic, tmp_path):
+    session = discover(clinic, "cost", n_rules=0, rules=HIGH)
+    unseen = clinic[session._runner.snapshot().state.evaluator.split.held_out]
+    inside = unseen.eval(HIGH)
+    found = re.search(
+        r"deviation on held-out rows ([\d.]+) against ([\d.]+)", Page(session, tmp_path).text
+    )
+    expected = [unseen.cost[rows].std() for rows in (inside, ~inside)]
+    assert [*map(float, found.groups())] == pytest.approx(expected, abs=0.006)
 
 
 def test_names_and_levels_stay_text_and_nothing_is_fetched(discover, clinic, tmp_path):

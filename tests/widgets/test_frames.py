@@ -112,7 +112,7 @@ def test_the_caption_says_what_the_finish_did(data, explore):
     assert caption(str(annealed)) == "Annealed; the exact finish changed nothing"
     assert caption("age >= 61 and dose < 0.5") == "Annealed; the exact finish adjusted age"
     assert caption("age >= 60 and z < 1") == "Annealed; the exact finish added z and dropped dose"
-    assert "another start" in caption(None, winner + 1)
+    assert "not shown" in caption(None, winner + 1)
 
 
 def test_a_replay_ends_on_exactly_the_rule(data, explore, results):

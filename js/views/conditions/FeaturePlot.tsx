@@ -48,7 +48,7 @@ function Plot({ row, membership, opacity, rule, draft, bands, width }: Props & {
   const x = axisScale(histogram, 0, width - (missing > 0 ? MISSING_WIDTH : 0));
   const tallest = max(histogram.counts) || 1;
   const y = scaleLinear([0, tallest], [BASE, TOP + HEADROOM]);
-  // Missing values may dwarf every bin, so their bar shrinks to fit and its label gives the share.
+  // Missing values may dwarf every bin, so their bar shrinks to fit and is drawn as broken.
   const shrink = Math.min(1, tallest / missing);
   const spans = barSpans(histogram, x, WIDEST_LEVEL);
   const missingSpan: Span = [width - 47, width - 25];
@@ -90,6 +90,9 @@ function Plot({ row, membership, opacity, rule, draft, bands, width }: Props & {
           <path class={pool ? "sy-members" : "sy-admitted"} d={barsPath(allSpans, inside, y)} />
           <path class="sy-membership-edge" d={opening.edge} />
         </g>
+        {shrink < 1 && (
+          <path class="sy-break" d={`M${missingSpan[0] - 1},${TOP + 20}l24,-6m0,4l-24,6`} />
+        )}
         {bands.map(({ side, low, high }) => {
           const [from = 0, to = 0] = [low.at, high.at].map(x.copy().clamp(true));
           return (

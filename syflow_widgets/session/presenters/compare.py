@@ -17,19 +17,23 @@ from syflow_widgets.stats.weighted import deviation
 class ArmsPresenter(Presenter[ArmSides]):
     @property
     def arms(self) -> tuple[str, str]:
-        """Such as "0" and "1" say nothing without their column's name."""
-        assert self.target.companion is not None
-        first, second = (
-            level_name(arm)
-            if isinstance(arm, str)
-            else f"{self.target.companion.names[0]} = {level_name(arm)}"
-            for arm in arms_of(self.target)
-        )
+        """Such as "yes" and "1" say nothing without their column's name."""
+        first, second = (f"{self._column} = {level_name(arm)}" for arm in arms_of(self.target))
         return first, second
 
     @property
+    def _column(self) -> str:
+        assert self.target.companion is not None
+        return self.target.companion.names[0]
+
+    @property
+    def _subtraction(self) -> str:
+        first, second = map(level_name, arms_of(self.target))
+        return f"{self._column}: {second} minus {first}"
+
+    @property
     def question(self) -> str:
-        return "A gap is {1} minus {0}.".format(*self.arms)
+        return "A gap is the figure for {1}, less that for {0}.".format(*self.arms)
 
     def finding(self, sides: ArmSides, question: Question) -> Finding | None:
         own, rest = (sides.level(rows) for rows in sides.rows)
@@ -54,10 +58,9 @@ class ArmsPresenter(Presenter[ArmSides]):
             name += f" = {self.class_name(sides)}"
         elif self.target.is_zero_or_one and not self.target.classes:
             name = f"the rate of {name}"
-        first, second = self.arms
         unit = "days" if self.target.holds_dates else self.target.unit
         figures = f"{self.signed(own)}{f' {unit}' if unit else ''} against {self.signed(rest)}"
-        return Finding(f"the gap in {name} ({second} minus {first})", *WORDS[kind], figures)
+        return Finding(f"the gap in {name} ({self._subtraction})", *WORDS[kind], figures)
 
     def _of_spread(self, sides: ArmSides) -> Finding:
         first, second = self.arms
@@ -65,7 +68,7 @@ class ArmsPresenter(Presenter[ArmSides]):
             [number(deviation(*side_of(self.target, arm)), self.spread) for arm in sides.arms_in(x)]
             for x in sides.rows
         )
-        figures = f"standard deviation {own[1]} in {second} and {own[0]} in {first}"
+        figures = f"standard deviation {own[1]} with {second} and {own[0]} with {first}"
         figures += f", against {rest[1]} and {rest[0]}"
         return Finding(f"the gap in {self.target.name}", "is", "one of spread", figures)
 
@@ -73,14 +76,15 @@ class ArmsPresenter(Presenter[ArmSides]):
         first, second = (side_of(self.target, arm) for arm in sides.arms_in(sides.rows[0]))
         plain = replace(self.target, companion=None)
         finding = column_finding(plain, second, first, Question())
-        return finding._replace(subject=f"{finding.subject} in {self.arms[1]}", others=self.arms[0])
+        subject = f"{finding.subject} with {self.arms[1]}"
+        return finding._replace(subject=subject, others=self.arms[0])
 
     def figures(self, sides: ArmSides) -> list[Line]:
         name = f"Share that is {self.class_name(sides)}" if self.has_rates else "Mean"
         text = (lambda rate: percent(rate, 1)) if self.has_rates else self.text
         cells = [*zip(self.arms, *map(sides.arms_in, sides.rows), strict=True)]
         lines = [
-            (f"Rows of {arm}", f"{own.sum():,}", f"{rest.sum():,}") for arm, own, rest in cells
+            (f"Rows with {arm}", f"{own.sum():,}", f"{rest.sum():,}") for arm, own, rest in cells
         ]
         lines += [
             (f"{name}, {arm}", text(sides.arm_level(own)), text(sides.arm_level(rest)))
@@ -100,6 +104,9 @@ class ArmsPresenter(Presenter[ArmSides]):
             self.difference_line(f"Its gap{self.in_unit}", sides.gap()),
             *super().contrasts(sides, parts),
         ]
+
+    def spread_lines(self, unseen: ArmSides) -> list[Line]:
+        return []
 
     @property
     def difference_name(self) -> str:

@@ -32,7 +32,7 @@ class ExpectedPresenter(Presenter[ExpectedSides]):
             finding = of_rates(target, np.array([chosen]), level)
         else:
             finding = self._of_numbers(sides, level, question)
-        return finding._replace(likes=f"rows alike in {self._given}")
+        return finding._replace(given=self._given)
 
     def _level(self, sides: ExpectedSides) -> Difference:
         excess, own = sides.difference(), self._observed(sides)
@@ -77,6 +77,9 @@ class ExpectedPresenter(Presenter[ExpectedSides]):
             (name.capitalize(), self.text(figures[name]), self.text(figures[f"expected_{name}"]))
             for name in ("median", "mean")
         ]
+
+    def spread_lines(self, unseen: ExpectedSides) -> list[Line]:
+        return []
 
     def level_text(self, sides: ExpectedSides, level: float) -> str:
         return f"{self.signed(level)} on expected"

@@ -59,8 +59,7 @@ class Presenter(Generic[Own]):
             (name.capitalize(), self.text(figures[name]), self.text(figures[f"rest_{name}"]))
             for name in ("median", "mean")
         ]
-        own, rest = (number(figures[name], self.spread) for name in ("std", "rest_std"))
-        return [*lines, ("Standard deviation", own, rest)]
+        return [*lines, ("Standard deviation", *self._deviations(sides))]
 
     def contrasts(self, sides: Own, parts: tuple[Own, Own] | None) -> list[Line]:
         """A name, a figure and a remark. `parts` are the searched and the held-out rows, if any."""
@@ -70,7 +69,19 @@ class Presenter(Generic[Own]):
             is_other = compared != sides.compared_class()
             name = f"{HELD_OUT}, for {self.class_name(parts[0])}" if is_other else HELD_OUT
             lines.append(self.difference_line(name, parts[1].difference(compared, guarded=True)))
+            lines += self.spread_lines(parts[1])
         return lines + self.lift_lines(sides)
+
+    def spread_lines(self, unseen: Own) -> list[Line]:
+        """What to quote for a rule whose finding is its spread, and not its mean."""
+        if self.has_rates:
+            return []
+        own, rest = self._deviations(unseen)
+        return [("Standard deviation on held-out rows", own, f"against {rest}")]
+
+    def _deviations(self, sides: Own) -> tuple[str, str]:
+        figures = sides.summary() | sides.details()
+        return number(figures["std"], self.spread), number(figures["rest_std"], self.spread)
 
     def lift_lines(self, sides: Own) -> list[Line]:
         figures = sides.details()
