@@ -9,7 +9,7 @@ from scripts.jupyterlab import Notebook, drag, open_lab, wait_until_at_rest
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 MID_ANNEALING_FRAME = "7"
-OVERLAPPING = ["flipper_length_mm >= 205", "sex == 'male'", "bill_length_mm >= 48"]
+OVERLAPPING = ["sex == 'male'", "bill_length_mm >= 48", "bill_depth_mm >= 18"]
 JOINT_CELL = """
 sw.explore(penguins, ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"])
 """
