@@ -64,7 +64,7 @@ def find_copies(frame: pd.DataFrame, target: Target, features: Collection[str]) 
     if _are_plainly_distinct(frame, target, features):
         return None
     every = [str(name) for name in frame.columns if name not in _columns_of(target)]
-    for names in (features, every):
+    for names in (features,) if {*every} == {*features} else (features, every):
         copies = Copies.by(names, frame, target)
         if not copies.extra:
             break
@@ -87,14 +87,17 @@ def are_beyond_chance(copies: Copies, frame: pd.DataFrame, target: Target) -> bo
         equal_pair_share(outcomes),
     ]
     columns.append(pd.Series(outcomes))
-    estimates = [float(np.prod(shares))]  # Of the share of equal pairs, if columns are independent.
+    pairs = len(distinct) * (len(distinct) - 1) / 2
+    allowed = CHANCE_SHARE * np.count_nonzero(sizes > 1) / pairs  # As a share of equal pairs.
+    if np.prod(shares) > allowed:  # Which is that share if the columns are independent.
+        return False
     # Related columns meet more often. Rows that differ in just one coarse column show how often.
     coarse = sorted((j for j, share in enumerate(shares) if share < 0.9), key=lambda j: -shares[j])
     for j in {*coarse[:QUICK_COLUMNS], len(columns) - 1}:
         nearly = equal_pair_share(first_equal_rows(columns[:j] + columns[j + 1 :], len(distinct)))
-        estimates.append(nearly * shares[j] / (1 - shares[j] + 1e-9))
-    pairs = len(distinct) * (len(distinct) - 1) / 2
-    return bool(pairs * max(estimates) <= CHANCE_SHARE * np.count_nonzero(sizes > 1))
+        if nearly * shares[j] / (1 - shares[j] + 1e-9) > allowed:
+            return False
+    return True
 
 
 def first_equal_rows(columns: Iterable[pd.Series], count: int) -> Ints:
