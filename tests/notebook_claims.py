@@ -7,7 +7,7 @@ FIRST = "explorer.session.subgroups[0]"
 CLAIMS = {
     "quick_start": {
         "The first rule leans on sex": f"'sex' in {FIRST}.rule.features",
-        "What marks a heavy one": "explorer.session.to_frame()['difference'].iloc[0] > 0",
+        "Drag a bound": "all('sex' not in each.rule.features for each in session.subgroups)",
         "Rules that you have steered are marked as exploratory": f"{FIRST}.origin == 'steered'",
         "Now try your own table": "len(penguins.query(str(first.rule))) == first.size",
     },
