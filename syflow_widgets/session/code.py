@@ -46,6 +46,11 @@ def _constructor(rule: Rule) -> str:
     return f"sw.Rule([{', '.join(parts)}])"
 
 
+def _argument(rule: Rule) -> str:
+    """For where a rule's text will do as well as the rule."""
+    return repr(str(rule)) if _parses(rule) else _constructor(rule)
+
+
 def _parses(rule: Rule) -> bool:
     try:
         Rule.parse(str(rule))
@@ -74,7 +79,7 @@ def _as_written(rule: Rule, state: State) -> str | None:
     written, rows = Rule(conditions), state.mask(rule)
     if not conditions or not rows.any() or (state.mask(written) != rows).any():
         return None
-    return repr(str(written)) if _parses(written) else _constructor(written)
+    return _argument(written)
 
 
 def _varies(table: Table, name: Hashable) -> bool:
@@ -156,9 +161,7 @@ def chosen_options(state: State) -> list[tuple[str, str]]:
             (option, option if names is None else repr(names[0] if len(names) == 1 else names))
         )
     if isinstance(holdout, Rule):
-        chosen.append(
-            ("holdout", repr(str(holdout)) if _parses(holdout) else _constructor(holdout))
-        )
+        chosen.append(("holdout", _argument(holdout)))
     elif not isinstance(holdout, float):
         chosen.append(("holdout", "holdout"))
     elif holdout != DEFAULT_HOLDOUT:

@@ -20,9 +20,10 @@ MOST_REORDERED_LEVELS = 5
 def has_digest(table: Table, names: Collection[str], digest: str) -> bool:
     """`names` are those of the features that it was made from. With none, it was made from all."""
     features = [each for each in table.features if not names or str(each.name) in names]
+    features.sort(key=lambda each: str(each.name))
     target = table.target
     columns = [[*_reorderings(target.values, len(target.classes))]]
-    columns += [_forms(each) for each in sorted(features, key=lambda each: str(each.name))]
+    columns += [_forms(each) for each in features]
     tries = np.clip(BUDGET_VALUES // (table.n_rows * len(columns)), FEWEST_TRIES, MOST_TRIES)
     for forms in islice(_readings(features, columns), int(tries)):
         own = hashlib.sha256()
@@ -36,11 +37,10 @@ def has_digest(table: Table, names: Collection[str], digest: str) -> bool:
 def _readings(features: list[Feature], columns: list[list[Numbers]]) -> Iterator[list[Numbers]]:
     """As it is, then with all dates in one other unit, then with one change, then with any."""
     present = [forms[0] for forms in columns]
-    ordered = [None, *sorted(features, key=lambda each: str(each.name))]
     in_one_unit = (
         [
             forms[place] if _has_unit(x) else forms[0]
-            for x, forms in zip(ordered, columns, strict=True)
+            for x, forms in zip([None, *features], columns, strict=True)
         ]
         for place in range(1, 1 + len(TICKS_A_SECOND))
     )

@@ -41,9 +41,13 @@ def exports(now: Snapshot, context: ViewContext, fallback: Fallback, results: in
 
 def _of_rule(rule: Rule, table: Table) -> RuleExports:
     conditions = cache(partial(portable_conditions, rule, table.frame))
+
+    def sql(dialect: str) -> str:
+        return to_sql(conditions(), dialect)
+
     return {
         "code": _code(partial(rule_code, rule, table), table),
-        "sql": {x: _attempt(partial(lambda x: to_sql(conditions(), x), x)) for x in DIALECTS},
+        "sql": {x: _attempt(partial(sql, x)) for x in DIALECTS},
     }
 
 

@@ -11,7 +11,7 @@ from syflow_widgets.charts.plot import Layer, Plot
 from syflow_widgets.quality import Question
 from syflow_widgets.session.findings import Finding, finding_of
 from syflow_widgets.stats.intervals import Estimate
-from syflow_widgets.stats.summary import Sides
+from syflow_widgets.stats.summary import Figures, Sides
 from syflow_widgets.table import Target
 
 Line: TypeAlias = tuple[str, str, str]
@@ -59,7 +59,7 @@ class Presenter(Generic[Own]):
             (name.capitalize(), self.text(figures[name]), self.text(figures[f"rest_{name}"]))
             for name in ("median", "mean")
         ]
-        return [*lines, ("Standard deviation", *self._deviations(sides))]
+        return [*lines, ("Standard deviation", *self._deviations(figures))]
 
     def contrasts(self, sides: Own, parts: tuple[Own, Own] | None) -> list[Line]:
         """A name, a figure and a remark. `parts` are the searched and the held-out rows, if any."""
@@ -76,11 +76,10 @@ class Presenter(Generic[Own]):
         """What to quote for a rule whose finding is its spread, and not its mean."""
         if self.has_rates:
             return []
-        own, rest = self._deviations(unseen)
+        own, rest = self._deviations(unseen.details())
         return [("Standard deviation on held-out rows", own, f"against {rest}")]
 
-    def _deviations(self, sides: Own) -> tuple[str, str]:
-        figures = sides.summary() | sides.details()
+    def _deviations(self, figures: Figures) -> tuple[str, str]:
         return number(figures["std"], self.spread), number(figures["rest_std"], self.spread)
 
     def lift_lines(self, sides: Own) -> list[Line]:
