@@ -13,7 +13,9 @@ import shutil
 import subprocess
 import sys
 import venv
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -40,6 +42,12 @@ def run(program: str, *arguments: str, **variables: str) -> None:
         sys.exit(status)
 
 
+def run_together(*steps: Callable[[], None]) -> None:
+    with ThreadPoolExecutor() as pool:
+        for step in [pool.submit(each) for each in steps]:
+            step.result()
+
+
 def check_platform() -> None:
     if sys.version_info < OLDEST_PYTHON:
         sys.exit(
@@ -63,17 +71,21 @@ def postgres_programs() -> Path | None:
     return next((Path(each).parent for each in found if each), None)
 
 
-def install(extra: str) -> None:
+def install(extra: str, *options: str) -> None:
     make_environment(PROGRAMS)
     pip = "python", "-m", "pip", "install", "--quiet", "--constraint", "constraints.txt"
-    run(*pip, "torch")  # On its own, since it is by far the largest download.
-    run(*pip, "--editable", f".[{extra}]")
+    run(*pip, "pip")  # The one that comes with Python 3.11 takes twice as long.
+    run(*pip, *options, "torch")  # On its own, since it is by far the largest download.
+    run(*pip, *options, "--editable", f".[{extra}]")
 
 
-def install_programs(playwright: str = "playwright") -> None:
+def has_chromium() -> bool:
+    return bool(os.environ.get("SYFLOW_CHROMIUM") or any(map(shutil.which, CHROMIUM_NAMES)))
+
+
+def install_debian_packages() -> None:
     """Firefox and PostgreSQL come only from Debian. Their tests are skipped without them."""
-    has_chromium = os.environ.get("SYFLOW_CHROMIUM") or any(map(shutil.which, CHROMIUM_NAMES))
-    packages = [] if has_chromium else ["chromium", "fonts-inter"]
+    packages = [] if has_chromium() else ["chromium", "fonts-inter"]
     packages += [] if any(map(shutil.which, FIREFOX_NAMES)) else ["firefox-esr"]
     packages += [] if postgres_programs() else ["postgresql"]
     # Ubuntu's browser packages are only pointers to snaps.
@@ -88,7 +100,10 @@ def install_programs(playwright: str = "playwright") -> None:
             *packages,
             DEBIAN_FRONTEND="noninteractive",
         )
-    elif not has_chromium:
+
+
+def install_missing_chromium(playwright: str = "playwright") -> None:
+    if not has_chromium():
         run(playwright, "install", "chromium")
 
 
@@ -99,7 +114,7 @@ def lab(options: list[str]) -> None:
 
 
 def check_front_end() -> None:
-    install_programs()
+    install_debian_packages()
     run("npm", "ci", "--no-audit", "--no-fund")
     run("npm", "run", "check")
 
@@ -111,17 +126,22 @@ def check_python() -> None:
     run("lint-imports")
 
 
+def test_without_browser() -> None:
+    run("pytest", "--ignore=tests/browser", "-n2", "--dist=worksteal", OMP_NUM_THREADS="1")
+
+
 def test(options: list[str]) -> None:
     if not shutil.which("npm"):
         sys.exit("The front end's checks need Node.js 20 or later, and npm is not on PATH.")
-    install("dev")
-    with ThreadPoolExecutor() as pool:
-        for check in [pool.submit(check_front_end), pool.submit(check_python)]:
-            check.result()
+    # Few of the installed modules are ever imported. Python compiles those, and must keep them.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    run_together(partial(install, "dev", "--no-compile"), check_front_end)
+    install_missing_chromium()
     if options:
+        check_python()
         run("pytest", *options)
     else:
-        run("pytest", "--ignore=tests/browser", "-n2", "--dist=loadfile", OMP_NUM_THREADS="1")
+        run_together(check_python, test_without_browser)
         run("pytest", "tests/browser")  # Alone, as the browser and the kernel each need a core.
 
 
@@ -136,7 +156,8 @@ def oldest(options: list[str]) -> None:
     run(
         python, "-m", "pip", "install", "--quiet", *floors, *OLDEST_TOOLS.split(), "--editable", "."
     )
-    install_programs(str(OLDEST_PROGRAMS / "playwright"))
+    install_debian_packages()
+    install_missing_chromium(str(OLDEST_PROGRAMS / "playwright"))
     run(python, "-m", "pytest", *(options or OLDEST_TESTS))
 
 
