@@ -119,15 +119,15 @@ def check_front_end() -> None:
     run("npm", "run", "check")
 
 
-def check_python() -> None:
+def lint_python() -> None:
     run("ruff", "check")
     run("ruff", "format", "--check")
-    run("mypy")
     run("lint-imports")
 
 
-def test_without_browser() -> None:
-    run("pytest", "--ignore=tests/browser", "-n2", "--dist=worksteal", OMP_NUM_THREADS="1")
+def check_types() -> None:
+    """At low priority, so that it takes no time from the tests that run beside it."""
+    run(*(["nice", "mypy"] if shutil.which("nice") else ["mypy"]))
 
 
 def test(options: list[str]) -> None:
@@ -137,12 +137,14 @@ def test(options: list[str]) -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     run_together(partial(install, "dev", "--no-compile"), check_front_end)
     install_missing_chromium()
+    lint_python()
     if options:
-        check_python()
+        check_types()
         run("pytest", *options)
     else:
-        run_together(check_python, test_without_browser)
-        run("pytest", "tests/browser")  # Alone, as the browser and the kernel each need a core.
+        run("pytest", "--ignore=tests/browser", "-n2", "--dist=worksteal", OMP_NUM_THREADS="1")
+        # Apart from the other tests, as the browser and the kernel each need a core.
+        run_together(partial(run, "pytest", "tests/browser"), check_types)
 
 
 def oldest(options: list[str]) -> None:

@@ -5,6 +5,11 @@ import pytest
 import syflow_widgets as sw
 
 
+def pytest_collection_modifyitems(items):
+    """The notebooks take longest. Left to the end, they keep one worker busy and the other idle."""
+    items.sort(key=lambda item: item.path.name != "test_notebooks.py")
+
+
 @pytest.fixture(scope="session")
 def clinic():
     """Costs are high for heavy smokers, low for young non-smokers. `weight` stands in for bmi."""
