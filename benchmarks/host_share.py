@@ -11,8 +11,8 @@ from torch.overrides import TorchFunctionMode
 import syflow_widgets as sw
 from benchmarks import modest, tasks
 from benchmarks.yardstick import f1, show, timed
-from syflow_widgets import syflow
-from syflow_widgets.syflow import devices, pipeline
+from syflow_widgets.search import syflow
+from syflow_widgets.search.syflow import devices, pipeline
 
 ROWS, REPEATS = 1_000_000, 3
 

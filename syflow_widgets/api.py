@@ -14,14 +14,13 @@ from syflow_widgets.search.options import Method, Options, Schedule, check_whole
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.session.commands import Add, Find
 from syflow_widgets.session.evaluator import RuleEvaluator
-from syflow_widgets.session.loading import load_file
-from syflow_widgets.session.progress import run
-from syflow_widgets.session.runner import Runner
+from syflow_widgets.session.runner import Runner, run
 from syflow_widgets.session.session import Session
 from syflow_widgets.session.state import State
+from syflow_widgets.session.storage.loading import load_file
 from syflow_widgets.table import read_table
+from syflow_widgets.table.arguments import DEFAULT_HOLDOUT
 from syflow_widgets.table.companions import OPTIONS
-from syflow_widgets.table.holdout import DEFAULT_HOLDOUT
 
 if TYPE_CHECKING:
     from syflow_widgets.widgets import Explorer

@@ -18,9 +18,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.rules import Rule, as_frame, find_column, rule_mask
-from syflow_widgets.ruleset import Model, describe, learn
 from syflow_widgets.search.options import Options, check_whole
 from syflow_widgets.search.request import Request, Side
+from syflow_widgets.search.ruleset import Model, describe, learn
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.table import Table, read_table
 from syflow_widgets.table.limits import MIN_ROWS

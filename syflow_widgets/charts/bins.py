@@ -10,9 +10,14 @@ from typing import Literal
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
-from syflow_widgets.charts.dates import MILLISECONDS_A_DAY, date_text, on_the_clock
-from syflow_widgets.charts.formatting import level_name, value_formatter
 from syflow_widgets.table import Target
+from syflow_widgets.table.formatting import (
+    MILLISECONDS_A_DAY,
+    date_text,
+    level_name,
+    on_the_clock,
+    value_formatter,
+)
 from syflow_widgets.table.limits import LARGEST_NUMBER
 
 FEWEST_BINS, MOST_BINS = 30, 60

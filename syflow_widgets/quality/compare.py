@@ -19,12 +19,11 @@ from syflow_widgets.rules import find_column
 from syflow_widgets.stats.clusters import Observations, intraclass_correlation
 from syflow_widgets.stats.evidence import contrast_test
 from syflow_widgets.stats.intervals import Estimate, contrast_interval
-from syflow_widgets.stats.outliers import winsorizing_limits
 from syflow_widgets.stats.summary import Figures, Sides
 from syflow_widgets.stats.target_bins import TargetBins
-from syflow_widgets.stats.weighted import deviation, effective_count, mean
+from syflow_widgets.stats.weighted import deviation, effective_count, mean, winsorizing_limits
 from syflow_widgets.table import Adjustment, Target
-from syflow_widgets.table.encoder import Encoder
+from syflow_widgets.table.features import Encoder
 
 FEWEST_ARM_ROWS = 10
 # The multiples of the four cells' means: the arms inside, and then the arms outside.

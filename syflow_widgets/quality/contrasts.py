@@ -6,8 +6,8 @@ import numpy as np
 
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Floats, Ints, Numbers
+from syflow_widgets.flows.closed_form import CHANCE_NATS
 from syflow_widgets.quality.base import Fit
-from syflow_widgets.quality.flows import CHANCE_NATS
 from syflow_widgets.stats.row_statistics import RowStatistics
 from syflow_widgets.table import Target
 

@@ -6,17 +6,16 @@ import numpy as np
 
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.flows.closed_form import best_fit, flows_for
 from syflow_widgets.quality.base import Comparison, Fit, Quality
-from syflow_widgets.quality.flows import best_fit, flows_for
 from syflow_widgets.quality.mean import Mean
 from syflow_widgets.stats.clusters import level_correlation
 from syflow_widgets.stats.differences import Difference, mean_difference, plainest_difference
 from syflow_widgets.stats.divergence import kl_divergence, smoothed
 from syflow_widgets.stats.evidence import Contrast, contrast_test, permutation_test
-from syflow_widgets.stats.outliers import winsorized
 from syflow_widgets.stats.row_statistics import RowStatistics
 from syflow_widgets.stats.target_bins import TargetBins, equal_cuts, spike_cuts
-from syflow_widgets.stats.weighted import effective_count, effective_weights
+from syflow_widgets.stats.weighted import effective_count, effective_weights, winsorized
 from syflow_widgets.table import Target
 
 CONTRASTS = 3

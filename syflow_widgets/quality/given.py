@@ -21,11 +21,10 @@ from syflow_widgets.quality.mean import Mean, MomentModel, standardised, standar
 from syflow_widgets.stats.differences import Difference
 from syflow_widgets.stats.evidence import contrast_test
 from syflow_widgets.stats.intervals import Estimate, influence_interval
-from syflow_widgets.stats.outliers import winsorized
 from syflow_widgets.stats.strata import Strata
 from syflow_widgets.stats.summary import Figures, Sides
 from syflow_widgets.stats.target_bins import TargetBins, equal_cuts
-from syflow_widgets.stats.weighted import effective_count, mean, median
+from syflow_widgets.stats.weighted import effective_count, mean, median, winsorized
 from syflow_widgets.table import Adjustment, Target
 
 REMEMBERED_STRATA = 8

@@ -7,10 +7,9 @@ import numpy as np
 from syflow_widgets.arrays import Floats, Ints, Numbers
 from syflow_widgets.quality.base import Comparison, Fit, Quality
 from syflow_widgets.stats.evidence import FEWEST_ROWS, Contrast, contrast_test, permutation_test
-from syflow_widgets.stats.outliers import winsorized, winsorizing_limits
 from syflow_widgets.stats.row_statistics import RowStatistics
 from syflow_widgets.stats.target_bins import TargetBins
-from syflow_widgets.stats.weighted import mean
+from syflow_widgets.stats.weighted import mean, winsorized, winsorizing_limits
 from syflow_widgets.table import Target
 
 

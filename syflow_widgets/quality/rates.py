@@ -6,8 +6,8 @@ from copy import copy
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.flows.closed_form import CHANCE_NATS
 from syflow_widgets.quality.base import Comparison, Fit, Quality
-from syflow_widgets.quality.flows import CHANCE_NATS
 from syflow_widgets.stats.clusters import Observations
 from syflow_widgets.stats.evidence import contrast_test
 from syflow_widgets.stats.intervals import Estimate, contrast_interval, ratio_interval

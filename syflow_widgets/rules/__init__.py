@@ -1,14 +1,19 @@
 """Conditions and rules: their text, JSON and SQL forms, and the rows that they pick."""
 
-from syflow_widgets.rules.clock import as_clock, time_after_midnight
-from syflow_widgets.rules.columns import as_ordered, bound_for, level_key, missing_rows, unpacked
+from syflow_widgets.rules.columns import (
+    as_clock,
+    as_ordered,
+    bound_for,
+    level_key,
+    missing_rows,
+    time_after_midnight,
+    unpacked,
+)
 from syflow_widgets.rules.conditions import Condition, Interval, Levels, Missing, has_literal
-from syflow_widgets.rules.frames import as_frame, find_column, narrowed
-from syflow_widgets.rules.json_form import rule_from_json, rule_to_json
+from syflow_widgets.rules.frames import as_frame, did_you_mean, find_column, narrowed, spelt_as_in
 from syflow_widgets.rules.masks import condition_mask, rule_mask
-from syflow_widgets.rules.names import did_you_mean, spelt_as_in
-from syflow_widgets.rules.rule import Rule
-from syflow_widgets.rules.tokens import RuleSyntaxError
+from syflow_widgets.rules.parser import RuleSyntaxError
+from syflow_widgets.rules.rule import Rule, rule_from_json, rule_to_json
 
 __all__ = [
     "Condition",

@@ -9,11 +9,16 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from syflow_widgets.arrays import Bools
-from syflow_widgets.rules.clock import as_clock
-from syflow_widgets.rules.columns import as_ordered, bound_for, level_key, missing_rows, unpacked
+from syflow_widgets.rules.columns import (
+    as_clock,
+    as_ordered,
+    bound_for,
+    level_key,
+    missing_rows,
+    unpacked,
+)
 from syflow_widgets.rules.conditions import Bound, Condition, Interval, Levels, Missing
-from syflow_widgets.rules.frames import find_column
-from syflow_widgets.rules.names import did_you_mean
+from syflow_widgets.rules.frames import did_you_mean, find_column
 
 # With more levels than this, hashing the column once beats a pass for each.
 _MOST_PASSES = 16

@@ -8,8 +8,13 @@ from typing import Any, TypeAlias
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from syflow_widgets.rules.clock import as_clock, time_after_midnight
-from syflow_widgets.rules.columns import as_ordered, bound_for, unpacked
+from syflow_widgets.rules.columns import (
+    as_clock,
+    as_ordered,
+    bound_for,
+    time_after_midnight,
+    unpacked,
+)
 from syflow_widgets.rules.conditions import Bound, Condition, Interval, Level, Levels, Missing
 from syflow_widgets.rules.masks import condition_mask
 

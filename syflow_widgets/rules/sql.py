@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.rules.conditions import Bound, Level
-from syflow_widgets.rules.names import did_you_mean
+from syflow_widgets.rules.frames import did_you_mean
 from syflow_widgets.rules.portable import Portable, as_text
 
 DIALECTS = {

@@ -9,7 +9,7 @@ import numpy as np
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.quality import Fit, TargetModel
-from syflow_widgets.search.design_effects import in_sample
+from syflow_widgets.search.penalty import in_sample
 
 
 class Scores(NamedTuple):

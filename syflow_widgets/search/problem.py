@@ -11,12 +11,10 @@ from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.quality import Comparison, TargetModel
 from syflow_widgets.rules import Levels, Rule
-from syflow_widgets.search.design_effects import in_sample
-from syflow_widgets.search.local_search import Limits, most_levels
+from syflow_widgets.search.local_search import Limits, QualitySearch, most_levels
 from syflow_widgets.search.objective import FreshRows, Objective
 from syflow_widgets.search.options import DEFAULT_MIN_SIZE
-from syflow_widgets.search.penalty import ComplexityPenalty
-from syflow_widgets.search.quality_search import QualitySearch
+from syflow_widgets.search.penalty import ComplexityPenalty, in_sample
 from syflow_widgets.search.request import Request
 from syflow_widgets.search.sample import Sample
 from syflow_widgets.stats.overlap import jaccard, share_inside

@@ -9,12 +9,12 @@ import pandas as pd
 
 from syflow_widgets.arrays import Bools, Ints
 from syflow_widgets.quality import Adjuster, Question, Training
-from syflow_widgets.search.design_effects import DesignEffects
+from syflow_widgets.search.penalty import DesignEffects
 from syflow_widgets.stats.joint import JointSpace
 from syflow_widgets.stats.target_bins import TargetBins
 from syflow_widgets.table import JointTarget, Table, Target
+from syflow_widgets.table.arguments import held_out_rows
 from syflow_widgets.table.discretizer import Discretizer
-from syflow_widgets.table.holdout import held_out_rows
 
 FEW_GROUPS = 10
 

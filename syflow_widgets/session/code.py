@@ -12,8 +12,8 @@ from syflow_widgets.rules import Condition, Interval, Levels, Rule, RuleSyntaxEr
 from syflow_widgets.search.options import SYFLOW_ONLY, Options, Schedule
 from syflow_widgets.session.state import State
 from syflow_widgets.table import Table
+from syflow_widgets.table.arguments import DEFAULT_HOLDOUT
 from syflow_widgets.table.features import is_constant
-from syflow_widgets.table.holdout import DEFAULT_HOLDOUT
 
 _UNDEFINED = ",  # Not a column: define it first."
 _QUERY_NAME = re.compile(r"(?![iI]nf$)[\w ./%-]+", re.ASCII)

@@ -14,7 +14,7 @@ from syflow_widgets.rules import Rule
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.session.findings import Finding
 from syflow_widgets.session.presenters import presenter_of
-from syflow_widgets.stats.embedding import Embedding
+from syflow_widgets.stats.joint import Embedding
 from syflow_widgets.stats.overlap import Overlap, overlap_of, targets_differ
 from syflow_widgets.stats.summary import Sides
 from syflow_widgets.stats.target_bins import TargetBins

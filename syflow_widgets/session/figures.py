@@ -1,4 +1,4 @@
-"""A row of figures for each rule."""
+"""A session’s results as tables."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.rules import Rule
+from syflow_widgets.search.alternatives import find_alternatives
 from syflow_widgets.session.evaluator import Claim, Measure
-from syflow_widgets.session.state import State
+from syflow_widgets.session.state import Entry, State
 from syflow_widgets.session.subgroup import Subgroup
+from syflow_widgets.stats.overlap import jaccard
 from syflow_widgets.stats.summary import Figures, Sides, correlations
 from syflow_widgets.table.groups import Groups
 
@@ -94,3 +96,16 @@ def _against(prefix: str, sides: Sides, own: Sides) -> Figures:
         f"{prefix}_rest_{own.level_name}": rest,
         f"{prefix}_difference": own.level(own.mask) - rest,
     }
+
+
+DEFAULT_ALTERNATIVES = 3
+
+
+def alternatives_to(entry: Entry, state: State, most: int) -> pd.DataFrame:
+    free = [j for j, each in enumerate(state.table.features) if each.name not in state.dropped]
+    split, rows = state.evaluator.split, []
+    for rule in find_alternatives(split, entry.rule, free, state.options.max_levels, most):
+        measure = state.evaluator.measure(rule, Rule(), entry.question.objective)
+        shared = jaccard(state.mask(rule), state.mask(entry.rule))
+        rows.append((str(rule), measure.size, shared, measure.score(state.options.gamma)))
+    return pd.DataFrame(rows, columns=["rule", "size", "jaccard", "score"])

@@ -10,7 +10,12 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
-from syflow_widgets.charts.formatting import (
+from syflow_widgets.quality import Question
+from syflow_widgets.stats.differences import Difference, Kind, mean_difference
+from syflow_widgets.stats.summary import Sides, correlations
+from syflow_widgets.stats.weighted import equal_sample
+from syflow_widgets.table import JointTarget, Target
+from syflow_widgets.table.formatting import (
     either,
     exact,
     level_name,
@@ -19,11 +24,6 @@ from syflow_widgets.charts.formatting import (
     spread_of,
     value_formatter,
 )
-from syflow_widgets.quality import Question
-from syflow_widgets.stats.differences import Difference, Kind, mean_difference
-from syflow_widgets.stats.summary import Sides, correlations
-from syflow_widgets.stats.weighted import equal_sample
-from syflow_widgets.table import JointTarget, Target
 from syflow_widgets.table.joint import FEW_COLUMNS
 
 THE_REST = "the rest"

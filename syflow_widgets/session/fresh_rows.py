@@ -3,12 +3,12 @@
 import warnings
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Bools
+from syflow_widgets.arrays import Bools, Ints
 from syflow_widgets.quality import Comparison, Question
 from syflow_widgets.rules import Missing, Rule
 from syflow_widgets.session.evaluator import Claim, Measure
@@ -17,9 +17,19 @@ from syflow_widgets.session.state import State
 from syflow_widgets.stats.evidence import holm
 from syflow_widgets.stats.summary import Sides
 from syflow_widgets.table import CategoricalFeature, Table, Target
-from syflow_widgets.table.copies import find_copies
+from syflow_widgets.table.copies import (
+    RARE_SHARE,
+    Copies,
+    are_beyond_chance,
+    comparable_columns,
+    find_copies,
+    first_equal_rows,
+    series_of,
+    without_last_digits,
+)
 from syflow_widgets.table.groups import Groups, read_groups
-from syflow_widgets.table.matching import match_rows
+
+SAME_LABELS = 0.9  # Labels name the same rows in both tables if this share of those rows is equal.
 
 
 def evaluate(
@@ -47,7 +57,7 @@ class _FreshRows:
         self._frame, whole = table.read_like(data, target, companions)
         self.groups = _groups_like(table, self._frame, groups, by_index=self._frame is data)
 
-        keys = match_rows(table, self._frame, whole)
+        keys = _match_rows(table, self._frame, whole)
         is_new = ~np.isin(keys.new, keys.old[~held_out])
         self._seen = ~np.isin(keys.old, keys.new[is_new])
         self.has_held_out_rows = not self._seen.all()
@@ -139,3 +149,49 @@ def _recodings(state: State, frame: pd.DataFrame) -> list[str]:
                     f"{feature.levels[0]!r}. If the column was recoded, map it back."
                 )
     return found
+
+
+class _Keys(NamedTuple):
+    """A number for each old row and each new one. It is the same where they are the same row."""
+
+    old: Ints
+    new: Ints
+
+
+def _match_rows(table: Table, frame: pd.DataFrame, target: Target) -> _Keys:
+    """By their values where those cannot be equal by chance, and else by their labels too."""
+    count, names = table.n_rows, [str(name) for name in frame.columns]
+    old, new = comparable_columns(table.frame, names), comparable_columns(frame, names)
+    features = [str(each.name) for each in table.features if str(each.name) in old.keys() & new]
+    pairs = [(old[name], new[name]) for name in features]
+    pairs += zip(series_of(table.target), series_of(target), strict=True)
+    values = first_equal_rows((_stacked(*pair) for pair in pairs), count + len(frame))
+    copies = Copies(features, values[:count])
+    if copies.extra <= RARE_SHARE * count or are_beyond_chance(copies, table.frame, table.target):
+        return _Keys(values[:count], values[count:])
+
+    labels = [(old[name], new[name]) for name in old if name in new and name not in features]
+    labels.append(
+        (table.frame.index.to_flat_index().to_series(), frame.index.to_flat_index().to_series())
+    )
+    for own, other in labels:
+        if own.is_unique:
+            codes = pd.factorize(pd.concat([own.astype(object), other.astype(object)]))[0]
+            keys = _Keys(*np.split(codes * len(values) + values, [count]))
+            recurring = np.isin(codes[:count], codes[count:])
+            if recurring.any() and np.isin(keys.old, keys.new)[recurring].mean() >= SAME_LABELS:
+                return keys
+    if np.array_equal(np.sort(values[:count]), np.sort(values[count:])):  # Only shuffled.
+        return _Keys(
+            *(np.argsort(each, kind="stable").argsort() for each in np.split(values, [count]))
+        )
+    return _Keys(*np.split(np.arange(len(values)), [count]))
+
+
+def _stacked(old: pd.Series, new: pd.Series) -> pd.Series:
+    if old.dtype != new.dtype and not {old.dtype.kind, new.dtype.kind} <= set("iuf"):
+        old, new = old.astype(object), new.astype(object)
+    both = pd.concat([old, new], ignore_index=True)
+    if both.dtype.kind != "f":
+        return both
+    return pd.Series(without_last_digits(both.to_numpy(dtype=np.float64, na_value=np.nan)))

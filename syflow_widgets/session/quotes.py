@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from syflow_widgets.charts.formatting import (
-    p_value,
-)
 from syflow_widgets.rules import Rule
 from syflow_widgets.session.presenters import FigureTable, presenter_of
 from syflow_widgets.session.state import State
 from syflow_widgets.session.subgroup import Subgroup
 from syflow_widgets.table import JointTarget, Target
+from syflow_widgets.table.formatting import (
+    p_value,
+)
 
 
 def shown_columns(state: State, subgroup: Subgroup) -> list[Target]:

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from syflow_widgets.charts.bins import bin_target
-from syflow_widgets.charts.histogram_svg import histogram_shapes
+from syflow_widgets.charts.report import histogram_shapes
 from syflow_widgets.session import quotes
 from syflow_widgets.session.code import chosen_options
 from syflow_widgets.session.presenters import presenter_of
-from syflow_widgets.session.state import State
+from syflow_widgets.session.state import State, Timeline
 from syflow_widgets.session.subgroup import Subgroup, example_images
-from syflow_widgets.session.timeline import Timeline
 from syflow_widgets.table import JointTarget, Table, Target
 
 
@@ -97,7 +96,7 @@ def _joint_views(target: Target, subgroup: Subgroup, columns: list[Target]) -> d
     if not isinstance(target, JointTarget):
         return {}
     from syflow_widgets.charts.joint import thumbnails  # Loads SciPy.
-    from syflow_widgets.charts.joint_svg import pair_shapes, picture
+    from syflow_widgets.charts.report import pair_shapes, picture
 
     mask = subgroup._rows
     if target.parts:

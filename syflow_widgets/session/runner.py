@@ -8,18 +8,17 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from threading import Condition, Event, Thread, current_thread, main_thread
+from typing import Any
 
-from syflow_widgets import ruleset
 from syflow_widgets.rules import Rule
+from syflow_widgets.search import ruleset
 from syflow_widgets.search.request import Found, Request, Stopped
 from syflow_widgets.session.background_imports import guard_imports
 from syflow_widgets.session.commands import Change, Command, Find, GoTo, Travel
-from syflow_widgets.session.labels import label_at
-from syflow_widgets.session.resampler import Resampler
-from syflow_widgets.session.state import State
+from syflow_widgets.session.searches import POLL_SECONDS, Activity, Watch
+from syflow_widgets.session.stability import Resampler
+from syflow_widgets.session.state import State, Timeline, label_at
 from syflow_widgets.session.steps import describe
-from syflow_widgets.session.timeline import Timeline
-from syflow_widgets.session.watch import POLL_SECONDS, Activity, Watch
 
 _observing = ContextVar("observing", default=False)
 
@@ -270,3 +269,47 @@ def message_of(error: BaseException) -> str:
     # str() of a KeyError would put its message in quotes.
     text = error.args[0] if isinstance(error, KeyError) and error.args else error
     return str(text) or type(error).__name__
+
+
+ANNEALING_SHARE = 0.7
+
+
+@contextmanager
+def progress_bar(title: str, total: int, is_shown: bool, delay: float = 0) -> Iterator[Any]:
+    from tqdm.auto import tqdm  # In a notebook this loads ipywidgets.
+
+    with tqdm(
+        desc=title,
+        total=total,
+        bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed}",
+        delay=delay,
+        miniters=0,
+        leave=False,
+        disable=not is_shown,
+    ) as bar:
+        try:
+            yield bar
+        finally:
+            bar.n = total  # In a notebook, a bar that ends short stays behind, in red.
+
+
+def run(runner: Runner, command: Command, delay: float = 1.0) -> None:
+    """Run a command, and show a bar if it takes more than `delay` seconds."""
+    runner.wait()
+    before = runner.snapshot().state
+    future = runner.submit(command)
+    total = (command.n or 1) if isinstance(command, Find) else 1
+    with progress_bar(
+        "Searching", total, before.options.progress and command != Find(0), delay
+    ) as bar:
+
+        def tick() -> None:
+            now = runner.snapshot()
+            done: float = len(now.state.entries) - len(before.entries)
+            if now.activity and (frame := now.activity.frame):
+                done += ANNEALING_SHARE * frame.step / frame.steps
+            bar.update(max(min(done, total) - bar.n, 0))
+
+        runner.wait(tick)
+    if future.done():  # It is not when an observer gives the command.
+        future.result()

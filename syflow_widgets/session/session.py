@@ -12,13 +12,13 @@ import pandas as pd
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import check_whole
 from syflow_widgets.search.request import Side
-from syflow_widgets.session import code, commands, figures, fresh_rows, report, saving
-from syflow_widgets.session.alternatives import DEFAULT_ALTERNATIVES, alternatives_to
-from syflow_widgets.session.files import write_atomically
-from syflow_widgets.session.progress import progress_bar, run
-from syflow_widgets.session.resampler import DEFAULT_RESAMPLES
-from syflow_widgets.session.runner import Runner
+from syflow_widgets.session import code, commands, figures, fresh_rows, report
+from syflow_widgets.session.figures import DEFAULT_ALTERNATIVES, alternatives_to
+from syflow_widgets.session.runner import Runner, progress_bar, run
+from syflow_widgets.session.stability import DEFAULT_RESAMPLES
 from syflow_widgets.session.state import State
+from syflow_widgets.session.storage import saving
+from syflow_widgets.session.storage.saving import write_atomically
 from syflow_widgets.session.subgroup import Subgroup, chart_of
 
 if TYPE_CHECKING:

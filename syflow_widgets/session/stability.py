@@ -1,18 +1,186 @@
 """How often each rule and condition returns when the search is repeated."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import NamedTuple
+import atexit
+import pickle
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from threading import Event, Lock, Thread
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+from uuid import uuid4
 
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Bools
+from syflow_widgets.arrays import Bools, Numbers
+from syflow_widgets.quality import Question
 from syflow_widgets.rules import Condition, Rule
+from syflow_widgets.search import ruleset
+from syflow_widgets.search.options import Options
 from syflow_widgets.search.ranges import End
-from syflow_widgets.session.resampling import Aim, Plan, Resample
-from syflow_widgets.session.state import State
+from syflow_widgets.search.request import Found, Request, Stopped
+from syflow_widgets.search.split import DataSplit, random_share
+from syflow_widgets.session.evaluator import RuleEvaluator
+from syflow_widgets.session.searches import Activity, Watch, find_exception, find_more
+from syflow_widgets.session.state import Entry, State, label_at
 from syflow_widgets.table import Feature, OrderedFeature
+
+Shared = TypeVar("Shared")
+Result = TypeVar("Result")
+_Unpacked: TypeAlias = tuple[Any, Event]
+
+# By a run's token: in the process that started it, and the latest that a worker has unpacked.
+_started: dict[str, _Unpacked] = {}
+_received: dict[str, _Unpacked] = {}
+_receiving = Lock()
+
+
+def run_each(
+    function: Callable[[Shared, int, Event], Result],
+    shared: Shared,
+    count: int,
+    n_jobs: int | None,
+    stop: Event,
+) -> Iterator[Result]:
+    """`function(shared, number, stop)` for each number, in order.
+
+    Once `stop` is set it raises `Stopped`: at once in this process, or else at the next result.
+    """
+    from joblib import Parallel, delayed  # Slow to import.
+    from joblib.parallel import get_active_backend
+
+    token, parallel = (
+        uuid4().hex,
+        Parallel(n_jobs, return_as="generator", batch_size=1, max_nbytes=0),
+    )
+    backend = get_active_backend()[0]
+    is_local = (
+        getattr(backend, "uses_threads", False) or backend.effective_n_jobs(parallel.n_jobs) == 1
+    )
+    # As one array, which joblib maps into its processes and Dask scatters, both only once.
+    packed = np.frombuffer(b"" if is_local else pickle.dumps(shared, protocol=5), dtype=np.uint8)
+    _started[token] = shared, stop
+    results = parallel(delayed(_call)(function, token, packed, number) for number in range(count))
+    try:
+        for result in results:
+            if stop.is_set():
+                results.throw(Stopped())  # Which cancels the other calls.
+            yield result
+    finally:
+        del _started[token]
+
+
+def _call(
+    function: Callable[[Any, int, Event], Result], token: str, packed: Numbers, number: int
+) -> Result:
+    with _receiving:
+        if token not in _started and token not in _received:
+            _received.clear()
+            _received[token] = pickle.loads(packed.data), Event()
+        shared, stop = _started.get(token) or _received[token]
+    return function(shared, number, stop)
+
+
+MOST_RETIRED = 5  # Removed rules would come first again, so a search goes this much deeper.
+
+
+class Aim(NamedTuple):
+    """What a search looks for: any rules, or else exceptions `within` one."""
+
+    question: Question
+    within: Rule
+
+    @classmethod
+    def of(cls, state: State, label: str) -> "Aim":
+        """An exception spells out the other rule's conditions, and does not just fit in."""
+        rule, within, question = state.claims[label]
+        return cls(question, within if rule & within == rule else Rule())
+
+
+Resample: TypeAlias = dict[Aim, list[Rule]]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a worker needs. `counts` says how many rules to search for."""
+
+    split: DataSplit
+    options: Options
+    dropped: tuple[Hashable, ...]
+    disliked: tuple[Rule, ...]
+    counts: dict[Aim, int]
+
+    @classmethod
+    def of(cls, state: State) -> "Plan":
+        counts = Counter(Aim.of(state, entry.label) for entry in state.entries)
+        for aim in counts:
+            retired = sum(Aim(each.question, each.within) == aim for each in state.retired)
+            counts[aim] += min(retired, MOST_RETIRED)
+        return cls(state.evaluator.split, state.options, state.dropped, state.disliked, counts)
+
+    def suits(self, state: State) -> bool:
+        """Whether a search in this state would still be the one that was repeated."""
+        own = self.split.table.adjusted, self.options, self.dropped, self.disliked
+        return own == (state.table.adjusted, state.options, state.dropped, state.disliked)
+
+
+def resample(plan: Plan, number: int, stop: Event) -> Resample:
+    """The rules of one half. Each odd half is what the one before it left out."""
+    try:
+        evaluator = RuleEvaluator(_half(plan.split, plan.options.seed, number))
+    except ValueError:  # The half has next to no target to search.
+        return {aim: [] for aim in plan.counts}
+    found = {}
+    for aim, count in plan.counts.items():
+        options = replace(plan.options, **vars(aim.question))
+        state = State(evaluator, options, dropped=plan.dropped, disliked=plan.disliked)
+        found[aim] = _search(state, aim, count, _SilentContext(stop))
+    return found
+
+
+def _half(split: DataSplit, seed: int, number: int) -> DataSplit:
+    table = split.table
+    random = np.random.default_rng([seed, number // 2, 1])
+    left_out = random_share(random.permutation(table.n_rows), 0.5, table.clusters) ^ bool(
+        number % 2
+    )
+    # Rows that were set apart, such as a later year, stay so.
+    if not isinstance(table.holdout, float):
+        left_out |= split.held_out
+    half = DataSplit(replace(table, holdout=left_out), split.seed)
+    half.adjusters = dict(split.adjusters)  # No half is tested, so none needs a fit of its own.
+    return half
+
+
+def _search(state: State, aim: Aim, count: int, context: "_SilentContext") -> list[Rule]:
+    if not aim.within.conditions:
+        *_, state = state, *find_more(state, context, count)
+        return [entry.rule for entry in state.entries]
+    parent = Entry(context.new_label(), aim.within, "written", aim.question)
+    state = state.with_entry(parent)
+    for _ in range(count):
+        state = find_exception(state, parent, None, context) or state
+    return [entry.rule for entry in state.entries[1:]]
+
+
+class _SilentContext:
+    """The `Context` of searches that can be stopped, but are not shown."""
+
+    def __init__(self, stop: Event) -> None:
+        self.labels_used = 0
+        self._watch = Watch(Activity("", Rule()), lambda _: None, stop)
+
+    def search(self, request: Request, label: str | None) -> Found | None:
+        return self._watch.run(request)
+
+    def learn(self, request: Request, most: int | None) -> Iterator[tuple[Rule, ...]]:
+        return ruleset.learn(request, most, self._watch.check)
+
+    def new_label(self) -> str:
+        self.labels_used += 1
+        return label_at(self.labels_used - 1)
+
 
 # Cohen's kappa between two rules' rows: from which one is the other again, and is a version of it.
 SAME_RULE, RELATED_RULE = 0.7, 0.4
@@ -125,3 +293,77 @@ def _of_condition(
                 low, high = (cuts[round(share * (len(cuts) - 1))] for share in BOUND_QUANTILES)
                 ranges[ENDS[j]] = low, high
     return ConditionStability(len(theirs), ranges)
+
+
+DEFAULT_RESAMPLES = 30
+
+
+class Resampler:
+    """One check runs at a time: a new one stops the last.
+
+    Attributes:
+        latest: The last check, as far as it has come.
+        error: Why the last one in the background failed.
+    """
+
+    def __init__(self, announce: Callable[[], None]) -> None:
+        self.latest: Stability | None = None
+        self.error: Exception | None = None
+        self._announce, self._stop = announce, Event()
+        self._stop.set()
+
+    @property
+    def is_running(self) -> bool:
+        return not self._stop.is_set()
+
+    def run(
+        self, state: State, count: int, n_jobs: int | None, tick: Callable[[], object]
+    ) -> Stability:
+        """On this thread, whose joblib settings therefore apply. `tick` follows each resample."""
+        return self._work(*self._begin(state, count), n_jobs, tick)
+
+    def start(self, state: State) -> None:
+        stability, stop = self._begin(state, DEFAULT_RESAMPLES)
+
+        def work() -> None:
+            try:
+                self._work(stability, stop, None, lambda: None)
+            except Exception as error:  # Nobody would see it on this thread.
+                self.error = error
+                self._announce()
+            atexit.unregister(finish)
+
+        def finish() -> None:  # So that torch exits cleanly.
+            stop.set()
+            thread.join()
+
+        thread = Thread(target=work, name="syflow-resampler", daemon=True)
+        atexit.register(finish)
+        thread.start()
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    def _begin(self, state: State, count: int) -> tuple[Stability, Event]:
+        self.stop()
+        aims = {entry.label: Aim.of(state, entry.label) for entry in state.entries}
+        stability, stop = Stability(Plan.of(state), aims, count), Event()
+        self.latest, self.error, self._stop = stability, None, stop
+        self._announce()
+        return stability, stop
+
+    def _work(
+        self, stability: Stability, stop: Event, n_jobs: int | None, tick: Callable[[], object]
+    ) -> Stability:
+        count = stability.wanted if stability.aims else 0
+        try:
+            with suppress(Stopped):
+                for each in run_each(resample, stability.plan, count, n_jobs, stop):
+                    stability = replace(stability, resamples=(*stability.resamples, each))
+                    self.latest = stability
+                    self._announce()
+                    tick()
+        finally:
+            stop.set()
+            self._announce()
+        return stability

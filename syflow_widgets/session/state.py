@@ -1,5 +1,6 @@
-"""One immutable state of a session. Undo is a step back through these."""
+"""One immutable state of a session, and the timeline of states that Undo steps through."""
 
+import string
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,17 +11,21 @@ from typing import NamedTuple
 
 from syflow_widgets.arrays import Bools
 from syflow_widgets.quality import Question
-from syflow_widgets.rules import Rule
-from syflow_widgets.ruleset import code_length
+from syflow_widgets.rules import Condition, Interval, Levels, Rule
 from syflow_widgets.search.options import Options
-from syflow_widgets.search.request import Side
-from syflow_widgets.search.trace import Trace
+from syflow_widgets.search.request import Side, Trace
+from syflow_widgets.search.ruleset import code_length
 from syflow_widgets.session.evaluator import Claim, Measure, RuleEvaluator
-from syflow_widgets.session.subgroup import Subgroup
-from syflow_widgets.session.verdicts import Origin
+from syflow_widgets.session.subgroup import Origin, Subgroup
 from syflow_widgets.stats.evidence import holm
 from syflow_widgets.stats.overlap import Overlap, holders_of
-from syflow_widgets.table import Table
+from syflow_widgets.table import OrderedFeature, Table
+
+
+def label_at(number: int) -> str:
+    """A to Z, then AA, AB, …"""
+    rest, last = divmod(number, 26)
+    return (label_at(rest - 1) if rest else "") + string.ascii_uppercase[last]
 
 
 @dataclass(frozen=True)
@@ -234,3 +239,76 @@ class State:
     def steer(self) -> "State":
         """Choices made before any rule was seen are no more steering than options are."""
         return replace(self, steered=self.steered or bool(self.entries))
+
+
+def locked_part(rule: Rule, name: Hashable, side: Side, table: Table) -> Condition | None:
+    """A rule's condition on a feature, or one bound of it. None if the rule has no such part."""
+    condition = next((each for each in rule.conditions if each.feature == name), None)
+    if condition is None or side == "both":
+        return condition
+    feature = table.feature(name)
+    if not isinstance(feature, OrderedFeature):
+        return None
+    lower, upper = feature.span(condition)
+    if (lower if side == "lower" else upper) is None:
+        return None
+    if isinstance(condition, Interval):
+        return replace(condition, upper=None) if side == "lower" else replace(condition, lower=None)
+    or_missing = isinstance(condition, Levels) and condition.or_missing
+    if side == "lower":
+        return feature.condition(lower, None, or_missing)
+    return feature.condition(None, upper, or_missing)
+
+
+def locked_rule(entry: Entry, table: Table) -> Rule:
+    parts = (locked_part(entry.rule, name, side, table) for name, side in entry.locked.items())
+    return Rule(tuple(part for part in parts if part is not None))
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """A command after Undo starts a new branch, so that no step is ever lost.
+
+    Attributes:
+        states: In the order in which they arose.
+        parents: For each state, the position of the one that it came from.
+        tip: The position that Redo leads to in the end.
+        set_aside: How many undone steps the latest command put out of Redo's reach.
+    """
+
+    states: tuple[State, ...]
+    parents: tuple[int | None, ...] = (None,)
+    position: int = 0
+    tip: int = 0
+    set_aside: int = 0
+
+    @property
+    def present(self) -> State:
+        return self.states[self.position]
+
+    @cached_property
+    def branch(self) -> list[int]:
+        """The positions that Undo and Redo go through, from the start to the tip."""
+        positions = [self.tip]
+        while (parent := self.parents[positions[-1]]) is not None:
+            positions.append(parent)
+        return positions[::-1]
+
+    def before(self, position: int) -> State | None:
+        parent = self.parents[position]
+        return None if parent is None else self.states[parent]
+
+    def then(self, state: State) -> "Timeline":
+        new, undone = len(self.states), sum(each > self.position for each in self.branch)
+        return Timeline((*self.states, state), (*self.parents, self.position), new, new, undone)
+
+    def moved(self, steps: int) -> "Timeline":
+        """Along the branch, and no further than either end."""
+        place = self.branch.index(self.position) + steps
+        return self.at(self.branch[min(max(place, 0), len(self.branch) - 1)])
+
+    def at(self, position: int) -> "Timeline":
+        """On any branch. Redo then follows that branch's latest steps."""
+        tips = (self.tip, *reversed(range(len(self.states))))
+        tip = next(tip for tip in tips if position in replace(self, tip=tip).branch)
+        return replace(self, position=position, tip=tip, set_aside=0)

@@ -1,29 +1,100 @@
 """The public, immutable view of one rule."""
 
-from collections.abc import Hashable, Mapping
+import math
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats
-from syflow_widgets.charts.formatting import plural
 from syflow_widgets.charts.plot import Plot
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import check_whole
-from syflow_widgets.search.request import Side
-from syflow_widgets.search.trace import Trace
+from syflow_widgets.search.request import Frame, Side, Trace
 from syflow_widgets.session.evaluator import Claim, RuleEvaluator
 from syflow_widgets.session.findings import THE_REST
 from syflow_widgets.session.presenters import presenter_of
-from syflow_widgets.session.trace_table import history_frame
-from syflow_widgets.session.verdicts import Origin, Verdict, verdict_on
 from syflow_widgets.stats.evidence import holm
 from syflow_widgets.stats.summary import Figures, Sides
-from syflow_widgets.table import JointTarget, Target
+from syflow_widgets.table import Feature, JointTarget, OrderedFeature, Table, Target
+from syflow_widgets.table.formatting import plural
+
+Origin = Literal["search", "steered", "written"]
+
+
+class Verdict(NamedTuple):
+    """`text` stands alone, and `clause` ends a sentence on the finding."""
+
+    kind: Literal["held", "failed", "unknown", "exploratory"]
+    text: str
+    clause: str
+
+
+def verdict_on(origin: Origin, supported: bool | None, unit: str | None, author: str) -> Verdict:
+    """`unit` is that of the `DataSplit`."""
+    if origin != "search":
+        return Verdict("exploratory", f"Exploratory: {origin} by {author}", "this is exploratory")
+    if unit is None:
+        return Verdict("unknown", "Not tested: holdout=0", "no rows were held out to test this")
+    if supported is None:
+        clause = f"too few of its {unit} were held out to test this"
+        return Verdict("unknown", f"Too few {unit} to tell", clause)
+    if supported:
+        return Verdict("held", f"Held up on unseen {unit}", f"this held up on unseen {unit}")
+    text = f"Did not hold up on unseen {unit}"
+    return Verdict("failed", text, f"this did not hold up on unseen {unit}")
+
+
+COLUMNS = ["step", "temperature", "objective", "feature", "lower", "upper", "weight"]
+COLUMNS += ["stage", "condition"]
+
+
+def history_frame(trace: Trace | None, table: Table) -> pd.DataFrame:
+    if trace is None:
+        return pd.DataFrame(columns=COLUMNS)
+    annealed = [soft.feature for soft in trace.frames[0].conditions]
+    rows = []
+    for frame in trace.frames:
+        # The hardened rule is worked out only where a stage ends.
+        is_last_soft = frame.rule is None and frame is trace.last_annealed
+        rule = frame.rule or (trace.annealed if is_last_soft else Rule())
+        texts = {table.position(each.feature): str(each) for each in rule.conditions}
+        for position, lower, upper, weight in _parts(frame, rule, annealed, table):
+            feature, state = (
+                table.features[position],
+                (frame.step, frame.temperature, frame.objective),
+            )
+            bounds = _bound(feature, lower), _bound(feature, upper)
+            rows.append((*state, feature.name, *bounds, weight, frame.stage, texts.get(position)))
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _parts(
+    frame: Frame, rule: Rule, annealed: list[int], table: Table
+) -> Iterator[tuple[int, float | None, float | None, float]]:
+    """Each feature's position, bounds and weight. A crisp rule's conditions weigh the same."""
+    for soft in frame.conditions:
+        yield soft.feature, soft.lower, soft.upper, soft.weight
+    if frame.rule is None:
+        return
+    used = {table.position(each.feature): each for each in rule.conditions}
+    for position in dict.fromkeys([*annealed, *used]):
+        feature, condition = table.features[position], used.get(position)
+        lower = upper = None
+        if condition is not None and isinstance(feature, OrderedFeature):
+            lower, upper = feature.span(condition)
+        yield position, lower, upper, (condition is not None) / (len(used) or 1)
+
+
+def _bound(feature: Feature, position: float | None) -> object:
+    if position is None or not isinstance(feature, OrderedFeature):
+        return math.nan
+    return feature.value_at(position)
+
 
 if TYPE_CHECKING:
     import altair as alt
@@ -181,7 +252,7 @@ def chart_of(subgroups: tuple[Subgroup, ...], evaluator: RuleEvaluator) -> "Char
         return plots_chart(dict(zip(groups, plots, strict=True)))
     if not isinstance(target, JointTarget):
         return density_chart(target, groups)
-    from syflow_widgets.charts.joint_density import columns_chart, images_chart
+    from syflow_widgets.charts.density import columns_chart, images_chart
 
     if target.parts:
         return columns_chart(target, groups)

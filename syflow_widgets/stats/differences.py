@@ -7,7 +7,7 @@ import numpy as np
 
 from syflow_widgets.arrays import Floats
 from syflow_widgets.stats.weighted import deviation, mean, median, quantiles
-from syflow_widgets.table.cuts import round_cut
+from syflow_widgets.table.ordered import round_cut
 
 Kind = Literal["higher", "lower", "wider", "narrower", "split", "tail", "tails", "crowded", "alike"]
 Figure = Literal[

@@ -1,4 +1,4 @@
-"""Means, quantiles and spreads of values that may have weights. With none, they are NumPy's."""
+"""Means, quantiles and spreads of values that may have weights, or a few wild ones."""
 
 import math
 from typing import Any
@@ -56,3 +56,20 @@ def equal_sample(values: Floats, weights: Floats | None) -> Floats:
     order = np.argsort(values)
     below = weights[order].cumsum() / weights.sum()
     return np.asarray(values[order[below.searchsorted((np.arange(count) + 0.5) / count)]])
+
+
+ROWS_PER_OUTLIER = 2_000
+
+
+def winsorizing_limits(values: Numbers) -> tuple[float, float]:
+    """The range of the values without the most extreme one, and one more in 2,000, at each end."""
+    extreme = 1 + len(values) // ROWS_PER_OUTLIER
+    if len(values) > 2 * extreme:
+        low, high = np.partition(values, [extreme, -extreme - 1])[[extreme, -extreme - 1]]
+        if low < high:  # Or else the extremes are all that varies.
+            return float(low), float(high)
+    return -np.inf, np.inf
+
+
+def winsorized(values: Numbers) -> Floats:
+    return np.asarray(values.clip(*winsorizing_limits(values)), dtype=float)

@@ -9,11 +9,9 @@ import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats
 from syflow_widgets.rules import level_key, unpacked
-from syflow_widgets.table.alignment import Located, lists_columns, locate
-from syflow_widgets.table.categorical import encode_levels
-from syflow_widgets.table.encoder import Encoder
-from syflow_widgets.table.features import read_feature
-from syflow_widgets.table.levels import sample_levels
+from syflow_widgets.table.arguments import Located, lists_columns, locate
+from syflow_widgets.table.categorical import encode_levels, sample_levels
+from syflow_widgets.table.features import Encoder, read_feature
 from syflow_widgets.table.notes import listed
 from syflow_widgets.table.target import Companion, Role, Target, check_searchable
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Bools, Ints, Numbers
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.rules import unpacked
 from syflow_widgets.table.target import Target
 
@@ -157,3 +157,9 @@ def _are_plainly_distinct(frame: pd.DataFrame, target: Target, features: Collect
         checksums += values.astype(np.float64).view(np.uint64)
     checksums.sort()
     return bool((checksums[1:] != checksums[:-1]).all())
+
+
+def without_last_digits(values: Floats) -> Floats:
+    """A trip through a CSV file can change those. The values are halved, so that none overflows."""
+    fractions, exponents = np.frexp(values)
+    return np.asarray(np.ldexp(fractions.astype(np.float32).astype(np.float64), exponents - 1))

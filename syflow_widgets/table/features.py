@@ -1,18 +1,152 @@
-"""One column as a feature, or the reason why it cannot be one."""
+"""One column as a feature, or the reason why it cannot be one.
 
+Values alone cannot: a price may differ in every row, and a day may count from 1. So it takes
+the column's name too.
+"""
+
+import re
 from collections.abc import Hashable
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 import pandas as pd
 
-from syflow_widgets.rules import as_clock, as_ordered, unpacked
-from syflow_widgets.table.axes import has_one_value, in_level_order, on_axis, on_clock
-from syflow_widgets.table.categorical import CategoricalFeature
-from syflow_widgets.table.identifiers import counts_rows, is_identifier, is_named_id
-from syflow_widgets.table.levels import are_few, has_common_value, is_mostly_distinct, sample_levels
+from syflow_widgets.arrays import Bools, Floats, Numbers
+from syflow_widgets.rules import as_clock, as_ordered, level_key, unpacked
+from syflow_widgets.table.categorical import (
+    CategoricalFeature,
+    are_few,
+    encode_levels,
+    has_common_value,
+    is_mostly_distinct,
+    sample_levels,
+)
 from syflow_widgets.table.mistyped import find_mistyping
 from syflow_widgets.table.notes import Remark
-from syflow_widgets.table.ordered import OrderedFeature
+from syflow_widgets.table.ordered import (
+    FloatFeature,
+    IntegerFeature,
+    OrderedFeature,
+    OrdinalFeature,
+    TimeFeature,
+)
+
+# Most columns show in their first rows that they vary, and that they hold fractions.
+_GLANCE = 100
+
+
+def on_axis(name: Hashable, column: pd.Series) -> OrderedFeature:
+    """`column` is as `as_ordered` gives it."""
+    kind = column.dtype.kind
+    if kind == "f":
+        return _from_floats(name, column)
+    missing = column.isna().to_numpy()
+    if kind in "iu":
+        values = column.to_numpy(dtype=np.uint64 if kind == "u" else np.int64, na_value=0)
+        return IntegerFeature(name, "integer", _filled(values, missing), missing)
+    unit = column.dt.unit
+    ticks = _filled(column.to_numpy(dtype=f"{kind}8[{unit}]").view(np.int64), missing)
+    if kind == "m":
+        return TimeFeature(name, "duration", ticks, missing, unit, None)
+    return TimeFeature(name, "datetime", ticks, missing, unit, column.dt.tz)
+
+
+def on_clock(name: Hashable, since_midnight: pd.Series) -> OrderedFeature:
+    return replace(on_axis(name, since_midnight), kind="time")
+
+
+def in_level_order(feature: CategoricalFeature) -> OrdinalFeature:
+    positions = np.maximum(feature.codes, 0, dtype=np.int64)
+    return OrdinalFeature(feature.name, "ordinal", positions, feature.missing, feature)
+
+
+def has_one_value(feature: OrderedFeature) -> bool:
+    """One value with gaps is not constant: where it is missing may matter."""
+    values = feature.values
+    return not (
+        (values[:_GLANCE] != values[0]).any() or feature.has_missing or (values != values[0]).any()
+    )
+
+
+def _from_floats(name: Hashable, column: pd.Series) -> OrderedFeature:
+    dtype: Any = getattr(column.dtype, "numpy_dtype", column.dtype)
+    values = column.to_numpy(dtype=np.float64)
+    missing = np.isnan(values)
+    if _are_whole(values[:_GLANCE], dtype) and _are_whole(values, dtype):
+        return IntegerFeature(name, "integer", values, missing)
+    return FloatFeature(name, "float", values, missing, dtype.type)
+
+
+def _are_whole(values: Numbers, dtype: np.dtype[np.floating[Any]]) -> bool:
+    """Whether all are whole numbers, and small enough for their float type to count by ones."""
+    if (np.floor(values) < values).any():
+        return False
+    return not (np.abs(values) > 2.0 ** min(np.finfo(dtype).nmant, 52)).any()
+
+
+def _filled(values: Numbers, missing: Bools) -> Numbers:
+    return np.where(missing, values[missing.argmin()], values) if missing.any() else values
+
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_ID_WORDS = frozenset({"id", "pid", "uid", "uuid", "guid", "identifier"})
+# These name a row only where no two rows share a value.
+_LAST_WORDS = frozenset({"no", "nr", "num", "number", "key", "code", "serial"})
+_WHOLE_NAMES = frozenset({"index", "idx", "instant", "order", "record", "row", "unnamed"})
+_ENTITIES = frozenset(
+    {"account", "classroom", "client", "cluster", "customer", "firm", "household", "individual"}
+    | {"member", "nr", "participant", "patient", "person", "player", "respondent", "school"}
+    | {"student", "subject", "teacher", "user"}
+)
+_SAMPLE_ROWS = 5_000
+_MOST_CODES = 1_000
+
+
+def is_named_id(name: object) -> bool:
+    """As are `id`, `PassengerId` and `id_store`, but not `paid`."""
+    words = _words(name)
+    return bool(words) and not _ID_WORDS.isdisjoint({words[0], words[-1]})
+
+
+def names_an_entity(name: object) -> bool:
+    """Whether the column may say whose a row is, as `patient` and `store_id` do."""
+    words = [word for word in _words(name) if word not in _LAST_WORDS - _ENTITIES]
+    return is_named_id(name) or (len(words) == 1 and words[0] in _ENTITIES)
+
+
+def is_identifier(feature: OrderedFeature) -> bool:
+    words = _words(feature.name)
+    if not words:
+        return False
+    if is_named_id(feature.name):
+        sample = _sample(feature)
+        return len(pd.unique(sample)) > min(len(sample) / 2, _MOST_CODES)
+    if words[-1] in _LAST_WORDS or _WHOLE_NAMES.issuperset(words):
+        sample = _sample(feature)
+        return not feature.has_missing and len(pd.unique(sample)) == len(sample)
+    return words[-1].endswith("id") and _rises_by_one(feature.values)
+
+
+def counts_rows(feature: OrderedFeature) -> bool:
+    """Whether the column is the row number."""
+    return feature.values[0] in (0, 1) and _rises_by_one(feature.values)
+
+
+def _rises_by_one(values: Numbers) -> bool:
+    spans_rows = values[-1].item() - values[0].item() == len(values) - 1
+    return bool(spans_rows and (np.diff(values) == 1).all())
+
+
+def _words(name: object) -> list[str]:
+    return [word.lower() for word in _WORD.findall(str(name))]
+
+
+def _sample(feature: OrderedFeature) -> Numbers:
+    step = len(feature.values) // _SAMPLE_ROWS + 1
+    values: Numbers = feature.values[::step][~feature.missing[::step]]
+    return values
+
 
 Feature: TypeAlias = OrderedFeature | CategoricalFeature
 
@@ -119,3 +253,37 @@ def is_constant(feature: Feature) -> bool:
 
 def _has_level_order(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.PeriodDtype) or bool(getattr(column.dtype, "ordered", False))
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Numbers stay, dates and durations count in days, and a level is its place among `levels`.
+
+    Gaps become NaN. Unknown levels are numbered after the known ones.
+    """
+
+    name: str
+    levels: tuple[Hashable, ...] | None = None
+
+    @classmethod
+    def of(cls, feature: Feature) -> "Encoder":
+        return cls(str(feature.name), getattr(feature, "levels", None))
+
+    def __call__(self, column: pd.Series) -> Floats:
+        column = unpacked(column)
+        if self.levels is not None:
+            places = {level_key(level): place for place, level in enumerate(self.levels)}
+            found, codes = encode_levels(column)
+            numbers = [places.setdefault(level_key(level), len(places)) for level in found]
+            return np.array([*numbers, np.nan])[codes]
+        if column.isna().all():
+            return np.full(len(column), np.nan)
+        ordered = as_ordered(column)
+        ordered = as_clock(column) if ordered is None else ordered
+        if ordered is None:
+            raise TypeError(f"{self.name!r} must hold numbers, but its values are {column.dtype}.")
+        if ordered.dtype.kind == "M":
+            ordered = ordered - pd.Timestamp(0, tz=ordered.dt.tz).as_unit(ordered.dt.unit)
+        if ordered.dtype.kind == "m":
+            ordered = ordered.dt.total_seconds() / pd.Timedelta(days=1).total_seconds()
+        return ordered.to_numpy(dtype=np.float64, na_value=np.nan)

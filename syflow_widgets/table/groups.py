@@ -9,10 +9,10 @@ import pandas as pd
 
 from syflow_widgets.arrays import Ints, Numbers
 from syflow_widgets.rules import missing_rows, unpacked
-from syflow_widgets.table.alignment import lists_columns, locate
+from syflow_widgets.table.arguments import lists_columns, locate
+from syflow_widgets.table.categorical import sample_levels
 from syflow_widgets.table.copies import equal_pair_share, first_equal_rows
-from syflow_widgets.table.identifiers import names_an_entity
-from syflow_widgets.table.levels import sample_levels
+from syflow_widgets.table.features import names_an_entity
 
 SAMPLE_ROWS = 10_000
 FEWEST_GROUPS = 20

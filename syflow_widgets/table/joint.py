@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats, Numbers
-from syflow_widgets.table.alignment import Located
+from syflow_widgets.table.arguments import Located
 from syflow_widgets.table.limits import MIN_ROWS
 from syflow_widgets.table.notes import listed
 from syflow_widgets.table.target import Target, encode_target, read_target

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from syflow_widgets.rules.clock import TIME_OF_DAY
+from syflow_widgets.rules.columns import TIME_OF_DAY
 from syflow_widgets.table.notes import listed
 
 _NUMBER = re.compile(r"[-+]?[$€£¥]?\s?[-+]?(\d[\d,.'\s]*|[.,]\d+)([eE][-+]?\d+)?\s?[%$€£¥]?")

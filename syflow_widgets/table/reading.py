@@ -13,19 +13,16 @@ from pandas.api.types import is_list_like
 
 from syflow_widgets.arrays import Numbers
 from syflow_widgets.rules import Rule, as_frame, find_column, spelt_as_in
-from syflow_widgets.table.alignment import locate_target
+from syflow_widgets.table.arguments import Holdout, locate_target, read_holdout
 from syflow_widgets.table.companions import read_companions
 from syflow_widgets.table.copies import Copies, find_copies
+from syflow_widgets.table.diagnostics import find_leaks, odd_values
 from syflow_widgets.table.features import Feature, Reading, read_feature
 from syflow_widgets.table.groups import Groups, read_groups, suggest_groups
-from syflow_widgets.table.holdout import Holdout, read_holdout
 from syflow_widgets.table.joint import read_located
-from syflow_widgets.table.leakage import find_leaks
 from syflow_widgets.table.limits import check_size
 from syflow_widgets.table.notes import Remark, listed, write_notes
-from syflow_widgets.table.oddities import odd_values
-from syflow_widgets.table.source import source_of
-from syflow_widgets.table.table import Table
+from syflow_widgets.table.table import Table, source_of
 from syflow_widgets.table.target import Target
 
 Names: TypeAlias = Hashable | Iterable[Hashable]

@@ -11,9 +11,8 @@ import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.rules import as_ordered, did_you_mean, level_key, unpacked
-from syflow_widgets.table.categorical import encode_levels
-from syflow_widgets.table.encoder import Encoder
-from syflow_widgets.table.levels import are_few, sample_levels
+from syflow_widgets.table.categorical import are_few, encode_levels, sample_levels
+from syflow_widgets.table.features import Encoder
 from syflow_widgets.table.limits import LARGEST_NUMBER, MAX_CLASSES, MIN_ROWS
 from syflow_widgets.table.mistyped import find_mistyping
 from syflow_widgets.table.notes import listed

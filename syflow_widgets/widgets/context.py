@@ -1,18 +1,49 @@
 """What all payloads of one explorer share: its target, its features and how frames are drawn."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache, partial
 from itertools import chain
 from uuid import uuid4
 
+import numpy as np
+
 from syflow_widgets.rules import Condition
+from syflow_widgets.search.request import Frame, Trace
 from syflow_widgets.search.split import DataSplit
-from syflow_widgets.search.trace import Frame
-from syflow_widgets.session.fingerprint import target_fingerprint
+from syflow_widgets.session.state import Entry, State
+from syflow_widgets.session.storage.fingerprint import target_fingerprint
+from syflow_widgets.table import OrderedFeature, Table
 from syflow_widgets.widgets import encoding, payloads, wording
-from syflow_widgets.widgets.features import feature_view
-from syflow_widgets.widgets.plane import plane
+from syflow_widgets.widgets.features import Axis, feature_view
+from syflow_widgets.widgets.payloads import PlaneSide
 from syflow_widgets.widgets.targets import TargetView, target_view
+
+MOST_POINTS = 1500
+
+
+def plane(table: Table) -> tuple[PlaneSide, PlaneSide] | None:
+    """Each feature's axis, and how far along it each point lies, from 0 to 1."""
+    numeric = [
+        each
+        for each in table.features
+        if isinstance(each, OrderedFeature) and each.kind in ("float", "integer")
+    ]
+    if not len(numeric) == len(table.features) == 2:
+        return None
+    rows = encoding.some_of(np.flatnonzero(~numeric[0].missing & ~numeric[1].missing), MOST_POINTS)
+
+    def side(feature: OrderedFeature) -> PlaneSide:
+        bins = Axis(feature).bins
+        places = np.interp(feature.values[rows], bins.edges[[0, -1]], [0, 1])
+        return {
+            "name": str(feature.name),
+            "axis": encoding.histogram(bins),
+            "places": encoding.shares(places),
+        }
+
+    return side(numeric[0]), side(numeric[1])
+
 
 # The conditions panel keeps this many rows whatever it shows, so that the page never jumps.
 ROWS = 4
@@ -80,3 +111,46 @@ class ViewContext:
             ]
         used = {self.positions[each.feature]: each for each in frame.rule.conditions}
         return [self.feature(j).membership(used[j]) if j in used else None for j in visible]
+
+
+class VisibleFeatures:
+    """A search chooses them anew. Edits by hand leave them in place, under the pointer."""
+
+    def __init__(self, context: ViewContext) -> None:
+        self._context = context
+        self._shown: dict[str, list[int]] = {}
+        self._searches: dict[str, Trace] = {}
+
+    def update(self, entry: Entry, state: State) -> tuple[int, ...]:
+        positions, label = self._context.positions, entry.label
+        used = [positions[name] for name in entry.rule.features]
+        banned = {positions[name] for name in state.dropped}
+        shown = [j for j in self._shown.get(label, ()) if j not in banned]
+        if entry.trace and entry.trace is not self._searches.get(label):
+            self._searches[label] = entry.trace
+            # A condition that the finish dropped needs its row too, or the replay would hide it.
+            passed = [entry.trace.annealed, *filter(None, (f.rule for f in entry.trace.frames))]
+            dropped = [positions[name] for rule in passed for name in rule.features]
+            needed, wanted = list(dict.fromkeys(used + dropped)), _heaviest_first(entry.trace)
+        else:
+            needed, wanted = (shown, []) if set(used) <= set(shown) else (used, shown)
+        of_others = [positions[name] for other in state.entries for name in other.rule.features]
+        self._shown[label] = self._context.visible_features(
+            needed, [*wanted, *of_others], state.dropped
+        )
+        return self.shown(label)
+
+    def shown(self, label: str) -> tuple[int, ...]:
+        return tuple(self._shown[label])
+
+    def reveal(self, label: str, feature: int) -> None:
+        """Give an unused feature a row, where it can be brought into the rule."""
+        self._shown[label] = list(dict.fromkeys([*self._shown.get(label, ()), feature]))
+
+
+def _heaviest_first(trace: Trace) -> list[int]:
+    """The annealed features, by how much say they had along the way."""
+    weights: Counter[int] = Counter()
+    for frame in trace.frames:
+        weights.update({soft.feature: soft.weight for soft in frame.conditions})
+    return [feature for feature, _ in weights.most_common()]

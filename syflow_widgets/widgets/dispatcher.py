@@ -1,18 +1,173 @@
-"""Runs the page's commands, and remembers how each one ended."""
+"""What comes in from the page: clicks and drags as commands, their outcomes, and the selection."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import partial
+from typing import Any, TypeAlias
 
+from anywidget import AnyWidget
+
+from syflow_widgets.rules import Condition, Interval, Levels, Missing
+from syflow_widgets.session import commands
 from syflow_widgets.session.commands import GoTo
-from syflow_widgets.session.runner import Runner, message_of
-from syflow_widgets.widgets.clicks import command_for
+from syflow_widgets.session.runner import Runner, message_of, observing
+from syflow_widgets.table.ordered import OrdinalFeature
+from syflow_widgets.widgets import messages
 from syflow_widgets.widgets.context import ViewContext
+from syflow_widgets.widgets.features import FeatureView, IntervalView
 from syflow_widgets.widgets.messages import CommandMessage
-from syflow_widgets.widgets.payloads import Outcome
-from syflow_widgets.widgets.selection import Selection
-from syflow_widgets.widgets.wording import with_option_names
+from syflow_widgets.widgets.payloads import Outcome, Side
+from syflow_widgets.widgets.wording import read_number, with_option_names
+
+Revised: TypeAlias = Condition | None
+"""A rule's condition on one feature, or None where it has none."""
+
+
+def clear(view: FeatureView, old: Revised) -> Revised:
+    return None
+
+
+def move_bound(view: IntervalView, old: Revised, side: Side, to: float | str | None) -> Revised:
+    """Drag a bound to a place on the axis, set it to typed text, or open that side."""
+    feature, or_missing = view.feature, _takes_missing(old)
+    cuts = dict(zip(("lower", "upper"), feature.span(old) if old else (None, None), strict=True))
+    if to is None and cuts["upper" if side == "lower" else "lower"] is None:
+        return None
+    if isinstance(feature, OrdinalFeature):
+        cuts[side] = None if to is None else float(to)
+        return feature.condition(cuts["lower"], cuts["upper"], or_missing)
+    if not isinstance(old, Interval):
+        lower, upper = (None if cut is None else feature.value_at(cut) for cut in cuts.values())
+        old = Interval(feature.name, lower, upper, or_missing=or_missing)
+    # Typing changes only the number beside its sign. A dragged bound lies below its value.
+    typed, bound = isinstance(to, str), None if to is None else view.axis.bound(to)
+    if side == "lower":
+        return replace(old, lower=bound, includes_lower=old.includes_lower or not typed)
+    return replace(old, upper=bound, includes_upper=old.includes_upper and typed)
+
+
+def toggle_level(view: FeatureView, old: Revised, bar: int) -> Revised:
+    """Let a bar's levels in, or shut them out. On an unused feature, it picks them alone."""
+    feature, toggled = view.levels_in(bar)
+    every = set(range(len(feature.levels)))
+    chosen = every if isinstance(old, Interval) else set()
+    if isinstance(old, Levels):
+        chosen = set(feature.codes_of(old))
+    chosen = chosen - toggled if toggled <= chosen else chosen | toggled
+    or_missing = _takes_missing(old)
+    takes_all = chosen == every and (or_missing or not feature.has_missing)
+    if takes_all or not (chosen or or_missing):
+        return None
+    return feature.condition(sorted(chosen), or_missing)
+
+
+def toggle_missing(view: FeatureView, old: Revised) -> Revised:
+    if old is None:
+        return Missing(view.feature.name)
+    if isinstance(old, Missing) or old == Interval(old.feature):
+        return None
+    return replace(old, or_missing=not old.or_missing)
+
+
+def _takes_missing(condition: Revised) -> bool:
+    if condition is None or (isinstance(condition, Levels) and condition.bare):
+        return False
+    return isinstance(condition, Missing) or condition.or_missing
+
+
+def _configure(changes: dict[str, Any]) -> commands.Configure:
+    """Text that is no number goes on as it is, so that the refusal can quote it."""
+    for name in _TYPED_OPTIONS:
+        if isinstance(text := changes.get(name), str):
+            number = read_number(text.removesuffix("%"))
+            if number is not None:
+                changes = {**changes, name: number / 100 if text.endswith("%") else number}
+    return commands.Configure(changes)
+
+
+_TYPED_OPTIONS = ("min_size", "max_conditions", "max_levels")
+_COMMANDS: dict[str, Callable[..., commands.Command]] = {
+    "find": commands.Find,
+    "undo": commands.Undo,
+    "redo": commands.Redo,
+    "travel": lambda to: commands.GoTo(to),
+    "configure": _configure,
+    "recall": commands.Recall,
+    "add": partial(commands.Add, may_repeat=False),
+    "combine": commands.Combine,
+    "edit": commands.Edit,
+    "remove": commands.Remove,
+    "rerun": commands.Rerun,
+    "refine": commands.Refine,
+    "like": commands.Like,
+    "dislike": commands.Dislike,
+    "lock": commands.Lock,
+    "unlock": commands.Unlock,
+    "drop": commands.Drop,
+    "adjust": commands.Adjust,
+    "restore": commands.Restore,
+}
+_REVISIONS: dict[str, Callable[..., Revised]] = {
+    "move": move_bound,
+    "toggleLevel": toggle_level,
+    "toggleMissing": toggle_missing,
+    "clear": clear,
+}
+
+
+def command_for(click: messages.Command, context: ViewContext) -> commands.Command:
+    """Apart from its `name` and its rule's `label`, a click's keys are the command's own."""
+    arguments: dict[str, Any] = dict(click)
+    name = arguments.pop("name")
+    which = [arguments.pop("label")] if "label" in arguments else []
+    if name in _REVISIONS:
+        view = context.feature(context.table.position(arguments.pop("feature")))
+        revise = partial(_REVISIONS[name], view, **arguments)
+        return commands.EditCondition(which[0], view.feature.name, revise)
+    return _COMMANDS[name](*which, **arguments)
+
+
+class Selection:
+    """It always names a rule, if there is one. `views` is the publisher's own list."""
+
+    def __init__(
+        self, runner: Runner, views: Sequence[AnyWidget], lock: AbstractContextManager[object]
+    ) -> None:
+        self.label: str | None = None
+        self._runner, self._views, self._lock = runner, views, lock
+        self._known_before_click: set[str] | None = None
+
+    @property
+    def labels(self) -> list[str]:
+        return [entry.label for entry in self._runner.snapshot().state.entries]
+
+    def select(self, label: str | None) -> None:
+        with self._lock, observing():
+            self.label = label
+            for view in self._views:
+                try:
+                    view.set_trait("selected", self.label)
+                except Exception:  # This may be the worker's thread: no observer may fail a search.
+                    view.log.exception("An observer of `selected` failed.")
+
+    def expect_new_rule(self) -> None:
+        self._known_before_click = set(self.labels)
+
+    def update(self) -> None:
+        """Select the rule that a click brought, or the first if the selected one is gone."""
+        busy, labels, known = self._runner.snapshot().busy, self.labels, self._known_before_click
+        first = labels[0] if labels else None
+        if known is not None and labels and labels[-1] not in known:
+            self._known_before_click = None
+            self.select(labels[-1])
+        elif self.label not in (first, *labels):
+            self.select(first)
+        if not busy:
+            self._known_before_click = None
+
 
 REMEMBERED_COMMANDS = 64
 _BRING_A_RULE = ("find", "add", "refine", "combine")

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 
 from syflow_widgets.rules import RuleSyntaxError, has_literal
 from syflow_widgets.rules.literals import name_text, value_text
-from syflow_widgets.session.commands.checks import written_rule
+from syflow_widgets.session.commands.editing import written_rule
 from syflow_widgets.session.runner import message_of
 from syflow_widgets.session.state import State
 from syflow_widgets.widgets.messages import Check, Mistake

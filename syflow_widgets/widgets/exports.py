@@ -1,20 +1,128 @@
-"""The history, the code and the saved session, sent to the page ahead of need."""
+"""What outlives the kernel: the history, the code, the saved session and a plain table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
+from html import escape
+from typing import NamedTuple
 from uuid import uuid4
 
+from IPython import display
+
+from syflow_widgets.charts.plot import colour_of
 from syflow_widgets.rules import Rule
 from syflow_widgets.rules.rule import portable_conditions
 from syflow_widgets.rules.sql import DIALECTS, to_sql
 from syflow_widgets.session.code import rule_code, session_cell
 from syflow_widgets.session.runner import Snapshot, message_of
-from syflow_widgets.session.saving import session_json
+from syflow_widgets.session.state import Entry, State, Timeline
+from syflow_widgets.session.storage.saving import session_json
 from syflow_widgets.table import Table
 from syflow_widgets.widgets.context import ViewContext
-from syflow_widgets.widgets.fallback import Fallback
-from syflow_widgets.widgets.payloads import Export, Exports, RuleExports
-from syflow_widgets.widgets.steps import steps
+from syflow_widgets.widgets.payloads import Bits, Change, Export, Exports, RuleExports, Step
+from syflow_widgets.widgets.wording import with_option_names
+
+
+def steps(timeline: Timeline, context: ViewContext) -> list[Step]:
+    listed: list[Step] = []
+    for position, state in enumerate(timeline.states):
+        before = timeline.before(position)
+        old = before.entries if before else ()
+        sets_options = before is not None and before.options != state.options
+        listed.append(
+            {
+                "title": with_option_names(state.step) if sets_options else state.step,
+                "changes": [_change(e, old, state, context) for e in state.entries if e not in old],
+                "bits": bits(timeline, position),
+                "setAside": position not in timeline.branch,
+            }
+        )
+    return listed
+
+
+def bits(timeline: Timeline, position: int) -> Bits | None:
+    state = timeline.states[position]
+    if state.options.method != "mdl":
+        return None
+    return {"total": state.bits, "saved": (timeline.before(position) or state).bits - state.bits}
+
+
+def _change(entry: Entry, before: tuple[Entry, ...], state: State, context: ViewContext) -> Change:
+    old = next((each.rule.conditions for each in before if each.label == entry.label), ())
+    new = [context.phrase(each) for each in entry.rule.conditions if each not in old]
+    gone = [f"without {each.feature}" for each in old if each.feature not in entry.rule.features]
+    return {
+        "label": entry.label,
+        "colour": colour_of(entry.label),
+        "text": ", ".join([*new, *gone]),
+        "score": state.subgroup(entry.label).score,
+    }
+
+
+publish_output: Callable[..., None] = display.publish_display_data
+
+
+class Line(NamedTuple):
+    label: str
+    rule: str
+    rows: str
+    target: str
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Fallback:
+    explorer_id: str
+    title: str
+    lines: Sequence[Line]
+    remark: str
+
+    @property
+    def bundle(self) -> dict[str, str]:
+        return {"text/plain": self.text, "text/html": self._html}
+
+    @property
+    def text(self) -> str:
+        lines = [self.title]
+        for label, rule, rows, target, evidence in self.lines:
+            facts = ", ".join(filter(None, [rows, target]))
+            lines += [f"{label:<3}{rule}", f"   {facts}. {evidence}."]
+        return "\n".join(filter(None, [*lines, self.remark]))
+
+    @property
+    def _html(self) -> str:
+        """A live explorer finds its own table by this class, hides it and keeps it up to date."""
+        rows = [_row("th", ["", *Line._fields[1:]]), *(_row("td", line) for line in self.lines)]
+        table = f"<table>{''.join(rows)}</table>" if self.lines else ""
+        return f'<div class="syflow-fallback-{self.explorer_id}">{table}{escape(self.remark)}</div>'
+
+
+def _row(tag: str, cells: Sequence[str]) -> str:
+    # A span of its own for each dollar, or two of them would be typeset as mathematics.
+    texts = (escape(cell).replace("$", "<span>$</span>") for cell in cells)
+    return f"<tr>{''.join(f'<{tag} style=text-align:left>{text}</{tag}>' for text in texts)}</tr>"
+
+
+class FallbackOutput:
+    """Keeps the table in a notebook's outputs up to date, so that the saved file has the rules."""
+
+    def __init__(self) -> None:
+        self._transient = {"display_id": uuid4().hex}
+        self._shown: Fallback | None = None
+
+    @property
+    def is_shown(self) -> bool:
+        return self._shown is not None
+
+    def show(self, fallback: Fallback) -> None:
+        publish_output(fallback.bundle, transient=self._transient)
+        self._shown = fallback
+
+    def update(self, fallback: Fallback) -> None:
+        if fallback != self._shown:
+            publish_output(fallback.bundle, transient=self._transient, update=True)
+            self._shown = fallback
+
 
 LIBRARY_NAMES = {"pandas": "pandas", "polars": "polars", "pyarrow": "PyArrow", "numpy": "NumPy"}
 # Not `df`, which could well be another table, on which the code would run.

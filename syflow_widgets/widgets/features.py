@@ -1,21 +1,179 @@
 """Each kind of feature as the conditions panel draws it: a histogram, and what a rule lets in."""
 
+import math
 from abc import ABC, abstractmethod
+from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats, Ints
-from syflow_widgets.charts.bins import Bins, bin_levels
-from syflow_widgets.charts.formatting import either, level_name
+from syflow_widgets.charts.bins import (
+    FEWEST_BINS,
+    MOST_BINS,
+    Bins,
+    bin_levels,
+    bin_numbers,
+    round_step,
+)
 from syflow_widgets.rules import Condition, Interval, Missing, Rule
+from syflow_widgets.rules.conditions import Bound
+from syflow_widgets.search.request import SoftCondition
 from syflow_widgets.search.split import DataSplit
-from syflow_widgets.search.trace import SoftCondition
 from syflow_widgets.table import CategoricalFeature, Feature, OrderedFeature
-from syflow_widgets.table.ordered import OrdinalFeature
+from syflow_widgets.table.formatting import (
+    date_text,
+    either,
+    exact,
+    level_name,
+    number,
+    on_the_clock,
+)
+from syflow_widgets.table.ordered import (
+    TICKS_A_SECOND,
+    Cut,
+    OrdinalFeature,
+    TimeFeature,
+)
 from syflow_widgets.widgets import encoding, payloads, wording
-from syflow_widgets.widgets.axes import Axis
-from syflow_widgets.widgets.payloads import Histogram, Mark, Members, Membership, Row, SnapGrid
+from syflow_widgets.widgets.payloads import (
+    Histogram,
+    HistogramKind,
+    Mark,
+    Members,
+    Membership,
+    Row,
+    SnapGrid,
+)
+from syflow_widgets.widgets.wording import read_number
+
+# Exact, so that midnight in nanoseconds is placed neither just before nor just after midnight.
+_SECONDS = {unit: Fraction(size) for unit, size in {"days": 86_400, "h": 3_600, "min": 60}.items()}
+_SECONDS |= {unit: Fraction(1, ticks) for unit, ticks in TICKS_A_SECOND.items()}
+# Values closer than this share of their size get no grid: floats could not tell them apart.
+_FINEST_SPREAD = 1e-12
+MOST_GRID_POINTS = 120
+_KINDS: dict[str, HistogramKind] = {"datetime": "date", "time": "time"}
+_CLOCK_STEPS = 0.05, 0.1, 0.25  # In hours: whole minutes that a float can tell exactly enough.
+
+
+class Axis:
+    """Places the feature's values. A date's place is its wall-clock time in ms since 1970."""
+
+    def __init__(self, feature: OrderedFeature) -> None:
+        self._feature, self._holds_dates = feature, feature.kind == "datetime"
+        self._offset = 0.5 if feature.kind in ("integer", "ordinal") else 0.0
+        self._unit, self._scale = _unit_of(feature)
+        self._zone = feature.zone if isinstance(feature, TimeFeature) else None
+        if isinstance(feature, OrdinalFeature) and len(feature.levels) <= MOST_BINS:
+            codes = np.where(feature.missing, -1, feature.values)
+            self.bins = bin_levels(codes, [*map(level_name, feature.levels)], MOST_BINS)[0]
+        else:
+            self.bins = _bin_places(self.place(feature.values), feature)
+        self._spread = float(self.bins.edges[-1] - self.bins.edges[0])
+
+    def histogram(self, weighted: Bins | None = None) -> Histogram:
+        return encoding.histogram(weighted or self.bins, _KINDS.get(self._feature.kind), self._unit)
+
+    def place(self, values: Floats) -> Floats:
+        places = np.asarray(values, dtype=float) / self._scale.denominator * self._scale.numerator
+        return on_the_clock(places, self._zone)
+
+    def crisp_mark(self, position: float, written: object) -> Mark:
+        """`written` is the bound's value in the rule."""
+        place = self._place_one(position)
+        value = written if isinstance(written, int | float) else place
+        text = exact(self._feature.value_at(position) if written is None else written)
+        is_float = self._feature.kind == "float"  # float32 cuts lie a little off what is written.
+        return encoding.mark(value if is_float else place - self._offset, value, text)
+
+    def soft_mark(self, position: float) -> Mark:
+        """In no more digits than the eye can follow."""
+        place = self._place_one(position)
+        if self._holds_dates:
+            text = date_text(place, self._spread)
+        elif self._feature.kind == "time":
+            text = exact(self._feature.value_at(position))[:5]
+        elif self._feature.kind in ("integer", "ordinal"):
+            text = exact(self._feature.value_at(position))
+        else:
+            text = f"{number(place, self._spread)} {self._unit}".strip()
+        return encoding.mark(place, place, text)
+
+    @cached_property
+    def snap_grid(self) -> SnapGrid:
+        low, high = (self.bins.edges[[0, -1]] + self._offset).tolist()
+        if self._spread <= _FINEST_SPREAD * abs(high):
+            return SnapGrid(first=1, last=0, step=1, offset=self._offset)
+        if self._feature.kind == "time":
+            low, high = max(low, 0), min(high, 24)
+        step = self._step()
+        first, last = math.floor(low / step + 1e-9) + 1, math.ceil(high / step - 1e-9) - 1
+        return SnapGrid(first=first, last=last, step=step, offset=self._offset)
+
+    @cached_property
+    def grid_cuts(self) -> list[Cut]:
+        """Where a bound at each point of the grid would cut the feature's own values."""
+        feature, grid = self._feature, self.snap_grid
+        points = range(grid["first"], grid["last"] + 1)
+        values = [float(f"{point * grid['step']:.15g}") for point in points]
+        if isinstance(feature, OrdinalFeature):
+            return [*values]
+        return [feature.span(Interval(feature.name, self.bound(value)))[0] for value in values]
+
+    def bound(self, given: float | str) -> Bound:
+        """A place on the axis, or typed text, as a rule would write it."""
+        feature = self._feature
+        value = read_number(given) if isinstance(given, str) else given
+        if isinstance(feature, TimeFeature):
+            if isinstance(given, str) and (value is None or self._holds_dates):
+                return feature.own_bound(given.strip())
+            if self._holds_dates:
+                return feature.own_bound(pd.Timestamp(round(float(given)), unit="ms"))
+            return feature.own_bound(f"{value:f} {self._unit}")
+        if value is None:
+            raise ValueError(f"{self._feature.name!r} holds numbers, and {given!r} is not one.")
+        return int(value) if value % 1 == 0 and abs(value) < 1e15 else value
+
+    def _place_one(self, position: float) -> float:
+        return float(self.place(np.array([position], dtype=float))[0])
+
+    def _step(self) -> float:
+        unit = 1.0 if self._offset else 0.0
+        if self._holds_dates:
+            # The coarsest unit of the clock that the dates keep to, or that the axis has many of.
+            dates = self.place(self._feature.values[:1000]).round()
+            units = (float(1000 * seconds) for seconds in _SECONDS.values())
+            unit = next((u for u in units if self._spread >= 30 * u or not (dates % u).any()), 1)
+        finest = self._spread / MOST_GRID_POINTS
+        if self._feature.kind == "time":
+            return next(step for step in _CLOCK_STEPS if step >= min(finest, _CLOCK_STEPS[-1]))
+        return unit * max(math.floor(round_step(finest / unit)), 1) if unit else round_step(finest)
+
+
+def _unit_of(feature: OrderedFeature) -> tuple[str, Fraction]:
+    """What durations are counted in, and the factor from the feature's values to places."""
+    if not isinstance(feature, TimeFeature):
+        return "", Fraction(1)
+    tick = _SECONDS[feature.unit]
+    if feature.kind == "datetime":
+        return "", tick * 1000
+    if feature.kind == "time":
+        return "h", tick / _SECONDS["h"]
+    span = (float(feature.values.max()) - float(feature.values.min())) * tick
+    unit = next((unit for unit, size in _SECONDS.items() if span >= 3 * size), "ns")
+    return unit, tick / _SECONDS[unit]
+
+
+def _bin_places(places: Floats, feature: OrderedFeature) -> Bins:
+    """A few whole numbers each keep a bar, however rare, so that a bound can reach every one."""
+    least, most = np.nanmin(places), np.nanmax(places)
+    if feature.kind != "integer" or most - least >= FEWEST_BINS:
+        return bin_numbers(places, ~feature.missing)
+    codes = np.where(feature.missing, -1, places - least).astype(np.int8)
+    return Bins("integer", least + np.arange(most - least + 2) - 0.5, codes)
+
 
 Marks = tuple[Mark | None, Mark | None]
 

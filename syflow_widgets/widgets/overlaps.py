@@ -1,8 +1,8 @@
 """The rows that two rules share, and what their kind of overlap means."""
 
-from syflow_widgets.charts.formatting import plural
 from syflow_widgets.session.state import State
 from syflow_widgets.stats.overlap import Kind
+from syflow_widgets.table.formatting import plural
 from syflow_widgets.widgets.messages import Offer, OverlapDetail
 from syflow_widgets.widgets.payloads import Overlap
 from syflow_widgets.widgets.targets import TargetView

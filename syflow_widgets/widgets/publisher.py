@@ -1,27 +1,59 @@
 """Keeps the views' traits in step with their session, and routes the page's messages."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from threading import RLock
+from threading import Lock, RLock, Thread
 from typing import Any
 
 from anywidget import AnyWidget
 
 from syflow_widgets.session.runner import Runner, Snapshot, message_of
-from syflow_widgets.session.timeline import Timeline
+from syflow_widgets.session.state import Timeline
 from syflow_widgets.widgets.context import ViewContext
-from syflow_widgets.widgets.dispatcher import Dispatcher
-from syflow_widgets.widgets.exports import exports
-from syflow_widgets.widgets.fallback import Fallback, FallbackOutput
-from syflow_widgets.widgets.live import Live
+from syflow_widgets.widgets.dispatcher import Dispatcher, Selection
+from syflow_widgets.widgets.exports import Fallback, FallbackOutput, exports
+from syflow_widgets.widgets.live import Live, Replays
 from syflow_widgets.widgets.messages import Message, Synced
 from syflow_widgets.widgets.payloads import Outcome, Resampling, Search, Status
 from syflow_widgets.widgets.queries import QueryHandler
-from syflow_widgets.widgets.replays import Replays
 from syflow_widgets.widgets.results import ResultsView
-from syflow_widgets.widgets.selection import Selection
-from syflow_widgets.widgets.throttle import Throttle
+
+
+class Throttle:
+    """Every request is followed by a run, and a burst of them shares one.
+
+    The thread lives only while requests keep coming, so an idle widget holds none.
+    """
+
+    def __init__(self, task: Callable[[], None], seconds_apart: float) -> None:
+        self._task, self._seconds_apart = task, seconds_apart
+        self._lock = Lock()
+        self._requested = self._running = False
+
+    def request(self) -> None:
+        with self._lock:
+            self._requested = True
+            if not self._running:
+                self._start()
+
+    def _start(self) -> None:
+        self._running = True
+        Thread(target=self._serve, name="syflow-publisher", daemon=True).start()
+
+    def _serve(self) -> None:
+        try:
+            while self._requested:
+                self._requested = False
+                due = time.monotonic() + self._seconds_apart
+                self._task()
+                time.sleep(max(due - time.monotonic(), 0))
+        finally:
+            with self._lock:
+                self._running = False
+                if self._requested:
+                    self._start()
+
 
 UPDATES_A_SECOND = 30
 

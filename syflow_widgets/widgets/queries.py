@@ -1,14 +1,17 @@
 """Answers what the page asks for only when it needs it. No query changes the session."""
 
-import numpy as np
+from typing import Any
 
-from syflow_widgets.rules import Rule
+import numpy as np
+import pandas as pd
+
+from syflow_widgets.rules import Rule, find_column
 from syflow_widgets.session.report import report_html
 from syflow_widgets.session.runner import Runner, message_of
 from syflow_widgets.session.state import State
-from syflow_widgets.widgets import editor, encoding, overlaps, trust
+from syflow_widgets.table.formatting import level_name
+from syflow_widgets.widgets import editor, encoding, evidence, overlaps
 from syflow_widgets.widgets.context import ViewContext
-from syflow_widgets.widgets.crosstab import crosstab
 from syflow_widgets.widgets.features import IntervalView
 from syflow_widgets.widgets.messages import (
     Alternative,
@@ -23,7 +26,73 @@ from syflow_widgets.widgets.messages import (
 )
 from syflow_widgets.widgets.payloads import Packed, Profile, Replay
 from syflow_widgets.widgets.results import ResultsView
-from syflow_widgets.widgets.row_preview import row_preview
+from syflow_widgets.widgets.targets import TargetView
+from syflow_widgets.widgets.targets.column import cells_of
+
+
+def crosstab(state: State, label: str, view: IntervalView, target: TargetView) -> Crosstab:
+    """Rows are binned on the feature's own values, so the counts are those of the rule itself."""
+    feature, grid = view.feature, view.axis.grid_cuts
+    others = {each.feature: each for each in state.entry(label).rule.conditions}
+    condition = others.pop(feature.name, None)
+    lower, upper = feature.span(condition) if condition else (None, None)
+    cuts = sorted({cut for cut in (*grid, lower, upper) if cut is not None})
+    bin_above = {cut: position + 1 for position, cut in enumerate(cuts)}
+    passed = np.searchsorted(np.array(cuts), feature.values, side="right")
+    bins, count = np.where(feature.missing, len(cuts) + 1, passed), len(cuts) + 2
+    rows = state.mask(Rule(others.values()))
+    weights = state.table.target.weights
+    weight = np.bincount(bins[rows], state.table.target.weights_of(rows), count)
+    return {
+        "gridBins": [bin_above[cut] for cut in grid if cut is not None],
+        "lower": None if lower is None else bin_above[lower],
+        "upper": None if upper is None else bin_above[upper],
+        "sizes": np.bincount(bins[rows], minlength=count).tolist(),
+        "shares": encoding.shares(weight / (len(rows) if weights is None else weights.sum()), 7),
+        "profiles": encoding.counts(target.profiles(rows, bins, count)),
+        "members": view.count(rows),
+    }
+
+
+PAGE_ROWS = 8
+MOST_COLUMNS = 30
+LONGEST_CELL = 60
+EXACT_DIGITS, ROUNDED_DIGITS = 12, 6
+
+
+def row_preview(state: State, label: str, start: int, target: TargetView) -> RowPreview:
+    """One page of rows: the target and the rule's own features first, then other features."""
+    table, rule = state.table, state.entry(label).rule
+    rows = np.flatnonzero(state.mask(rule))[start : start + PAGE_ROWS]
+    frame = table.frame.iloc[rows]
+    names = list(dict.fromkeys([*rule.features, *(feature.name for feature in table.features)]))
+    columns = [(str(name), cells_of(find_column(frame, name))) for name in names[:MOST_COLUMNS]]
+    return {
+        "start": start,
+        "pageRows": PAGE_ROWS,
+        "index": [_text(name) for name in frame.index],
+        "pictures": target.pictures(table.target.values[rows].astype(float)),
+        "columns": [
+            {"name": name, "cells": [_text(value) for value in cells]}
+            for name, cells in [*target.columns(rows), *columns]
+        ],
+    }
+
+
+def _text(value: Any) -> str | None:
+    if pd.isna(value) is True:
+        return None
+    text = _float_text(value) if isinstance(value, float | np.floating) else level_name(value)
+    return text if len(text) <= LONGEST_CELL else f"{text[: LONGEST_CELL - 1]}…"
+
+
+def _float_text(value: Any) -> str:
+    """All of it, or else marked as rounded."""
+    shortest = float(str(value))  # A float32 has fewer digits than its float64.
+    if not shortest % 1 or float(f"{shortest:.{EXACT_DIGITS}g}") == shortest:
+        return level_name(shortest)
+    digits = max(ROUNDED_DIGITS, len(f"{abs(shortest):.0f}") + 2)
+    return f"≈{shortest:.{digits}g}"
 
 
 class QueryHandler:
@@ -54,13 +123,13 @@ class QueryHandler:
         return self._results.annealing(state.entry(label), state)
 
     def evidence(self, label: str) -> EvidenceDetail:
-        return trust.evidence(self._state, label)
+        return evidence.evidence(self._state, label)
 
     def alternatives(self, label: str) -> list[Alternative]:
-        return trust.alternatives(self._state, label, self._context)
+        return evidence.alternatives(self._state, label, self._context)
 
     def returns(self, label: str) -> Returns | None:
-        return trust.returns(self._state, label, self._runner.resampler.latest, self._context)
+        return evidence.returns(self._state, label, self._runner.resampler.latest, self._context)
 
     def flow(self, label: str) -> Profile:
         state = self._state

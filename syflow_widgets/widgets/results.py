@@ -5,26 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from syflow_widgets.charts.formatting import percent
-from syflow_widgets.charts.palette import colour_of
+from syflow_widgets.charts.plot import colour_of
 from syflow_widgets.quality import QUALITIES
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import Options
+from syflow_widgets.search.request import Trace
 from syflow_widgets.search.split import DataSplit
-from syflow_widgets.search.trace import Trace
 from syflow_widgets.session.presenters import presenter_of
 from syflow_widgets.session.quotes import levels_without
 from syflow_widgets.session.runner import Snapshot
-from syflow_widgets.session.state import Entry, State
+from syflow_widgets.session.state import Entry, State, Timeline
 from syflow_widgets.session.subgroup import Subgroup
-from syflow_widgets.session.timeline import Timeline
 from syflow_widgets.table import Target
-from syflow_widgets.widgets import overlaps, payloads, steps, wording
-from syflow_widgets.widgets.context import ViewContext
-from syflow_widgets.widgets.fallback import Fallback, Line
+from syflow_widgets.table.formatting import percent
+from syflow_widgets.widgets import exports, overlaps, payloads, wording
+from syflow_widgets.widgets.context import ViewContext, VisibleFeatures
+from syflow_widgets.widgets.exports import Fallback, Line
+from syflow_widgets.widgets.live import Replays
 from syflow_widgets.widgets.payloads import Condition, Frame, Group, Note, Replay, Results
-from syflow_widgets.widgets.replays import Replays
-from syflow_widgets.widgets.visible_features import VisibleFeatures
 
 REMEMBERED_SEARCHES = 8
 
@@ -67,7 +65,7 @@ class ResultsView:
             and state.options.method != "mdl",
             "adjusted": [str(name) for name in table.adjusted],
             "nothingHeldUp": False in verdicts and not any(each.supported for each in subgroups),
-            "bits": steps.bits(timeline, timeline.position),
+            "bits": exports.bits(timeline, timeline.position),
             "options": _options(state.options),
             "objectives": _objectives(table.target),
             "hasOrder": context.table.target.is_ordered,

@@ -2,11 +2,11 @@
 
 import re
 
-from syflow_widgets.charts.formatting import either, exact, level_name, percent
 from syflow_widgets.rules import Condition, Interval, Levels, Missing
-from syflow_widgets.search.trace import Trace
+from syflow_widgets.search.request import Trace
 from syflow_widgets.session.subgroup import Subgroup
 from syflow_widgets.table import CategoricalFeature, Feature
+from syflow_widgets.table.formatting import either, exact, level_name, percent
 from syflow_widgets.table.ordered import OrdinalFeature
 from syflow_widgets.widgets.payloads import Evidence
 

@@ -117,7 +117,8 @@ def test_a_failed_search_shows_its_message_and_changes_nothing(notebook):
     notebook.execute(
         "from unittest.mock import patch\n"
         "from pytest import raises\n"
-        "fault = patch('syflow_widgets.syflow.search', side_effect=MemoryError('No room left.'))\n"
+        "error = MemoryError('No room left.')\n"
+        "fault = patch('syflow_widgets.search.syflow.search', side_effect=error)\n"
         "fault.start()"
     )
     try:

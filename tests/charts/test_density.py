@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from syflow_widgets.charts.density import Group, density_chart
-from syflow_widgets.charts.palette import colour_of
+from syflow_widgets.charts.plot import colour_of
 from syflow_widgets.table import Target
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from syflow_widgets.charts.formatting import number, spread_of
+from syflow_widgets.table.formatting import number, spread_of
 
 
 @pytest.mark.parametrize(

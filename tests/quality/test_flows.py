@@ -7,7 +7,13 @@ from nflows import distributions, flows, transforms
 from nflows.transforms.splines import linear_spline
 from scipy.stats import norm
 
-from syflow_widgets.quality.flows import AffineFlow, HistogramFlow, WindowFlow, best_fit, flows_for
+from syflow_widgets.flows.closed_form import (
+    AffineFlow,
+    HistogramFlow,
+    WindowFlow,
+    best_fit,
+    flows_for,
+)
 
 BINS = 60
 POPULATION, FIRSTS = np.full(BINS, 1000), np.arange(0, BINS, 3)

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import syflow_widgets as sw
-from syflow_widgets.ruleset import Model
-from syflow_widgets.ruleset.model import Partition
+from syflow_widgets.search.ruleset import Model
+from syflow_widgets.search.ruleset.model import Partition
 
 CLASSES = 3
 

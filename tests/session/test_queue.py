@@ -5,7 +5,7 @@ import weakref
 import pytest
 
 import syflow_widgets as sw
-from syflow_widgets import syflow
+from syflow_widgets.search import syflow
 from syflow_widgets.session import commands, runner
 
 ENDLESS = sw.Schedule(steps=10**9)

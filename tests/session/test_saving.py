@@ -190,7 +190,7 @@ def essence(session):
 
 
 def test_the_code_brings_back_the_session_with_no_search(steered, clinic, monkeypatch):
-    monkeypatch.delattr("syflow_widgets.syflow.search")
+    monkeypatch.delattr("syflow_widgets.search.syflow.search")
     assert essence(rebuilt(steered, df=clinic)) == essence(steered)
 
 

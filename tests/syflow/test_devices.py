@@ -9,10 +9,9 @@ import syflow_widgets as sw
 from benchmarks import modest
 from benchmarks.yardstick import f1
 from syflow_widgets.flows.trained import JointFlow
-from syflow_widgets.syflow import annealing, devices, pipeline, screening, search
-from syflow_widgets.syflow.binning import BinnedTable
-from syflow_widgets.syflow.soft_rule import SoftRules
-from syflow_widgets.syflow.terms import Terms
+from syflow_widgets.search.syflow import annealing, devices, pipeline, screening, search
+from syflow_widgets.search.syflow.devices import BinnedTable
+from syflow_widgets.search.syflow.soft_rule import SoftRules, Terms
 
 TRUTH = sw.Rule.parse("smoker == 'yes' and bmi >= 30")
 CPU, META = torch.device("cpu"), torch.device("meta")

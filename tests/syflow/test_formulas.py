@@ -8,9 +8,7 @@ import torch
 from benchmarks import paper
 from syflow_widgets.flows.adam import MEMORY, MOMENTUM, Adam
 from syflow_widgets.flows.trained import fit_spline
-from syflow_widgets.syflow.soft_rule import SoftRules
-from syflow_widgets.syflow.sparse import with_transpose
-from syflow_widgets.syflow.terms import Terms
+from syflow_widgets.search.syflow.soft_rule import SoftRules, Terms, with_transpose
 
 STARTS, FEATURES = 3, 4
 

@@ -8,7 +8,7 @@ import pytest
 
 from syflow_widgets.rules import Rule
 from syflow_widgets.table import read_table
-from syflow_widgets.table.cuts import round_cut
+from syflow_widgets.table.ordered import round_cut
 from tests.table.frames import feature_of, frame_with, names_of
 
 

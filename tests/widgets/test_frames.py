@@ -7,8 +7,8 @@ import pytest
 
 import syflow_widgets as sw
 from syflow_widgets.rules import Rule
-from syflow_widgets.search.trace import Frame, SoftCondition
-from syflow_widgets.session.watch import Activity
+from syflow_widgets.search.request import Frame, SoftCondition
+from syflow_widgets.session.searches import Activity
 from syflow_widgets.widgets.context import ROWS, ViewContext
 from syflow_widgets.widgets.live import Live
 from syflow_widgets.widgets.wording import provenance

@@ -10,7 +10,7 @@ import pytest
 import traitlets
 
 import syflow_widgets as sw
-from syflow_widgets.widgets.throttle import Throttle
+from syflow_widgets.widgets.publisher import Throttle
 
 PATIENCE_SECONDS = 60
 

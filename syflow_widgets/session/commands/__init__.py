@@ -20,8 +20,7 @@ from syflow_widgets.session.commands.editing import (
 )
 from syflow_widgets.session.commands.searching import Adjust, Drop, Find, Refine, Rerun
 from syflow_widgets.session.searches import Context
-from syflow_widgets.session.state import State
-from syflow_widgets.session.timeline import Timeline
+from syflow_widgets.session.state import State, Timeline
 
 __all__ = [
     "Add",

@@ -7,17 +7,48 @@ from typing import Any, get_args
 from syflow_widgets.rules import Condition, Rule
 from syflow_widgets.search.options import Options, check_choice
 from syflow_widgets.search.request import Side
-from syflow_widgets.session.commands.checks import (
-    feature_name,
-    locked_out,
-    refuse_liked,
-    refuse_repeat,
-    written_rule,
-)
-from syflow_widgets.session.loading import load_text
-from syflow_widgets.session.locks import locked_part
 from syflow_widgets.session.searches import Context
-from syflow_widgets.session.state import Entry, State
+from syflow_widgets.session.state import Entry, State, locked_part
+from syflow_widgets.session.storage.loading import load_text
+
+
+def feature_name(feature: Hashable, state: State) -> Hashable:
+    """A feature's name as the table spells it, or an error that offers the nearest."""
+    return state.table.feature(feature).name
+
+
+def refuse_dropped(name: Hashable, state: State) -> None:
+    if name in state.dropped:
+        raise ValueError(f"{name!r} is dropped. Restore it before a rule uses it.")
+
+
+def written_rule(rule: Rule | str, state: State) -> Rule:
+    if not isinstance(rule, Rule | str):
+        raise TypeError(f"A rule is text or a Rule, not {type(rule).__name__}.")
+    rule = state.table.resolve(Rule.parse(rule) if isinstance(rule, str) else rule)
+    if not rule.conditions:
+        raise ValueError("A rule needs at least one condition.")
+    for name in rule.features:
+        refuse_dropped(name, state)
+    if not state.mask(rule).any():
+        raise ValueError(f"No row meets the rule {rule}. Loosen one of its conditions.")
+    return rule
+
+
+def refuse_repeat(rule: Rule, state: State) -> None:
+    if label := state.label_of(rule):
+        raise ValueError(f"Rule {label} has these conditions already.")
+
+
+def refuse_liked(entry: Entry, action: str) -> None:
+    if entry.liked:
+        raise ValueError(
+            f"Rule {entry.label} is liked, which pins it. Unlike it before you {action}."
+        )
+
+
+def locked_out(entry: Entry, name: Hashable, action: str) -> ValueError:
+    return ValueError(f"{name!r} is locked in rule {entry.label}. Unlock it before you {action}.")
 
 
 @dataclass(frozen=True)

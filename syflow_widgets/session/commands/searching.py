@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from syflow_widgets.search.alternatives import SAME_ROWS
 from syflow_widgets.search.options import check_whole
-from syflow_widgets.session.commands.checks import (
+from syflow_widgets.session.commands.editing import (
     feature_name,
     locked_out,
     refuse_dropped,

@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 
 from syflow_widgets.charts.bins import axis_title, bin_target
-from syflow_widgets.charts.formatting import level_name, number, percent
 from syflow_widgets.charts.plot import Layer, Plot
 from syflow_widgets.quality import Question
 from syflow_widgets.quality.compare import ArmSides, arms_of
@@ -12,6 +11,7 @@ from syflow_widgets.session.findings import WORDS, Finding, column_finding, side
 from syflow_widgets.session.presenters.plain import Line, Presenter
 from syflow_widgets.stats.differences import CLEAR, Kind
 from syflow_widgets.stats.weighted import deviation
+from syflow_widgets.table.formatting import level_name, number, percent
 
 
 class ArmsPresenter(Presenter[ArmSides]):

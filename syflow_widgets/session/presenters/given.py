@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from syflow_widgets.charts.bins import axis_title, bin_target
-from syflow_widgets.charts.formatting import all_of, percent
 from syflow_widgets.charts.plot import Layer, Plot
 from syflow_widgets.quality import Question
 from syflow_widgets.quality.given import ExpectedSides, adjustment_of, has_scores
@@ -13,6 +12,7 @@ from syflow_widgets.session.findings import Finding, column_finding, in_words, o
 from syflow_widgets.session.presenters.plain import Line, Presenter
 from syflow_widgets.stats.differences import Difference, Kind
 from syflow_widgets.stats.weighted import equal_sample, mean
+from syflow_widgets.table.formatting import all_of, percent
 
 
 class ExpectedPresenter(Presenter[ExpectedSides]):

@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import Generic, TypeAlias, TypedDict, TypeVar
 
 from syflow_widgets.charts.bins import axis_title, bin_target
-from syflow_widgets.charts.formatting import level_name, number, percent, spread_of, value_formatter
 from syflow_widgets.charts.plot import Layer, Plot
 from syflow_widgets.quality import Question
 from syflow_widgets.session.findings import Finding, finding_of
 from syflow_widgets.stats.intervals import Estimate
 from syflow_widgets.stats.summary import Figures, Sides
 from syflow_widgets.table import Target
+from syflow_widgets.table.formatting import level_name, number, percent, spread_of, value_formatter
 
 Line: TypeAlias = tuple[str, str, str]
 Own = TypeVar("Own", bound=Sides)

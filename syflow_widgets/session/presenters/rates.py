@@ -3,13 +3,13 @@
 import numpy as np
 
 from syflow_widgets.charts.bins import bin_levels
-from syflow_widgets.charts.formatting import significant
 from syflow_widgets.charts.plot import Layer, Plot
 from syflow_widgets.quality import Question
 from syflow_widgets.quality.rates import RateSides
 from syflow_widgets.session.findings import WORDS, Finding
 from syflow_widgets.session.presenters.plain import HELD_OUT, Line, Presenter, with_interval
 from syflow_widgets.stats.differences import Kind
+from syflow_widgets.table.formatting import significant
 
 
 class RatesPresenter(Presenter[RateSides]):

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from syflow_widgets.charts.bins import Bins, axis_title, round_step
-from syflow_widgets.charts.formatting import percent, significant
 from syflow_widgets.charts.plot import Layer, Plot
 from syflow_widgets.quality import Question
 from syflow_widgets.quality.survival import SurvivalSides, life_table
 from syflow_widgets.session.findings import WORDS, Finding
 from syflow_widgets.session.presenters.plain import HELD_OUT, Line, Presenter, with_interval
+from syflow_widgets.table.formatting import percent, significant
 
 MOST_STEPS = 160
 LAST_QUANTILE = 0.995  # A curve says little where so few rows are left.

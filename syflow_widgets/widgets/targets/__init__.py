@@ -27,7 +27,6 @@ def target_view(split: DataSplit) -> TargetView:
     if not isinstance(target, JointTarget):
         return _ONE_COLUMN[target.role](split)
     # These load SciPy, which one column does not need.
-    from syflow_widgets.widgets.targets.columns import ColumnsView
-    from syflow_widgets.widgets.targets.images import ImagesView
+    from syflow_widgets.widgets.targets.joint import ColumnsView, ImagesView
 
     return ImagesView(split, target) if target.image_shape else ColumnsView(split, target)

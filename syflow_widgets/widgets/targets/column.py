@@ -9,11 +9,10 @@ import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.charts.bins import Bins, bin_target
-from syflow_widgets.charts.dates import MILLISECONDS_A_DAY, on_the_clock
-from syflow_widgets.charts.formatting import value_formatter
 from syflow_widgets.rules import find_column
 from syflow_widgets.stats.weighted import median
 from syflow_widgets.table import Target
+from syflow_widgets.table.formatting import MILLISECONDS_A_DAY, on_the_clock, value_formatter
 from syflow_widgets.widgets import encoding
 from syflow_widgets.widgets.payloads import Mark
 

@@ -5,15 +5,28 @@ bound on the move, the page mixes the clusters' details in the proportions of th
 """
 
 from abc import abstractmethod
-from typing import Generic, TypeVar
+from dataclasses import replace
+from typing import Any, Generic, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.charts.bins import axis_unit, bin_target
+from syflow_widgets.charts.joint import divergent_columns, pixel_range, thumbnails
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.table import JointTarget
-from syflow_widgets.widgets.payloads import ColumnsDetail, Group, ImagesDetail
+from syflow_widgets.table.joint import FEW_COLUMNS
+from syflow_widgets.widgets import encoding
+from syflow_widgets.widgets.payloads import (
+    ColumnsDetail,
+    ColumnsTarget,
+    Group,
+    ImagesDetail,
+    ImagesTarget,
+)
 from syflow_widgets.widgets.targets.base import TargetView, count_pairs
+from syflow_widgets.widgets.targets.column import given_values
 
 Detail = TypeVar("Detail", ColumnsDetail, ImagesDetail)
 
@@ -47,3 +60,101 @@ class JointView(TargetView, Generic[Detail]):
     @abstractmethod
     def _cluster_detail(self, rows: Ints) -> Detail:
         """A shorter detail, since there are many clusters."""
+
+
+# Contours are drawn from a sample of a group's rows, a smaller one the more columns it has.
+SAMPLE_VALUES, FEWEST_SAMPLE_ROWS = 4000, 400
+CLUSTER_SAMPLE_ROWS = 100
+RANKED_ROWS = 20_000
+
+
+class ColumnsView(JointView[ColumnsDetail]):
+    def __init__(self, split: DataSplit, target: JointTarget) -> None:
+        super().__init__(split, _narrowed(target, split))
+        self._frame, self._width = split.table.frame, len(target.parts)
+        self._bins = [bin_target(part) for part in self._target.complete_parts]
+
+    def payload(self) -> ColumnsTarget:
+        return {
+            "kind": "columns",
+            "name": self._target.name,
+            "all": self.group(np.ones_like(self._target.known)),
+            "clusters": self._cluster_details(),
+            "columns": [
+                {"name": part.name, "unit": axis_unit(part), "axis": encoding.histogram(bins)}
+                for part, bins in zip(self._target.parts, self._bins, strict=True)
+            ],
+            "width": self._width,
+        }
+
+    def columns(self, rows: Ints) -> list[tuple[str, list[Any]]]:
+        return [given_values(part, self._frame, rows) for part in self._target.parts]
+
+    def _detail(self, rows: Ints) -> ColumnsDetail:
+        mask = np.zeros_like(self._target.known)
+        mask[rows] = True
+        sampled = max(SAMPLE_VALUES // len(self._bins), FEWEST_SAMPLE_ROWS)
+        return self._binned(rows, sampled, divergent_columns(self._target, [mask]))
+
+    def _cluster_detail(self, rows: Ints) -> ColumnsDetail:
+        return self._binned(rows, CLUSTER_SAMPLE_ROWS, [])
+
+    def _binned(self, rows: Ints, sampled: int, divergent: list[int]) -> ColumnsDetail:
+        sample, bins = encoding.some_of(rows, sampled), self._bins
+        return {
+            "counts": [
+                np.bincount(each.codes[rows], minlength=len(each.population)).tolist()
+                for each in bins
+            ],
+            "sample": [encoding.packed(each.codes[sample]) for each in bins],
+            "divergent": divergent,
+        }
+
+
+def _narrowed(target: JointTarget, split: DataSplit) -> JointTarget:
+    """Of very many columns, those that the clusters explain best, which are what a search sees."""
+    if len(target.parts) <= FEW_COLUMNS:
+        return target
+    rows = split.search_rows[:RANKED_ROWS]
+    ranks = pd.DataFrame(target.values[rows]).rank(pct=True)
+    explained = ranks.groupby(split.target_bins.codes[rows]).transform("mean").var().to_numpy()
+    kept = np.sort(np.argsort(-explained, kind="stable")[:FEW_COLUMNS])
+    values = np.where(target.known[:, None], target.values[:, kept], np.nan)
+    return replace(target, values=values, parts=tuple(target.parts[j] for j in kept))
+
+
+EXAMPLES, CLUSTER_EXAMPLES = 6, 3
+
+
+class ImagesView(JointView[ImagesDetail]):
+    def __init__(self, split: DataSplit, target: JointTarget) -> None:
+        super().__init__(split, target)
+        self._range = pixel_range(target)
+
+    def payload(self) -> ImagesTarget:
+        _, height, width = thumbnails(self._target, self._target.values[:1], self._range).shape
+        return {
+            "kind": "images",
+            "name": self._target.name,
+            "all": self.group(np.ones_like(self._target.known)),
+            "clusters": self._cluster_details(),
+            "height": height,
+            "width": width,
+        }
+
+    def pictures(self, values: Floats) -> list[str]:
+        small = (thumbnails(self._target, row[None], self._range) for row in values)
+        return [encoding.packed(np.nan_to_num(255 * image).round()) for image in small]
+
+    def _detail(self, rows: Ints, examples: int = EXAMPLES) -> ImagesDetail:
+        shown = self._target.values[encoding.some_of(rows, examples)]
+        return {"mean": self.pictures(self._mean(rows)[None])[0], "examples": self.pictures(shown)}
+
+    def _cluster_detail(self, rows: Ints) -> ImagesDetail:
+        return self._detail(rows, CLUSTER_EXAMPLES)
+
+    def _mean(self, rows: Ints) -> Floats:
+        """Blank for no rows."""
+        if len(rows) == 0:
+            return np.full(self._target.values.shape[1], self._range[0])
+        return np.asarray(self._target.values[rows].mean(axis=0))

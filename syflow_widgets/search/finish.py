@@ -1,0 +1,296 @@
+"""The last stage of a search: exact, round bounds, and no part that does not earn its words."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from syflow_widgets import tuning
+from syflow_widgets.arrays import Bools, Floats, Numbers
+from syflow_widgets.rules import Condition, Rule
+from syflow_widgets.search.options import DEFAULT_MAX_LEVELS
+from syflow_widgets.search.problem import Problem
+from syflow_widgets.search.ranges import End, Range, read_bins
+from syflow_widgets.search.sample import Box
+from syflow_widgets.table.discretizer import Discretizer
+from syflow_widgets.table.ordered import OrdinalFeature
+
+
+class ExactRule:
+    """As made, it picks the same rows as the box. Its bounds can then leave the bins' edges.
+
+    Attributes:
+        parts, passing: By position, each condition, and the rows that meet it.
+    """
+
+    def __init__(self, box: Box, problem: Problem, rows: int) -> None:
+        """It looks at the first `rows` of the problem's."""
+        self.box, self.problem, self._rows = dict(box), problem, problem.rows[:rows]
+        self.statistics = problem.statistics.take(slice(rows))
+        self.objective = problem.objective.on_sample(len(self._rows) / len(problem.rows))
+        self.penalty = problem.penalty_on(len(self._rows))
+        self.parts: dict[int, Condition | Range] = {}
+        self.passing: dict[int, Bools] = {}
+        for position, allowed in box.items():
+            self.parts[position], self.passing[position] = self.read(position, allowed)
+
+    def read(self, position: int, allowed: Bools) -> tuple[Condition | Range, Bools]:
+        problem = self.problem
+        return read_bins(problem.table, problem.discretizer, position, allowed, self._rows)
+
+    def rule(self) -> Rule:
+        return self.rule_of(self.parts[position] for position in self.box)
+
+    def rule_of(self, parts: Iterable[Condition | Range]) -> Rule:
+        learned = (part.condition() if isinstance(part, Range) else part for part in parts)
+        return self.problem.request.fixed & Rule(tuple(learned))
+
+    def tidy(self) -> Rule:
+        """The rule with the most readable bounds that keep the same rows."""
+        for _, interval, end in self.ends():
+            interval.tidy(end)
+        return self.rule()
+
+    def inside(self, but: int | None = None) -> Bools:
+        rows = np.ones(len(self._rows), dtype=bool)
+        for position in self.box.keys() - {but}:
+            rows &= self.passing[position]
+        return rows
+
+    def ends(self) -> list[tuple[int, Range, End]]:
+        parts = ((position, self.parts[position]) for position in self.box)
+        return [
+            (j, part, end) for j, part in parts if isinstance(part, Range) for end in part.bounds
+        ]
+
+
+# In words of about six characters. They are the same for all names, so that renaming a column
+# changes no rule.
+CONDITION_WORDS, BOUND_WORDS, LEVEL_WORDS, GAPS_WORDS = 4.0, 1.5, 1.7, 3.5
+
+
+class Simpler(NamedTuple):
+    """A condition with one part less.
+
+    Attributes:
+        allowed: Its bins. All of them, if the whole condition goes.
+        interval: Its exact bounds, if it still has any.
+        is_level: Whether the part that goes is the name of a level.
+    """
+
+    allowed: Bools
+    interval: Range | None = None
+    is_level: bool = False
+
+
+def simpler_forms(
+    discretizer: Discretizer, position: int, allowed: Bools, interval: Range | None
+) -> Iterator[Simpler]:
+    yield Simpler(np.ones_like(allowed))
+    has_missing = bool(discretizer.has_missing[position])
+    values = allowed[: len(allowed) - has_missing]
+    if _mentions_gaps(discretizer, position, allowed) and has_missing and allowed[-1]:
+        known = np.append(values, False)
+        yield Simpler(known, interval and replace(interval, or_missing=False))
+    if interval and len(interval.bounds) == 2:
+        first, last = np.flatnonzero(values)[[0, -1]]
+        for kept, opened in (("lower", slice(last, len(values))), ("upper", slice(first))):
+            wider = allowed.copy()
+            wider[opened] = True
+            bounds = {end: bound for end, bound in interval.bounds.items() if end == kept}
+            yield Simpler(wider, replace(interval, bounds=bounds))
+    if not discretizer.is_ordered[position]:
+        named = np.flatnonzero(values == _names_those_in(discretizer, position, allowed))
+        for level in named if len(named) > 1 else ():
+            yield Simpler(allowed ^ (np.arange(len(allowed)) == level), is_level=True)
+
+
+def words(discretizer: Discretizer, position: int, allowed: Bools) -> float:
+    if allowed.all():
+        return 0
+    values = allowed[: len(allowed) - discretizer.has_missing[position]]
+    if discretizer.is_ordered[position]:
+        extra = BOUND_WORDS * (values.any() and not values[0] and not values[-1])
+    else:
+        # A list past the default limit is one that the analyst has allowed.
+        named = np.clip(discretizer.named_levels(position, allowed), 1, DEFAULT_MAX_LEVELS)
+        extra = LEVEL_WORDS * (named - 1)
+    return float(
+        CONDITION_WORDS + extra + GAPS_WORDS * _mentions_gaps(discretizer, position, allowed)
+    )
+
+
+def _names_those_in(discretizer: Discretizer, position: int, allowed: Bools) -> bool:
+    counts = discretizer.level_counts[position]
+    return bool(2 * counts[allowed].sum() <= counts.sum())
+
+
+def _mentions_gaps(discretizer: Discretizer, position: int, allowed: Bools) -> bool:
+    """As do "or missing", and a negation, which has to say what becomes of them."""
+    if not discretizer.has_missing[position] or allowed[:-1].all() or not allowed[:-1].any():
+        return False
+    return bool(allowed[-1]) or not _names_those_in(discretizer, position, allowed)
+
+
+# A handful is no more than these shares of a small subgroup, and of a short table.
+HANDFUL_SHARE, HANDFUL_TABLE_SHARE = 0.15, 0.015
+EDGE_LOSS = 0.8  # The share of the score that goes with each share of rows let in past an edge.
+PRECEDENCE = 10  # Above any gain, so that the parts which have to go are the first.
+
+
+class _Trial(NamedTuple):
+    """The rule with a simpler condition on one feature, and the rows that meet that condition."""
+
+    position: int
+    box: Box
+    part: Condition | Range
+    passing: Bools
+    is_level: bool
+
+
+class _Verdicts(NamedTuple):
+    """For each trial, about the share of the score that it gains, or −∞ if it is not allowed.
+
+    A later rule `steps_around` with each part that would go, if it could without overlapping more.
+    """
+
+    gains: Floats
+    steps_around: Bools
+
+
+def simplify(rule: ExactRule, check: Callable[[], None]) -> Iterator[Rule]:
+    """Changes the rule in place, and yields it before each part goes."""
+    while trials := _trials(rule):
+        check()
+        gains = _judge(rule, trials).gains
+        if gains.max() <= 0:
+            return
+        yield rule.tidy()
+        best = trials[int(gains.argmax())]
+        rule.box = best.box
+        rule.parts[best.position], rule.passing[best.position] = best.part, best.passing
+
+
+def steps_around(rule: ExactRule) -> bool:
+    """Whether some part is there only to keep the rule from repeating an earlier one."""
+    trials = _trials(rule) if rule.objective.fresh else []
+    return bool(trials and _judge(rule, trials).steps_around.any())
+
+
+def _trials(rule: ExactRule) -> list[_Trial]:
+    trials = []
+    for position, allowed in rule.box.items():
+        own = rule.parts[position]
+        interval = own if isinstance(own, Range) else None
+        for form in simpler_forms(rule.problem.discretizer, position, allowed, interval):
+            box = {j: s for j, s in (rule.box | {position: form.allowed}).items() if not s.all()}
+            if position not in box:
+                part, passing = own, np.ones_like(rule.passing[position])
+            elif form.interval:
+                part, passing = form.interval, form.interval.passes()
+            else:
+                part, passing = rule.read(position, form.allowed)
+            if box or rule.problem.request.fixed.conditions:
+                trials.append(_Trial(position, box, part, passing, form.is_level))
+    return trials
+
+
+def _judge(rule: ExactRule, trials: list[_Trial]) -> _Verdicts:
+    """In each array here, the rule itself comes first, and then the trials."""
+    problem, objective = rule.problem, rule.objective
+    others = {position: rule.inside(but=position) for position in rule.box}
+    rows = [rule.inside(), *(others[trial.position] & trial.passing for trial in trials)]
+    boxes = [rule.box, *(trial.box for trial in trials)]
+    sums = np.stack([*map(rule.statistics.total, rows)])
+    costs = np.array([*map(rule.penalty.of_box, boxes)])
+    scores = objective.score(sums, costs, np.array([*map(problem.limits.length, boxes)]))
+    net, sizes = scores.unconstrained, objective.size(sums)
+
+    parts = [rule.parts, *(rule.parts | {trial.position: trial.part} for trial in trials)]
+    prices = np.array([_price(rule, *each) for each in zip(boxes, parts, strict=True)])
+    if net[0] > 0:
+        gains = np.log(np.maximum(net[1:] / net[0], 1e-9))
+        # A part that shuts out only ordinary rows is a true edge, and worth any words.
+        is_edge = (sizes[1:] > sizes[0]) & (
+            -gains > EDGE_LOSS * np.log(sizes[1:].clip(1) / sizes[0])
+        )
+        gains += np.where(is_edge, 0, prices[0] - prices[1:])
+    else:
+        gains = np.tanh(net[1:] - net[0])
+
+    counts = objective.rows(sums)
+    handful = np.clip(HANDFUL_SHARE * counts[0], *tuning.HANDFUL)
+    is_idle = abs(counts[1:] - counts[0]) < min(handful, HANDFUL_TABLE_SHARE * len(rule.statistics))
+    nats = objective.in_nats(net, float(sizes[0]))
+    is_idle |= (nats[0] - nats[1:] < tuning.LEVEL_NATS) & [trial.is_level for trial in trials]
+    around = overlaps_too_much = np.zeros(len(trials), dtype=bool)
+    if objective.fresh and not objective.fresh.avoids_covered:
+        fresh = objective.size(sums[:, : len(objective.fresh.novelty)])
+        covered, own_gain = sizes - fresh, scores.gross[1:] / max(scores.gross[0], 1e-12)
+        around = (covered[1:] > covered[0]) & (own_gain > 1)
+        around &= own_gain**2 * net[1:] > tuning.STEPPING_AROUND * net[0]
+        overlaps_too_much = fresh[1:] < tuning.FRESH_SHARE * sizes[1:]
+    gains = np.where(is_idle | around, PRECEDENCE + gains.clip(-1), gains)
+    stuck = (gains > 0) & overlaps_too_much & (sizes[1:] >= sizes[0])
+    return _Verdicts(np.where(scores.net[1:] > -np.inf, gains, -np.inf), stuck)
+
+
+def _price(rule: ExactRule, box: Box, parts: dict[int, Condition | Range]) -> float:
+    """The share of its score that a rule pays for its length."""
+    count = sum(words(rule.problem.discretizer, *each) for each in box.items())
+    beyond = max(count - tuning.FREE_WORDS, 0)
+    rising = min(beyond, tuning.FREE_WORDS)
+    excess = max(len(str(rule.rule_of(parts[j] for j in box))) - tuning.LONG_TEXT, 0)
+    excess *= (rule.problem.request.options.max_levels or 0) <= DEFAULT_MAX_LEVELS
+    return tuning.WORD_COST * rising * (beyond - rising / 2) + tuning.LONG_TEXT_COST * excess
+
+
+NEAR_BINS, FAR_BINS = 2, 16  # How far a bound may move: to any good place, and to a sharp edge.
+SHARP_NATS = 3  # How far the likelihood of a sharp edge stands above that at the ends of its reach.
+ROUNDING_SHARES = 0.003, 0.05  # The least and the most of a score that a rounder bound may cost.
+
+
+def refine(rule: ExactRule, check: Callable[[], None]) -> Iterator[Rule]:
+    """Changes the rule in place, and yields it at each stage."""
+    _place_bounds(rule, check, FAR_BINS, only_sharp=True)
+    yield from simplify(rule, check)
+    _place_bounds(rule, check, NEAR_BINS, only_sharp=False)
+    yield from simplify(rule, check)  # A bound that has moved may now trim next to nothing.
+    yield rule.rule()
+
+
+def _place_bounds(rule: ExactRule, check: Callable[[], None], reach: int, only_sharp: bool) -> None:
+    for position, interval, end in rule.ends():
+        check()
+        if isinstance(interval.feature, OrdinalFeature) and rule.problem.request.options.max_levels:
+            continue  # A move could name a level too many.
+        places = interval.places(end, rule.inside(but=position), rule.statistics, reach)
+        support = None if places is None else _support(rule, places.sums, only_sharp)
+        if places is not None and support is not None:
+            # Any bound in the middle half of the belief is as good as any other.
+            belief = np.cumsum(np.exp(support - support.max()))
+            first, last = np.searchsorted(belief, np.array([0.25, 0.75]) * belief[-1])
+            interval.bounds[end] = places.cut_among(first, last)
+            rule.passing[position] = interval.passes()
+        elif not only_sharp:
+            interval.tidy(end)
+
+
+def _support(rule: ExactRule, sums: Numbers, only_sharp: bool) -> Floats | None:
+    """The log-belief in each place of a bound. None if there is no reason to move it."""
+    objective = rule.objective
+    net = objective.score(sums, rule.penalty.of_box(rule.box)).net
+    best = net.argmax()
+    if net[best] == -np.inf:
+        return None
+    nats = objective.in_nats(net, float(objective.size(sums[best])))
+    # The score's peak wanders inward from a sharp edge by luck. The likelihood's does not.
+    likelihood = np.where(nats > -np.inf, objective.log_likelihood(sums), -np.inf)
+    edge = likelihood.argmax()
+    is_sharp = likelihood[edge] - likelihood[[0, -1]].max() > SHARP_NATS
+    noise = np.clip(tuning.ROUNDING_NATS, *np.multiply(ROUNDING_SHARES, max(nats[best], 1)))
+    luck = np.interp(objective.caution, [0, 1], tuning.EDGE_NATS)
+    if is_sharp and nats[best] - nats[edge] < max(luck, noise):
+        return likelihood
+    return None if only_sharp else nats / noise

@@ -1,0 +1,140 @@
+"""Which rows, features and starts are worth annealing."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import chain, zip_longest
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from syflow_widgets import tuning
+from syflow_widgets.arrays import Floats, Ints, Numbers
+from syflow_widgets.rules import Rule
+from syflow_widgets.search.local_search import EvidenceSearch, Moves, QualitySearch
+from syflow_widgets.search.problem import Problem
+from syflow_widgets.search.sample import PAIRS, Box, Sample, box_key, interacting_corners
+from syflow_widgets.search.syflow.devices import BinnedTable, Effort
+
+
+def best_cuts(by_evidence: Moves, by_score: Moves, most: int) -> list[Box]:
+    """In turn, the surest single conditions and the best, each followed by an opposite one.
+
+    The rows just outside a subgroup can stand out more than the diluted ones around it. So the
+    surest are paired with all the other rows, and the best with the best of the other rows.
+    """
+    surest = _with_opposites(by_evidence, by_evidence.stop - by_evidence.first, most)
+    best = _with_opposites(by_score, by_score.scores, most)
+    return [box for box in chain(*zip_longest(*surest, *best)) if box]
+
+
+def box_like(rule: Rule, problem: Problem, sample: Sample) -> Box:
+    """The bins in which most of the sampled rows meet a rule's conditions on the free features."""
+    box, rows = {}, problem.rows[: len(sample)]
+    for condition in rule.conditions:
+        feature = problem.table.position(condition.feature)
+        if feature in sample.column_of:
+            meets = problem.table.mask(Rule((condition,)))[rows]
+            bins, width = sample.bins[sample.column_of[feature]], sample.discretizer.widths[feature]
+            box[feature] = np.bincount(bins, np.where(meets, 1, -1), minlength=width) > 0
+    return box
+
+
+def _with_opposites(moves: Moves, merit: Numbers, most: int) -> tuple[list[Box], list[Box]]:
+    """The best condition of each good feature, and of those apart from it, one by `merit`."""
+    best_boxes, opposites = [], []
+    for column in np.argsort(-moves.best_by_column(), kind="stable")[:most]:
+        own = np.flatnonzero((moves.column == column) & (moves.scores > -np.inf))
+        if len(own) == 0:
+            break
+        best = own[moves.scores[own].argmax()]
+        best_boxes.append(moves.take(best).box)
+        apart = own[(moves.stop[own] <= moves.first[best]) | (moves.first[own] >= moves.stop[best])]
+        if len(apart):
+            opposites.append(moves.take(apart[merit[apart].argmax()]).box)
+    return best_boxes, opposites
+
+
+LUCKY_NATS = 4  # The best cut in a table of noise seldom earns more than its cost and these.
+FEATURES_PER_EXTENDED_CUT = 3
+
+
+class Screened(NamedTuple):
+    """What the single cuts have shown.
+
+    Attributes:
+        problem: It now knows how strong each feature is.
+        sample: The rows to anneal on, with all the features.
+        columns: Those of its columns to anneal.
+    """
+
+    problem: Problem
+    sample: Sample
+    columns: Ints
+    starts: list[Box]
+
+
+def screen(
+    problem: Problem,
+    hint: Rule | None,
+    device: torch.device,
+    effort: Effort,
+    check: Callable[[], None],
+) -> Screened:
+    """Score every single cut, and build on the best. `hint` is one more start."""
+    total = len(problem.rows)
+    for rows in (effort.pilot_rows, total) if 2 * effort.pilot_rows < total else (total,):
+        binned = BinnedTable(problem, rows, device, effort, check)
+        table, layout = binned.sums_by_bin(problem.features), binned.sample(0)
+        objective = problem.objective.on_sample(rows / total)
+        by_evidence = EvidenceSearch(
+            layout, objective, problem.penalty_on(rows), problem.limits
+        ).moves({}, table)
+        uncut = objective.score(table[layout.span(0)].sum(axis=0)[None]).evidence
+        gains = by_evidence.best_by_column() - np.maximum(uncut, 0)
+        check()
+        if gains.max() >= tuning.ENOUGH_NATS:
+            break
+    problem = problem.given_evidence(gains, rows)
+    columns = np.sort(_best(gains, effort.features))
+    objective = problem.objective.on_sample(rows / total)
+    best = QualitySearch(
+        layout.with_columns(columns), objective, problem.penalty_on(rows), problem.limits
+    )
+    by_score = best.moves({}, table[np.isin(layout.owners, columns)])
+    cuts = best_cuts(by_evidence, by_score, effort.starts)
+
+    sample = binned.sample(_rows_needed(rows, float(gains.max()), effort))
+    search = problem.search_on(sample)
+    boxes = [box_like(hint, problem, sample)] if hint else []
+    boxes += [{}] if problem.request.fixed.conditions else []
+    contrasts, products = problem.objective.model.contrasts(), partial(_weighted_products, device)
+    corners = interacting_corners(sample, contrasts, products)
+    boxes += sorted(corners, key=search.score, reverse=True)[:PAIRS]
+    boxes = list({box_key(box): box for box in boxes + cuts}.values())[: effort.starts]
+
+    others = [sample.column_of[feature] for box in boxes for feature in box]
+    for box in cuts[: tuning.EXTENDED_CUTS] if len(columns) < len(sample.features) else ():
+        check()
+        others += _best(search.moves(box).best_by_column(), FEATURES_PER_EXTENDED_CUT).tolist()
+    return Screened(problem, sample, np.unique([*columns, *others]), boxes)
+
+
+def _best(scores: Floats, count: int) -> Ints:
+    return np.argsort(-scores, kind="stable")[:count]
+
+
+def _rows_needed(rows: int, nats: float, effort: Effort) -> int:
+    """A loud effect shows in a few thousand rows, and a faint one needs many more.
+
+    Where all the rows show no cut that beats luck, a larger share of them would not either.
+    """
+    enough = max(rows * tuning.ENOUGH_NATS / max(nats, 1), tuning.FEWEST_ROWS)
+    return int(min(enough, max(effort.rows, effort.row_share * rows * (nats > LUCKY_NATS)), rows))
+
+
+def _weighted_products(device: torch.device, waves: Floats, targets: Floats) -> Floats:
+    own, weights = (
+        torch.tensor(each, dtype=torch.float32, device=device) for each in (waves, targets)
+    )
+    return np.asarray(torch.stack([(own * each) @ own.T for each in weights]).cpu())

@@ -1,0 +1,210 @@
+"""The paper's soft rule (section 3.1) as one matrix product, for many starts at once."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag, pad
+
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.search.local_search import Limits
+from syflow_widgets.search.penalty import ComplexityPenalty
+from syflow_widgets.search.sample import Box, Sample
+
+# A GPU gives each bag to one group of threads, so a long row is summed in pieces.
+BAG_ENTRIES = 512
+
+
+class SparseMatrix:
+    """Its products add in a fixed order, so they repeat exactly, which `index_add_` does not."""
+
+    def __init__(self, rows: Tensor, columns: Tensor, values: Tensor | None, height: int) -> None:
+        """From the place of each entry. With no `values`, each is 1."""
+        rows, order = rows.sort(stable=True)
+        self._columns, self._values = columns[order], None if values is None else values[order]
+        self._offsets = torch.searchsorted(rows, torch.arange(height, device=rows.device))
+        self._pieces = None
+        if len(rows) > 16 * height:
+            cuts = torch.arange(0, len(rows), BAG_ENTRIES, device=rows.device)
+            offsets, owners = torch.cat([self._offsets, cuts]).sort(stable=True)
+            numbers = torch.arange(len(offsets), device=rows.device)
+            self._offsets, self._pieces = offsets, (numbers, owners.argsort()[:height])
+
+    def __matmul__(self, dense: Tensor) -> Tensor:
+        sums = embedding_bag(
+            self._columns, dense, self._offsets, mode="sum", per_sample_weights=self._values
+        )
+        if self._pieces is None:
+            return sums
+        return embedding_bag(self._pieces[0], sums, self._pieces[1], mode="sum")
+
+
+def with_transpose(
+    columns: Tensor, values: Tensor | None, width: int
+) -> tuple[SparseMatrix, SparseMatrix]:
+    """A matrix and its transpose, from the columns [rows, entries] of each row's entries."""
+    rows = torch.arange(len(columns), device=columns.device).repeat_interleave(columns.shape[1])
+    flat = None if values is None else values.flatten()
+    return (
+        SparseMatrix(rows, columns.flatten(), flat, len(columns)),
+        SparseMatrix(columns.flatten(), rows, flat, width),
+    )
+
+
+LOWER, UPPER, LEVEL = -1, 1, 0
+
+
+class Terms:
+    """The ways in which a row can fall outside a rule: below a bound, above one, or in a bin.
+
+    Each term has one parameter, its *edge*, and shuts out the rows whose *depth* is past it. A
+    row's depth is −rank for a lower bound and +rank for an upper one. A level, or "missing", is a
+    term of its own, with the depth 0 on its rows and no say on the others. Bounds come first.
+
+    Attributes:
+        columns, signs: [terms] the column that each belongs to, and its kind.
+        level_bins: Each level's bin, on the sample's shared axis.
+        ranks: For each bin of an ordered feature, its middle, from −½ to ½.
+        shallowest, deepest: [terms] the range of each one's depths.
+    """
+
+    def __init__(self, sample: Sample, limits: Limits) -> None:
+        self.sample, self._limits = sample, limits
+        features, discretizer = sample.features, sample.discretizer
+        is_ordered = discretizer.is_ordered[features]
+        self.ranks = np.zeros(sample.offsets[-1])
+        ranks = (discretizer.quantiles[j].ranks for j in features[is_ordered])
+        self.ranks[sample.is_ordered] = np.concatenate([[], *ranks])
+
+        has_cuts = is_ordered & (sample.ends - sample.offsets[:-1] > 1)
+        lower = np.flatnonzero(has_cuts & limits.lower_free[features])
+        upper = np.flatnonzero(has_cuts & limits.upper_free[features])
+        self.level_bins = np.flatnonzero(~sample.is_ordered)
+        self.bound_count = len(lower) + len(upper)
+        self.columns = np.concatenate([lower, upper, sample.owners[self.level_bins]])
+        self.signs = np.repeat(
+            [LOWER, UPPER, LEVEL], [len(lower), len(upper), len(self.level_bins)]
+        )
+        ends = (
+            self.signs * self.ranks[[sample.offsets[self.columns], sample.ends[self.columns] - 1]]
+        )
+        self.shallowest, self.deepest = ends.min(axis=0), ends.max(axis=0)
+        self._is_missing = np.pad(sample.is_missing[self.level_bins], (self.bound_count, 0))
+
+        # Every pair of a term and a bin on which it has a say.
+        bounded = self.columns[: self.bound_count, None] == sample.owners
+        terms, bins = np.nonzero(bounded & sample.is_ordered)
+        self._pair_terms = np.concatenate([terms, np.arange(self.bound_count, len(self.columns))])
+        self._pair_bins = np.concatenate([bins, self.level_bins])
+        self._pair_depths = self.signs[self._pair_terms] * self.ranks[self._pair_bins]
+
+    def edges_of(self, box: Box, slack: float) -> Floats:
+        """[terms]: edges that harden into a box. One with no cut to sit on is `slack` from it."""
+        sample, allowed = self.sample, np.ones(len(self.ranks), dtype=bool)
+        for feature, own in box.items():
+            allowed[sample.span(sample.column_of[feature])] = own
+        is_in = allowed[self._pair_bins]
+        last_in, first_out = np.full(len(self.columns), -np.inf), np.full(len(self.columns), np.inf)
+        np.maximum.at(last_in, self._pair_terms[is_in], self._pair_depths[is_in])
+        is_out = self._pair_depths > last_in[self._pair_terms]
+        np.minimum.at(first_out, self._pair_terms[is_out], self._pair_depths[is_out])
+        edges: Floats = np.where(last_in == -np.inf, self.shallowest - slack, self.deepest + slack)
+        cuts = np.isfinite(last_in) & np.isfinite(first_out)
+        edges[cuts] = (last_in[cuts] + first_out[cuts]) / 2
+        return edges
+
+    def membership(self, edges: Floats, temperature: float) -> Floats:
+        """For each bin, the membership of a row that every other column lets in."""
+        odds = np.exp((self._pair_depths - edges[self._pair_terms]) / temperature)
+        return 1 / (1 + np.bincount(self._pair_bins, odds, minlength=len(self.ranks)))
+
+    def box(self, edges: Floats) -> Box:
+        """The rule at temperature 0."""
+        sample, allowed = self.sample, np.ones(len(self.ranks), dtype=bool)
+        allowed[self._pair_bins[self._pair_depths > edges[self._pair_terms]]] = False
+        used = np.unique(sample.owners[~allowed]).tolist()
+        return {int(sample.features[j]): allowed[sample.span(j)] for j in used}
+
+    def complexity(self, in_use: Bools, penalty: ComplexityPenalty) -> tuple[Floats, Ints]:
+        """The cost and the length of rules, from the terms [rules, terms] that shut rows out."""
+        exclusions, lets_missing = self._conditions(in_use)
+        features = self.sample.features
+        is_counted = ((exclusions > 0) | ~lets_missing) & ~self._limits.uncounted[features]
+        costs = penalty.of_conditions(features, exclusions, lets_missing)
+        return costs.sum(axis=1), is_counted.sum(axis=1)
+
+    def removable(self, in_use: Bools) -> tuple[Ints, Bools]:
+        """Each way to shorten a rule: which rule, and the terms [ways, terms] that would go.
+
+        A whole condition can go, or one bound of two.
+        """
+        exclusions, lets_missing = self._conditions(in_use)
+        rules, columns = np.nonzero((exclusions > 0) | ~lets_missing)
+        is_paired = in_use & (self.signs != LEVEL) & (exclusions[:, self.columns] == 2)
+        paired_rules, bounds = np.nonzero(is_paired)
+        gone = [columns[:, None] == self.columns, bounds[:, None] == np.arange(len(self.columns))]
+        return np.concatenate([rules, paired_rules]), np.vstack(gone)
+
+    def _conditions(self, in_use: Bools) -> tuple[Ints, Bools]:
+        """[rules, columns]: how many bounds or levels shut rows out, and whether gaps pass."""
+        shape = len(in_use), len(self.sample.features)
+        rules, terms = np.nonzero(in_use)
+        keys = 2 * (rules * shape[1] + self.columns[terms]) + self._is_missing[terms]
+        counts = np.bincount(keys, minlength=2 * shape[0] * shape[1]).reshape(*shape, 2)
+        return counts[..., 0], counts[..., 1] == 0
+
+
+NEGLIGIBLE = 1e-6  # Smaller memberships become 0, since denormal numbers are slow.
+
+
+class SoftRules:
+    """Soft-binning predicates, joined by the weighted harmonic mean.
+
+    On ranks x, Eq. 1 gives 1/π = 1 + e^((α − x)/t) + e^((x − β)/t). So the membership is
+
+        s = Σa / Σ(a/π) = 1 / (1 + E·W),
+
+    where E = e^(depth/t) holds only the data, and W = e^(−edge/t) only the parameters. The paper's
+    weight a merely moves a bound, by t·log(a/Σa), so it is part of the edge. The levels' part of
+    E is sparse.
+    """
+
+    def __init__(self, terms: Terms, dtype: torch.dtype, device: torch.device) -> None:
+        def put(values: Numbers) -> Tensor:
+            return torch.tensor(values, device=device)
+
+        sample, self._bound_count = terms.sample, terms.bound_count
+        bins = put(sample.bins).T + put(sample.offsets[:-1])
+        bounded = bins[:, put(terms.columns[: terms.bound_count])]
+        signs = put(terms.signs[: terms.bound_count])
+        self._depths = torch.tensor(terms.ranks, dtype=dtype, device=device)[bounded] * signs
+        self._has_say = put(sample.is_ordered)[bounded].to(dtype)
+
+        # A row that is in none of a column's levels points at one more, which shuts nothing out.
+        levels = np.full(len(terms.ranks), len(terms.level_bins))
+        levels[terms.level_bins] = np.arange(len(terms.level_bins))
+        own_levels = put(levels)[bins[:, put(np.unique(terms.columns[terms.bound_count :]))]]
+        self._levels = None
+        if len(terms.level_bins):
+            self._levels = with_transpose(own_levels, None, len(terms.level_bins) + 1)
+        self._exponentials = torch.empty_like(self._depths)
+        self.set_temperature(1.0)
+
+    def set_temperature(self, temperature: float) -> None:
+        self._temperature = temperature
+        torch.div(self._depths, temperature, out=self._exponentials).exp_().mul_(self._has_say)
+
+    def membership(self, edges: Tensor) -> Tensor:
+        """s [rows, starts], from edges [terms, starts]."""
+        scales = (edges / -self._temperature).exp_()
+        odds = self._exponentials @ scales[: self._bound_count]
+        if self._levels:
+            odds += self._levels[0] @ pad(scales[self._bound_count :], (0, 0, 0, 1))
+        return torch.threshold_(odds.add_(1).reciprocal_(), NEGLIGIBLE, 0)
+
+    def gradient(self, edges: Tensor, membership: Tensor, gains: Tensor) -> Tensor:
+        """The gradient of Σ s·gains in the edges, by hand: ∂s/∂W = −s²·E, and ∂W/∂edge = −W/t."""
+        weighted = membership.square().mul_(gains)
+        by_term = self._exponentials.T @ weighted
+        if self._levels:
+            by_term = torch.cat([by_term, (self._levels[1] @ weighted)[:-1]])
+        return by_term.mul_((edges / -self._temperature).exp_()).div_(self._temperature)

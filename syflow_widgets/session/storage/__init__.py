@@ -1,0 +1,1 @@
+"""Sessions as versioned JSON. docs/file-format.md describes the format."""

@@ -1,0 +1,276 @@
+"""A saved session of any format version, checked and put back on its data or on other rows."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, get_args
+
+from syflow_widgets.quality import Question
+from syflow_widgets.rules import Rule, as_frame, rule_from_json
+from syflow_widgets.search.options import Options, Schedule, check_choice, check_whole
+from syflow_widgets.search.request import Side
+from syflow_widgets.search.split import DataSplit
+from syflow_widgets.session.evaluator import Claim, RuleEvaluator
+from syflow_widgets.session.state import Entry, State, label_at
+from syflow_widgets.session.storage.fingerprint import are_alike, fingerprint, has_digest
+from syflow_widgets.session.storage.saving import FORMAT, VERSION, SavedSplit, digest_of
+from syflow_widgets.session.subgroup import Origin
+from syflow_widgets.table import Table, read_table
+from syflow_widgets.table.companions import OPTIONS, Named, passed_again
+
+MOST_BYTES = 50_000_000
+OTHER_DATA = (
+    "This is not the data that the session was saved with, so its rules were evaluated again. "
+    "They count as exploratory, since rows that the search saw may now be among the held-out ones."
+)
+OTHER_SPLIT = (
+    "These rules come from a session that held out other rows. They count as exploratory, since "
+    "rows that their search saw may now be among the held-out ones."
+)
+OTHER_QUESTION = "These rules were found with other given columns, so they count as exploratory."
+LOST_GROUPS = "Its groups were given row by row, so they are not applied to these rows."
+
+
+def load_file(path: Path) -> "SavedSession":
+    if path.stat().st_size > MOST_BYTES:
+        raise ValueError(
+            f"{path} is larger than {MOST_BYTES:,} bytes, the limit for a session file."
+        )
+    return load_text(path.read_bytes(), str(path))
+
+
+def load_text(text: str | bytes, source: str) -> "SavedSession":
+    """`source` is what errors call the text."""
+    document = _parse(text, source)
+    try:
+        return SavedSession(migrated(document))
+    except KeyError as error:
+        raise ValueError(f"{source} is a damaged session file: it has no {error}.") from None
+    except (TypeError, ValueError, AttributeError) as error:
+        raise ValueError(f"{source} is a damaged session file: {error}") from None
+
+
+def _parse(text: str | bytes, source: str) -> dict[str, Any]:
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{source} is cut short or is not a session file: {error}.") from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise ValueError(f"{source} is JSON, but not a session that Session.save wrote.")
+    version = document.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise ValueError(
+            f"{source} has format version {version}, and this release reads up to version "
+            f"{VERSION}. Upgrade syflow-widgets to open it."
+        )
+    return document
+
+
+class SavedSession:
+    """A document, checked as far as it can be without the data."""
+
+    def __init__(self, document: dict[str, Any]) -> None:
+        check_choice("steered", document["steered"], (True, False))
+        for count in ("untraced", "searches", "labels_used"):
+            check_whole(count, document[count], least=0)
+        self.split = SavedSplit.read(document["split"])
+        self.searches, self.untraced = document["searches"], document["untraced"]
+        self.tested = [_claim(each) for each in document["tested"]]
+        self.labels_used, self.steered = document["labels_used"], bool(document["steered"])
+        self.target, self.target_name = document["target"], str(document["target_name"])
+        saved = document["fingerprint"]
+        self.fingerprint = (
+            saved
+            if isinstance(saved, str)
+            else {
+                part: {x: dict(y) for x, y in saved[part].items()} for part in ("target", "columns")
+            }
+        )
+        self.fingerprinted = set(map(str, document.get("fingerprinted", ())))
+        self.columns = {
+            option: list(map(str, names)) for option, names in document["columns"].items()
+        }
+        for option in self.columns:
+            check_choice("columns", option, ("features", "ignore", "categorical"))
+        self.named: Named = {
+            option: names and list(map(str, names))
+            for option, names in document["companions"].items()
+        }
+        for option in self.named:
+            check_choice("companions", option, OPTIONS)
+        self.adjusted = list(map(str, document["adjusted"]))
+        schedule = Schedule(**document["options"]["schedule"])
+        self.options = Options(**{**document["options"], "schedule": schedule})
+        self.entries = [_entry(each) for each in document["rules"]]
+        self.sizes = [each.get("size") for each in document["rules"]]
+        _check_labels([entry.label for entry in self.entries], self.labels_used)
+        self.dropped = list(map(str, document["dropped"]))
+        self.disliked = tuple(map(rule_from_json, document["disliked"]))
+
+    def state_on_data(self, data: Any, target: Any, passed: dict[str, Any]) -> State:
+        companions = {"companions": passed_again(self.named, passed)}
+        with suppress(KeyError, ValueError):  # The split may not fit other rows.
+            table = self._read(data, target, self.split.as_saved | companions)
+            if self._has_same_values(table):
+                split = DataSplit(table, self.split.seed, self.split.parts_copies)
+                return self.state_on(RuleEvaluator(split), self.options)
+        table = self._read(data, target, self.split.for_other_rows | companions)
+        split = DataSplit(table, self.split.seed)
+        state = self.state_on(RuleEvaluator(split), self.options)
+        if self.split.loses_groups:
+            return replace(state, caveat=" ".join(filter(None, [state.caveat, LOST_GROUPS])))
+        return state
+
+    def _read(self, data: Any, target: Any, options: dict[str, Any]) -> Table:
+        if target is None and self.target is None:
+            raise ValueError(
+                f"The session's target, {self.target_name!r}, was not a column. Pass it as target=."
+            )
+        columns = dict(self.columns)
+        if "ignore" in columns:  # An ignored column need not be there.
+            present = set(map(str, as_frame(data).columns))
+            columns["ignore"] = [name for name in columns["ignore"] if name in present]
+        needed = {str(name) for entry in self.entries for name in entry.rule.features}
+        return read_table(
+            data,
+            self.target if target is None else target,
+            **columns,
+            **options,
+            keep={*needed, *self.adjusted},
+        )
+
+    def state_on(self, evaluator: RuleEvaluator, options: Options) -> State:
+        """The rules keep their standing only on the same rows, split in the same way."""
+        names = {str(feature.name): feature.name for feature in evaluator.split.table.features}
+        evaluator = evaluator.adjusted_for([names[x] for x in self.adjusted if x in names])
+        table = evaluator.split.table
+        for question in (options.question, *(entry.question for entry in self.entries)):
+            if refusal := question.refusal(table.target):
+                raise ValueError(f"The session's objective={question.objective!r} {refusal}.")
+        state = State(
+            evaluator,
+            options,
+            tuple(_named_as_in(table, entry) for entry in self.entries),
+            dropped=tuple(names[name] for name in self.dropped if name in names),
+            disliked=self.disliked,
+            steered=self.steered,
+            searches=self.searches,
+            step="Load",
+        )
+        for rule in self.disliked:
+            state.mask(rule)  # Names a missing column now, and not at the next search.
+        if not self._has_same_rows(state):
+            return _exploratory(state, OTHER_DATA)
+        if self.split.digest not in (None, digest_of(evaluator.split)):
+            return _exploratory(state, OTHER_SPLIT)
+        if self.named.get("given") != table.named.get("given") and None not in self.named.values():
+            return _exploratory(state, OTHER_QUESTION)
+        tested = [
+            each._replace(rule=_named(table, each.rule), within=_named(table, each.within))
+            for each in self.tested
+        ]
+        return replace(state, untraced=self.untraced).remembering(tested)
+
+    def _has_same_rows(self, state: State) -> bool:
+        """A renamed level shows only in the sizes."""
+        sizes = (int(state.mask(entry.rule).sum()) for entry in state.entries)
+        are_same = [saved in (None, size) for saved, size in zip(self.sizes, sizes, strict=True)]
+        return all(are_same) and self._has_same_values(state.table)
+
+    def _has_same_values(self, table: Table) -> bool:
+        """A column added since makes no difference."""
+        if isinstance(self.fingerprint, str):
+            return has_digest(table, self.fingerprinted, self.fingerprint)
+        return are_alike(self.fingerprint, fingerprint(table, self.fingerprint["columns"]))
+
+
+def _question(saved: dict[str, Any]) -> Question:
+    return Options(**vars(Question(**saved))).question
+
+
+def _claim(saved: dict[str, Any]) -> Claim:
+    rules = rule_from_json(saved["conditions"]), rule_from_json(saved["within"])
+    return Claim(*rules, _question(saved["question"]))
+
+
+def _entry(saved: dict[str, Any]) -> Entry:
+    check_choice("origin", saved["origin"], get_args(Origin))
+    check_choice("liked", saved["liked"], (True, False))
+    rule, note = rule_from_json(saved["conditions"]), saved["note"] and str(saved["note"])
+    for name, side in saved["locked"].items():
+        check_choice("a locked feature", name, list(map(str, rule.features)))
+        check_choice("a locked side", side, get_args(Side))
+    liked = bool(saved["liked"])
+    return Entry(
+        saved["label"],
+        rule,
+        saved["origin"],
+        _question(saved["question"]),
+        saved["locked"],
+        note=note,
+        liked=liked,
+    )
+
+
+def _check_labels(labels: list[str], used: int) -> None:
+    following = label_at(used)
+    for label in labels:
+        if not re.fullmatch("[A-Z]+", label) or (len(label), label) >= (len(following), following):
+            raise ValueError(f"{label!r} is not among the first {used} labels.")
+    if len(set(labels)) < len(labels):
+        raise ValueError("two rules have one label.")
+
+
+def _named_as_in(table: Table, entry: Entry) -> Entry:
+    locked = {table.feature(name).name: side for name, side in entry.locked.items()}
+    return replace(entry, rule=_named(table, entry.rule), locked=locked)
+
+
+def _named(table: Table, rule: Rule) -> Rule:
+    """With the table's own names, since the file holds some only as text."""
+    return Rule(replace(each, feature=table.feature(each.feature).name) for each in rule.conditions)
+
+
+def _exploratory(state: State, caveat: str) -> State:
+    return replace(state.as_exploratory(), steered=True, caveat=caveat)
+
+
+VERSION_1_SCHEDULE = {
+    "steps": 96,
+    "start_temperature": 0.15,
+    "end_temperature": 0.015,
+    "rule_learning_rate": 0.03,
+    "flow_learning_rate": 0.2,
+}
+
+
+def migrated(document: dict[str, Any]) -> dict[str, Any]:
+    check_choice("version", document["version"], range(1, VERSION + 1))
+    return _from_version_1(document) if document["version"] == 1 else document
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """It knew one objective, split row by row, and only counted the rules that were gone."""
+    options, rules = dict(document["options"]), document["rules"]
+    # It also spelt out its default schedule, which nobody chose.
+    if options["schedule"].items() >= VERSION_1_SCHEDULE.items():
+        options["schedule"] = asdict(Schedule(finish=options["schedule"]["finish"]))
+    split = {"seed": document["split_seed"], "holdout": options.pop("holdout"), "groups": None}
+    split |= {"copies": None, "parts_copies": True, "digest": None}
+    # In a steered session, the direction may have been set after the rules were found.
+    direction = "any" if document["steered"] else options["direction"]
+    check_whole("searches", document["searches"], least=0)
+    return {
+        **document,
+        "split": split,
+        "options": options,
+        "rules": [{**rule, "question": {"direction": direction}} for rule in rules],
+        "companions": {},
+        "adjusted": [],
+        "tested": [],
+        "untraced": max(
+            document["searches"] - sum(rule["origin"] != "written" for rule in rules), 0
+        ),
+    }

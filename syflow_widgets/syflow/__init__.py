@@ -1,5 +1,0 @@
-"""The SyFlow search. Importing this loads torch and nflows."""
-
-from syflow_widgets.syflow.pipeline import search
-
-__all__ = ["search"]

@@ -1,0 +1,179 @@
+"""Notes on what would mislead without failing: leaks, total rows, a wild value, two spellings."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from syflow_widgets.arrays import Floats, Ints
+from syflow_widgets.table.categorical import CategoricalFeature
+from syflow_widgets.table.features import Feature
+from syflow_widgets.table.notes import Remark, listed, write_notes
+from syflow_widgets.table.target import Target
+
+_SAMPLE_ROWS = 1_000
+_MOST_BINS = 32
+_EXPLAINED = 0.85
+# One honest measurement can all but separate a few classes, so those take more.
+_FEW_OUTCOMES, _EXPLAINED_OF_FEW = 4, 0.92
+_MANY_LEVELS = 30
+_MOST_NOTES = 5
+
+
+def find_leaks(features: Sequence[Feature], target: Target) -> dict[Hashable, str]:
+    """A note for each such feature, judged on a sample. Past the few closest, they go unsaid."""
+    rows = np.flatnonzero(target.known)
+    if len(rows) > _SAMPLE_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(rows, _SAMPLE_ROWS, replace=False))
+    outcomes = target.values[rows]
+    _, codes, counts = np.unique(outcomes, return_inverse=True, return_counts=True)
+    # Any feature might single out a handful of rows by chance.
+    if len(rows) - counts.max() < 5:
+        return {}
+    if target.kind == "numeric":
+        ranks = pd.Series(outcomes).rank().to_numpy() - (len(rows) + 1) / 2
+        shares = [_variance_explained(_groups(feature, rows), ranks) for feature in features]
+    else:
+        shares = [
+            _impurity_explained(_groups(feature, rows), codes, counts) for feature in features
+        ]
+    enough = _EXPLAINED_OF_FEW if len(counts) <= _FEW_OUTCOMES else _EXPLAINED
+    closest = [features[i] for i in np.argsort(shares)[::-1] if shares[i] >= enough]
+    return {feature.name: _note(feature, target) for feature in closest[:_MOST_NOTES]}
+
+
+def _note(feature: Feature, target: Target) -> str:
+    claim = f"{feature.name!r} nearly determines the target {target.name!r}"
+    if isinstance(feature, CategoricalFeature) and len(feature.levels) > _MANY_LEVELS:
+        return (
+            f"With its {len(feature.levels):,} levels, {claim}, so rules will only list a few "
+            "of them. Drop it to learn what those levels have in common."
+        )
+    return (
+        f"{claim}, so rules will lean on it. "
+        "If it is part of the target, or is known only afterwards, drop it."
+        + " To see what else matters, adjust for it with given=."
+        * (target.role in (None, "given"))
+    )
+
+
+def _groups(feature: Feature, rows: Ints) -> Ints:
+    """Each row's level or quantile bin, counted from 1; 0 where it is missing."""
+    if isinstance(feature, CategoricalFeature):
+        return feature.codes[rows] + 1
+    values = feature.values[rows]
+    order = values.argsort()
+    ordered = values[order]
+    step = max(len(rows) // _MOST_BINS, 5)
+    edges = ordered[step::step]
+    bins = np.empty(len(rows), dtype=np.intp)
+    # From both sides, so that a value that many rows share has a bin of its own.
+    bins[order] = edges.searchsorted(ordered, "left") + edges.searchsorted(ordered, "right") + 1
+    bins[feature.missing[rows]] = 0
+    return bins
+
+
+def _variance_explained(groups: Ints, centred: Floats) -> float:
+    sizes = np.bincount(groups)
+    between = (np.bincount(groups, centred) ** 2 / np.maximum(sizes, 1)).sum()
+    return _beyond_chance(between / (centred @ centred), sizes)
+
+
+def _impurity_explained(groups: Ints, codes: Ints, counts: Ints) -> float:
+    """Goodman and Kruskal's tau: the share of the Gini impurity that the groups remove."""
+    sizes = np.bincount(groups)
+    cells = groups * len(counts) + codes
+    purity = (np.bincount(cells)[cells] / sizes[groups]).mean()
+    baseline = ((counts / len(codes)) ** 2).sum()
+    return _beyond_chance((purity - baseline) / (1 - baseline), sizes)
+
+
+def _beyond_chance(share: float, sizes: Ints) -> float:
+    """As the adjusted R²: many small groups explain much of anything."""
+    rows, groups = int(sizes.sum()), np.count_nonzero(sizes)
+    return float(1 - (1 - share) * (rows - 1) / (rows - groups)) if rows >= 2 * groups else 0.0
+
+
+Levels = Mapping[Hashable, Sequence[Hashable]]
+
+_TOTAL = re.compile(r"\s*((grand|sub)[ -]?)?(totals?|sum):?\s*", re.IGNORECASE)
+_MOST_LEVELS = 5_000  # More are identifiers or free text.
+_FEWEST_SUMMED = 9
+# A value dominates if it lies this many standard deviations from the other rows' mean, moves
+# that mean by this many, and is in at most this share of the rows.
+_WILD_DISTANCE, _WILD_SHIFT, _WILD_SHARE = 10, 0.25, 0.05
+_SPELLINGS = Remark("Some levels of {} differ only in case or spaces, and count as different.")
+
+
+def odd_values(frame: pd.DataFrame, features: Sequence[Feature], target: Target) -> list[str]:
+    levels = {
+        each.name: each.levels
+        for each in features
+        if isinstance(each, CategoricalFeature) and len(each.levels) <= _MOST_LEVELS
+    }
+    levels |= {each.name: each.classes for each in target.columns if each.classes}
+    numeric = [each for each in target.columns if each.kind == "numeric" and not each.holds_dates]
+    totals = [*_total_labels(frame, levels), *filter(None, (_total_row(frame, t) for t in numeric))]
+    notes = [f"{totals[0]} Leave totals out, or they count as rows of their own."] if totals else []
+    notes = notes or [*filter(None, map(_wild_value, numeric))]  # A total is a wild value too.
+    return notes + write_notes(_spellings(levels))
+
+
+def _total_labels(frame: pd.DataFrame, levels: Levels) -> Iterator[str]:
+    """Among the levels of any feature, and in any cell of the first and the last row."""
+    texts = (j for j, dtype in enumerate(frame.dtypes) if dtype.kind not in "biufMm")
+    cells = {frame.columns[j]: frame.iloc[:, j].iloc[[0, -1]].tolist() for j in texts}
+    for name, values in [*levels.items(), *cells.items()]:
+        for value in filter(_says_total, values):
+            yield f"{name!r} has the value {value!r}, which looks like the total of other rows."
+    for label in filter(_says_total, frame.index[[0, -1]]):
+        yield f"The row labelled {label!r} looks like the total of other rows."
+
+
+def _says_total(value: object) -> bool:
+    return isinstance(value, str) and bool(_TOTAL.fullmatch(value))
+
+
+def _total_row(frame: pd.DataFrame, target: Target) -> str | None:
+    values = target.values
+    for row in (-1, 0):
+        is_sum = np.isclose(values[row], np.nansum(values) / 2, rtol=1e-4, atol=0)
+        if is_sum and values[row] and np.count_nonzero(values[target.known]) > _FEWEST_SUMMED:
+            return (
+                f"In the row labelled {frame.index.tolist()[row]!r}, {target.name!r} is "
+                f"{values[row]:,.12g}, the total of all other rows."
+            )
+    return None
+
+
+def _wild_value(target: Target) -> str | None:
+    values = target.values[target.known]
+    for extreme in (values.max(), values.min()):
+        others = values[values != extreme]
+        count = len(values) - len(others)
+        if count > max(_WILD_SHARE * len(values), 1) or not len(others):
+            continue
+        scale = np.abs(others).max() or 1  # Squares of huge values would overflow.
+        mean, spread = (others / scale).mean() * scale, (others / scale).std() * scale
+        shift = (extreme - mean) * count / len(values)
+        if abs(extreme - mean) > _WILD_DISTANCE * spread > 0 and abs(shift) > _WILD_SHIFT * spread:
+            return (
+                f"The value {extreme:,.12g}, in {count:,} of {len(values):,} rows, moves the mean "
+                f"of {target.name!r} from {mean:,.6g} to {mean + shift:,.6g}. If it is a mistake "
+                'or stands for "unknown", make it missing.'
+            )
+    return None
+
+
+def _spellings(levels: Levels) -> Iterator[tuple[Hashable, Remark]]:
+    for name, own in levels.items():
+        alike: dict[str, list[str]] = defaultdict(list)
+        for level in own:
+            if isinstance(level, str):
+                alike["".join(level.split()).casefold()].append(level)
+        if examples := [listed(texts) for texts in alike.values() if len(texts) > 1]:
+            more = f", among {len(examples)} such sets" if len(examples) > 2 else ""
+            advice = f"{name!r} has {'; '.join(examples[:2])}{more}."
+            yield name, Remark(_SPELLINGS.sentence, advice)
