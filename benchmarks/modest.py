@@ -15,7 +15,7 @@ from benchmarks.tasks import Maker, Task
 from benchmarks.yardstick import Mask, f1, show
 from syflow_widgets import tuning
 from syflow_widgets.flows import closed_form
-from syflow_widgets.quality import distribution
+from syflow_widgets.questions import models
 
 Normal = NDArray[np.float64]
 Effect = Callable[[np.random.Generator, Normal, Mask], Any]
@@ -71,7 +71,7 @@ def histogram_only(find: peers.Method) -> peers.Method:
 
     def run(*table: Any) -> peers.Answer:
         with (
-            mock.patch.object(distribution, "flows_for", lambda *a: closed_form.flows_for(*a)[:1]),
+            mock.patch.object(models, "flows_for", lambda *a: closed_form.flows_for(*a)[:1]),
             mock.patch.object(tuning, "HISTOGRAM_COST", 0),
         ):
             return find(*table)

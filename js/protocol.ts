@@ -8,7 +8,9 @@ export type HistogramKind = "number" | "integer" | "date" | "time" | "log" | "le
 export type OverlapKind = "exception" | "redundant" | "uncertain" | "dominated" | "interaction";
 export type Profile = number[];
 export type Packed = string;
-export type Target = SingleTarget | RatesTarget | SurvivalTarget | ColumnsTarget | ImagesTarget;
+export type Target = SingleTarget | RatesTarget | SurvivalTarget | TrendTarget | PanelsTarget | ColumnsTarget | ImagesTarget;
+export type Panel = SingleTarget | RatesTarget | SurvivalTarget | TrendTarget;
+export type Scale = "linear" | "percent" | "root" | "hazard";
 export type Command = PlainCommand | TravelCommand | ConfigureCommand | RecallCommand | AddCommand | CombineCommand | FeatureCommand | RuleCommand | EditCommand | LikeCommand | RefineCommand | ConditionCommand | ToggleLevelCommand | MoveCommand;
 export type Message = CommandMessage | QueryMessage | WatchedMessage | RevealMessage | SyncMessage;
 export type KernelMessage = Answer | Synced;
@@ -59,49 +61,68 @@ export interface ImagesDetail {
 }
 
 /**
+ * What the page can only estimate from a profile.
+ *
+ * Attributes:
+ *     survival: The curve at the edges of the steps, as far as it is known.
+ */
+export interface Exact {
+  median: Mark | null;
+  survival?: number[];
+}
+
+/**
  * Some rows. For a joint target they have a `detail`, once the kernel has seen them.
  *
  * Attributes:
- *     twinMedian: That of the second half of a twin profile.
- *     survival: Kaplan and Meier's curve at the edges of the steps, as far as it is known.
+ *     twin: That of the second half of a twin profile.
+ *     panels: The same rows in each of several charts.
  */
 export interface Group {
+  median: Mark | null;
+  survival?: number[];
   size: number;
   profile: number[];
-  median: Mark | null;
   detail?: ColumnsDetail | ImagesDetail;
-  twinMedian?: Mark | null;
-  survival?: number[];
+  twin?: Exact;
+  panels?: Group[];
+}
+
+/**
+ * A twin profile has two halves: the `arms`, or else what is observed and what is expected.
+ */
+export interface OneColumn {
+  name: string;
+  arms: [string, string] | null;
+  all: Group;
 }
 
 /**
  * A profile holds the counts in the bars of `linear`, of `log`, and in the quantile bins.
  *
- * A twin profile has two of those: one for each of the `arms`, or else what is observed and what
- * is expected.
- *
  * Attributes:
  *     quantiles: The middle of each quantile bin, from which the page estimates a median.
  */
 export interface SingleTarget {
-  kind: "single";
   name: string;
+  arms: [string, string] | null;
+  all: Group;
+  kind: "single";
   unit: string | null;
   linear: Histogram;
   log: Histogram | null;
   quantiles: Mark[];
-  arms: [string, string] | null;
-  all: Group;
 }
 
 /**
  * A profile holds the events and the exposure, each as a multiple of its mean for a row.
  */
 export interface RatesTarget {
-  kind: "rates";
   name: string;
-  rate: number;
+  arms: [string, string] | null;
   all: Group;
+  kind: "rates";
+  rate: number;
 }
 
 /**
@@ -110,10 +131,40 @@ export interface RatesTarget {
  * Either half has one more entry, for the rows that outlast the steps.
  */
 export interface SurvivalTarget {
-  kind: "survival";
   name: string;
+  arms: [string, string] | null;
+  all: Group;
+  kind: "survival";
   unit: string | null;
   steps: Histogram;
+}
+
+/**
+ * A profile holds the sum of the values at each of the `places`, and then of their sizes.
+ *
+ * Attributes:
+ *     across: The column that `axis` is of.
+ *     units: What a value counts from, and what it counts in.
+ */
+export interface TrendTarget {
+  name: string;
+  arms: [string, string] | null;
+  all: Group;
+  kind: "trend";
+  across: string;
+  axis: Histogram;
+  places: number[];
+  units: [number, number];
+}
+
+/**
+ * One of several charts is shown at a time. A profile holds theirs, end to end.
+ */
+export interface PanelsTarget {
+  kind: "panels";
+  name: string;
+  names: string[];
+  panels: Panel[];
   all: Group;
 }
 
@@ -305,6 +356,7 @@ export interface Evidence {
  *     phrases: In plain words, the conditions that its parent lacks.
  *     code: All of it, as pandas reads it.
  *     rest: The other rows: those of its parent, or else of the table.
+ *     panel: Which of several charts shows its finding.
  *     effectName: What its score measures, besides its size.
  *     objectives: One for each kept frame of its search.
  *     replay: A search that no view has shown yet. It has no frames if it was shown live.
@@ -320,6 +372,7 @@ export interface Rule {
   liked: boolean;
   own: Group;
   rest: Group;
+  panel: number;
   comparison: string;
   evidence: Evidence;
   kl: number;
@@ -379,7 +432,9 @@ export interface Note {
  *
  * Attributes:
  *     step: Its position in the history.
- *     question: What is asked of the target, if that is more than where it is unusual.
+ *     question: What is asked, if that is more than where the target is unusual, and the answer
+ *         for all rows.
+ *     target: Takes the place of the table's, once the question's models are fitted.
  *     adjusted: Those of the `dropped` features that are given.
  *     objectives: The questions that can be asked of this target.
  *     hasOrder: Whether the target can be high or low with no class named.
@@ -395,6 +450,7 @@ export interface Results {
   uncovered: number;
   uncoveredShare: number;
   question: string;
+  target: SingleTarget | RatesTarget | SurvivalTarget | TrendTarget | PanelsTarget | ColumnsTarget | ImagesTarget | null;
   canAdjust: boolean;
   adjusted: string[];
   nothingHeldUp: boolean;
@@ -410,7 +466,11 @@ export interface Results {
   preview: Row[];
 }
 
+/**
+ * `target` is as in `Results`.
+ */
 export interface LiveFrame {
+  target: SingleTarget | RatesTarget | SurvivalTarget | TrendTarget | PanelsTarget | ColumnsTarget | ImagesTarget | null;
   rows: Row[];
   frame: Frame;
 }
@@ -641,6 +701,24 @@ export interface MoveCommand {
 }
 
 /**
+ * The rule's tested estimate, as sums that follow a bound.
+ *
+ * Attributes:
+ *     sums: For each bin, what its rows add to the rule's figure, to the baseline, and to the size
+ *         that divides both.
+ *     total: The first and the last of those for all rows, if the baseline is simply the rest.
+ *     unit: What a figure is multiplied by, once it is on its `scale`.
+ */
+export interface MovingEstimate {
+  name: string;
+  scale: Scale;
+  unit: number;
+  decimals: number;
+  sums: [number, number, number][];
+  total: [number, number] | null;
+}
+
+/**
  * The rows that a rule's other conditions let in, in bins of one feature.
  *
  * A bound is known by the first bin above it. The last bin holds the rows with no value.
@@ -657,6 +735,7 @@ export interface Crosstab {
   shares: number[];
   profiles: number[][];
   members: Members;
+  estimate: MovingEstimate | null;
 }
 
 /**

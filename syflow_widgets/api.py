@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pandas.api.types import is_list_like
 
-from syflow_widgets.quality import Direction, QualityName
+from syflow_widgets.questions import PARTS, Direction, ObjectiveName
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import Method, Options, Schedule, check_whole
 from syflow_widgets.search.split import DataSplit
@@ -20,7 +20,6 @@ from syflow_widgets.session.state import State
 from syflow_widgets.session.storage.loading import load_file
 from syflow_widgets.table import read_table
 from syflow_widgets.table.arguments import DEFAULT_HOLDOUT
-from syflow_widgets.table.companions import OPTIONS
 
 if TYPE_CHECKING:
     from syflow_widgets.widgets import Explorer
@@ -38,7 +37,7 @@ def discover(
     features: Names = None,
     ignore: Names = None,
     categorical: Names = None,
-    objective: QualityName = "distribution",
+    objective: ObjectiveName = "distribution",
     direction: Direction = "any",
     positive: Hashable = None,
     gamma: float = Options.gamma,
@@ -48,9 +47,12 @@ def discover(
     max_levels: int | None = None,
     given: Any = None,
     compare: Any = None,
+    control: Hashable = None,
+    slope: Any = None,
     exposure: Any = None,
     event: Any = None,
     weights: Any = None,
+    counts: Any = None,
     groups: Any = None,
     holdout: Any = DEFAULT_HOLDOUT,
     method: Method = "syflow",
@@ -84,12 +86,16 @@ def discover(
             number for a run of an ordered category.
         given: Columns to adjust for. Rules then find rows that are unusual among those that are
             alike in these.
-        compare: A column of two arms. Rules then find where the gap between them is unlike that
-            elsewhere. A gap is the second arm's mean, in sorted order, less the first's.
+        compare: A column of two arms or more. Rules then find where an arm's gap to the control,
+            adjusted for the features, is unlike that elsewhere.
+        control: The arm that the others are set against. By default the one whose name says so,
+            or else the first.
+        slope: A column of numbers. Rules then find where the target's slope on it is unusual.
         exposure: The time or the units at risk in each row. Rules then compare rates.
         event: True where the target is the time of an event, and false where it is censored.
             Rules then compare survival, and direction="low" asks for the shortest.
         weights: What each row counts for. Only their proportions matter.
+        counts: How many independent cases each row stands for, as in a frequency table.
         groups: Rows that belong together, such as one person's: a column's name, several names,
             or a value for each row. They are held out together, and count as one case.
         holdout: The share of rows kept from the search to test its rules. 0 tests nothing. Rule
@@ -121,7 +127,7 @@ def explore(
     features: Names = None,
     ignore: Names = None,
     categorical: Names = None,
-    objective: QualityName = "distribution",
+    objective: ObjectiveName = "distribution",
     direction: Direction = "any",
     positive: Hashable = None,
     gamma: float = Options.gamma,
@@ -131,9 +137,12 @@ def explore(
     max_levels: int | None = None,
     given: Any = None,
     compare: Any = None,
+    control: Hashable = None,
+    slope: Any = None,
     exposure: Any = None,
     event: Any = None,
     weights: Any = None,
+    counts: Any = None,
     groups: Any = None,
     holdout: Any = DEFAULT_HOLDOUT,
     method: Method = "syflow",
@@ -151,19 +160,19 @@ def explore(
     return explorer
 
 
-def load(path: str | PathLike[str], data: Any, *, target: Any = None, **companions: Any) -> Session:
+def load(path: str | PathLike[str], data: Any, *, target: Any = None, **inputs: Any) -> Session:
     """Restore a session that `Session.save` wrote, with no search.
 
     On other data with the same columns, the rules are evaluated again, and a note says so. Pass
-    `target` again if it was not a column, and likewise `given`, `compare`, `exposure`, `event` or
-    `weights`.
+    `target` again if it was not a column, and likewise `weights`, `counts` or any column of the
+    question.
     """
     if not isinstance(path, str | PathLike):
         raise TypeError(
             f"load takes the path first and then the data, not a {type(path).__name__}."
         )
     saved = load_file(Path(path).expanduser())
-    return Session(Runner(saved.state_on_data(data, target, companions), saved.labels_used))
+    return Session(Runner(saved.state_on_data(data, target, inputs), saved.labels_used))
 
 
 def _open(
@@ -180,7 +189,7 @@ def _open(
     **others: Any,
 ) -> tuple[Session, Find]:
     """Check everything that can be checked before a search, on the caller's thread."""
-    companions = {option: others.pop(option) for option in OPTIONS}
+    inputs = {option: others.pop(option) for option in ("weights", "counts", "control", *PARTS)}
     options = Options(schedule=Schedule() if schedule is None else schedule, **others)
     options.check_used([*others, "schedule"])
     if n_rules is not None:
@@ -195,11 +204,13 @@ def _open(
         categorical=categorical,
         groups=groups,
         holdout=holdout,
-        companions=companions,
+        options=inputs,
+        readers=PARTS,
         copied=None,
     )
-    options.check_against(table)
-    runner = Runner(State(RuleEvaluator(DataSplit(table, options.seed)), options))
+    split = DataSplit(table, options.seed)
+    options.check_against(split.question)
+    runner = Runner(State(RuleEvaluator(split), options))
     written = rules if is_list_like(rules) else () if rules is None else [rules]
     runner.begin_with([Add(rule) for rule in written])
     return Session(runner), Find(n_rules)

@@ -1,7 +1,7 @@
 /** One view's line to the kernel: traits come in, commands go out. */
 
 import { createContext } from "preact";
-import { useContext, useEffect } from "preact/hooks";
+import { useContext, useEffect, useMemo } from "preact/hooks";
 import type { Command, Exports, Message, Outcome, Part, Results, Status, Table } from "../protocol";
 import { useCatchUp } from "./catchUp";
 import { type Commands, useCommands } from "./commands";
@@ -37,7 +37,9 @@ export function useSession(): Connection & { send(command: Command): Promise<Out
 }
 
 export function useConnection(model: Model): Connection {
-  const { _table: table, _results: results, _exports: exports, ...traits } = useTraits(model);
+  const { _table, _results: results, _exports: exports, ...traits } = useTraits(model);
+  const target = results.target ?? traits._status.search?.live?.target ?? _table.target;
+  const table = useMemo(() => ({ ..._table, target }), [_table, target]);
   const kernelIsGone = useKernelIsGone(model, table.id);
   const status = kernelIsGone ? { ...traits._status, ...ENDED } : traits._status;
   const commands = useCommands(model, status.settled, kernelIsGone);

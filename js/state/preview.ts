@@ -1,12 +1,14 @@
 /** A rule's rows while one of its bounds is on the move. */
 
+import { format } from "d3-format";
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { GridMark } from "../parts/snapGrid";
-import type { Crosstab, Group, Membership, Side } from "../protocol";
+import type { Crosstab, Group, Membership, MovingEstimate, Scale, Side } from "../protocol";
 import { useSession } from "./connection";
 import { onShared, readShared, sharedName, writeShared } from "./shared";
 
-type MovedGroup = Group & { share: number };
+/** `figures` are the rule's tested estimate in a few words, where it has one. */
+type MovedGroup = Group & { share: number; figures: string | null };
 
 export interface Preview {
   label: string;
@@ -60,12 +62,33 @@ export function groupWithin(crosstab: Crosstab, membership: Membership): MovedGr
     share: 0,
     profile: profiles[0]?.map(() => 0) ?? [],
     median: null,
+    figures: null,
   };
+  const sums = [0, 0, 0];
   for (const [bin, profile] of profiles.entries()) {
     if (bin === missing ? membership.missing === 0 : bin < first || bin >= end) continue;
     group.size += sizes[bin] ?? 0;
     group.share += shares[bin] ?? 0;
     group.profile = group.profile.map((total, index) => total + (profile[index] ?? 0));
+    for (const [index, added] of crosstab.estimate?.sums[bin]?.entries() ?? []) {
+      sums[index] = (sums[index] ?? 0) + added;
+    }
   }
-  return group;
+  return { ...group, figures: crosstab.estimate && figuresOf(crosstab.estimate, sums) };
+}
+
+const SCALES: Record<Scale, (figure: number) => number> = {
+  linear: (figure) => figure,
+  percent: (figure) => 100 * figure,
+  root: (figure) => Math.sqrt(Math.max(figure, 0)),
+  hazard: (figure) => Math.exp(-figure),
+};
+
+function figuresOf(estimate: MovingEstimate, [own = 0, expected = 0, size = 0]: number[]) {
+  const { name, scale, unit, decimals, total } = estimate;
+  const figures = [own / size, total ? (total[0] - own) / (total[1] - size) : expected / size];
+  if (!figures.every(Number.isFinite)) return null;
+  const text = (figure: number) =>
+    format(`,.${decimals}~f`)(unit * SCALES[scale](figure)) + (scale === "percent" ? "%" : "");
+  return `${name} ≈ ${figures.map(text).join(" against ")}`;
 }

@@ -9,23 +9,26 @@ import { usePreview } from "../state/preview";
 import { useQuery } from "../state/queries";
 import { ruleAtRest, type Scene } from "../state/scene";
 import type { Series } from "./target/series";
-import { expectedOf, hasFlow, prefersRest, TargetChart } from "./target/TargetChart";
+import { expectedOf, hasFlow, prefersRest, TargetChart, usePanel } from "./target/TargetChart";
 
 const MOST_RIVALS = 6;
 const [ALL, REST, OTHERS, EXPECTED] = ["all rows", "the rest", "the other rules", "expected"];
 
 export function Density({ scene }: { scene: Scene }) {
   const { table, results, status } = useSession();
-  const { target } = table;
   const rule = scene.kind === "rule" ? scene.rule : null;
+  const { target, narrowed, chooser } = usePanel(
+    results.rules.find(({ label }) => scene.kind !== "empty" && label === scene.label),
+  );
   const preview = usePreview(rule?.label ?? null);
 
-  const own =
+  const whole =
     scene.kind === "empty"
       ? null
       : scene.kind === "rule"
         ? (preview ?? scene.rule.own)
         : scene.frame;
+  const own = whole && narrowed(whole);
   const expected = own && expectedOf(target, own);
 
   const others = results.rules.filter(({ label }) => label !== rule?.label);
@@ -45,7 +48,7 @@ export function Density({ scene }: { scene: Scene }) {
 
   // Unasked only for an annealed rule, since fitting a flow would otherwise have to load torch.
   const [flowChoice, setFlowWanted] = useState<boolean | null>(null);
-  const offersFlow = hasFlow(target) && !expected;
+  const offersFlow = hasFlow(table.target) && !expected;
   const flowWanted = offersFlow && (flowChoice ?? Boolean(rule?.objectives.length));
   const fitted = flowWanted && !status.busy && ruleAtRest(scene);
   const question = fitted && target.kind === "single" ? { label: fitted.label } : null;
@@ -53,11 +56,11 @@ export function Density({ scene }: { scene: Scene }) {
 
   const series: Series[] = rivals.map((rival) => {
     const { label, colour, own } = rival;
-    return { name: label, label, colour, group: own, role: "rival" };
+    return { name: label, label, colour, group: narrowed(own), role: "rival" };
   });
   if (rivals.length === 0) {
     const group =
-      against === EXPECTED ? expected : rule && against === REST && restOf(rule, preview);
+      against === EXPECTED ? expected : rule && against === REST && narrowed(restOf(rule, preview));
     const rows = group ? { group } : { group: target.all, label: null };
     series.push({ name: against, colour: null, ...rows, role: "backdrop" });
   }
@@ -65,6 +68,8 @@ export function Density({ scene }: { scene: Scene }) {
     const { label, colour } = scene;
     series.unshift({ name: label, label, colour, group: own, role: "subject" });
   }
+
+  const path = scene.kind === "empty" ? [] : rule && preview ? [rule.own.profile] : scene.path;
 
   return (
     <section
@@ -92,7 +97,8 @@ export function Density({ scene }: { scene: Scene }) {
                 </option>
               ))}
             </select>
-            {against === EXPECTED && <span class="sy-aside">{results.question}</span>}
+            {chooser && <span class="sy-joint">in</span>}
+            {chooser}
             {rivals.map(({ label, colour }) => (
               <Badge key={label} label={label} colour={colour} />
             ))}
@@ -100,10 +106,11 @@ export function Density({ scene }: { scene: Scene }) {
         )}
       </div>
       <TargetChart
+        target={target}
         series={series}
         flow={flow.fresh && !preview ? flow.answer : null}
         drawing={fitted ? "now" : flowWanted || !rule ? "later" : "off"}
-        path={scene.kind === "empty" ? [] : rule && preview ? [rule.own.profile] : scene.path}
+        path={path.map((profile) => narrowed({ profile }).profile)}
         description={`${target.name}: ${rule?.comparison || "its distribution"}`}
       >
         {offersFlow && (
@@ -134,6 +141,6 @@ function nameOf({ label }: Rule): string {
 function restOf({ own, rest }: Rule, preview: Group | null): Series["group"] {
   if (!preview) return rest;
   const left = (rows: number, index: number) =>
-    Math.max(0, rows + (own.profile[index] ?? 0) - (preview.profile[index] ?? 0));
+    rows + (own.profile[index] ?? 0) - (preview.profile[index] ?? 0);
   return { profile: rest.profile.map(left), median: null };
 }

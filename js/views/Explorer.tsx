@@ -39,6 +39,7 @@ function Layout({ parts }: { parts: Part[] }) {
   const has = (name: Part) => parts.includes(name);
   const part = (name: Part, view: ComponentChildren) =>
     has(name) && <PartContext.Provider value={name}>{view}</PartContext.Provider>;
+  const chart = table.target.kind === "panels" ? table.target.panels[0] : table.target;
   const alone = parts.length === 1;
   const hasOverview = has("rules") || has("density");
   return (
@@ -57,10 +58,15 @@ function Layout({ parts }: { parts: Part[] }) {
     >
       {part("toolbar", <Toolbar playback={playback} rule={rule ?? selectedRule} />)}
       <Banners offersEarlier={has("rules")} />
+      {has("rules") && results.question && (
+        <p class="sy-question" title={results.question}>
+          {results.question}
+        </p>
+      )}
       {(hasOverview || has("conditions")) && (
         <div
           class="sy-main"
-          data-target={"arms" in table.target && table.target.arms ? "arms" : table.target.kind}
+          data-target={chart?.kind === "single" && chart.arms ? "arms" : chart?.kind}
         >
           {hasOverview && (
             <div class="sy-overview">

@@ -63,17 +63,22 @@ def _plot_chart(plot: Plot, group: Group, width: int) -> alt.LayerChart:
         "shares": ("share", SHARE_TITLE, "%"),
         "rates": ("rate", "Rate", "~g"),
         "survival": ("survival", "Share without the event", "%"),
+        "trend": ("mean", "Mean", "~g"),
     }[plot.kind]
     bins, names = plot.bins, [plot.subject.name, plot.backdrop.name]
-    places = {"time": bins.edges} if plot.kind == "survival" else _places(bins)
+    lines = {"survival": bins.edges, "trend": plot.places}
+    places = {"place": lines[plot.kind]} if plot.kind in lines else _places(bins)
     layers = (plot.subject, plot.backdrop)
     data = pd.concat(
         [pd.DataFrame({"group": name, field: x, **places}) for name, x in layers], ignore_index=True
     )
     base = alt.Chart().encode(y=_upward(field, title, form), color=group_colour([group], names))
+    across = alt.X("place", title=plot.title, **position_on(bins))
     if plot.kind == "survival":
-        across = alt.X("time", title=plot.title, **position_on(bins))
         marks = [base.mark_line(interpolate="step-after").encode(x=across)]
+    elif plot.kind == "trend":
+        upward = _upward(field, title, form).scale(zero=False)
+        marks = [base.mark_line(point=True).encode(x=across, y=upward)]
     else:
         base = base.encode(tooltip=_tooltip(bins, alt.Tooltip(f"{field}:Q", format=f".3{form}")))
         marks = _layers(base, bins, plot.title, names)
@@ -213,7 +218,7 @@ def images_chart(
     for (name, mask), drawn in zip(masks.items(), [*draws, target.values[:0]], strict=True):
         rows = mask & target.known
         if rows.any():
-            images = thumbnails(target, np.vstack([target.values[rows].mean(axis=0), drawn]))
+            images = thumbnails(target, np.vstack([target.mean_of(rows), drawn]))
             strips.append(_strip(name, images))
     chart: alt.VConcatChart = alt.vconcat(*strips)
     return chart

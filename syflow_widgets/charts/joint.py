@@ -9,7 +9,7 @@ import pandas as pd
 from contourpy import contour_generator
 from scipy.ndimage import gaussian_filter, zoom
 
-from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.charts.bins import Bins
 from syflow_widgets.stats.divergence import kl_divergence
 from syflow_widgets.table import JointTarget
@@ -47,12 +47,13 @@ def divergent_columns(target: JointTarget, masks: Sequence[Bools]) -> list[int]:
     return [*pair, *(j for j in ranked if j not in pair)][:MOST_SHOWN]
 
 
-def pair_counts(across: Bins, up: Bins, mask: Bools) -> Ints:
+def pair_counts(across: Bins, up: Bins, mask: Bools) -> Numbers:
     """How many of the rows fall in each pair of bars: [up, across]."""
     rows = mask & (across.codes >= 0) & (up.codes >= 0)
     shape = len(up.edges) - 1, len(across.edges) - 1
+    weights = None if across.weights is None else across.weights[rows]
     places = np.ravel_multi_index((up.codes[rows], across.codes[rows]), shape)
-    return np.bincount(places, minlength=shape[0] * shape[1]).reshape(shape)
+    return np.bincount(places, weights, shape[0] * shape[1]).reshape(shape)
 
 
 def contours(across: Bins, up: Bins, mask: Bools) -> list[Contour]:
@@ -94,7 +95,7 @@ def thumbnails(
     return np.asarray((small - low) / (high - low))
 
 
-def _bandwidth(bins: Bins, counts: Ints) -> float:
+def _bandwidth(bins: Bins, counts: Numbers) -> float:
     """Scott's rule, in bars. Levels are not smoothed into each other."""
     if bins.kind == "levels":
         return 0

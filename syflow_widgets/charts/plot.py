@@ -28,14 +28,15 @@ class Plot(NamedTuple):
 
     Attributes:
         kind: Shares and rates have a height for each of the `bins`. Survival has one for each of
-            their edges, and NaN where it is not known.
+            their edges, and NaN where it is not known. A trend has one for each of its `places`.
     """
 
     title: str
     bins: Bins
     subject: Layer
     backdrop: Layer
-    kind: Literal["shares", "rates", "survival"] = "shares"
+    kind: Literal["shares", "rates", "survival", "trend"] = "shares"
+    places: Floats | None = None
 
     def height_text(self, height: float, decimals: int = 1) -> str:
         return f"{height:,.4g}" if self.kind == "rates" else f"{height:.{decimals}%}"

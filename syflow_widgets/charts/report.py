@@ -46,6 +46,8 @@ class HistogramShapes:
 def histogram_shapes(plot: Plot) -> HistogramShapes:
     """Histograms lie over each other, and the bars of levels stand side by side."""
     layers = {"population": plot.backdrop.heights, "subgroup": plot.subject.heights}
+    if plot.places is not None:
+        return _trend_shapes(plot.bins, plot.places, layers)
     top = max(float(np.nan_to_num(heights).max()) for heights in layers.values()) or 1
     factor, unit = (1, "") if plot.kind == "rates" else (100, "%")
     ticks = [Tick(100 * at / top, f"{factor * at:,g}{unit}") for at in _round_values(0, top)]
@@ -55,6 +57,17 @@ def histogram_shapes(plot: Plot) -> HistogramShapes:
     spans = ((0.14, 0.49), (0.51, 0.86)) if plot.bins.kind == "levels" else ((0.04, 0.96),) * 2
     behind, ahead = (_bars(plot, x, top, *y) for x, y in zip(layers.values(), spans, strict=True))
     return HistogramShapes(behind, ahead, {}, ticks_along(plot.bins), ticks)
+
+
+def _trend_shapes(axis: Bins, places: Floats, layers: dict[str, Floats]) -> HistogramShapes:
+    known = np.concatenate([each[~np.isnan(each)] for each in layers.values()])
+    low, span = float(known.min()), float(np.ptp(known)) or 1
+    ticks = [
+        Tick(100 * (at - low) / span, number(at, span)) for at in _round_values(low, low + span)
+    ]
+    across = np.interp(places, axis.edges, [0, 100])
+    lines = {name: _points(across, 100 - 100 * (x - low) / span) for name, x in layers.items()}
+    return HistogramShapes([], [], lines, ticks_along(axis), ticks)
 
 
 def _bars(plot: Plot, heights: Floats, top: float, start: float, end: float) -> list[Bar]:
@@ -73,6 +86,10 @@ def _bars(plot: Plot, heights: Floats, top: float, start: float, end: float) -> 
 
 def _steps(heights: Floats) -> str:
     across, down = np.linspace(0, 100, len(heights)).repeat(2)[1:], 100 - 100 * heights.repeat(2)
+    return _points(across, down)
+
+
+def _points(across: Floats, down: Floats) -> str:
     return " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(across, down, strict=False) if y == y)
 
 

@@ -1,4 +1,4 @@
-"""The distribution of one column, given others, as small networks learn it."""
+"""The distribution of one column, given others, as a small network learns it."""
 
 import math
 from collections.abc import Callable
@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from syflow_widgets.arrays import Floats, Ints, Numbers
+from syflow_widgets.arrays import Floats, Numbers
 from syflow_widgets.flows.adam import Adam
-from syflow_widgets.flows.trained import SPLINE_PARAMETERS, bent, with_gradients
+from syflow_widgets.flows.trained import SPLINE_PARAMETERS, unbounded_spline, with_gradients
 
 HIDDEN, BATCH, LEARNING_RATE = 48, 512, 0.02
 # A step with the spline costs several without it, so the location and the scale are learned first.
@@ -91,27 +91,9 @@ class ConditionalFlow:
         self._network.train(_affine_loss, AFFINE_STEPS, rows, device, check)
         self._network.train(_spline_loss, SPLINE_STEPS, rows, device, check)
 
-    def locations_and_scores(self, inputs: Floats, outcomes: Floats) -> Floats:
-        """[rows, 2]: where y is expected, and z."""
-
-        def finish(outputs: Tensor, outcomes: Tensor) -> Tensor:
-            return torch.stack([outputs[:, 0], _normalised(outputs, outcomes)[0]], dim=1)
-
-        return self._network.apply(finish, inputs, outcomes)
-
-
-class ConditionalClasses:
-    """A flow needs an order, so classes get their probabilities straight from the network."""
-
-    def __init__(
-        self, rows: tuple[Floats, Ints, Floats | None], device: str, check: Callable[[], None]
-    ) -> None:
-        """`rows` has the inputs, the classes counted from 0, and the weights."""
-        self._network = _Network(rows[0].shape[1], int(rows[1].max()) + 1)
-        self._network.train(_class_loss, AFFINE_STEPS, rows, device, check)
-
-    def probabilities(self, inputs: Floats) -> Floats:
-        return self._network.apply(lambda logits, _: logits.softmax(dim=1), inputs, inputs[:, 0])
+    def scores(self, inputs: Floats, outcomes: Floats) -> Floats:
+        """z of each row."""
+        return self._network.apply(lambda *both: _normalised(*both)[0], inputs, outcomes)
 
 
 def _standardised(outputs: Tensor, outcomes: Tensor) -> tuple[Tensor, Tensor]:
@@ -122,8 +104,8 @@ def _standardised(outputs: Tensor, outcomes: Tensor) -> tuple[Tensor, Tensor]:
 def _normalised(outputs: Tensor, outcomes: Tensor) -> tuple[Tensor, Tensor]:
     """z, and the log of its slope in y."""
     standard, log_slope = _standardised(outputs, outcomes)
-    scores, bending = bent(standard, outputs[:, 2:].clamp(-4, 4), SPLINE_REACH)
-    return scores, log_slope + bending
+    scores, spline_log_slope = unbounded_spline(standard, outputs[:, 2:].clamp(-4, 4), SPLINE_REACH)
+    return scores, log_slope + spline_log_slope
 
 
 def _negative_log_density(scores: Tensor, log_slope: Tensor) -> Tensor:
@@ -138,7 +120,3 @@ def _affine_loss(outputs: Tensor, outcomes: Tensor) -> Tensor:
 
 def _spline_loss(outputs: Tensor, outcomes: Tensor) -> Tensor:
     return _negative_log_density(*_normalised(outputs, outcomes))
-
-
-def _class_loss(logits: Tensor, classes: Tensor) -> Tensor:
-    return torch.nn.functional.cross_entropy(logits, classes.long(), reduction="none")

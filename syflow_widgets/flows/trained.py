@@ -57,7 +57,7 @@ def fit_spline(counts: Numbers, population: Numbers) -> Floats:
     return fitted
 
 
-def bent(values: Tensor, knots: Tensor, reach: float) -> tuple[Tensor, Tensor]:
+def unbounded_spline(values: Tensor, knots: Tensor, reach: float) -> tuple[Tensor, Tensor]:
     """A spline of each value within ±`reach`, and the log of its slope. Beyond, it is the identity.
 
     `knots` is [values, SPLINE_PARAMETERS]. With all of them 0, the whole spline is the identity.

@@ -8,7 +8,7 @@ import numpy as np
 
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
-from syflow_widgets.quality import Fit, TargetModel
+from syflow_widgets.questions.models import Fit, TargetModel
 from syflow_widgets.search.penalty import in_sample
 
 
@@ -48,9 +48,9 @@ class FreshRows(NamedTuple):
     most: float
     avoids_covered: bool
 
-    def fit(self, sums: Numbers, steadiness: Floats | float) -> Fit:
+    def fit(self, sums: Numbers, precision: Floats | float) -> Fit:
         """To the fresh half of the sums. The gradient has both halves."""
-        fit = _fit(self.model, sums, steadiness)
+        fit = _fit(self.model, sums, precision)
         # Novelty adds to a finding, and never makes one of rows that are like all fresh rows.
         reward = np.minimum(np.einsum("sk,k->s", sums, self.novelty), np.maximum(fit.nats, 0))
         return fit._replace(
@@ -88,7 +88,7 @@ class Objective:
     Attributes:
         population: The sums of all the rows.
         fresh: None if no row is covered.
-        power: As in `Quality`.
+        power: As in `TargetModel`.
         smallest, largest: How many rows a subgroup may have.
         fixed_cost: Of the conditions that every rule has.
         dispersion: The design effect of the sums, by which free shapes fit more luck.
@@ -137,19 +137,19 @@ class Objective:
     ) -> Scores:
         """For sums [subgroups, sums] of rules with `length` conditions that cost `cost` nats.
 
-        `softness` is Σs / Σs² of soft rules. Their sums are as steady as those of that many times
+        `softness` is Σs / Σs² of soft rules. Their sums are as precise as those of that many times
         the rows (Kish's effective size), and so can afford a freer fit.
         """
-        size, steadiness = self.size(sums), (1 if softness is None else softness) / self.dispersion
+        size, precision = self.size(sums), (1 if softness is None else softness) / self.dispersion
         rows = self.rows(sums) if self.model.statistics.count_at else size
         allowed = (rows >= self.smallest) & (rows <= self.largest)
-        fit = _fit(self.model, self._all_rows(sums), steadiness)
+        fit = _fit(self.model, self._all_rows(sums), precision)
         whole = self._scores(fit, (size, rows), allowed, cost, length)
         if self.fresh is None:
             return whole
 
         own = sums[:, : len(self.fresh.novelty)]
-        fit, own_size = self.fresh.fit(own, steadiness), self.size(own)
+        fit, own_size = self.fresh.fit(own, precision), self.size(own)
         allowed &= own_size >= tuning.FRESH_SHARE * size
         allowed &= own_size <= self.fresh.most * self.size(self.population)
         counted = (size, rows) if self.fresh.avoids_covered else (own_size, self.rows(own))
@@ -224,9 +224,9 @@ class Objective:
         return sums if self.fresh is None else np.add(*np.split(sums, 2, axis=-1))
 
 
-def _fit(model: TargetModel, sums: Numbers, steadiness: Floats | float) -> Fit:
-    """To sums that are as steady as those of `steadiness` times their rows."""
-    if isinstance(steadiness, float) and steadiness == 1:
+def _fit(model: TargetModel, sums: Numbers, precision: Floats | float) -> Fit:
+    """To sums that are as precise as those of `precision` times their rows."""
+    if isinstance(precision, float) and precision == 1:
         return model.fit(sums)
-    fit = model.fit(sums * np.reshape(steadiness, (-1, 1)))
-    return fit._replace(nats=fit.nats / steadiness)
+    fit = model.fit(sums * np.reshape(precision, (-1, 1)))
+    return fit._replace(nats=fit.nats / precision)

@@ -9,7 +9,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from syflow_widgets.quality import Direction, QualityName, Question
+from syflow_widgets.questions import Direction, Goal, ObjectiveName, Question
 from syflow_widgets.rules import has_literal
 from syflow_widgets.table import Table
 
@@ -89,7 +89,7 @@ class Schedule:
 class Options:
     """What may change from one search to the next. `discover` says what each one means."""
 
-    objective: QualityName = "distribution"
+    objective: ObjectiveName = "distribution"
     direction: Direction = "any"
     gamma: float = 0.5
     diversity: float = 0.1
@@ -104,7 +104,7 @@ class Options:
     schedule: Schedule = field(default_factory=Schedule)
 
     def __post_init__(self) -> None:
-        check_choice("objective", self.objective, get_args(QualityName))
+        check_choice("objective", self.objective, get_args(ObjectiveName))
         check_choice("direction", self.direction, get_args(Direction))
         check_number("gamma", self.gamma, 0)
         check_number("diversity", self.diversity, 0)
@@ -127,10 +127,10 @@ class Options:
             object.__setattr__(self, "positive", str(self.positive))  # So that it can be saved.
 
     @property
-    def question(self) -> Question:
+    def goal(self) -> Goal:
         """A rule set describes the whole distribution, whatever was set before the method was."""
         objective = "distribution" if self.method == "mdl" else self.objective
-        return Question(objective, self.direction, self.positive)
+        return Goal(objective, self.direction, self.positive)
 
     def fewest_rows(self, table: Table) -> int:
         """`min_size` as a count."""
@@ -144,27 +144,13 @@ class Options:
             if name in names and getattr(self, name) != getattr(Options(), name):
                 raise ValueError(f"method='mdl' has no use for {name}. Leave it out.")
 
-    def check_against(self, table: Table) -> None:
-        """Refuse options that make no sense for this table."""
-        if self.method == "mdl" and (options := [*table.named, *["given"][: len(table.adjusted)]]):
-            raise ValueError(f"method='mdl' does not combine with {options[0]}=. Leave one out.")
-        if refusal := self.question.refusal(table.target):
-            raise ValueError(f"objective={self.objective!r} {refusal}.")
-        if self.direction != "any" and table.target.kind == "joint":
-            raise ValueError(
-                f"direction={self.direction!r} needs a target of one column, but this one has "
-                f"several values for each row ({table.target.name}). Leave it out."
-            )
-        if self.positive is not None and table.target.role in ("exposure", "event"):
-            raise ValueError(f"positive= does not combine with {table.target.role}=. Leave it out.")
-        if self.positive is not None:
-            table.target.code_of(self.positive)
-        elif self.direction != "any" and not table.target.is_ordered:
-            raise ValueError(
-                f"direction={self.direction!r} needs to know which class is meant, as "
-                f"{table.target.name!r} holds classes in no order. Name one, such as "
-                f"positive={table.target.classes[-1]!r}."
-            )
+    def check_against(self, question: Question) -> None:
+        """Refuse options that make no sense for this question, or for its table."""
+        table = question.table
+        others = [*table.target.inputs, *["weights"] * ("weights" in table.named)]
+        if self.method == "mdl" and others:
+            raise ValueError(f"method='mdl' does not combine with {others[0]}=. Leave one out.")
+        question.check(self.goal)
         if self.min_size is not None and self.min_size >= table.n_rows:
             raise ValueError(
                 f"min_size={self.min_size} must be less than the table's {table.n_rows:,} rows."

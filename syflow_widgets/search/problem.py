@@ -9,7 +9,8 @@ import numpy as np
 
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints
-from syflow_widgets.quality import Comparison, TargetModel
+from syflow_widgets.questions import Sides
+from syflow_widgets.questions.models import TargetModel
 from syflow_widgets.rules import Levels, Rule
 from syflow_widgets.search.local_search import Limits, QualitySearch, most_levels
 from syflow_widgets.search.objective import FreshRows, Objective
@@ -38,9 +39,11 @@ class Problem:
         smallest: The fewest of `rows` that a rule may hold.
     """
 
-    def __init__(self, request: Request, target_bins: TargetBins | None = None) -> None:
-        """`target_bins` stand in for the split's own."""
-        self.request, self._target_bins = request, target_bins
+    def __init__(
+        self, request: Request, target_bins: TargetBins | None = None, beside: Rule | None = None
+    ) -> None:
+        """`target_bins` stand in for the split's own. For `beside`, see `Question.model`."""
+        self.request, self._target_bins, self._beside = request, target_bins, beside
         split, options = request.split, request.options
         self.table, self.discretizer = split.table, split.discretizer
         self.parent = self.table.mask(request.within or Rule())
@@ -55,7 +58,7 @@ class Problem:
         for mask in request.covered:
             self.fresh &= ~mask
         self.min_size = options.fewest_rows(self.table)
-        self.target = split.target_for(options.question)
+        self.target = options.goal.sought(self.table.target)
         self.smallest = _rows_to_reach(
             self.min_size, len(split.search_rows) / self.table.target.known.sum()
         )
@@ -78,7 +81,7 @@ class Problem:
 
     @cached_property
     def target_bins(self) -> TargetBins:
-        if self.request.options.question.sought_class is not None:
+        if self.target is not self.table.target:
             return TargetBins.at(self.target, None)
         return self._target_bins or self.request.split.bins_within(self.parent)
 
@@ -98,7 +101,7 @@ class Problem:
             population=model.statistics.total().astype(float),
             fresh=self._fresh_rows() if request.covered else None,
             gamma=options.gamma,
-            power=options.question.quality(self.target).power(self.target),
+            power=model.power,
             fixed_cost=FIXED_CONDITION_COST * len(request.fixed.conditions),
             dispersion=self._design_effects.of_shape,
             smallest=self.smallest,
@@ -196,21 +199,28 @@ class Problem:
         for other in request.others:
             rows = self.table.mask(other)
             rest = self.parent & ~rows
-            was_so = previous is not None and jaccard(previous, rest) >= NEGATION
+            negated_before = previous is not None and jaccard(previous, rest) >= NEGATION
             loosens = set(rule.features) == set(other.features) and share_inside(rows, mask) == 1
-            if (jaccard(mask, rest) >= NEGATION and not was_so) or (loosens and previous is None):
+            if (jaccard(mask, rest) >= NEGATION and not negated_before) or (
+                loosens and previous is None
+            ):
                 return True
         return False
 
     def _is_admitted(self, mask: Bools) -> bool:
-        question, seen = self.request.options.question, np.zeros(len(mask), dtype=bool)
+        return self.request.split.question.admits(self.sides(mask), self.request.options.goal)
+
+    def sides(self, mask: Bools) -> Sides:
+        seen = np.zeros(len(mask), dtype=bool)
         seen[self.seen] = True
-        rows = Comparison(self.target, self.target_bins, mask, seen)
-        return question.quality(self.target).admits(rows, question.sign)
+        return Sides(self.request.split.question, mask, seen, self.table.clusters)
 
     @cached_property
     def _model(self) -> TargetModel:
-        return self.request.options.question.model(self.target, self.target_bins, self.seen)
+        beside, request = self.table.mask(self._beside) if self._beside else None, self.request
+        return request.split.question.model(
+            request.options.goal, self.target_bins, self.seen, beside
+        )
 
 
 def _rows_to_reach(size: int, searched: float) -> int:

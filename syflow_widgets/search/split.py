@@ -1,18 +1,16 @@
 """A table split into the rows that searches see and the rows that test their rules."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from syflow_widgets.arrays import Bools, Ints
-from syflow_widgets.quality import Adjuster, Question, Training
+from syflow_widgets.questions import Question
 from syflow_widgets.search.penalty import DesignEffects
 from syflow_widgets.stats.joint import JointSpace
 from syflow_widgets.stats.target_bins import TargetBins
-from syflow_widgets.table import JointTarget, Table, Target
+from syflow_widgets.table import JointTarget, Table
 from syflow_widgets.table.arguments import held_out_rows
 from syflow_widgets.table.discretizer import Discretizer
 
@@ -40,23 +38,23 @@ class DataSplit:
         tested: Marks the held-out rows that count as evidence.
         space: The points of a joint target. None for a single column.
         target_bins: The bins that all rules share.
-        adjusters: Those that have been fitted, by the class that is sought.
+        question: What is asked of the target, with the models that the searched rows fit.
     """
 
-    def __init__(self, table: Table, seed: int, parts_copies: bool = False) -> None:
-        """`parts_copies` splits as format 1 did, which took each copy for a row of its own."""
-        self.table, self.seed, self.parts_copies = table, seed, parts_copies
+    def __init__(self, table: Table, seed: int, separates_copies: bool = False) -> None:
+        """`separates_copies` splits as format 1 did, which took each copy for a row of its own."""
+        self.table, self.seed, self.separates_copies = table, seed, separates_copies
         # Its own stream, so that the split has nothing to do with data drawn from the same seed.
         # Raw bits, since NumPy keeps those the same across versions, and a saved split must too.
         bits = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=[0])).random_raw(table.n_rows)
-        order, clusters = np.argsort(bits), None if parts_copies else table.clusters
+        order, clusters = np.argsort(bits), None if separates_copies else table.clusters
         if isinstance(table.holdout, float):
             self.held_out = random_share(order, table.holdout, clusters)
         else:
             self.held_out = held_out_rows(table.frame, table.holdout)
         searched, self.tested = ~self.held_out & table.target.known, self.held_out
         if copies := table.copies:
-            searched = searched if parts_copies else copies.once(searched)
+            searched = searched if separates_copies else copies.once(searched)
             self.tested = copies.once(
                 self.held_out & ~np.isin(copies.firsts, copies.firsts[searched])
             )
@@ -70,53 +68,20 @@ class DataSplit:
         target, rows = table.target, self.search_rows
         self.space = JointSpace(target, rows) if isinstance(target, JointTarget) else None
         self.target_bins = self.space.regions if self.space else TargetBins.fit(target, rows)
-        self.adjusters: dict[Hashable, Adjuster | None] = {}
-        self._targets: dict[Hashable, Target] = {}
+        self.question = Question(table, rows)
 
     def __reduce__(self) -> tuple[type["DataSplit"], tuple[Table, int, bool], dict[str, object]]:
         """All else follows from these."""
-        return DataSplit, (self.table, self.seed, self.parts_copies), {"adjusters": self.adjusters}
-
-    @property
-    def target(self) -> Target:
-        """The table's, as it is scored."""
-        return self.target_for(Question())
-
-    def target_for(
-        self, question: Question, device: str = "cpu", check: Callable[[], None] = lambda: None
-    ) -> Target:
-        """What is sought, with its adjustment. The first call may have to fit that."""
-        key, table = question.sought_class, self.table
-        if key not in self._targets:
-            target = question.sought(table.target)
-            if target.companion and key not in self.adjusters:
-                training = Training(
-                    table, self.discretizer, target, self.search_rows, device, check
-                )
-                self.adjusters[key] = Question().quality(target).adjuster(training)
-            self._targets.setdefault(key, self._adjusted(key, table.frame, target))
-        return self._targets[key]
-
-    def fresh_target_for(self, question: Question, frame: pd.DataFrame, fresh: Target) -> Target:
-        """`target_for`, on other rows."""
-        self.target_for(question)
-        return self._adjusted(
-            question.sought_class, frame, question.sought(self.table.target, fresh)
+        return (
+            DataSplit,
+            (self.table, self.seed, self.separates_copies),
+            {"question": self.question},
         )
-
-    def _adjusted(self, key: Hashable, frame: pd.DataFrame, target: Target) -> Target:
-        adjuster = self.adjusters.get(key)
-        return replace(target, adjustment=adjuster(frame, target)) if adjuster else target
 
     @cached_property
     def shown_bins(self) -> TargetBins:
-        """The target bins, cut further by what else a picture of the target depends on."""
-        bins, target = self.target_bins, self.target
-        blocks = Question().quality(target).blocks(target) * target.known
-        if not blocks.any():
-            return bins
-        codes = np.where(target.known, blocks * bins.count + bins.codes, -1)
-        return TargetBins(int(codes.max()) + 1, codes, None, is_ordered=False)
+        """Those in which the frames of a search count their rows."""
+        return self.question.shown_bins(self.target_bins)
 
     @cached_property
     def held_out_share(self) -> float:

@@ -8,7 +8,7 @@ from keyword import iskeyword
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.rules import Condition, Interval, Levels, Rule, RuleSyntaxError
+from syflow_widgets.rules import Condition, Interval, Levels, Rule, RuleSyntaxError, level_key
 from syflow_widgets.search.options import SYFLOW_ONLY, Options, Schedule
 from syflow_widgets.session.state import State
 from syflow_widgets.table import Table
@@ -159,6 +159,13 @@ def chosen_options(state: State) -> list[tuple[str, str]]:
     ).items():
         chosen.append(
             (option, option if names is None else repr(names[0] if len(names) == 1 else names))
+        )
+    if (control := table.control) is not None:
+        chosen.append(
+            (
+                "control",
+                repr(control if type(control) in (bool, int, float) else level_key(control)),
+            )
         )
     if isinstance(holdout, Rule):
         chosen.append(("holdout", _argument(holdout)))

@@ -1,25 +1,25 @@
 """Scores and tests of rules, made alike for every rule, whoever wrote it."""
 
+from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
-from syflow_widgets.quality import QUALITIES, Comparison, QualityName, Question
+from syflow_widgets.questions import Choice, Finding, Goal, ObjectiveName, Question, Sides
+from syflow_widgets.questions.column import divergence_of
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.split import DataSplit
-from syflow_widgets.session.findings import Finding
-from syflow_widgets.session.presenters import presenter_of
+from syflow_widgets.stats.estimates import Estimate, holm
 from syflow_widgets.stats.joint import Embedding
 from syflow_widgets.stats.overlap import Overlap, overlap_of, targets_differ
-from syflow_widgets.stats.summary import Sides
 from syflow_widgets.stats.target_bins import TargetBins
-from syflow_widgets.stats.weighted import mean
-from syflow_widgets.table import JointTarget
+from syflow_widgets.stats.weighted import equal_sample, mean
+from syflow_widgets.table import JointTarget, Target
 from syflow_widgets.table.groups import Groups
 
 if TYPE_CHECKING:
@@ -30,55 +30,140 @@ REMEMBERED_BINS = 4  # Each has a code for every row.
 
 
 class Claim(NamedTuple):
-    """That a rule's rows differ from the rest of those `within` another, as the question asks.
+    """That a rule's rows differ from the rest of those `within` another, as the goal asks.
 
     The empty rule has all rows.
     """
 
     rule: Rule
     within: Rule
-    question: Question
+    goal: Goal
 
 
-@dataclass(frozen=True)
-class Measure:
-    """How a rule's rows differ. The share is of the population's rows that have a target."""
+class Merit(NamedTuple):
+    """How much a rule's rows differ from all. The share is of the rows that have a target."""
 
     size: int
     share: float
     kl: float
-    effect: float
-
-    @classmethod
-    def of(cls, rows: Comparison, objective: QualityName) -> "Measure":
-        share = mean(rows.cells[0], rows.weights) if rows.population.any() else 0.0
-        plain, own = QUALITIES[None]["distribution"], Question(objective).quality(rows.target)
-        effects = {quality: quality.effect(rows) for quality in {plain, own}}
-        return cls(int(np.count_nonzero(rows.mask)), share, effects[plain], effects[own])
+    strength: float
 
     def score(self, gamma: float) -> float:
-        return float(self.share**gamma * self.effect)
+        return float(self.share**gamma * self.strength)
 
 
-class RuleEvaluator:
-    """Measures and tests rules on one split. It remembers its answers, but not in a copy.
+class Evaluator(ABC):
+    """Describes and tests rules on some rows: the session's own, or fresh ones.
 
-    Methods that take a `parent` set a rule against that one's rows. The empty rule has all rows.
+    Attributes:
+        tested: The rows that count as evidence.
+        clusters: For the figures of all rows, where copies count too.
     """
 
+    def __init__(
+        self, question: Question, tested: Bools, groups: Groups | None, clusters: Ints | None
+    ) -> None:
+        self.question, self.groups, self._tested, self._clusters = (
+            question,
+            groups,
+            tested,
+            clusters,
+        )
+        self._estimates: defaultdict[Hashable, dict[Hashable, Any]] = defaultdict(dict)
+        self.merit = cache(self._merit)
+
+    @abstractmethod
+    def mask(self, rule: Rule) -> Bools: ...
+
+    @abstractmethod
+    def bins(self, rule: Rule, within: Rule) -> TargetBins: ...
+
+    @abstractmethod
+    def choice(self, claim: Claim) -> Choice:
+        """Always that of the searched rows."""
+
+    def sides(self, claim: Claim) -> Sides:
+        return self._sides(claim, "all", True, self._clusters)
+
+    def held_out(self, claim: Claim) -> Sides:
+        return self._sides(
+            claim, "tested", self._tested, self.groups.codes if self.groups else None
+        )
+
+    def _sides(self, claim: Claim, name: str, rows: Bools | bool, clusters: Ints | None) -> Sides:
+        rule, within, _ = claim
+        bins, known = partial(self.bins, rule, within), self._estimates[rule, within, name]
+        return Sides(
+            self.question, self.mask(rule), self.mask(within) & rows, clusters, bins, known
+        )
+
+    def test(self, claim: Claim) -> Estimate:
+        return self.held_out(claim).estimate(self.choice(claim).tested)
+
+    def p_value(self, claim: Claim) -> float | None:
+        if not self._tested.any():
+            return None
+        return self.test(claim).p_value(self.choice(claim).sign)
+
+    def verdicts(self, claims: Sequence[Claim], others: int = 0) -> list[bool | None]:
+        """A claim holds up if it passes Holm's correction, and its interval bears it out."""
+        passed = holm([*map(self.p_value, claims)], others)
+        return [
+            each and self.test(claim).sign == self.choice(claim).sign
+            for claim, each in zip(claims, passed, strict=True)
+        ]
+
+    def _merit(self, rule: Rule, objective: ObjectiveName) -> Merit:
+        sides = self.sides(Claim(rule, Rule(), Goal()))
+        weights = self.question.target.weights_of(sides.population)
+        share = mean(sides.inside, weights) if sides.population.any() else 0.0
+        strength = self.question.strength(sides, Goal(objective)) if share else 0.0
+        return Merit(int(np.count_nonzero(sides.mask)), share, divergence_of(sides), strength)
+
+
+class RuleEvaluator(Evaluator):
+    """On one split's rows. It remembers its answers, but not in a copy."""
+
     def __init__(self, split: DataSplit) -> None:
+        super().__init__(split.question, split.tested, split.table.groups, split.table.clusters)
         self.split = split
         self._masks: WeakKeyDictionary[Rule, Numbers] = WeakKeyDictionary()
         self._bins = lru_cache(REMEMBERED_BINS)(self._cut_bins)
         self._joint_flow = lru_cache(REMEMBERED_BINS)(self._fit_joint_flow)
-        self.measure = cache(self._measure)
-        self.p_value = cache(self._p_value)
+        self._choice = cache(self._choose)
+        self.p_value = cache(self.p_value)  # type: ignore[method-assign]
         self.finding = cache(self._finding)
         self.fitted = cache(self._fitted)
         self.overlap = cache(self._overlap)
 
     def __reduce__(self) -> tuple[type["RuleEvaluator"], tuple[DataSplit]]:
         return RuleEvaluator, (self.split,)
+
+    def bins(self, rule: Rule, within: Rule) -> TargetBins:
+        return self._bins(rule, within)
+
+    def choice(self, claim: Claim) -> Choice:
+        return self._choice(claim)
+
+    def _choose(self, claim: Claim) -> Choice:
+        seen = self._sides(claim, "seen", ~self.split.held_out, self._clusters)
+        return self.question.choose(seen, claim.goal)
+
+    def _finding(self, claim: Claim) -> Finding:
+        return self.question.finding(self.sides(claim), self.choice(claim), self.test(claim))
+
+    def _overlap(self, first: Rule, second: Rule) -> Overlap | None:
+        return overlap_of(self.mask(first), self.mask(second), self._differ)
+
+    def _differ(self, first: Bools, second: Bools) -> bool:
+        target, space, clusters = self.question.target, self.split.space, self._clusters
+        if not self.question.is_plain:
+            return self.question.differ(first, second, clusters)
+        if space:
+            codes = space.contrast(first, first | second).codes
+            ratios = np.where(codes < 0, np.nan, codes)
+            target = Target("log-ratio", None, "numeric", ratios, weights=target.weights)
+        return targets_differ(first, second, target, clusters)
 
     def forget(self) -> None:
         """Free what grows with the rows, and can be made again."""
@@ -100,34 +185,8 @@ class RuleEvaluator:
         if tuple(features) == split.table.adjusted:
             return self
         return RuleEvaluator(
-            DataSplit(split.table.adjusted_for(features), split.seed, split.parts_copies)
+            DataSplit(split.table.adjusted_for(features), split.seed, split.separates_copies)
         )
-
-    def comparison(self, rule: Rule, parent: Rule, question: Question | None = None) -> Comparison:
-        """With a question, its target is the one that is sought."""
-        masks, target = (
-            (self.mask(rule), self.mask(parent)),
-            self.split.target_for(question or Question()),
-        )
-        return Comparison(target, self._bins(rule, parent), *masks, self.split.table.group_codes)
-
-    def sides(self, claim: Claim) -> Sides:
-        masks = self.mask(claim.rule), self.mask(claim.within)
-        return claim.question.sides(self.split.target, *masks, self.split.table.clusters)
-
-    @property
-    def groups(self) -> Groups | None:
-        return self.split.table.groups
-
-    def measure_of(self, claim: Claim) -> Measure:
-        """Against all rows, whatever the rule is tested within."""
-        return self.measure(claim.rule, Rule(), claim.question.objective)
-
-    def parts(self, claim: Claim) -> tuple[Sides, Sides]:
-        """The rows that shaped the rule, and those that test it."""
-        sides, split = self.sides(claim), self.split
-        unseen = replace(sides, among=sides.among & split.tested, clusters=split.table.group_codes)
-        return replace(sides, among=sides.among & ~split.held_out), unseen
 
     def draw(self, rule: Rule, n: int, random: np.random.Generator) -> Floats:
         """Values of the target, as `Target.values` holds them, from the rule's fitted flow."""
@@ -136,8 +195,7 @@ class RuleEvaluator:
             embedding, flow = self._joint_flow(rule, target)
             return embedding.values(flow.sample(n, random) if flow else np.empty((n, 0)))
         rows = np.flatnonzero(target.known)
-        if target.role == "event":
-            raise ValueError("simulate does not combine with event=: censored times are no draws.")
+        self.question.outcome.check_drawable()
         weights = target.weights_of(rows)
         chances = (self.fitted(rule) / bins.histogram(rows, weights).clip(1e-300))[bins.codes[rows]]
         chances *= 1 if weights is None else weights
@@ -145,40 +203,6 @@ class RuleEvaluator:
 
     def _cut_bins(self, rule: Rule, parent: Rule) -> TargetBins:
         return self.split.bins_for(self.mask(rule), self.mask(parent))
-
-    def _measure(self, rule: Rule, parent: Rule, objective: QualityName) -> Measure:
-        return Measure.of(self.comparison(rule, parent), objective)
-
-    def _p_value(self, claim: Claim) -> float | None:
-        rows, parts = (
-            self.comparison(*claim),
-            (~self.split.held_out, self.split.tested),
-        )
-        seen, unseen = (rows._replace(among=rows.among & part) for part in parts)
-        return claim.question.p_value(seen, unseen, self.split.seed)
-
-    def _finding(self, claim: Claim) -> Finding | None:
-        """None if the rule's rows, or the others, have no target."""
-        sides = self.sides(claim)
-        has_rows = all(rows.any() for rows in sides.rows)
-        return presenter_of(sides.target).finding(sides, claim.question) if has_rows else None
-
-    def _overlap(self, first: Rule, second: Rule) -> Overlap | None:
-        target = self.split.table.target
-        by_values = partial(targets_differ, target=self.split.space or target)
-        differ = by_values if target.is_plain else self._differ
-        return overlap_of(self.mask(first), self.mask(second), differ)
-
-    def _differ(self, first: Bools, second: Bools) -> bool:
-        """Whether a fit for each set beats one for both, by the Bayesian information criterion."""
-        target = self.split.target
-        if not all((rows & target.known).any() for rows in (first, second)):
-            return False
-        rows = np.flatnonzero(target.known & (first | second))
-        model = Question().model(target, self.split.bins_within(first | second), rows)
-        sums = np.stack([model.statistics.total(part[rows]) for part in (first, second)])
-        fit = model.fit(sums)
-        return bool((fit.nats.clip(0) / fit.noise).sum() > np.log(len(rows)) / 2)
 
     def _fitted(self, rule: Rule) -> Floats:
         """The probability of each bin under a flow fitted to the rule's rows. It loads torch."""
@@ -197,7 +221,10 @@ class RuleEvaluator:
         """On the subgroup's own ranks or components. There is no flow if its rows are all alike."""
         from syflow_widgets.flows.trained import JointFlow
 
-        rows = np.random.default_rng(0).permutation(self._rows_to_fit(rule))[:FIT_ROWS]
+        rows = self._rows_to_fit(rule)
+        rows = np.random.default_rng(0).permutation(equal_sample(rows, target.weights_of(rows)))[
+            :FIT_ROWS
+        ]
         embedding = Embedding(target, rows)
         points = embedding.points(target.values[rows])
         return embedding, JointFlow([points]) if points.size else None

@@ -1,36 +1,39 @@
-"""A session’s results as tables."""
+"""A session’s results as tables: frames for Python, and lines of text for the views."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Protocol
+import math
+from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
 import pandas as pd
 
+from syflow_widgets.questions import Effect, Sides
+from syflow_widgets.questions.parts import Figure, Quote
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.alternatives import find_alternatives
-from syflow_widgets.session.evaluator import Claim, Measure
+from syflow_widgets.session.evaluator import Claim, Evaluator
 from syflow_widgets.session.state import Entry, State
-from syflow_widgets.session.subgroup import Subgroup
+from syflow_widgets.session.subgroup import Subgroup, named_for
+from syflow_widgets.stats.estimates import Estimate
 from syflow_widgets.stats.overlap import jaccard
-from syflow_widgets.stats.summary import Figures, Sides, correlations
-from syflow_widgets.table.groups import Groups
+from syflow_widgets.table import JointTarget
+from syflow_widgets.table.formatting import p_value
+
+HELD_OUT = "On held-out rows alone"
+
+Record: TypeAlias = dict[str, Any]
+Line: TypeAlias = tuple[str, str, str]
 
 
-class Evaluator(Protocol):
-    """Rows on which to describe and test rules: the session's own, or fresh ones."""
+class FigureTable(TypedDict):
+    """One column of the target.
 
-    @property
-    def groups(self) -> Groups | None: ...
+    Attributes:
+        sides: Rows of a name, the subgroup's figure and the rest's. The first has the headings.
+        contrasts: Rows of a name, a figure and a remark on it.
+    """
 
-    def sides(self, claim: Claim) -> Sides: ...
-
-    def measure_of(self, claim: Claim) -> Measure: ...
-
-    def parts(self, claim: Claim) -> tuple[Sides, Sides]: ...
-
-    @property
-    def p_value(self) -> Callable[[Claim], float | None]: ...
+    sides: list[tuple[str, str, str]]
+    contrasts: list[tuple[str, str, str]]
 
 
 def rule_table(state: State, rows: Evaluator, verdicts: list[bool | None]) -> pd.DataFrame:
@@ -42,7 +45,7 @@ def rule_table(state: State, rows: Evaluator, verdicts: list[bool | None]) -> pd
         for subgroup, supported in zip(state.subgroups, verdicts, strict=False)
     ]
     # With no rule, the columns are those that one would have.
-    blank = Claim(Rule(), Rule(), state.options.question)
+    blank = Claim(Rule(), Rule(), state.options.goal)
     columns = list(records[0] if records else _record(state, rows, blank, None, None))
     labels = pd.Index([subgroup.label for subgroup in state.subgroups], name="label")
     return pd.DataFrame(records, labels, columns).astype({"p_value": float, "supported": "boolean"})
@@ -55,47 +58,146 @@ def overlap_table(state: State) -> pd.DataFrame:
 
 def _record(
     state: State, rows: Evaluator, claim: Claim, subgroup: Subgroup | None, supported: bool | None
-) -> Figures:
-    sides, measure = rows.sides(claim), rows.measure_of(claim)
-    seen, unseen = rows.parts(claim)
+) -> Record:
+    sides, unseen, choice = rows.sides(claim), rows.held_out(claim), rows.choice(claim)
+    question, merit = rows.question, rows.merit(claim.rule, claim.goal.objective)
+    summary: Record = {}
+    held_out: Record = {}
+    for effect in choice.levels:
+        own = sides.of_column(effect.column)
+        summary |= named_for(own, _summary(own, effect))
+        held_out |= named_for(own, _held_out(unseen.of_column(effect.column), effect))
+    if sides.question.columns != [question]:
+        summary |= {x.key: x.value for x in question.outcome.details(sides, choice.tested.measure)}
+    tested = sides.of_column(choice.tested.column).question
     return {
         "rule": str(claim.rule),
-        "size": measure.size,
-        "share": sides.target.share_of(sides.mask),
-        **sides.by_column(type(sides).summary),
-        **correlations(sides.inside, sides.rest, sides.target.columns),
-        "kl": measure.kl,
-        "score": measure.score(state.options.gamma),
+        "size": merit.size,
+        "share": question.target.share_of(sides.mask),
+        **summary,
+        "kl": merit.kl,
+        "score": merit.score(state.options.gamma),
         "p_value": rows.p_value(claim),
         "supported": supported,
         "origin": subgroup and subgroup.origin,
         "parent": subgroup and subgroup.parent,
-        **unseen.by_column(type(sides).held_out, seen),
-        "known": len(sides.inside),
+        **held_out,
+        "tested": tested.contrast.tested_name(choice.tested),
+        **question.tested(sides, choice).estimate.named("estimate"),
+        **question.tested(unseen, choice).estimate.named("heldout_estimate"),
+        "known": int(sides.rows[0].sum()),
         **({"groups": rows.groups.count_in(sides.mask)} if rows.groups else {}),
-        **sides.by_column(type(sides).details),
     }
 
 
-def _baselines(state: State, rows: Evaluator, subgroup: Subgroup) -> Figures:
+def _summary(sides: Sides, effect: Effect) -> Record:
+    contrast, effect = sides.question.contrast, effect._replace(column=None)
+    record: Record = {}
+    for own, rest in _twins(sides, effect):
+        record |= {own.key: own.value, f"rest_{own.key}": rest.value}
+    for quote in contrast.quotes(sides, effect):
+        record |= quote.estimate.named(quote.key)
+    return record | {each.key: each.value for each in contrast.details(sides, effect)}
+
+
+def _held_out(unseen: Sides, effect: Effect) -> Record:
+    contrast, effect = unseen.question.contrast, effect._replace(column=None)
+    record: Record = {}
+    for quote in contrast.quotes(unseen, effect):
+        named = quote.estimate.named(f"heldout_{quote.key}")
+        record |= {name.replace("_difference_", "_"): value for name, value in named.items()}
+    if len(classes := unseen.question.trained.target.classes) > 2:
+        record["heldout_class"] = classes[effect.measure.codes[0]]  # type: ignore[attr-defined]
+    return record
+
+
+def _twins(sides: Sides, effect: Effect) -> list[tuple[Figure, Figure]]:
+    """Each figure of the subgroup, with that of the rest."""
+    own, rest = (x.question.contrast.figures(x, effect) for x in (sides, sides.opposite))
+    return [*zip(own, rest, strict=True)]
+
+
+def _baselines(state: State, rows: Evaluator, subgroup: Subgroup) -> Record:
     """A rule against all other rows, and against the rest of its parent."""
     claim, parent = subgroup._claim, state.parent_of(subgroup.label)
-    figures: Figures = {"baseline": subgroup._baseline}
+    record: Record = {"baseline": subgroup._baseline}
     for prefix, within in (("overall", Rule()), ("parent", parent.rule if parent else claim.rule)):
         other = claim._replace(within=within)
-        figures |= rows.sides(other).by_column(partial(_against, prefix), rows.sides(claim))
-        p_value = rows.p_value(other)
-        figures[f"{prefix}_p_value"] = np.nan if p_value is None else p_value
-    return figures
+        for effect in rows.choice(claim).levels:  # Its own, so that all are of one class.
+            sides, effect = rows.sides(other).of_column(effect.column), effect._replace(column=None)
+            rest = sides.question.contrast.average(sides.opposite, effect)
+            difference = sides.question.outcome.in_units(sides, effect).value
+            record |= named_for(
+                sides, {f"{prefix}_rest_{rest.key}": rest.value, f"{prefix}_difference": difference}
+            )
+        p = rows.p_value(other)
+        record[f"{prefix}_p_value"] = np.nan if p is None else p
+    return record
 
 
-def _against(prefix: str, sides: Sides, own: Sides) -> Figures:
-    """`own` chooses the class, so that it is the same for every baseline."""
-    rest = own.level(sides.among & ~sides.mask)
-    return {
-        f"{prefix}_rest_{own.level_name}": rest,
-        f"{prefix}_difference": own.level(own.mask) - rest,
-    }
+def shown_columns(state: State, subgroup: Subgroup) -> list[Effect]:
+    """The levels of the target, or of those of its columns in which the subgroup differs most."""
+    target, choice = state.table.target, state.evaluator.choice(subgroup._claim)
+    if not isinstance(target, JointTarget):
+        return [*choice.levels]
+    from syflow_widgets.charts.joint import divergent_columns  # Loads SciPy.
+
+    chosen = divergent_columns(target, [subgroup._rows]) if target.columns else []
+    first = [] if choice.tested.column is None else [choice.tested.column]
+    return [choice.levels[j] for j in dict.fromkeys([*first, *chosen])]
+
+
+def figure_table(state: State, subgroup: Subgroup, level: Effect) -> FigureTable:
+    evaluator, claim = state.evaluator, subgroup._claim
+    choice, effect = evaluator.choice(claim), level._replace(column=None)
+
+    def quotes(whole: Sides) -> list[Quote]:
+        own, tested = whole.of_column(level.column), evaluator.question.tested(whole, choice)
+        is_its_own = tested.title and choice.tested.column in (None, level.column)
+        return [tested] * bool(is_its_own) + own.question.contrast.quotes(own, effect)
+
+    sides = evaluator.sides(claim).of_column(level.column)
+    others = f"Rest of {subgroup._baseline}" if subgroup._baseline else "All other rows"
+    lines: list[Line] = [(sides.question.target.name, f"In {subgroup.label}", others)]
+    lines += [(own.title, own.text, rest.text) for own, rest in _twins(sides, effect) if own.title]
+    details = [x for x in sides.question.contrast.details(sides, effect) if x.title]
+    contrasts = [(x.title or "", x.text, "") for x in details if not x.remark]
+    for quote, unseen in zip(
+        *map(quotes, (evaluator.sides(claim), evaluator.held_out(claim))), strict=True
+    ):
+        contrasts += [_line(quote), _line(unseen._replace(title=HELD_OUT))][
+            : 2 if evaluator.split.unit else 1
+        ]
+        if quote.key == "estimate" and evaluator.split.unit:
+            figures = evaluator.question.finding(
+                evaluator.held_out(claim), choice, Estimate()
+            ).figures
+            contrasts.append(("Its figures on held-out rows", figures or "–", ""))
+    contrasts += [(x.title or "", x.text, x.remark) for x in details if x.remark]
+    return {"sides": lines, "contrasts": contrasts}
+
+
+def _line(quote: Quote) -> Line:
+    value, low, high = map(quote.text, quote.estimate[:3])
+    return (
+        quote.title or "",
+        value,
+        "" if math.isnan(quote.estimate.low) else f"(95%: {low} to {high})",
+    )
+
+
+def other_baselines(state: State, subgroup: Subgroup) -> list[str]:
+    """A sentence for each comparison of a nested rule, besides the one that it is tested on."""
+    baselines, sentences = {"all other rows": Rule()}, []
+    if parent := state.parent_of(subgroup.label):
+        baselines[f"the rest of {parent.label}"] = parent.rule
+    for name, within in baselines.items():
+        claim = subgroup._claim._replace(within=within)
+        if claim != subgroup._claim and (finding := state.evaluator.finding(claim)).figures:
+            p = state.evaluator.p_value(claim)
+            test = "" if p is None else f" (p {p_value(p)} on held-out rows)"
+            sentences.append(f"Compared with {name}, {finding.clause('those')}{test}.")
+    return sentences
 
 
 DEFAULT_ALTERNATIVES = 3
@@ -105,7 +207,7 @@ def alternatives_to(entry: Entry, state: State, most: int) -> pd.DataFrame:
     free = [j for j, each in enumerate(state.table.features) if each.name not in state.dropped]
     split, rows = state.evaluator.split, []
     for rule in find_alternatives(split, entry.rule, free, state.options.max_levels, most):
-        measure = state.evaluator.measure(rule, Rule(), entry.question.objective)
+        merit = state.evaluator.merit(rule, entry.goal.objective)
         shared = jaccard(state.mask(rule), state.mask(entry.rule))
-        rows.append((str(rule), measure.size, shared, measure.score(state.options.gamma)))
+        rows.append((str(rule), merit.size, shared, merit.score(state.options.gamma)))
     return pd.DataFrame(rows, columns=["rule", "size", "jaccard", "score"])

@@ -2,20 +2,18 @@
 
 import warnings
 from dataclasses import replace
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from syflow_widgets.arrays import Bools, Ints
-from syflow_widgets.quality import Comparison, Question
+from syflow_widgets.questions import Choice
 from syflow_widgets.rules import Missing, Rule
-from syflow_widgets.session.evaluator import Claim, Measure
+from syflow_widgets.session.evaluator import Claim, Evaluator
 from syflow_widgets.session.figures import rule_table
 from syflow_widgets.session.state import State
-from syflow_widgets.stats.evidence import holm
-from syflow_widgets.stats.summary import Sides
+from syflow_widgets.stats.target_bins import TargetBins
 from syflow_widgets.table import CategoricalFeature, Table, Target
 from syflow_widgets.table.copies import (
     RARE_SHARE,
@@ -27,15 +25,16 @@ from syflow_widgets.table.copies import (
     series_of,
     without_last_digits,
 )
-from syflow_widgets.table.groups import Groups, read_groups
+from syflow_widgets.table.groups import Groups
+from syflow_widgets.table.notes import listed
 
 SAME_LABELS = 0.9  # Labels name the same rows in both tables if this share of those rows is equal.
 
 
 def evaluate(
-    state: State, data: Any, target: Any, groups: Any, companions: dict[str, Any]
+    state: State, data: Any, target: Any, groups: Any, inputs: dict[str, Any]
 ) -> pd.DataFrame:
-    fresh = _FreshRows(state, data, target, groups, companions)
+    fresh = _FreshRows(state, *state.table.read_like(data, target, groups, inputs))
     for warning in fresh.warnings:
         warnings.warn(warning, stacklevel=3)
     claims = [*state.claims.values()]
@@ -43,91 +42,62 @@ def evaluate(
     if fresh.has_held_out_rows:
         claims += [each for each in state.retired if fresh.has_columns_of(each)]
     untraced = state.untraced * fresh.has_held_out_rows
-    return rule_table(state, fresh, holm([*map(fresh.p_value, claims)], untraced))
+    return rule_table(state, fresh, fresh.verdicts(claims, untraced))
 
 
-class _FreshRows:
-    """The session's other rows say what difference to expect, and these test it."""
+class _FreshRows(Evaluator):
+    """The session's searched rows say what difference to expect, and these test it."""
 
     def __init__(
-        self, state: State, data: Any, target: Any, groups: Any, companions: dict[str, Any]
+        self, state: State, frame: pd.DataFrame, target: Target, groups: Groups | None
     ) -> None:
         table, self._evaluator = state.table, state.evaluator
-        held_out = self._evaluator.split.held_out
-        self._frame, whole = table.read_like(data, target, companions)
-        self.groups = _groups_like(table, self._frame, groups, by_index=self._frame is data)
-
-        keys = _match_rows(table, self._frame, whole)
-        is_new = ~np.isin(keys.new, keys.old[~held_out])
-        self._seen = ~np.isin(keys.old, keys.new[is_new])
-        self.has_held_out_rows = not self._seen.all()
+        keys = _match_rows(table, frame, target)
+        is_new = ~np.isin(keys.new, keys.old[~self._evaluator.split.held_out])
+        self.has_held_out_rows = bool(np.isin(keys.old, keys.new[is_new]).any())
         # With no search, old rows flatter no figure. They still cannot test what they taught.
-        self._kept = is_new | (state.searches == 0)
-        self.warnings = [*_recodings(state, self._frame), *_left_out(self._kept)]
-
-        self._clusters, self._tested = None, is_new[self._kept]
-        names = {str(feature.name) for feature in table.features}
-        if self.groups:
-            self.groups = replace(self.groups, codes=self.groups.codes[self._kept])
-            self._clusters = self.groups.codes
-        elif copies := find_copies(self._frame, whole, names):
-            self._clusters = copies.firsts[self._kept]
-            self._tested = copies.once(is_new)[self._kept]
-        self._whole, self._target_for = whole, cache(self._target_of)
-        self._mask, self.p_value = cache(self._mask_of), cache(self._p_value)
+        kept = is_new | (state.searches == 0)
+        self.warnings = [
+            *_recodings(state, frame),
+            *_lost_confounders(state, frame),
+            *_left_out(kept),
+        ]
+        names, clusters = {str(feature.name) for feature in table.features}, None
+        if groups:
+            groups = replace(groups, codes=groups.codes[kept])
+            clusters = groups.codes
+        elif not table.cases and (copies := find_copies(frame, target, names)):
+            clusters, is_new = copies.firsts[kept], copies.once(is_new)
+        question = state.question.on(frame if kept.all() else frame[kept], target.take(kept))
+        super().__init__(question, is_new[kept], groups, clusters)
+        self._frame, self._target, self._kept = frame, target, kept
+        self._masks: dict[Rule, Bools] = {}
 
     def has_columns_of(self, claim: Claim) -> bool:
         needed = map(str, (*claim.rule.features, *claim.within.features))
         return set(needed) <= set(map(str, self._frame.columns))
 
-    def sides(self, claim: Claim) -> Sides:
-        masks = self._mask(claim.rule), self._mask(claim.within)
-        return claim.question.sides(self._target_for(Question()), *masks, self._clusters)
+    def mask(self, rule: Rule) -> Bools:
+        if rule not in self._masks:
+            self._masks[rule] = rule.mask(self._frame).to_numpy()[self._kept]
+        return self._masks[rule]
 
-    def measure_of(self, claim: Claim) -> Measure:
-        return Measure.of(
-            self._comparisons(claim.rule, Rule(), Question())[1], claim.question.objective
-        )
+    def bins(self, rule: Rule, within: Rule) -> TargetBins:
+        bins = self._evaluator.bins(rule, within).carried_to(self._target)
+        return replace(bins, codes=bins.codes[self._kept])
 
-    def parts(self, claim: Claim) -> tuple[Sides, Sides]:
-        sides, seen = self.sides(claim), self._evaluator.sides(claim)
-        groups = self.groups.codes if self.groups else None
-        unseen = replace(sides, among=sides.among & self._tested, clusters=groups)
-        return replace(seen, among=seen.among & self._seen), unseen
-
-    def _p_value(self, claim: Claim) -> float | None:
-        seen, unseen = self._comparisons(*claim)
-        seen = seen._replace(among=seen.among & self._seen)
-        unseen = unseen._replace(among=unseen.among & self._tested)
-        return claim.question.p_value(seen, unseen, self._evaluator.split.seed)
-
-    def _comparisons(
-        self, rule: Rule, within: Rule, question: Question
-    ) -> tuple[Comparison, Comparison]:
-        seen = self._evaluator.comparison(rule, within, question)
-        bins = seen.bins.carried_to(self._whole)
-        bins = replace(bins, codes=bins.codes[self._kept])
-        groups = self.groups.codes if self.groups else None
-        masks = self._mask(rule), self._mask(within)
-        return seen, Comparison(self._target_for(question), bins, *masks, groups)
-
-    def _target_of(self, question: Question) -> Target:
-        split = self._evaluator.split
-        return split.fresh_target_for(question, self._frame, self._whole).take(self._kept)
-
-    def _mask_of(self, rule: Rule) -> Bools:
-        return np.asarray(rule.mask(self._frame).to_numpy()[self._kept])
+    def choice(self, claim: Claim) -> Choice:
+        return self._evaluator.choice(claim)
 
 
-def _groups_like(table: Table, frame: pd.DataFrame, given: Any, by_index: bool) -> Groups | None:
-    if given is None and table.groups:
-        given = table.groups.columns
-        if given is None or not set(given) <= set(map(str, frame.columns)):
-            raise ValueError(
-                "The session's rows come in groups, and the new table does not say which. "
-                "Pass groups= for the new rows too."
-            )
-    return None if given is None else read_groups(frame, given, by_index)
+def _lost_confounders(state: State, frame: pd.DataFrame) -> list[str]:
+    present = {*map(str, frame.columns), *state.question.adjustment.names}
+    lost = [name for name in state.question.contrast.adjusted_for if name not in present]
+    return (
+        [f"The new table lacks {listed(lost)}, so its figures are not adjusted for that."]
+        if lost
+        else []
+    )
 
 
 def _left_out(kept: Bools) -> list[str]:
@@ -167,7 +137,8 @@ def _match_rows(table: Table, frame: pd.DataFrame, target: Target) -> _Keys:
     pairs += zip(series_of(table.target), series_of(target), strict=True)
     values = first_equal_rows((_stacked(*pair) for pair in pairs), count + len(frame))
     copies = Copies(features, values[:count])
-    if copies.extra <= RARE_SHARE * count or are_beyond_chance(copies, table.frame, table.target):
+    are_copies = not table.cases and are_beyond_chance(copies, table.frame, table.target)
+    if copies.extra <= RARE_SHARE * count or are_copies:
         return _Keys(values[:count], values[count:])
 
     labels = [(old[name], new[name]) for name in old if name in new and name not in features]

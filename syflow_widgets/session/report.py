@@ -7,9 +7,9 @@ import numpy as np
 
 from syflow_widgets.charts.bins import bin_target
 from syflow_widgets.charts.report import histogram_shapes
-from syflow_widgets.session import quotes
+from syflow_widgets.questions import Effect
+from syflow_widgets.session import figures
 from syflow_widgets.session.code import chosen_options
-from syflow_widgets.session.presenters import presenter_of
 from syflow_widgets.session.state import State, Timeline
 from syflow_widgets.session.subgroup import Subgroup, example_images
 from syflow_widgets.table import JointTarget, Table, Target
@@ -22,6 +22,7 @@ def report_html(
     from syflow_widgets.charts.report import render_report  # Loads Jinja.
 
     state = timeline.present
+    headline = state.question.headline
     if not isinstance(title, str | None):
         raise TypeError(f"title is text, not {title!r}.")
     if not isinstance(comments, Mapping | None):
@@ -41,7 +42,7 @@ def report_html(
         uncovered=int(uncovered.sum()),
         uncovered_share=table.target.share_of(uncovered),
         by_weight=" by weight" * (table.target.weights is not None),
-        question=presenter_of(table.target).question,
+        question=headline,
         held_out=int(state.evaluator.split.held_out.sum()),
         groups=table.groups and table.groups.count,
         removed=len(state.retired) + state.untraced,
@@ -73,26 +74,26 @@ def _steering(timeline: Timeline) -> list[str]:
 
 
 def _rule(state: State, subgroup: Subgroup) -> dict[str, Any]:
-    columns = quotes.shown_columns(state, subgroup)
-    contributions = subgroup.contributions().assign(level=quotes.levels_without(subgroup))
+    columns = figures.shown_columns(state, subgroup)
+    contributions = subgroup.contributions().assign(level=subgroup._levels_without)
     contributions["holds"] = contributions["supported"].map({True: "yes", False: "no"}).fillna("–")
     return {
         "subgroup": subgroup,
-        "baselines": quotes.other_baselines(state, subgroup),
+        "baselines": figures.other_baselines(state, subgroup),
         "verdict": subgroup._verdict(),
         "extent": subgroup._extent,
         "share": state.table.target.share_of(subgroup._rows),
         "baseline": subgroup._baseline,
-        "effect_name": subgroup._claim.question.quality(state.table.target).effect_name,
+        "effect_name": state.question.strength_name(subgroup._claim.goal),
         "contributions": contributions.to_dict("records"),
         "columns": [_column(state, subgroup, column) for column in columns],
         "pair": None,
         "pictures": {},
-        **_joint_views(state.table.target, subgroup, columns),
+        **(_joint_views(state.table.target, subgroup, columns) if state.question.is_plain else {}),
     }
 
 
-def _joint_views(target: Target, subgroup: Subgroup, columns: list[Target]) -> dict[str, Any]:
+def _joint_views(target: Target, subgroup: Subgroup, columns: list[Effect]) -> dict[str, Any]:
     if not isinstance(target, JointTarget):
         return {}
     from syflow_widgets.charts.joint import thumbnails  # Loads SciPy.
@@ -100,20 +101,22 @@ def _joint_views(target: Target, subgroup: Subgroup, columns: list[Target]) -> d
 
     mask = subgroup._rows
     if target.parts:
-        across, up = (bin_target(column, [mask]) for column in columns[:2])
+        if not columns:
+            return {}
+        across, up = (bin_target(target.complete_parts[x.column or 0], [mask]) for x in columns[:2])
         return {"pair": pair_shapes(across, up, mask)}
-    images = {"All rows": target.values[target.known].mean(axis=0)}
+    images = {"All rows": target.mean_of(target.known)}
     if (rows := mask & target.known).any():
-        images[f"Mean of {subgroup.label}"] = target.values[rows].mean(axis=0)
+        images[f"Mean of {subgroup.label}"] = target.mean_of(rows)
         images |= {f"Draw {j}": each for j, each in enumerate(example_images(subgroup), 1)}
     small = thumbnails(target, np.stack(list(images.values())))
     return {"pictures": dict(zip(images, map(picture, small), strict=True))}
 
 
-def _column(state: State, subgroup: Subgroup, column: Target) -> dict[str, Any]:
+def _column(state: State, subgroup: Subgroup, column: Effect) -> dict[str, Any]:
     plots = subgroup._plots(column)
     return {
-        "name": column.name,
-        "figures": quotes.figure_table(state, subgroup, column),
+        "name": state.question.columns[column.column or 0].target.name,
+        "figures": figures.figure_table(state, subgroup, column),
         "plots": [(plot, histogram_shapes(plot)) for plot in plots],
     }

@@ -238,9 +238,10 @@ class Runner:
             step = describe(command, before.present, changed)
             # The newest state knows of every rule tested so far, on whichever branch.
             state = replace(changed, step=step, edited=edited).remembering(before.states[-1].tested)
-            _ = state.subgroups  # Evaluated here, so that no reader has to.
+            _ = state.subgroups, state.question.headline  # Here, so that no reader has to wait.
             self._timeline = before.then(state)
             self._announce()
+        _ = self._timeline.present.question.headline
 
     def _let_go(self) -> None:
         """Keep only what it takes to read the present results."""

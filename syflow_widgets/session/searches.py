@@ -136,7 +136,7 @@ def _find_within(state: State, context: Context) -> State | None:
     """Once the rules leave no new rows to find, an exception to the largest that has one."""
     for parent in sorted(state.entries, key=lambda entry: -state.mask(entry.rule).sum()):
         request = _request_within(state, parent, None)
-        # Unasked, an exception that is only another rule's share of the parent is no news.
+        # Skip an exception that equals the parent's overlap with another rule.
         outer, masks = state.mask(parent.rule), map(state.mask, request.others)
         others = (mask for mask in masks if 0 < share_inside(outer, mask) < 1)
         request = replace(request, covered=(*request.covered, *others), most_share=NEAR_COPY)
@@ -211,7 +211,7 @@ def learn_afresh(state: State, entry: Entry, context: Context) -> State | None:
 def _with_learned(state: State, entry: Entry, found: Found) -> State:
     rule = _in_order_of(entry.rule, found.rule)
     learned = replace(entry, rule=rule, origin="steered", trace=found.trace, note=found.note)
-    learned = replace(learned, question=state.options.question)
+    learned = replace(learned, goal=state.options.goal)
     return replace(state.with_entry(learned), searches=state.searches + 1)
 
 
@@ -225,8 +225,7 @@ def _add_found(state: State, request: Request, context: Context) -> State | None
 
 def _new_entry(state: State, label: str, found: Found) -> Entry:
     origin: Origin = "steered" if state.steered else "search"
-    question = state.options.question
-    return Entry(label, found.rule, origin, question, trace=found.trace, note=found.note)
+    return Entry(label, found.rule, origin, state.options.goal, trace=found.trace, note=found.note)
 
 
 def _request(state: State, others: Iterable[Entry]) -> Request:

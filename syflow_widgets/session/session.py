@@ -70,7 +70,9 @@ class Session:
     @property
     def notes(self) -> tuple[str, ...]:
         """What was set aside or reinterpreted, and anything else that the analyst should know."""
-        return self._settled().notes
+        state = self._settled()
+        _ = state.question.headline  # Some notes come from the question's models.
+        return state.notes
 
     @property
     def bits(self) -> float:
@@ -95,14 +97,14 @@ class Session:
         return figures.rule_table(state, state.evaluator, verdicts)
 
     def evaluate(
-        self, new_data: Any, *, target: Any = None, groups: Any = None, **companions: Any
+        self, new_data: Any, *, target: Any = None, groups: Any = None, **inputs: Any
     ) -> pd.DataFrame:
         """`to_frame` on fresh rows. Any that the search saw are left out, with a warning.
 
-        Pass their `target` too if the session's was not a column, and likewise `groups`, `given`,
-        `compare`, `exposure`, `event` or `weights`.
+        Pass their `target` too if the session's was not a column, and likewise `groups`, `weights`,
+        `counts` or any column of the question.
         """
-        return fresh_rows.evaluate(self._settled(), new_data, target, groups, companions)
+        return fresh_rows.evaluate(self._settled(), new_data, target, groups, inputs)
 
     def stability(self, n: int = DEFAULT_RESAMPLES, *, n_jobs: int | None = None) -> pd.DataFrame:
         """Search `n` random halves of the rows, or of the groups, and see what returns.

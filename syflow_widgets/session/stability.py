@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.arrays import Bools, Numbers
-from syflow_widgets.quality import Question
+from syflow_widgets.questions import Goal
 from syflow_widgets.rules import Condition, Rule
 from syflow_widgets.search import ruleset
 from syflow_widgets.search.options import Options
@@ -88,14 +88,14 @@ MOST_RETIRED = 5  # Removed rules would come first again, so a search goes this 
 class Aim(NamedTuple):
     """What a search looks for: any rules, or else exceptions `within` one."""
 
-    question: Question
+    goal: Goal
     within: Rule
 
     @classmethod
     def of(cls, state: State, label: str) -> "Aim":
         """An exception spells out the other rule's conditions, and does not just fit in."""
-        rule, within, question = state.claims[label]
-        return cls(question, within if rule & within == rule else Rule())
+        rule, within, goal = state.claims[label]
+        return cls(goal, within if rule & within == rule else Rule())
 
 
 Resample: TypeAlias = dict[Aim, list[Rule]]
@@ -115,7 +115,7 @@ class Plan:
     def of(cls, state: State) -> "Plan":
         counts = Counter(Aim.of(state, entry.label) for entry in state.entries)
         for aim in counts:
-            retired = sum(Aim(each.question, each.within) == aim for each in state.retired)
+            retired = sum(Aim(each.goal, each.within) == aim for each in state.retired)
             counts[aim] += min(retired, MOST_RETIRED)
         return cls(state.evaluator.split, state.options, state.dropped, state.disliked, counts)
 
@@ -133,7 +133,7 @@ def resample(plan: Plan, number: int, stop: Event) -> Resample:
         return {aim: [] for aim in plan.counts}
     found = {}
     for aim, count in plan.counts.items():
-        options = replace(plan.options, **vars(aim.question))
+        options = replace(plan.options, **vars(aim.goal))
         state = State(evaluator, options, dropped=plan.dropped, disliked=plan.disliked)
         found[aim] = _search(state, aim, count, _SilentContext(stop))
     return found
@@ -149,7 +149,7 @@ def _half(split: DataSplit, seed: int, number: int) -> DataSplit:
     if not isinstance(table.holdout, float):
         left_out |= split.held_out
     half = DataSplit(replace(table, holdout=left_out), split.seed)
-    half.adjusters = dict(split.adjusters)  # No half is tested, so none needs a fit of its own.
+    half.question = split.question  # No half is tested, so none needs models of its own.
     return half
 
 
@@ -157,7 +157,7 @@ def _search(state: State, aim: Aim, count: int, context: "_SilentContext") -> li
     if not aim.within.conditions:
         *_, state = state, *find_more(state, context, count)
         return [entry.rule for entry in state.entries]
-    parent = Entry(context.new_label(), aim.within, "written", aim.question)
+    parent = Entry(context.new_label(), aim.within, "written", aim.goal)
     state = state.with_entry(parent)
     for _ in range(count):
         state = find_exception(state, parent, None, context) or state

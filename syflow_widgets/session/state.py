@@ -10,14 +10,13 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from syflow_widgets.arrays import Bools
-from syflow_widgets.quality import Question
+from syflow_widgets.questions import Goal, Question
 from syflow_widgets.rules import Condition, Interval, Levels, Rule
 from syflow_widgets.search.options import Options
 from syflow_widgets.search.request import Side, Trace
 from syflow_widgets.search.ruleset import code_length
-from syflow_widgets.session.evaluator import Claim, Measure, RuleEvaluator
+from syflow_widgets.session.evaluator import Claim, Merit, RuleEvaluator
 from syflow_widgets.session.subgroup import Origin, Subgroup
-from syflow_widgets.stats.evidence import holm
 from syflow_widgets.stats.overlap import Overlap, holders_of
 from syflow_widgets.table import OrderedFeature, Table
 
@@ -33,13 +32,13 @@ class Entry:
     """What is decided about one rule. Everything else in a `Subgroup` follows from the data.
 
     Attributes:
-        question: What it was found or written for, which scores and tests it.
+        goal: What it was found or written for, which scores and tests it.
     """
 
     label: str
     rule: Rule
     origin: Origin
-    question: Question
+    goal: Goal
     locked: Mapping[Hashable, Side] = field(default_factory=dict)
     trace: Trace | None = None
     note: str | None = None
@@ -90,6 +89,10 @@ class State:
         return self.evaluator.split.table
 
     @property
+    def question(self) -> Question:
+        return self.evaluator.question
+
+    @property
     def notes(self) -> tuple[str, ...]:
         leaks = self.table.leaks
         # Once one such feature is given, the others have little left to give away.
@@ -99,6 +102,7 @@ class State:
             self.caveat,
             *self.table.notes,
             *self.evaluator.split.notes,
+            *(self.question.contrast.notes if self.question.is_fitted else ()),
             *(entry.note for entry in self.entries),
             self.shortfall,
         )
@@ -106,16 +110,16 @@ class State:
 
     @cached_property
     def subgroups(self) -> tuple[Subgroup, ...]:
-        measures = [self.measure(entry) for entry in self.entries]
+        merits = [self.merit(entry) for entry in self.entries]
         p_values = [*map(self.evaluator.p_value, self.claims.values())]
-        verdicts = holm([*p_values, *map(self.evaluator.p_value, self.retired)], self.untraced)
+        verdicts = self.evaluator.verdicts([*self.claims.values(), *self.retired], self.untraced)
         return tuple(
             Subgroup(
                 label=entry.label,
                 rule=entry.rule,
-                size=measure.size,
-                kl=measure.kl,
-                score=measure.score(self.options.gamma),
+                size=merit.size,
+                kl=merit.kl,
+                score=merit.score(self.options.gamma),
                 p_value=p_value,
                 supported=supported,
                 origin=entry.origin,
@@ -128,8 +132,8 @@ class State:
                 _gamma=self.options.gamma,
                 _evaluator=self.evaluator,
             )
-            for entry, measure, nesting, p_value, supported in zip(
-                self.entries, measures, self._nestings.values(), p_values, verdicts, strict=False
+            for entry, merit, nesting, p_value, supported in zip(
+                self.entries, merits, self._nestings.values(), p_values, verdicts, strict=False
             )
         )
 
@@ -138,7 +142,7 @@ class State:
         """What each rule is tested for, by its label."""
         return {
             entry.label: Claim(
-                entry.rule, nesting.baseline.rule if nesting.baseline else Rule(), entry.question
+                entry.rule, nesting.baseline.rule if nesting.baseline else Rule(), entry.goal
             )
             for entry, nesting in zip(self.entries, self._nestings.values(), strict=True)
         }
@@ -146,13 +150,13 @@ class State:
     @property
     def retired(self) -> list[Claim]:
         """Those of `tested` that are no longer listed. The correction counts them still."""
-        listed = {(entry.rule, entry.question) for entry in self.entries}
-        return [claim for claim in self.tested if (claim.rule, claim.question) not in listed]
+        listed = {(entry.rule, entry.goal) for entry in self.entries}
+        return [claim for claim in self.tested if (claim.rule, claim.goal) not in listed]
 
     def remembering(self, earlier: Sequence[Claim]) -> "State":
         """With these in `tested`, and the claims of the searches' new rules too."""
         found = (self.claims[entry.label] for entry in self.entries if entry.origin != "written")
-        tested = {(each.rule, each.question): each for each in (*earlier, *self.tested, *found)}
+        tested = {(each.rule, each.goal): each for each in (*earlier, *self.tested, *found)}
         return replace(self, tested=tuple(tested.values()))
 
     @cached_property
@@ -190,8 +194,8 @@ class State:
     def mask(self, rule: Rule) -> Bools:
         return self.evaluator.mask(rule)
 
-    def measure(self, entry: Entry) -> Measure:
-        return self.evaluator.measure(entry.rule, Rule(), entry.question.objective)
+    def merit(self, entry: Entry) -> Merit:
+        return self.evaluator.merit(entry.rule, entry.goal.objective)
 
     def entry(self, which: str | int) -> Entry:
         """The entry with this label, or at this position."""

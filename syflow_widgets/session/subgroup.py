@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -11,16 +10,16 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats
+from syflow_widgets.charts.pictures import plots_of
 from syflow_widgets.charts.plot import Plot
+from syflow_widgets.questions import Effect, Sides
+from syflow_widgets.questions.measures import THE_REST
+from syflow_widgets.questions.parts import Figure
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import check_whole
 from syflow_widgets.search.request import Frame, Side, Trace
 from syflow_widgets.session.evaluator import Claim, RuleEvaluator
-from syflow_widgets.session.findings import THE_REST
-from syflow_widgets.session.presenters import presenter_of
-from syflow_widgets.stats.evidence import holm
-from syflow_widgets.stats.summary import Figures, Sides
-from syflow_widgets.table import Feature, JointTarget, OrderedFeature, Table, Target
+from syflow_widgets.table import Feature, JointTarget, OrderedFeature, Table
 from syflow_widgets.table.formatting import plural
 
 Origin = Literal["search", "steered", "written"]
@@ -113,12 +112,11 @@ class Subgroup:
         size: How many rows the rule picks, out of all rows.
         kl: KL(subgroup ‖ population) of the target, in nats.
         score: share^gamma · kl. Under objective="mean", the shift of the mean, in standard
-            deviations, takes the place of kl. So does the effect that `given`, `compare`,
-            `exposure` or `event` asks about.
+            deviations, takes the place of kl. So does the shift of a rate, a gap or a slope.
         p_value: From the held-out rows: against the other rows, or the rest of an earlier rule
             that holds this one. None where they are too few to tell.
         supported: Whether `p_value` passes Holm's correction at 5% over all the rules that
-            the session has tested.
+            the session has tested, and the held-out interval excludes no difference.
         origin: "search", or "steered" and "written" for rules that are only exploratory, since
             the analyst who shaped them sees all rows.
         locked: The locked features, each with its locked side.
@@ -155,19 +153,17 @@ class Subgroup:
     @property
     def mask(self) -> "pd.Series[bool]":
         """True for the rule's rows, on the index of the whole frame."""
-        return pd.Series(self._rows, self._evaluator.split.table.frame.index, copy=True)
+        table = self._evaluator.split.table
+        if table.cases:
+            return self.rule.mask(table.cases.frame)
+        return pd.Series(self._rows, table.frame.index, copy=True)
 
     @property
     def summary(self) -> str:
         """The finding as one plain sentence."""
-        finding, name = (
-            self._evaluator.finding(self._claim),
-            self._evaluator.split.table.target.name,
-        )
-        if finding is None:
-            return f"Where {self.rule} ({self._extent}), {name} has nothing to be compared with."
-        clause = finding.clause(self._others)
-        return f"Where {self.rule} ({self._extent}), {clause}; {self._verdict().clause}."
+        finding = self._evaluator.finding(self._claim)
+        verdict = f"; {self._verdict().clause}" if finding.figures else ""
+        return f"Where {self.rule} ({self._extent}), {finding.clause(self._others)}{verdict}."
 
     @property
     def history(self) -> pd.DataFrame:
@@ -179,23 +175,38 @@ class Subgroup:
 
         It does if the rule's rows differ from those that this condition alone shuts out.
         """
-        evaluator, question, rows = self._evaluator, self._claim.question, []
-        sides = evaluator.sides(self._claim)
-        for condition in self.rule.conditions:
-            others = Rule(tuple(other for other in self.rule.conditions if other != condition))
-            without = evaluator.measure(others, Rule(), question.objective)
-            rows.append(
-                {
-                    "feature": condition.feature,
-                    "condition": str(condition),
-                    "size_without": without.size,
-                    "score_without": without.score(self._gamma),
-                    **sides.by_column(partial(_level_without, evaluator.mask(others))),
-                    "p_value": evaluator.p_value(Claim(self.rule, others, question)),
-                }
-            )
-        supported = pd.array(holm([row["p_value"] for row in rows]), dtype="boolean")
+        evaluator, goal, rows = self._evaluator, self._claim.goal, []
+        claims = [Claim(self.rule, others, goal) for others in self._shorter_rules]
+        for condition, claim in zip(self.rule.conditions, claims, strict=True):
+            without = evaluator.merit(claim.within, goal.objective)
+            row = {"feature": condition.feature, "condition": str(condition)}
+            row |= {"size_without": without.size, "score_without": without.score(self._gamma)}
+            for sides, level in self._levels_of(claim.within):
+                row |= named_for(sides, {f"{level.key}_without": level.value})
+            rows.append(row | {"p_value": evaluator.p_value(claim)})
+        supported = pd.array(evaluator.verdicts(claims), dtype="boolean")
         return pd.DataFrame(rows).astype({"p_value": float}).assign(supported=supported)
+
+    @property
+    def _shorter_rules(self) -> list[Rule]:
+        conditions = self.rule.conditions
+        return [Rule(x for x in conditions if x != condition) for condition in conditions]
+
+    def _levels_of(self, rule: Rule) -> Iterator[tuple[Sides, Figure]]:
+        """For each column, another rule's figure of the kind that sums this one up."""
+        for effect in self._evaluator.choice(self._claim).levels:
+            sides = self._evaluator.sides(Claim(rule, Rule(), self._claim.goal)).of_column(
+                effect.column
+            )
+            yield sides, sides.question.contrast.average(sides, effect._replace(column=None))
+
+    @property
+    def _levels_without(self) -> list[str]:
+        """For each condition, that figure of the rule without it. Blank for a joint target."""
+        if self._evaluator.question.target.kind == "joint":
+            return [""] * len(self.rule.conditions)
+        levels = (next(self._levels_of(rule))[1] for rule in self._shorter_rules)
+        return [f"{level.key.replace('_', ' ')} {level.text}" for level in levels]
 
     def chart(self) -> "Chart":
         """An Altair chart of the subgroup's target against all rows."""
@@ -211,11 +222,13 @@ class Subgroup:
         draws = self._evaluator.draw(self.rule, n, np.random.default_rng(seed))
         return self._evaluator.split.table.target.as_given(draws)
 
-    def _plots(self, column: Target) -> list[Plot]:
-        sides = replace(self._evaluator.sides(self._claim), target=column)
-        return presenter_of(column).plots(sides, self.label, self._others)
+    def _plots(self, effect: Effect) -> list[Plot]:
+        sides = self._evaluator.sides(self._claim).of_column(effect.column)
+        return plots_of(sides, effect._replace(column=None), self.label, self._others)
 
     def _verdict(self, author: str = "the analyst") -> Verdict:
+        if self.supported is None and self._evaluator.finding(self._claim).is_refused:
+            return Verdict("unknown", "Cannot be tested", "this cannot be tested")
         return verdict_on(self.origin, self.supported, self._evaluator.split.unit, author)
 
     @property
@@ -238,8 +251,11 @@ class Subgroup:
         return self._evaluator.mask(self.rule)
 
 
-def _level_without(rows: Bools, column: Sides) -> Figures:
-    return {f"{column.level_name}_without": column.level(rows)}
+def named_for(sides: Sides, figures: dict[str, Any]) -> dict[str, Any]:
+    """The figures of one column of a target, as `mean[name]` if it has several."""
+    if len(sides.question.whole.columns) == 1:
+        return figures
+    return {f"{key}[{sides.question.target.name}]": value for key, value in figures.items()}
 
 
 def chart_of(subgroups: tuple[Subgroup, ...], evaluator: RuleEvaluator) -> "Chart":
@@ -247,8 +263,12 @@ def chart_of(subgroups: tuple[Subgroup, ...], evaluator: RuleEvaluator) -> "Char
 
     target = evaluator.split.table.target
     groups = [Group(each.label, str(each.rule), each._rows) for each in subgroups]
-    if target.companion and groups:
-        plots = (each._plots(evaluator.split.target) for each in subgroups)
+    if target.inputs and groups:
+        choices = (evaluator.choice(each._claim) for each in subgroups)
+        plots = (
+            x._plots(y.levels[y.tested.column or 0])
+            for x, y in zip(subgroups, choices, strict=True)
+        )
         return plots_chart(dict(zip(groups, plots, strict=True)))
     if not isinstance(target, JointTarget):
         return density_chart(target, groups)

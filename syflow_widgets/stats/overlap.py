@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from syflow_widgets.arrays import Bools
+from syflow_widgets.arrays import Bools, Ints
 from syflow_widgets.stats import coding
-from syflow_widgets.stats.joint import JointSpace
+from syflow_widgets.stats.clusters import design_effect
 from syflow_widgets.table import Target
 from syflow_widgets.table.discretizer import bin_starts
 
@@ -71,18 +71,24 @@ def overlap_of(
     return Overlap(size, jaccard(first, second), kind, second_leads, fewest)
 
 
-def targets_differ(first: Bools, second: Bools, target: Target | JointSpace) -> bool:
+def targets_differ(first: Bools, second: Bools, target: Target, groups: Ints | None = None) -> bool:
     """Whether the targets of two sets of rows differ, on the bins or classes that they fill."""
-    if isinstance(target, JointSpace):
-        codes = target.contrast(first, first | second).codes
-        target = Target("log-ratio", None, "numeric", np.where(codes < 0, np.nan, codes))
-    parts = [target.values[rows & target.known] for rows in (first, second)]
-    if not all(map(len, parts)):
+    rows = np.flatnonzero((first | second) & target.known)
+    values, sides, weights = (
+        target.values[rows],
+        (first[rows], second[rows]),
+        target.weights_of(rows),
+    )
+    if not all(side.any() for side in sides):
         return False
-    pooled = np.sort(np.concatenate(parts))
-    if target.kind == "class":
-        cuts = np.unique(pooled)[1:]
-    else:
-        cuts = pooled[bin_starts(pooled, QUANTILES)]
-    bins = (np.searchsorted(cuts, values, side="right") for values in parts)
-    return coding.differ(*(np.bincount(each, minlength=len(cuts) + 1) for each in bins))
+    pooled = np.sort(values)
+    cuts = np.unique(pooled)[1:] if target.classes else pooled[bin_starts(pooled, QUANTILES)]
+    bins, count = cuts.searchsorted(values, side="right"), len(cuts) + 1
+    if weights is None and groups is None:
+        return coding.differ(*(np.bincount(bins[side], minlength=count) for side in sides))
+    weights = np.ones(len(rows)) if weights is None else weights
+    commonest = np.argsort(-np.bincount(bins), kind="stable")[: coding.FEW_CLASSES]
+    flags = 1.0 * (bins[:, None] == commonest)
+    effect = design_effect(flags, sides, weights, rows if groups is None else groups[rows])
+    counts = (np.bincount(bins[x], weights[x] / weights[x].mean(), count) for x in sides)
+    return coding.differ(*((each / effect).round().astype(int) for each in counts))

@@ -1,15 +1,22 @@
-"""Times until an event, of which some are censored."""
+"""Events in time: life tables, and Poisson and Cox regressions on one column among controls."""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
-from syflow_widgets.stats.intervals import Estimate, critical_value, influence_interval
+from syflow_widgets.stats.estimates import Estimate, Scores, critical_value, standard_error
+from syflow_widgets.stats.regression import Controls, Design, gram, solver
+from syflow_widgets.stats.weighted import effective_count
 
-LARGEST_LOG_RATIO = 30.0
+MOST_STEPS, TOLERANCE = 40, 1e-4
+LARGEST_LOG_RATIO = 20.0
+CONTROL_PENALTY = 0.02  # In events. It keeps the coefficient of a level with none finite.
+# From this much information, in events, Wald's interval and the score test's are as one.
+WALD_FROM = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +53,10 @@ class LifeTable:
         """[times]: Kaplan and Meier's estimate of the share that lasts longer."""
         return np.cumprod(1 - self.hazards)
 
+    def baseline(self, risks: Floats) -> Floats:
+        """[times]: Breslow's cumulative hazard, for a row whose relative risk is 1."""
+        return (self.by_time(self.events) / self.at_risk(risks)).cumsum()
+
     def expected_events(self) -> Floats:
         """For each row, the Nelson–Aalen cumulative hazard at its time."""
         return self.hazards.cumsum()[self.places]
@@ -71,48 +82,161 @@ class LifeTable:
         return float(edges[0] + beyond[0]), -self.weights * surprise
 
 
-def hazard_ratio(table: LifeTable, inside: Bools, clusters: Ints | None) -> Estimate:
-    """Cox's, of the rows `inside` to the others, with Efron's method for ties.
+class LogLinear(NamedTuple):
+    """A fitted Poisson regression, or Cox's, which is one with the baseline hazard as exposure.
 
-    For clusters or unequal weights the interval is Lin and Wei's robust one.
+    Attributes:
+        coefficient: That of the column in question.
+        risks: Each row's relative risk.
+        expected: Its events.
+        regressor: The column, less what the controls say of it.
+    """
+
+    coefficient: float
+    risks: Floats
+    expected: Floats
+    regressor: Floats
+
+    @classmethod
+    def of(
+        cls, scores: Scores, column: Floats, design: Design | None, table: LifeTable | None = None
+    ) -> "LogLinear":
+        """By Newton's method, on the events and exposures of `scores`, or on a life table."""
+        events, rate = scores.values, np.nan_to_num(scores.ratio())
+        design = np.ones((len(events), 1)) if design is None else design
+        penalty = CONTROL_PENALTY * events.sum() / max(np.count_nonzero(events), 1)
+        slope, others = 0.0, np.zeros(design.shape[1])
+        for _ in range(MOST_STEPS):
+            risks = np.exp((slope * column + design @ others).clip(-30, 30))
+            expected = risks * (
+                table.baseline(risks)[table.places] if table else rate * scores.sizes
+            )
+            weights, surprise = scores.weighted(expected), scores.weighted(events - expected)
+            solve = solver(gram(design, weights), penalty * (len(others) > 1))
+            projection = solve(design.T @ (weights * column))
+            rest = solve(design.T @ surprise - penalty * (len(others) > 1) * others)
+            information = weights * column @ (column - design @ projection)
+            step = float((surprise - weights * (design @ rest)) @ column / (information + 1e-9))
+            rest -= step * projection
+            change = abs(step * column + design @ rest)
+            if weights @ change <= TOLERANCE * weights.sum():
+                break
+            damping = min(1, 2 / change.max())  # A whole step overshoots where a rate is high.
+            slope, others = slope + damping * step, others + damping * rest
+        regressor = column - Controls(design, weights).fit(weights * column)
+        return cls(float(slope), risks, expected, regressor)
+
+
+def log_rate_ratio(scores: Scores, inside: Bools, design: Design | None) -> Estimate:
+    """Poisson's, with a robust error, since counts may vary more than that model allows."""
+    own, other = (scores.values[side].any() for side in (inside, ~inside))
+    if not (own and other):
+        return Estimate(math.inf if own else -math.inf if other else math.nan)
+    scores = scores._replace(values=scores.values / scores.values.mean())
+    fit = LogLinear.of(scores, 1.0 * inside, design)
+    weights = scores.weighted(fit.expected)
+    information, residuals = float(weights @ fit.regressor**2), scores.values - fit.expected
+    coefficients = scores.weighted(fit.regressor) / information
+    leverages = weights * (1 / weights.sum() + fit.regressor**2 / information)
+    counts, sides = scores._replace(variances=fit.expected), (inside, ~inside)
+    error = standard_error(counts, coefficients, residuals, leverages, sides)
+    return scores.vetted(
+        Estimate.around(fit.coefficient + float(coefficients @ residuals), *error), sides
+    )
+
+
+def log_hazard_ratio(
+    table: LifeTable, column: Floats, design: Design | None, clusters: Ints | None
+) -> Estimate:
+    """Cox's, for one unit of the column. For clusters or weights the error is Lin and Wei's.
+
+    With few events the interval is that of the score test, which for two groups is the log-rank.
     """
     from scipy.optimize import brentq  # Slow to import.
 
-    # A step for each event. Of those that are tied, the kth finds a share k / ties of them gone.
-    ties = np.bincount(table.places, table.events, len(table.times)).astype(int)
-    at = np.repeat(np.arange(len(ties)), ties)
-    gone = (np.arange(len(at)) - (ties.cumsum() - ties)[at]) / ties[at]
-    own, other = (
-        table.at_risk(side)[at] - gone * table.by_time(side * table.events)[at]
-        for side in (inside, ~inside)
-    )
-    weights = table.by_time(table.events)[at] / ties[at]
-    observed = table.by_time(inside * table.events).sum()
+    unit, offsets = float(np.ptp(column)) or 1, np.zeros(len(column))
+    column = (column - column.mean()) / unit
+    if design is not None:
+        scores = Scores(table.events, table.expected_events(), weights=table.weights)
+        fit = LogLinear.of(scores, column, design, table)
+        column, offsets = fit.regressor, np.log(fit.risks) - fit.coefficient * fit.regressor
+    cox = _PartialLikelihood(table, column, offsets)
+    null, score, information = cox.at(0)
+    if information <= 1e-9 * table.weights.mean():
+        return Estimate()
 
-    def shares(log_ratio: float) -> Floats:
-        return np.asarray(own / (own + other * math.exp(-log_ratio)))
+    def root(z: float, variance: float, start: float, end: float) -> float:
+        """Where the score is `z` standard errors, between two log-ratios; or else infinity."""
 
-    def score(log_ratio: float) -> float:
-        return float(observed - weights @ shares(log_ratio))
+        def excess(at: float) -> float:
+            _, score, information = cox.at(at)
+            return score - z * math.sqrt(variance * max(information, 1e-12))
 
-    is_above, is_below = score(-LARGEST_LOG_RATIO) > 1e-7, score(LARGEST_LOG_RATIO) < -1e-7
-    if not (is_above and is_below):  # One side has no event while the other is at risk.
-        return Estimate(math.inf if is_above else 0.0 if is_below else math.nan)
-    log_ratio = float(brentq(score, -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO))
-    share = shares(log_ratio)
-    information = float(weights @ (share * (1 - share)))
-    if clusters is None and np.ptp(table.weights) == 0:
-        error = math.sqrt(table.weights[0] / information)
-        return Estimate.around(log_ratio, critical_value(math.inf) * error).exponentiated()
+        is_beyond = excess(start) * excess(end) > 0 or (not z and abs(excess(end)) < 1e-6)
+        return (
+            math.copysign(math.inf, end)
+            if is_beyond
+            else float(brentq(excess, start, end, xtol=1e-9))
+        )
 
-    def of_rows(steps: Floats) -> tuple[Floats, Floats]:
-        """For each row, the sum of the steps at its time, and that of all up to it."""
-        sums = np.bincount(at, steps, len(ties)).astype(float)
-        return sums[table.places], sums.cumsum()[table.places]
+    value = root(0, 1, 0, math.copysign(LARGEST_LOG_RATIO, score)) if score else 0.0
+    near = float(np.clip(value, -LARGEST_LOG_RATIO / 2, LARGEST_LOG_RATIO / 2))
+    best, _, at_best = cox.at(near)
+    dispersion, freedom = cox.dispersion(value if math.isfinite(value) else 0, clusters)
+    z = critical_value(freedom)
+    if at_best >= WALD_FROM * dispersion:
+        low, high = (value + side * z * math.sqrt(dispersion / at_best) for side in (-1, 1))
+    else:
+        low, high = (
+            root(-side * z, dispersion, near, side * LARGEST_LOG_RATIO) for side in (-1, 1)
+        )
+    # A score test alone takes one or two events in a small subgroup for more than they are.
+    statistic = min(score**2 / information, max(2 * (best - null), 0)) / dispersion
+    test = Estimate.around(math.copysign(math.sqrt(statistic), score), 1, freedom)
+    return Estimate(value / unit, low / unit, high / unit, test.z, test.p)
 
-    hazards = weights / (own * math.exp(log_ratio) + other)
-    expected = inside * of_rows(hazards)[1] - of_rows(hazards * share)[1]
-    residuals = table.events * (inside - of_rows(share / ties[at])[0])
-    residuals -= np.exp(log_ratio * inside) * expected
-    influences = table.weights * residuals / information
-    return influence_interval(log_ratio, influences, clusters).exponentiated()
+
+class _PartialLikelihood:
+    """Of one column, with Efron's method for ties."""
+
+    def __init__(self, table: LifeTable, column: Floats, offsets: Floats) -> None:
+        self._table, self._column, self._offsets = table, column, offsets
+        # A step for each event. Of those that are tied, the kth finds a share k / ties gone.
+        ties = np.bincount(table.places, table.events, len(table.times)).astype(int)
+        self._at = at = np.repeat(np.arange(len(ties)), ties)
+        self._gone = (np.arange(len(at)) - (ties.cumsum() - ties)[at]) / ties[at]
+        self._weights = table.by_time(table.events)[at] / ties[at]
+        self._observed = float(table.weights * table.events @ column)
+
+    def at(self, log_ratio: float) -> tuple[float, float, float]:
+        """The log-likelihood up to a constant, its slope, and the information."""
+        risks = np.exp(self._offsets + log_ratio * self._column)
+        total, first, second = (self._at_risk(risks * self._column**k) for k in range(3))
+        means = first / total
+        likelihood = log_ratio * self._observed - self._weights @ np.log(total)
+        information = self._weights @ (second / total - means**2)
+        return float(likelihood), float(self._observed - self._weights @ means), float(information)
+
+    def dispersion(self, log_ratio: float, clusters: Ints | None) -> tuple[float, float]:
+        """The score's variance as a multiple of the information, and its degrees of freedom."""
+        table, column = self._table, self._column
+        if clusters is None and np.ptp(table.weights) == 0:
+            return float(table.weights[0]), math.inf
+        risks = np.exp(self._offsets + log_ratio * column)
+        means = table.at_risk(risks * column) / table.at_risk(risks)
+        steps = np.diff(table.baseline(risks), prepend=0)
+        total, first, second = ((steps * means**k).cumsum()[table.places] for k in range(3))
+        residuals = table.events * (column - means[table.places]) - risks * (column * total - first)
+        variances = table.weights**2 * risks * (column**2 * total - 2 * column * first + second)
+        clusters = np.arange(len(column)) if clusters is None else clusters
+        freedom = max(effective_count(np.bincount(clusters, variances)) - 1, 1)
+        robust = (np.bincount(clusters, table.weights * residuals) ** 2).sum() * (1 + 1 / freedom)
+        information = self.at(log_ratio)[2]
+        if information < WALD_FROM * variances.sum() / information:  # Too few events to trust it.
+            robust = max(robust, variances.sum())
+        return float(robust / information), freedom
+
+    def _at_risk(self, values: Floats) -> Floats:
+        table = self._table
+        tied = table.by_time(values * table.events)[self._at] if self._gone.any() else 0
+        return np.asarray(table.at_risk(values)[self._at] - self._gone * tied)

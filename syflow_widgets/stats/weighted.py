@@ -27,7 +27,8 @@ def quantiles(values: Numbers, shares: Any, weights: Floats | None = None) -> Fl
     if weights is None:
         return np.asarray(np.quantile(values, shares))
     order = np.argsort(values)
-    below = weights[order].cumsum() / weights.sum()
+    # A regression's weights can be negative.
+    below = np.maximum.accumulate(weights[order].cumsum() / weights.sum())
     ends = (below.searchsorted(np.add(shares, slack)) for slack in (-1e-12, 1e-12))
     low, high = (values[order[end.clip(max=len(order) - 1)]] for end in ends)
     return np.asarray(low / 2 + high / 2)
@@ -48,7 +49,7 @@ def deviation(values: Floats, weights: Floats | None = None) -> float:
     return math.sqrt(mean(squares, weights) * count / (count - 1)) * scale
 
 
-def equal_sample(values: Floats, weights: Floats | None) -> Floats:
+def equal_sample(values: Numbers, weights: Floats | None) -> Numbers:
     """Values of equal weight with the same distribution, and as steady as the weighted ones."""
     if weights is None:
         return values

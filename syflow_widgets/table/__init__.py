@@ -6,15 +6,14 @@ from syflow_widgets.table.joint import JointTarget
 from syflow_widgets.table.ordered import OrderedFeature
 from syflow_widgets.table.reading import read_table
 from syflow_widgets.table.table import Table
-from syflow_widgets.table.target import Adjustment, Role, Target
+from syflow_widgets.table.target import Input, Target
 
 __all__ = [
-    "Adjustment",
     "CategoricalFeature",
     "Feature",
+    "Input",
     "JointTarget",
     "OrderedFeature",
-    "Role",
     "Table",
     "Target",
     "read_table",

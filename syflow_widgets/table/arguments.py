@@ -32,7 +32,7 @@ def locate_target(frame: pd.DataFrame, target: Any, by_index: bool) -> list[Loca
         raise TypeError(f"target is a name, a Series or an array, not a {type(target).__name__}.")
     if lists_columns(frame, target):
         parts = list(target)
-    elif _is_name(target) or len(shape := np.shape(target)) < 2:
+    elif is_name(target) or len(shape := np.shape(target)) < 2:
         parts = [target]
     elif len(shape) == 2:
         check_target_width(shape[1])
@@ -44,7 +44,7 @@ def locate_target(frame: pd.DataFrame, target: Any, by_index: bool) -> list[Loca
     return [locate(frame, part, by_index) for part in parts]
 
 
-def _is_name(target: Any) -> bool:
+def is_name(target: Any) -> bool:
     has_values = is_list_like(target) or hasattr(target, "to_pandas")
     return isinstance(target, tuple) or not has_values
 
@@ -57,7 +57,7 @@ def lists_columns(frame: pd.DataFrame, target: Any) -> bool:
     if len(target) == len(frame):  # As many as there are rows: names only if each is another.
         texts = {item for item in target if isinstance(item, str)}
         return len(texts) == len(target) and texts <= names
-    named = [str(item) in names if _is_name(item) else len(item) == len(frame) for item in target]
+    named = [str(item) in names if is_name(item) else len(item) == len(frame) for item in target]
     # A short list with text in it is one of names, even if every one is misspelt.
     is_short = len(target) <= len(frame.columns)
     return all(named) or (is_short and any(isinstance(item, str) for item in target))
@@ -89,7 +89,7 @@ def _images(array: Numbers, rows: int) -> Numbers:
 
 def locate(frame: pd.DataFrame, given: Any, by_index: bool, argument: str = "target") -> Located:
     """A column by its name, or values of its own for each row. Errors speak of the `argument`."""
-    if _is_name(given):
+    if is_name(given):
         column = find_column(frame, given)
         return Located(column, column.name)
     subject = "The target" if argument == "target" else f"{argument}="

@@ -134,7 +134,7 @@ def comparable_columns(frame: pd.DataFrame, names: Collection[str]) -> dict[str,
 
 
 def series_of(target: Target) -> list[pd.Series]:
-    parts = [target.values, *([target.companion.values] if target.companion else [])]
+    parts = [target.values, *(each.values for each in target.inputs.values())]
     return [pd.Series(each) for part in parts for each in part.reshape(len(part), -1).T]
 
 

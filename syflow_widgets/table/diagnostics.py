@@ -3,45 +3,77 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Floats, Ints
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.table.categorical import CategoricalFeature
 from syflow_widgets.table.features import Feature
 from syflow_widgets.table.notes import Remark, listed, write_notes
-from syflow_widgets.table.target import Target
+from syflow_widgets.table.ordered import OrderedFeature
+from syflow_widgets.table.target import Input, Target
 
 _SAMPLE_ROWS = 1_000
 _MOST_BINS = 32
 _EXPLAINED = 0.85
 # One honest measurement can all but separate a few classes, so those take more.
 _FEW_OUTCOMES, _EXPLAINED_OF_FEW = 4, 0.92
+_DETERMINED = 0.985
 _MANY_LEVELS = 30
 _MOST_NOTES = 5
 
 
 def find_leaks(features: Sequence[Feature], target: Target) -> dict[Hashable, str]:
-    """A note for each such feature, judged on a sample. Past the few closest, they go unsaid."""
-    rows = np.flatnonzero(target.known)
-    if len(rows) > _SAMPLE_ROWS:
-        rows = np.sort(np.random.default_rng(0).choice(rows, _SAMPLE_ROWS, replace=False))
-    outcomes = target.values[rows]
-    _, codes, counts = np.unique(outcomes, return_inverse=True, return_counts=True)
-    # Any feature might single out a handful of rows by chance.
-    if len(rows) - counts.max() < 5:
-        return {}
-    if target.kind == "numeric":
-        ranks = pd.Series(outcomes).rank().to_numpy() - (len(rows) + 1) / 2
-        shares = [_variance_explained(_groups(feature, rows), ranks) for feature in features]
-    else:
-        shares = [
-            _impurity_explained(_groups(feature, rows), codes, counts) for feature in features
-        ]
-    enough = _EXPLAINED_OF_FEW if len(counts) <= _FEW_OUTCOMES else _EXPLAINED
+    """A note for each feature that nearly determines the target. Past a few, they go unsaid."""
+    rows = _sample(target.known)
+    shares = explained_shares(features, target.values[rows], rows, bool(target.classes))
+    is_coarse = len(np.unique(target.values[rows])) <= _FEW_OUTCOMES
+    enough = _EXPLAINED_OF_FEW if is_coarse else _EXPLAINED
     closest = [features[i] for i in np.argsort(shares)[::-1] if shares[i] >= enough]
     return {feature.name: _note(feature, target) for feature in closest[:_MOST_NOTES]}
+
+
+def find_giveaways(features: Sequence[Feature], treatment: Input, among: Bools) -> list[Hashable]:
+    """The features that determine an arm, or restate a treatment, and so leave nothing to compare.
+
+    Time seldom keeps exactly to the periods, as when a week lies in two months.
+    """
+    rows, levels = _sample(among), treatment.encoders[0].levels
+    values = treatment.column[rows]
+    outcomes = [values == arm for arm in range(len(levels))] if levels else [values]
+    shares = np.max([explained_shares(features, x, rows, bool(levels)) for x in outcomes], axis=0)
+    found = []
+    for feature, share in zip(features, shares, strict=True):
+        kind = getattr(feature, "kind", "levels") if levels else None
+        if kind == "datetime":  # Such as which days are weekends, which no bins would show.
+            days = pd.factorize(cast(OrderedFeature, feature).values[rows])[0]
+            codes = values.astype(int)
+            share = max(share, _impurity_explained(days, codes, np.bincount(codes)))
+        if share >= (_EXPLAINED if kind in ("datetime", "integer") else _DETERMINED):
+            found.append(feature.name)
+    return found
+
+
+def _sample(among: Bools) -> Ints:
+    rows = np.flatnonzero(among)
+    if len(rows) <= _SAMPLE_ROWS:
+        return rows
+    return np.sort(np.random.default_rng(0).choice(rows, _SAMPLE_ROWS, replace=False))
+
+
+def explained_shares(
+    features: Sequence[Feature], outcomes: Numbers, rows: Ints, are_classes: bool
+) -> list[float]:
+    """The share of the variation in the `outcomes` of some rows that each feature explains."""
+    _, codes, counts = np.unique(outcomes, return_inverse=True, return_counts=True)
+    if len(rows) - counts.max() < 5:  # Any feature might single out a handful of rows by chance.
+        return [0] * len(features)
+    if are_classes:
+        return [_impurity_explained(_groups(each, rows), codes, counts) for each in features]
+    ranks = pd.Series(outcomes).rank().to_numpy() - (len(rows) + 1) / 2
+    return [_variance_explained(_groups(each, rows), ranks) for each in features]
 
 
 def _note(feature: Feature, target: Target) -> str:
@@ -53,9 +85,8 @@ def _note(feature: Feature, target: Target) -> str:
         )
     return (
         f"{claim}, so rules will lean on it. "
-        "If it is part of the target, or is known only afterwards, drop it."
-        + " To see what else matters, adjust for it with given=."
-        * (target.role in (None, "given"))
+        "If it is part of the target, or is known only afterwards, drop it. "
+        "To see what else matters, adjust for it with given=."
     )
 
 

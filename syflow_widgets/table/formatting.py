@@ -10,9 +10,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Floats, Numbers
+from syflow_widgets.arrays import Floats
 from syflow_widgets.rules.literals import time_text
-from syflow_widgets.table import Target
+from syflow_widgets.table.target import Target
 
 MILLISECONDS_A_DAY = 86_400_000
 
@@ -81,12 +81,6 @@ def significant(value: float) -> str:
     return "∞" if math.isinf(value) else number(value, min(abs(value), 1000) or 1)
 
 
-def spread_of(values: Numbers) -> float:
-    """The span of the middle half, which no outlier widens, or else of all values."""
-    low, high = np.quantile(values, [0.25, 0.75])
-    return float(high - low or np.ptp(values))
-
-
 def number(value: float, spread: float) -> str:
     """With enough decimals to place it among values that span `spread`."""
     if math.isnan(value):
@@ -101,7 +95,7 @@ def number(value: float, spread: float) -> str:
 
 def value_formatter(target: Target) -> Callable[[float], str]:
     """Writes a mean, a median or another value of a numeric target, in the analyst's terms."""
-    spread = spread_of(target.values[target.known])
+    spread = target.spread
 
     def text(value: float) -> str:
         if not target.holds_dates or math.isnan(value):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Bools, Floats, Numbers
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.table.arguments import Located
 from syflow_widgets.table.limits import MIN_ROWS
 from syflow_widgets.table.notes import listed
@@ -37,10 +37,8 @@ class JointTarget(Target):
     @cached_property
     def complete_parts(self) -> tuple[Target, ...]:
         """Each column on the rows that have every value, as those are the rows that are judged."""
-        return tuple(
-            replace(part, values=np.where(self.known, part.values, -1 if part.classes else np.nan))
-            for part in self.parts
-        )
+        parts = (part.leaving_out(~self.known) for part in self.parts)
+        return tuple(replace(part, weights=self.weights, inputs=self.inputs) for part in parts)
 
     @property
     def given_as(self) -> list[Hashable] | None:
@@ -64,9 +62,12 @@ class JointTarget(Target):
             )
         return notes
 
-    def take(self, rows: Bools) -> "JointTarget":
-        parts = tuple(part.take(rows) for part in self.parts)
-        return replace(self, values=self.values[rows], parts=parts)
+    def take(self, rows: Bools) -> Target:
+        own = replace(self, parts=tuple(part.take(rows) for part in self.parts))
+        return Target.take(own, rows)
+
+    def mean_of(self, rows: Bools | Ints) -> Floats:
+        return np.asarray(np.average(self.values[rows], axis=0, weights=self.weights_of(rows)))
 
     def as_given(self, values: Numbers) -> Any:
         """Rows like those of `values`, as images or as named columns."""

@@ -14,11 +14,11 @@ from pandas.api.types import is_list_like
 from syflow_widgets.arrays import Numbers
 from syflow_widgets.rules import Rule, as_frame, find_column, spelt_as_in
 from syflow_widgets.table.arguments import Holdout, locate_target, read_holdout
-from syflow_widgets.table.companions import read_companions
 from syflow_widgets.table.copies import Copies, find_copies
-from syflow_widgets.table.diagnostics import find_leaks, odd_values
+from syflow_widgets.table.diagnostics import find_giveaways, find_leaks, odd_values
 from syflow_widgets.table.features import Feature, Reading, read_feature
 from syflow_widgets.table.groups import Groups, read_groups, suggest_groups
+from syflow_widgets.table.inputs import Cases, Inputs, Readers, read_inputs
 from syflow_widgets.table.joint import read_located
 from syflow_widgets.table.limits import check_size
 from syflow_widgets.table.notes import Remark, listed, write_notes
@@ -31,6 +31,10 @@ _TARGETS_NAMESAKE = Remark("Set aside {}: the target has that name, so it is lik
 _OPTIONS_NAMESAKE = (
     "Set aside {}: the values of %s= have that name, so they are likely made from it. "
     "To use it anyway, name it in features=."
+)
+_GIVES_AWAY = (
+    "Set aside {}: it gives away the value of %s=, so rows that are alike in it cannot be "
+    "compared. No figure is adjusted for it."
 )
 _NAMES_HOLDOUT = Remark(
     "Set aside {}: named in holdout=, so the held-out rows could not test a condition on it. "
@@ -47,7 +51,8 @@ def read_table(
     categorical: Names = None,
     groups: Any = None,
     holdout: Any = 0,
-    companions: Mapping[str, Any] | None = None,
+    options: Mapping[str, Any] | None = None,
+    readers: Readers | None = None,
     copied: Collection[str] | None = (),
     keep: Collection[str] = (),
 ) -> Table:
@@ -60,16 +65,19 @@ def read_table(
         ignore: Columns that rules may not use.
         categorical: Columns, the target too, whose values are codes.
         groups, holdout: As `discover` takes them.
-        companions: Likewise `given`, `compare`, `exposure`, `event` and `weights`, by name.
+        options: Likewise `weights`, `counts`, `control` and those of the `readers`, by name.
         copied: The columns in which copies of a row are equal. None finds them out.
         keep: Columns that saved rules use, which stay features even where they do not vary.
     """
     frame = _own_frame(data)
-    by_index = isinstance(data, pd.DataFrame)
+    by_index, options, readers = isinstance(data, pd.DataFrame), options or {}, readers or {}
+    if cases := Cases.read(frame, options.get("counts"), by_index):
+        arguments = {"target": target, "groups": groups, "holdout": holdout}
+        target, groups, holdout = (cases.repeated(x, name) for name, x in arguments.items())
+        options = {name: cases.repeated(x, name) for name, x in options.items()}
+        frame, by_index, copied = frame.iloc[cases.rows], False, ()
     located = locate_target(frame, target, by_index)
-    together = None if groups is None else read_groups(frame, groups, by_index)
-    if together and together.count == 1:
-        raise ValueError("groups= has the same value in every row. Name a column that varies.")
+    together = _groups(frame, groups, by_index)
     held_out = read_holdout(frame, holdout, by_index)
     names = frame.columns.tolist()
     parts = (
@@ -81,9 +89,8 @@ def read_table(
     chosen, ignored = _texts(features, names), _texts(ignore, names)
     codes = _texts(categorical, names + [series.name for series, _ in parts])
     alone = read_located(located, codes)
-    outcome, named, beside, namesakes, gaps = read_companions(
-        frame, alone, companions or {}, by_index, codes
-    )
+    inputs = read_inputs(frame, alone, options, readers, by_index, codes)
+    outcome, named, beside, namesakes, gaps = _with_counts(inputs, cases) if cases else inputs
     reserved = _reserved(together, held_out, beside)
     set_aside = {x: Remark(_OPTIONS_NAMESAKE % option) for x, option in namesakes.items()}
     set_aside |= reserved
@@ -107,6 +114,7 @@ def read_table(
                 name, values, named=text in chosen, as_levels=text in codes, kept=text in keep
             )
 
+    readings |= _giveaways(readings, outcome, {*chosen, *keep})
     usable = tuple(feature for feature, _ in readings.values() if feature)
     remarks = [(name, remark) for name, (_, remark) in readings.items() if remark]
     unused |= {str(name): note.about(name) for name, note in remarks if not readings[name].feature}
@@ -128,8 +136,36 @@ def read_table(
         notes += suggest_groups(
             frame, candidates, np.flatnonzero(copies.once(every) if copies else every)
         )
-    others = held_out, together, copies, source_of(data)
+    others = held_out, together, copies, source_of(data), readers, cases
     return Table(frame, usable, outcome, tuple(notes), leaks, unused, read_with, named, *others)
+
+
+def _groups(frame: pd.DataFrame, given: Any, by_index: bool) -> Groups | None:
+    groups = None if given is None else read_groups(frame, given, by_index)
+    if groups and groups.count == 1:
+        raise ValueError("groups= has the same value in every row. Name a column that varies.")
+    return groups
+
+
+def _with_counts(inputs: Inputs, cases: Cases) -> Inputs:
+    series, column = cases.counts
+    if column is not None and column in [each.column for each in inputs.target.columns]:
+        raise ValueError(f"counts= names the target, {column!r}. Name another column.")
+    inputs.named["counts"] = None if column is None else [str(column)]
+    (inputs.namesakes if column is None else inputs.columns)[str(series.name)] = "counts"
+    return inputs._replace(notes=[*cases.notes, *inputs.notes])
+
+
+def _giveaways(
+    readings: dict[Hashable, Reading], target: Target, wanted: Collection[str]
+) -> dict[Hashable, Reading]:
+    features = [x.feature for name, x in readings.items() if x.feature and str(name) not in wanted]
+    return {
+        name: Reading(None, Remark(_GIVES_AWAY % option))
+        for option, own in target.inputs.items()
+        if own.is_treatment
+        for name in find_giveaways(features, own, target.known)
+    }
 
 
 def _reserved(groups: Groups | None, holdout: Holdout, beside: dict[str, str]) -> dict[str, Remark]:
@@ -148,9 +184,9 @@ def _leaks(
     """None where the question takes out what such a feature would give away."""
     columns = (find_column(frame, name) for name in given)
     readings = (read_feature(x.name, x, named=True, as_levels=False, kept=True) for x in columns)
-    if target.role == "compare" or (
-        given and find_leaks([x.feature for x in readings if x.feature], target)
-    ):
+    own = [each.feature for each in readings if each.feature]
+    has_treatment = any(each.is_treatment for each in target.inputs.values())
+    if has_treatment or (own and any(find_leaks(own, each) for each in target.columns)):
         return {}
     return dict(ChainMap(*(find_leaks(features, each) for each in target.columns)))
 

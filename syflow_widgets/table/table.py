@@ -27,20 +27,14 @@ from syflow_widgets.rules import (
 )
 from syflow_widgets.table.arguments import Holdout, locate_target
 from syflow_widgets.table.categorical import CategoricalFeature
-from syflow_widgets.table.companions import (
-    Named,
-    adjusted_for,
-    check_combination,
-    passed_again,
-    read_companions,
-)
 from syflow_widgets.table.copies import Copies
 from syflow_widgets.table.features import Encoder, Feature
-from syflow_widgets.table.groups import Groups
+from syflow_widgets.table.groups import Groups, read_groups
+from syflow_widgets.table.inputs import Cases, Named, Readers, passed_again, read_inputs
 from syflow_widgets.table.joint import read_located_like
 from syflow_widgets.table.limits import check_size
 from syflow_widgets.table.ordered import OrderedFeature, OrdinalFeature, TimeFeature
-from syflow_widgets.table.target import Target
+from syflow_widgets.table.target import Input, Target
 
 
 class Source(NamedTuple):
@@ -143,6 +137,8 @@ class Table:
         named: The columns of each option that stands beside the target.
         adjusted: The features that were added to the given columns since. They come last there.
         copies: Looked for only where there are no `groups`.
+        saved_features: Those that the session had when it was saved, if it has been loaded.
+        cases: With `counts=`, the rows that `frame` repeats.
     """
 
     frame: pd.DataFrame
@@ -157,12 +153,29 @@ class Table:
     groups: Groups | None
     copies: Copies | None
     source: Source
+    readers: Readers
+    cases: Cases | None
     adjusted: tuple[Hashable, ...] = ()
+    saved_features: frozenset[str] | None = None
 
     @property
     def n_rows(self) -> int:
         """All rows, those with no target too."""
         return len(self.frame)
+
+    @property
+    def confounders(self) -> list[Feature]:
+        """The features that a treatment's effect is adjusted for. A later column is not."""
+        names = self.saved_features
+        return [each for each in self.features if names is None or str(each.name) in names]
+
+    @property
+    def control(self) -> Hashable | None:
+        """The arm that the others are set against, if that is beyond doubt."""
+        for each in self.target.inputs.values():
+            if each.reference is not None:
+                return (each.encoders[0].levels or ())[each.reference]
+        return None
 
     @property
     def group_codes(self) -> Ints | None:
@@ -198,33 +211,38 @@ class Table:
 
     def adjusted_for(self, features: Sequence[Hashable]) -> "Table":
         """The table with these features given too, in the place of any that were."""
-        check_combination(self.target, {*self.named, "given"})
-        target = self._adjusted_target(self._unadjusted(self.target), self.frame, features)
+        if not self.target.columns:
+            raise ValueError(f"Adjusting needs a target of a few columns, not {self.target.name}.")
+        target = self._adjusted(self._unadjusted_target, self.frame, features)
         return replace(self, target=target, adjusted=tuple(features))
 
-    def _unadjusted(self, target: Target) -> Target:
-        if not (target.companion and self.adjusted):
-            return target
-        own = slice(-len(self.adjusted))
-        return adjusted_for(
-            target, target.companion.encoders[own], [*target.companion.values.T[own]]
-        )
+    @property
+    def _unadjusted_target(self) -> Target:
+        inputs, kept = dict(self.target.inputs), slice(-len(self.adjusted) or None)
+        if (given := inputs.pop("given", None)) and given.encoders[kept]:
+            inputs["given"] = Input(given.encoders[kept], given.values[:, kept])
+        return replace(self.target, inputs=inputs)
 
-    def _adjusted_target(
+    def _adjusted(
         self, target: Target, frame: pd.DataFrame, features: Sequence[Hashable]
     ) -> Target:
         if not features:
             return target
         encoders = [Encoder.of(self.feature(name)) for name in features]
         values = [encode(find_column(frame, encode.name)) for encode in encoders]
-        if own := target.companion:
+        if own := target.inputs.get("given"):
             encoders, values = [*own.encoders, *encoders], [*own.values.T, *values]
-        return adjusted_for(target, encoders, values)
+        given = Input(tuple(encoders), np.column_stack(values))
+        return replace(target, inputs={**target.inputs, "given": given})
 
     def read_like(
-        self, data: Any, target: Any = None, companions: Mapping[str, Any] | None = None
-    ) -> tuple[pd.DataFrame, Target]:
-        """Fresh rows, and their target read as this table's was. It may be constant or tiny."""
+        self,
+        data: Any,
+        target: Any = None,
+        groups: Any = None,
+        passed: Mapping[str, Any] | None = None,
+    ) -> tuple[pd.DataFrame, Target, Groups | None]:
+        """Fresh rows, read as this table's were. Their target may be constant or tiny."""
         check_size(getattr(data, "shape", ()))
         frame = as_frame(data)
         if not len(frame):
@@ -232,11 +250,24 @@ class Table:
         target = self.target.given_as if target is None else target
         if target is None:
             raise ValueError("The target was not a column, so pass target= for the new rows too.")
-        located = locate_target(frame, target, by_index=frame is data)
-        fresh = read_located_like(replace(self.target, weights=None, companion=None), located)
-        options, like = passed_again(self.named, companions or {}), self._unadjusted(self.target)
-        fresh = read_companions(frame, fresh, options, frame is data, like=like).target
-        return frame, self._adjusted_target(fresh, frame, self.adjusted)
+        if groups is None and self.groups:
+            groups = self.groups.columns
+            if groups is None or not set(groups) <= set(map(str, frame.columns)):
+                raise ValueError(
+                    "The session's rows come in groups, and the new table does not say which. "
+                    "Pass groups= for the new rows too."
+                )
+        options, by_index = passed_again(self.named, passed or {}, self.readers), frame is data
+        if cases := Cases.read(frame, options.get("counts"), by_index):
+            target, groups = cases.repeated(target, "target"), cases.repeated(groups, "groups")
+            options = {name: cases.repeated(x, name) for name, x in options.items()}
+            frame, by_index = frame.iloc[cases.rows], False
+        located = locate_target(frame, target, by_index)
+        fresh = read_located_like(replace(self.target, weights=None, inputs={}), located)
+        like = self._unadjusted_target
+        fresh = read_inputs(frame, fresh, options, self.readers, by_index, like=like).target
+        together = None if groups is None else read_groups(frame, groups, by_index)
+        return frame, self._adjusted(fresh, frame, self.adjusted), together
 
     @cached_property
     def _positions(self) -> dict[str, int]:

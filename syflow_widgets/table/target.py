@@ -1,10 +1,10 @@
 """The values that subgroups are judged by."""
 
 import datetime
-from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -21,42 +21,32 @@ _SINCE_1970 = "days since 1970-01-01"
 _SECONDS_IN = {"days": 86_400.0, "hours": 3_600.0, "minutes": 60.0, "seconds": 1.0}
 
 
-Role = Literal["given", "compare", "exposure", "event"]
-
-
 @dataclass(frozen=True, eq=False)
-class Companion:
-    """Columns that change what is asked of a target. Their `role` is the option that named them.
+class Input:
+    """The columns that one option of a question names.
 
     Attributes:
         values: [rows, columns], as the `encoders` give them.
+        is_treatment: Whether the question is about this column's effect on the target.
+        reference: The code of the level that the others are set against, if that is beyond doubt.
     """
 
-    role: Role
     encoders: tuple[Encoder, ...]
     values: Floats
+    is_treatment: bool = False
+    reference: int | None = None
 
     @property
     def names(self) -> list[str]:
         return [encoder.name for encoder in self.encoders]
 
+    @property
+    def name(self) -> str:
+        return self.encoders[0].name
 
-class Adjustment(NamedTuple):
-    """What a model of the searched rows makes of each row.
-
-    Attributes:
-        residuals: [rows, a few]. Ways in which the target strays from the model, its level first.
-        coordinates: [rows, a few]. Rows that are close in these are alike to the model.
-        blocks: Rows are alike only if they share this number. None if that holds none apart.
-    """
-
-    residuals: Floats
-    coordinates: Floats
-    blocks: Ints | None = None
-
-    def take(self, rows: Bools) -> "Adjustment":
-        blocks = None if self.blocks is None else self.blocks[rows]
-        return Adjustment(self.residuals[rows], self.coordinates[rows], blocks)
+    @property
+    def column(self) -> Floats:
+        return self.values[:, 0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +61,7 @@ class Target:
         has_class_order: Whether the classes are those of an ordered category.
         zone: The time zone in which to show dates. Their numbers count in UTC.
         weights: Their mean is 1, over the rows that have one. The others have 0.
+        inputs: By option, the other columns that the question needs.
     """
 
     name: str
@@ -82,23 +73,7 @@ class Target:
     zone: datetime.tzinfo | None = None
     has_class_order: bool = False
     weights: Floats | None = None
-    companion: Companion | None = None
-    adjustment: Adjustment | None = None
-
-    @property
-    def role(self) -> Role | None:
-        return self.companion.role if self.companion else None
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether its values are all there is to it."""
-        return self.weights is None and self.companion is None
-
-    @property
-    def beside(self) -> Floats:
-        """Each row's arm, exposure or event flag."""
-        assert self.companion is not None
-        return self.companion.values[:, 0]
+    inputs: Mapping[str, Input] = field(default_factory=dict)
 
     def weights_of(self, rows: Bools | Ints) -> Floats | None:
         return None if self.weights is None else self.weights[rows]
@@ -142,11 +117,19 @@ class Target:
         """Whether each row has this one of `values`."""
         codes = np.where(self.known, self.values == code, -1)
         flags = Target(self.name, None, "class", codes, (False, True))
-        return replace(flags, weights=self.weights, companion=self.companion)
+        return replace(flags, weights=self.weights, inputs=self.inputs)
 
     def leaving_out(self, rows: Bools) -> "Target":
         """As if these rows had no target."""
-        return replace(self, values=np.where(rows, -1 if self.classes else np.nan, self.values))
+        values = np.where(rows, -1 if self.classes else np.nan, self.values.T).T
+        return replace(self, values=values)
+
+    @cached_property
+    def spread(self) -> float:
+        """The span of the middle half, which no outlier widens, or else of all values."""
+        values = self.values[self.known]
+        low, high = np.quantile(values, [0.25, 0.75]) if len(values) else (0, 1)
+        return float(high - low or np.ptp(values))
 
     @property
     def holds_dates(self) -> bool:
@@ -178,14 +161,8 @@ class Target:
         return notes
 
     def take(self, rows: Bools) -> "Target":
-        companion, adjustment = self.companion, self.adjustment
-        return replace(
-            self,
-            values=self.values[rows],
-            weights=self.weights_of(rows),
-            companion=companion and replace(companion, values=companion.values[rows]),
-            adjustment=adjustment and adjustment.take(rows),
-        )
+        inputs = {x: replace(own, values=own.values[rows]) for x, own in self.inputs.items()}
+        return replace(self, values=self.values[rows], weights=self.weights_of(rows), inputs=inputs)
 
     def as_given(self, values: Numbers) -> Any:
         """Values like `self.values`, with the target's name and classes."""
@@ -290,7 +267,7 @@ def check_searchable(target: Target) -> None:
             * (target.kind == "numeric")
         )
     if (values == values[0]).all():
-        value = target.classes[0] if target.classes else values[0].item()
+        value = target.classes[0] if target.classes else values[0].tolist()
         raise ValueError(
             f"The target {target.name!r} is constant ({value!r}), so no subgroup can differ. "
             "Choose a target that varies."

@@ -55,14 +55,18 @@ class ViewContext:
 
     def __init__(self, split: DataSplit) -> None:
         self.id, self.table = uuid4().hex, split.table
-        self._split, self.target = split, target_view(split)
+        self.target = target_view(split, is_bare=True)
         self._target_view = lru_cache(REMEMBERED_TARGETS)(target_view)
+        self.fitted_payload = lru_cache(REMEMBERED_TARGETS)(self._fitted_payload)
         self.feature = lru_cache(REMEMBERED_FEATURES)(partial(feature_view, split))
         self.positions = {feature.name: j for j, feature in enumerate(self.table.features)}
 
     def target_on(self, split: DataSplit) -> TargetView:
         """Adjusting for a feature gives a session another split, with more to show."""
-        return self.target if split is self._split else self._target_view(split)
+        return self.target if split.question.is_plain else self._target_view(split)
+
+    def _fitted_payload(self, split: DataSplit) -> payloads.Target | None:
+        return None if split.question.is_plain else self.target_on(split).payload()
 
     def table_payload(self) -> payloads.Table:
         return {

@@ -26,9 +26,10 @@ def packed(values: Numbers) -> str:
     return b64encode(values.astype(np.uint8).tobytes()).decode()
 
 
-def some_of(rows: Ints, most: int) -> Ints:
+def some_of(rows: Ints, most: int, weights: Floats | None = None) -> Ints:
     """A fair sample, and the same one each time."""
-    return np.random.default_rng(0).choice(rows, min(most, len(rows)), replace=False)
+    chances = None if weights is None or not len(rows) else weights / weights.sum()
+    return np.random.default_rng(0).choice(rows, min(most, len(rows)), chances is not None, chances)
 
 
 def histogram(bins: Bins, kind: HistogramKind | None = None, unit: str = "") -> Histogram:

@@ -1,7 +1,7 @@
 """What helps to judge one rule: its figures, its other descriptions, and whether it comes back."""
 
 from syflow_widgets.rules import Rule
-from syflow_widgets.session import quotes
+from syflow_widgets.session import figures
 from syflow_widgets.session.figures import DEFAULT_ALTERNATIVES, alternatives_to
 from syflow_widgets.session.stability import ConditionStability, Stability
 from syflow_widgets.session.state import State
@@ -14,10 +14,10 @@ MOST_TABLES = 2
 
 def evidence(state: State, label: str) -> EvidenceDetail:
     subgroup = state.subgroup(label)
-    columns = quotes.shown_columns(state, subgroup)[:MOST_TABLES]
+    columns = figures.shown_columns(state, subgroup)[:MOST_TABLES]
     return {
-        "sentences": [subgroup.summary, *quotes.other_baselines(state, subgroup)],
-        "tables": [quotes.figure_table(state, subgroup, column) for column in columns],
+        "sentences": [subgroup.summary, *figures.other_baselines(state, subgroup)],
+        "tables": [figures.figure_table(state, subgroup, column) for column in columns],
     }
 
 

@@ -55,9 +55,9 @@ class Live:
         }
 
     def _is_projecting(self, activity: Activity, now: Snapshot) -> bool:
-        """For joint targets and given columns, SyFlow first has to find out what to anneal on."""
-        target = (activity.split or now.state.evaluator.split).table.target
-        projects = target.kind == "joint" or target.role == "given"
+        """Unless the target is one plain column, SyFlow first has to work out what to anneal on."""
+        split = activity.split or now.state.evaluator.split
+        projects = split.space is not None or not split.question.is_plain
         projects &= now.state.options.method == "syflow"
         return projects and activity.phase == "annealing" and activity.frame is None
 
@@ -91,7 +91,8 @@ class Live:
         }
         rows = [context.feature(j).row(conditions.get(j), None, j in weights) for j in visible]
         split = activity.split or now.state.evaluator.split
-        return {"rows": rows, "frame": context.frame(frame, visible, split)}
+        target = context.fitted_payload(split)
+        return {"target": target, "rows": rows, "frame": context.frame(frame, visible, split)}
 
     def _give_rows(self, weights: dict[int, float], most: int) -> None:
         """Give the heaviest features a row each, moving as few as possible."""

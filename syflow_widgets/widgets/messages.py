@@ -2,7 +2,8 @@
 
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
-from syflow_widgets.session.presenters import FigureTable
+from syflow_widgets.questions.measures import Scale
+from syflow_widgets.session.figures import FigureTable
 from syflow_widgets.widgets.payloads import Group, Mark, Members, Packed, Profile, Replay, Side
 
 
@@ -108,6 +109,24 @@ Command: TypeAlias = (
 )
 
 
+class MovingEstimate(TypedDict):
+    """The rule's tested estimate, as sums that follow a bound.
+
+    Attributes:
+        sums: For each bin, what its rows add to the rule's figure, to the baseline, and to the size
+            that divides both.
+        total: The first and the last of those for all rows, if the baseline is simply the rest.
+        unit: What a figure is multiplied by, once it is on its `scale`.
+    """
+
+    name: str
+    scale: Scale
+    unit: float
+    decimals: int
+    sums: list[tuple[float, float, float]]
+    total: tuple[float, float] | None
+
+
 class Crosstab(TypedDict):
     """The rows that a rule's other conditions let in, in bins of one feature.
 
@@ -125,6 +144,7 @@ class Crosstab(TypedDict):
     shares: list[float]
     profiles: list[Profile]
     members: Members
+    estimate: MovingEstimate | None
 
 
 class Offer(TypedDict):

@@ -49,7 +49,7 @@ class ColumnsDetail(TypedDict):
         divergent: The columns that differ most from all rows, led by the pair that does.
     """
 
-    counts: list[list[int]]
+    counts: list[list[float]]
     sample: list[Packed]
     divergent: list[int]
 
@@ -59,61 +59,97 @@ class ImagesDetail(TypedDict):
     examples: list[Packed]
 
 
-class Group(TypedDict):
+class Exact(TypedDict):
+    """What the page can only estimate from a profile.
+
+    Attributes:
+        survival: The curve at the edges of the steps, as far as it is known.
+    """
+
+    median: Mark | None
+    survival: NotRequired[list[float]]
+
+
+class Group(Exact):
     """Some rows. For a joint target they have a `detail`, once the kernel has seen them.
 
     Attributes:
-        twinMedian: That of the second half of a twin profile.
-        survival: Kaplan and Meier's curve at the edges of the steps, as far as it is known.
+        twin: That of the second half of a twin profile.
+        panels: The same rows in each of several charts.
     """
 
     size: int
     profile: Profile
-    median: Mark | None
     detail: NotRequired[ColumnsDetail | ImagesDetail]
-    twinMedian: NotRequired[Mark | None]
-    survival: NotRequired[list[float]]
+    twin: NotRequired[Exact]
+    panels: NotRequired[list["Group"]]
 
 
-class SingleTarget(TypedDict):
+class OneColumn(TypedDict):
+    """A twin profile has two halves: the `arms`, or else what is observed and what is expected."""
+
+    name: str
+    arms: tuple[str, str] | None
+    all: Group
+
+
+class SingleTarget(OneColumn):
     """A profile holds the counts in the bars of `linear`, of `log`, and in the quantile bins.
-
-    A twin profile has two of those: one for each of the `arms`, or else what is observed and what
-    is expected.
 
     Attributes:
         quantiles: The middle of each quantile bin, from which the page estimates a median.
     """
 
     kind: Literal["single"]
-    name: str
     unit: str | None
     linear: Histogram
     log: Histogram | None
     quantiles: list[Mark]
-    arms: tuple[str, str] | None
-    all: Group
 
 
-class RatesTarget(TypedDict):
+class RatesTarget(OneColumn):
     """A profile holds the events and the exposure, each as a multiple of its mean for a row."""
 
     kind: Literal["rates"]
-    name: str
     rate: float
-    all: Group
 
 
-class SurvivalTarget(TypedDict):
+class SurvivalTarget(OneColumn):
     """A profile holds the events in each of the `steps`, and then all rows that end in each.
 
     Either half has one more entry, for the rows that outlast the steps.
     """
 
     kind: Literal["survival"]
-    name: str
     unit: str | None
     steps: Histogram
+
+
+class TrendTarget(OneColumn):
+    """A profile holds the sum of the values at each of the `places`, and then of their sizes.
+
+    Attributes:
+        across: The column that `axis` is of.
+        units: What a value counts from, and what it counts in.
+    """
+
+    kind: Literal["trend"]
+    across: str
+    axis: Histogram
+    places: list[float]
+    units: tuple[float, float]
+
+
+Panel: TypeAlias = SingleTarget | RatesTarget | SurvivalTarget | TrendTarget
+
+
+class PanelsTarget(TypedDict):
+    """One of several charts is shown at a time. A profile holds theirs, end to end."""
+
+    kind: Literal["panels"]
+    name: str
+    names: list[str]
+    panels: list[Panel]
     all: Group
 
 
@@ -149,7 +185,7 @@ class ImagesTarget(TypedDict):
     width: int
 
 
-Target: TypeAlias = SingleTarget | RatesTarget | SurvivalTarget | ColumnsTarget | ImagesTarget
+Target: TypeAlias = Panel | PanelsTarget | ColumnsTarget | ImagesTarget
 
 
 class PlaneSide(TypedDict):
@@ -303,6 +339,7 @@ class Rule(TypedDict):
         phrases: In plain words, the conditions that its parent lacks.
         code: All of it, as pandas reads it.
         rest: The other rows: those of its parent, or else of the table.
+        panel: Which of several charts shows its finding.
         effectName: What its score measures, besides its size.
         objectives: One for each kept frame of its search.
         replay: A search that no view has shown yet. It has no frames if it was shown live.
@@ -318,6 +355,7 @@ class Rule(TypedDict):
     liked: bool
     own: Group
     rest: Group
+    panel: int
     comparison: str
     evidence: Evidence
     kl: float
@@ -374,7 +412,9 @@ class Results(TypedDict):
 
     Attributes:
         step: Its position in the history.
-        question: What is asked of the target, if that is more than where it is unusual.
+        question: What is asked, if that is more than where the target is unusual, and the answer
+            for all rows.
+        target: Takes the place of the table's, once the question's models are fitted.
         adjusted: Those of the `dropped` features that are given.
         objectives: The questions that can be asked of this target.
         hasOrder: Whether the target can be high or low with no class named.
@@ -390,6 +430,7 @@ class Results(TypedDict):
     uncovered: int
     uncoveredShare: float
     question: str
+    target: Target | None
     canAdjust: bool
     adjusted: list[str]
     nothingHeldUp: bool
@@ -406,6 +447,9 @@ class Results(TypedDict):
 
 
 class LiveFrame(TypedDict):
+    """`target` is as in `Results`."""
+
+    target: Target | None
     rows: list[Row]
     frame: Frame
 

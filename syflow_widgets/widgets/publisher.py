@@ -79,7 +79,7 @@ class Publisher:
         self._shown: Timeline | None = None
         self._to_export: tuple[Snapshot, Fallback, int] | None = None
         self._fault: str | None = None
-        self._revision = 0
+        self._revision, self._was_fitted = 0, False
 
     def attach(self, view: AnyWidget) -> None:
         with self.lock:
@@ -107,8 +107,10 @@ class Publisher:
             # Read first, so that a command is never acknowledged ahead of its result.
             settled = list(self._dispatcher.settled)
             now, search = self._runner.snapshot(), None
-            if now.timeline is not self._shown:
+            is_fitted = now.state.question.is_fitted or now.state.question.is_plain
+            if now.timeline is not self._shown or is_fitted != self._was_fitted:
                 self._shown, self._fault, self._to_export = now.timeline, None, None
+                self._was_fitted = is_fitted or bool(now.state.entries)
                 with self._showing_faults():
                     self._replays.notice(now.state, self._live.starts_shown)
                     self._write("_results", self._results.payload(now.timeline))

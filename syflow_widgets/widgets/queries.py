@@ -1,10 +1,13 @@
 """Answers what the page asks for only when it needs it. No query changes the session."""
 
+import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from syflow_widgets.arrays import Ints
+from syflow_widgets.questions import Choice, Sides
 from syflow_widgets.rules import Rule, find_column
 from syflow_widgets.session.report import report_html
 from syflow_widgets.session.runner import Runner, message_of
@@ -19,6 +22,7 @@ from syflow_widgets.widgets.messages import (
     Check,
     Crosstab,
     EvidenceDetail,
+    MovingEstimate,
     OverlapDetail,
     QueryMessage,
     Returns,
@@ -27,7 +31,7 @@ from syflow_widgets.widgets.messages import (
 from syflow_widgets.widgets.payloads import Packed, Profile, Replay
 from syflow_widgets.widgets.results import ResultsView
 from syflow_widgets.widgets.targets import TargetView
-from syflow_widgets.widgets.targets.column import cells_of
+from syflow_widgets.widgets.targets.base import cells_of
 
 
 def crosstab(state: State, label: str, view: IntervalView, target: TargetView) -> Crosstab:
@@ -41,7 +45,8 @@ def crosstab(state: State, label: str, view: IntervalView, target: TargetView) -
     passed = np.searchsorted(np.array(cuts), feature.values, side="right")
     bins, count = np.where(feature.missing, len(cuts) + 1, passed), len(cuts) + 2
     rows = state.mask(Rule(others.values()))
-    weights = state.table.target.weights
+    claim, weights = state.claims[label], state.table.target.weights
+    sides = state.evaluator.sides(claim)
     weight = np.bincount(bins[rows], state.table.target.weights_of(rows), count)
     return {
         "gridBins": [bin_above[cut] for cut in grid if cut is not None],
@@ -49,7 +54,10 @@ def crosstab(state: State, label: str, view: IntervalView, target: TargetView) -
         "upper": None if upper is None else bin_above[upper],
         "sizes": np.bincount(bins[rows], minlength=count).tolist(),
         "shares": encoding.shares(weight / (len(rows) if weights is None else weights.sum()), 7),
-        "profiles": encoding.counts(target.profiles(rows, bins, count)),
+        "profiles": encoding.counts(target.profiles(rows, bins, count, sides)),
+        "estimate": _moving_estimate(
+            sides, state.evaluator.choice(claim), np.where(rows, bins, count), count
+        ),
         "members": view.count(rows),
     }
 
@@ -58,6 +66,31 @@ PAGE_ROWS = 8
 MOST_COLUMNS = 30
 LONGEST_CELL = 60
 EXACT_DIGITS, ROUNDED_DIGITS = 12, 6
+
+
+def _moving_estimate(sides: Sides, choice: Choice, bins: Ints, count: int) -> MovingEstimate | None:
+    """Rows that the other conditions shut out are in the bin past the last."""
+    effect, estimate = choice.tested, sides.estimate(choice.tested)
+    measure, own = effect.measure, sides.of_column(effect.column).question
+    if not math.isfinite(estimate.own + estimate.value) or (
+        own.target.holds_dates and measure.scale == "linear"
+    ):
+        return None
+    scores, baseline = sides.question.moving(sides, choice)
+    columns = [scores.weighted(each) for each in (scores.values, baseline, scores.sizes)]
+    sums = np.array([np.bincount(bins[sides.population], each, count + 1) for each in columns])
+    is_against_rest = sides.design is None and measure.scale != "hazard"
+    step = abs(measure.displayed(estimate).value) * {"percent": 100, "hazard": 0.5}.get(
+        measure.scale, 1
+    )
+    return {
+        "name": own.contrast.label(effect),
+        "scale": measure.scale,
+        "unit": measure.shown(1),
+        "decimals": int(np.clip(1 - math.floor(math.log10(step or 1)), 0, 12)),
+        "sums": np.nan_to_num(sums.T[:count]).tolist(),
+        "total": np.nan_to_num(sums.sum(axis=1)[[0, 2]]).tolist() if is_against_rest else None,
+    }
 
 
 def row_preview(state: State, label: str, start: int, target: TargetView) -> RowPreview:

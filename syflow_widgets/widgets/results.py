@@ -6,17 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from syflow_widgets.charts.plot import colour_of
-from syflow_widgets.quality import QUALITIES
-from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import Options
 from syflow_widgets.search.request import Trace
 from syflow_widgets.search.split import DataSplit
-from syflow_widgets.session.presenters import presenter_of
-from syflow_widgets.session.quotes import levels_without
+from syflow_widgets.session.evaluator import Claim, RuleEvaluator
 from syflow_widgets.session.runner import Snapshot
 from syflow_widgets.session.state import Entry, State, Timeline
 from syflow_widgets.session.subgroup import Subgroup
-from syflow_widgets.table import Target
 from syflow_widgets.table.formatting import percent
 from syflow_widgets.widgets import exports, overlaps, payloads, wording
 from syflow_widgets.widgets.context import ViewContext, VisibleFeatures
@@ -30,6 +26,7 @@ REMEMBERED_SEARCHES = 8
 class _TargetSummary(NamedTuple):
     own: Group
     rest: Group
+    panel: int
 
 
 class ResultsView:
@@ -44,8 +41,8 @@ class ResultsView:
 
     def payload(self, timeline: Timeline) -> Results:
         context, state = self._context, timeline.present
-        table = state.table
-        subgroups = state.subgroups
+        table, question, subgroups = state.table, state.question, state.subgroups
+        is_fitted = question.is_fitted or bool(subgroups)
         covered = np.zeros(context.table.n_rows, dtype=bool)
         for subgroup in subgroups:
             covered |= state.mask(subgroup.rule)
@@ -59,15 +56,16 @@ class ResultsView:
             "overlaps": overlaps.pairs(state),
             "uncovered": int(np.count_nonzero(~covered)),
             "uncoveredShare": table.target.share_of(~covered),
-            "question": presenter_of(table.target).question,
-            "canAdjust": table.target.role in (None, "given")
-            and table.target.kind != "joint"
-            and state.options.method != "mdl",
+            "question": question.headline if is_fitted else "",
+            "target": context.fitted_payload(state.evaluator.split) if is_fitted else None,
+            "canAdjust": bool(table.target.columns) and state.options.method != "mdl",
             "adjusted": [str(name) for name in table.adjusted],
             "nothingHeldUp": False in verdicts and not any(each.supported for each in subgroups),
             "bits": exports.bits(timeline, timeline.position),
             "options": _options(state.options),
-            "objectives": _objectives(table.target),
+            "objectives": [
+                {"name": x, "text": text} for x, text in question.contrast.objectives.items()
+            ],
             "hasOrder": context.table.target.is_ordered,
             "classes": [str(name) for name in context.table.target.classes],
             "device": devices[-1] if devices else None,
@@ -109,8 +107,8 @@ class ResultsView:
         context, rule, mask = self._context, subgroup.rule, state.mask(subgroup.rule)
         entry, outer = state.entry(subgroup.label), subgroup._claim.within
         visible, trace = self.visible_features.update(entry, state), entry.trace
-        conditions, split = self._conditions(subgroup), state.evaluator.split
-        target = self._target_of(rule, outer, split)
+        conditions = self._conditions(subgroup)
+        target = self._target_of(subgroup._claim, state.evaluator)
         start_shown = self._replays.of(trace).start_shown if trace else None
         return {
             "label": subgroup.label,
@@ -123,11 +121,12 @@ class ResultsView:
             "code": str(rule),
             "own": target.own,
             "rest": target.rest,
+            "panel": target.panel,
             "comparison": _comparison(subgroup, state),
             "evidence": wording.evidence(subgroup),
             "kl": subgroup.kl,
             "score": subgroup.score,
-            "effectName": entry.question.quality(state.table.target).effect_name,
+            "effectName": state.question.strength_name(entry.goal),
             "pValue": subgroup.p_value,
             "rows": [context.feature(j).row(conditions.get(j), mask, bool(trace)) for j in visible],
             "provenance": wording.provenance(trace, start_shown) if trace else "",
@@ -143,7 +142,7 @@ class ResultsView:
             subgroup.rule.conditions,
             without["size_without"],
             losses,
-            levels_without(subgroup),
+            subgroup._levels_without,
             doubted,
             strict=True,
         )
@@ -173,28 +172,18 @@ class ResultsView:
     def _draw_frames(self, trace: Trace, visible: tuple[int, ...], split: DataSplit) -> list[Frame]:
         return [self._context.frame(frame, visible, split) for frame in trace.frames]
 
-    def _describe_target(self, rule: Rule, outer: Rule, split: DataSplit) -> _TargetSummary:
-        target, table = self._context.target_on(split), self._context.table
-        mask, among = table.mask(rule), table.mask(outer)
-        return _TargetSummary(target.group_within(mask, among), target.group(among & ~mask))
+    def _describe_target(self, claim: Claim, evaluator: RuleEvaluator) -> _TargetSummary:
+        view, sides = self._context.target_on(evaluator.split), evaluator.sides(claim)
+        own, rest = view.group(sides.mask, sides), view.group(sides.among & ~sides.mask)
+        return _TargetSummary(own, rest, view.panel_of(evaluator.choice(claim).tested))
 
 
 def _comparison(subgroup: Subgroup, state: State) -> str:
     finding = state.evaluator.finding(subgroup._claim)
-    if finding is None:
+    if not (finding.figures or finding.is_refused):
         return ""
     is_about_target = finding.subject == state.table.target.name
     return (finding.brief if is_about_target else finding.clause)(subgroup._others)
-
-
-def _objectives(target: Target) -> list[payloads.Objective]:
-    """Two names for one question count once."""
-    names = {quality: name for name, quality in reversed(QUALITIES[target.role].items())}
-    return [
-        {"name": name, "text": quality.choice}
-        for quality, name in reversed(names.items())
-        if not quality.refusal(target)
-    ]
 
 
 def _options(options: Options) -> payloads.Options:

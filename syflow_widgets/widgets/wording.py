@@ -90,22 +90,25 @@ def _or_missing(condition: Interval | Levels) -> str:
 
 def evidence(subgroup: Subgroup) -> Evidence:
     kind, text, _ = subgroup._verdict(author="you")
-    split, question = subgroup._evaluator.split, subgroup._claim.question
+    evaluator, claim = subgroup._evaluator, subgroup._claim
+    split, choice, finding = evaluator.split, evaluator.choice(claim), evaluator.finding(claim)
     held_out = f"the {percent(split.held_out_share)} of rows that the search never saw"
     others = subgroup._others if subgroup._baseline else "the other rows"
-    quality = question.quality(split.table.target)
-    claim, failure = quality.claim.format(others), "Chance can explain it"
-    if question.sign:
-        claim = quality.directed_claim.format(quality.ways[question.sign > 0], others)
-        failure = claim.replace(" also ", " not clearly ", 1)
+    others += f" that are alike in {finding.given}" * bool(finding.given)
+    contrast = evaluator.question.columns[choice.tested.column or 0].contrast
+    name, way = contrast.tested_name(choice.tested), contrast.way(choice.tested, choice.sign)
+    unknown = "The search saw all rows, so none can test it."
+    if finding.is_refused:
+        unknown = "Rows that are alike in the given columns are all inside it, or all outside it."
+    elif split.unit:
+        unknown = f"Too few of its {split.unit} are among {held_out}."
     details = {
         "exploratory": "You see all rows, so none is left to test this rule fairly. "
         "Confirm it on fresh rows with session.evaluate(new_data).",
-        "unknown": f"Too few of its {split.unit} are among {held_out}."
-        if split.unit
-        else "The search saw all rows, so none can test it.",
-        "held": f"{claim} on {held_out}.",
-        "failed": f"{failure} on {held_out}, given how many rules were tested.",
+        "unknown": unknown,
+        "held": f"Its {name} is also {way} than that of {others} on {held_out}.",
+        "failed": f"Its {name} is not clearly {way} than that of {others} on {held_out}, given "
+        "how many rules were tested.",
     }
     return {"verdict": kind, "text": text, "detail": details[kind]}
 

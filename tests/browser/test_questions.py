@@ -9,7 +9,7 @@ from tests.browser.actions import RULES, at_rest, button, card, click
 CASES = {
     "compare=noise.u > 0.5": ("the gap in y", ".sy-stacked .sy-subject", 2),
     "exposure=noise.u + 0.5": ("the rate of y / exposure", ".sy-rate rect", 2),
-    "event=noise.u > 0.3": ("survival is longer: hazard ratio", ".sy-curve", 2),
+    "event=noise.u > 0.3": ("survival is longer: a hazard ratio of", ".sy-curve", 2),
     "given='v'": ("expected from v", ".sy-subject, .sy-population", 2),
     "weights=noise.u": ("by weight", ".sy-subject", 1),
 }

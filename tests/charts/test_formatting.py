@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from syflow_widgets.table.formatting import number, spread_of
+from syflow_widgets.table import Target
+from syflow_widgets.table.formatting import number
 
 
 @pytest.mark.parametrize(
@@ -14,4 +15,7 @@ from syflow_widgets.table.formatting import number, spread_of
     ],
 )
 def test_a_figure_has_the_decimals_that_its_values_call_for(values, median):
-    assert number(np.median(values), spread_of(np.array(values))) == median
+    assert (
+        number(np.median(values), Target("y", None, "numeric", np.array(values, float)).spread)
+        == median
+    )

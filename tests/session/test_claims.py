@@ -7,6 +7,8 @@ from scipy import stats
 
 import syflow_widgets as sw
 from benchmarks.evidence import NOISE, PLANTED, table, wider
+from syflow_widgets.session.evaluator import Evaluator
+from syflow_widgets.stats.estimates import Estimate
 
 
 @pytest.fixture
@@ -28,9 +30,10 @@ def test_the_held_out_rows_must_lie_the_way_asked(written, direction, supported)
 
 @pytest.mark.parametrize("command", ["remove", "dislike", "undo"])
 def test_taking_rules_away_earns_no_other_a_tick(discover, tmp_path, monkeypatch, command):
-    monkeypatch.setattr("syflow_widgets.quality.Question.p_value", lambda *_: 0.03)
+    monkeypatch.setattr(Evaluator, "p_value", lambda *_: 0.03)
+    monkeypatch.setattr(Estimate, "sign", 1)
     data = table(0, 0)
-    session = discover(data, "y")
+    session = discover(data, "y", direction="high")
     assert session.subgroups[0].supported
     session.find()
     if command == "undo":
@@ -117,13 +120,13 @@ def test_only_a_real_condition_holds_up(written):
 
 
 SHAPES = {
-    "is higher: median": lambda y, _: y + 0.5,
-    "is lower: median": lambda y, _: y - 0.5,
+    "is higher: mean": lambda y, _: y + 0.5,
+    "is lower: mean": lambda y, _: y - 0.5,
     "has a wider spread: standard deviation": lambda y, _: 2 * y,
     "has a narrower spread: standard deviation": lambda y, _: y / 3,
     "is split in two": lambda y, random: y / 3 + random.choice([-1, 1], len(y)),
     "has a heavier tail": lambda y, random: y + 6 * (random.random(len(y)) < 0.04),
-    "shows no plain difference": lambda y, _: y,
+    "differs: mean": lambda y, _: y,
 }
 
 
@@ -142,6 +145,6 @@ def test_the_summary_is_in_the_targets_units(discover):
     penguins = sw.datasets.penguins()
     (gentoo,) = discover(penguins, "body_mass_g", n_rules=0, rules="species == 'Gentoo'").subgroups
     assert gentoo.summary == (
-        'Where species == "Gentoo" (124 rows), body_mass_g is higher: median 5,000 against 3,700 '
+        'Where species == "Gentoo" (124 rows), body_mass_g is higher: mean 5,076 against 3,711 '
         "for the rest; this is exploratory."
     )

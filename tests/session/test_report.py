@@ -47,12 +47,14 @@ def test_the_report_holds_rules_evidence_figures_and_overlaps(discover, clinic, 
         assert expected in page.text
 
 
-def test_the_report_quotes_the_spread_on_the_held_out_rows(discover, clinic, tmp_path):
-    session = discover(clinic, "cost", n_rules=0, rules=HIGH)
-    unseen = clinic[session._runner.snapshot().state.evaluator.split.held_out]
+def test_the_report_quotes_a_spread_on_the_held_out_rows(discover, clinic, tmp_path):
+    noise = np.random.default_rng(0).normal(size=len(clinic))
+    data = clinic.assign(cost=noise * (1 + 2 * clinic.eval(HIGH)))
+    session = discover(data, "cost", n_rules=0, rules=HIGH)
+    unseen = data[session._runner.snapshot().state.evaluator.split.held_out]
     inside = unseen.eval(HIGH)
     found = re.search(
-        r"deviation on held-out rows ([\d.]+) against ([\d.]+)", Page(session, tmp_path).text
+        r"held-out rows standard deviation ([\d.]+) against ([\d.]+)", Page(session, tmp_path).text
     )
     expected = [unseen.cost[rows].std() for rows in (inside, ~inside)]
     assert [*map(float, found.groups())] == pytest.approx(expected, abs=0.006)

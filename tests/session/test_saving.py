@@ -104,9 +104,9 @@ def test_a_target_that_was_no_column_is_asked_for(discover, clinic, tmp_path):
         (lambda text: text[:200], "cut short"),
         (lambda text: "", "cut short"),
         (lambda text: '{"cells": []}', "not a session"),
-        (lambda text: text.replace('"version": 2', '"version": 3'), "Upgrade"),
+        (lambda text: text.replace('"version": 3', '"version": 4'), "Upgrade"),
         (lambda text: text.replace('"rules"', '"rulez"'), "damaged.*it has no 'rules'"),
-        (lambda text: text.replace('"version": 2', '"version": "2"'), "damaged.*version must be 1"),
+        (lambda text: text.replace('"version": 3', '"version": "3"'), "damaged.*version must be 1"),
         (lambda text: text.replace('"levels",', '"Levels",'), "'Levels' is no kind of condition"),
         (lambda text: text.replace('"liked": false', '"liked": "no"'), "liked must be True or"),
         (lambda text: text.replace('"label": "A"', '"label": "Z"'), "'Z' is not among the first"),
@@ -172,7 +172,7 @@ def test_a_version_2_file_opens_whole():
     session = sw.load(VERSION_1.with_name("version_2.json"), sw.datasets.penguins())
     state = session._runner.snapshot().state
     assert [(s.label, s.origin) for s in session.subgroups] == [("A", "search"), ("C", "written")]
-    assert [entry.question.objective for entry in state.entries] == ["mean", "distribution"]
+    assert [entry.goal.objective for entry in state.entries] == ["mean", "distribution"]
     assert (state.options.objective, state.options.gamma) == ("distribution", 0.7)
     assert len(state.retired) == 1
     assert not any("evaluated again" in note for note in session.notes)

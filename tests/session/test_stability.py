@@ -10,8 +10,7 @@ from joblib import parallel_config
 
 import syflow_widgets as sw
 from benchmarks.evidence import panel, table
-from syflow_widgets.session import stability
-from syflow_widgets.session.stability import run_each
+from syflow_widgets.session.stability import _half, resample, run_each
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +40,7 @@ def test_it_changes_nothing_in_the_session(loud):
 def test_halves_keep_groups_whole_and_take_no_row_twice(discover):
     data = panel(0, 1)
     split = discover(data, "y", groups="person", n_rules=0)._runner.snapshot().state.evaluator.split
-    first, second = (stability._half(split, 0, number).search_rows for number in (0, 1))
+    first, second = (_half(split, 0, number).search_rows for number in (0, 1))
     assert sorted([*first, *second]) == list(range(len(data)))
     assert set(data.person[first].value_counts()) == {20}
 
@@ -82,7 +81,7 @@ def test_stop_keeps_the_resamples_that_are_done(loud, monkeypatch):
     def stopping(plan, number, stop):
         if number == 2:
             loud.stop()
-        return stability.resample(plan, number, stop)
+        return resample(plan, number, stop)
 
     expected = loud.stability(2)
     monkeypatch.setattr("syflow_widgets.session.stability.resample", stopping)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from syflow_widgets.quality.distribution import FlowModel
+from syflow_widgets.questions.models import FlowModel
 from syflow_widgets.stats.divergence import kl_divergence, smoothed
 from syflow_widgets.stats.target_bins import TargetBins
 from syflow_widgets.table import read_table

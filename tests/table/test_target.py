@@ -125,11 +125,11 @@ def test_a_target_that_does_not_fit_the_rows_is_refused(index, target, message):
 
 def test_fresh_rows_keep_class_codes_and_units():
     table = read_table(frame_with(t=["a", "b", "c"]), "t")
-    _, fresh = table.read_like(pl.DataFrame({"t": ["c", "A", None]}))
+    _, fresh, _ = table.read_like(pl.DataFrame({"t": ["c", "A", None]}))
     assert (fresh.classes, fresh.values.tolist()) == (("a", "b", "c", "A"), [2, 3, -1])
 
     table = read_table(frame_with(t=pd.to_timedelta(["1D", "9D"])), "t")
-    _, fresh = table.read_like(pd.DataFrame({"t": pd.to_timedelta(["6h"])}))
+    _, fresh, _ = table.read_like(pd.DataFrame({"t": pd.to_timedelta(["6h"])}))
     assert fresh.values.tolist() == [0.25]
     with pytest.raises(TypeError, match="held durations"):
         table.read_like(pd.DataFrame({"t": [6]}))

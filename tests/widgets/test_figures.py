@@ -60,13 +60,13 @@ def test_many_classes_are_named_by_those_that_differ(data, explore, results):
     assert {f"class {code}" for code in range(60, 64)} <= drawn
 
 
-def test_with_gaps_the_card_and_the_report_give_one_median(data, explore, results):
+def test_with_gaps_the_card_and_the_report_give_one_mean(data, explore, results):
     data["y"] = data.dose + 5 * (data.age >= 60)
     data["z"] = data[7].where(data.dose > 0.5)
     explorer = explore(data, "age >= 60", target=["y", "z"])
-    median = f"{data.dropna(subset='z').query('age >= 60').y.median():.2f}"
-    assert results(explorer)["rules"][0]["comparison"].startswith(f"y is higher: median {median} ")
-    assert f"<b>{median}</b>" in report_of(explorer)
+    mean = f"{data.dropna(subset='z').query('age >= 60').y.mean():.2f}"
+    assert results(explorer)["rules"][0]["comparison"].startswith(f"y is higher: mean {mean} ")
+    assert f"<b>{mean}</b>" in report_of(explorer)
 
 
 def test_one_wild_pixel_leaves_the_other_images_their_ink(data):
@@ -94,9 +94,9 @@ def test_rows_are_exact_or_say_that_they_are_not(data, explore, ask):
 def test_a_target_of_dates_is_shown_in_dates_of_its_own_zone(data, explore, results):
     explorer = explore(data.assign(y=data.seen + pd.to_timedelta(5 * data.age, "D")), "age >= 60")
     dates = explorer.session._runner.split.table.frame.y
-    medians = [f"{dates[rows].median():%Y-%m-%d}" for rows in (data.age >= 60, data.age < 60)]
+    means = [f"{dates[rows].mean():%Y-%m-%d}" for rows in (data.age >= 60, data.age < 60)]
     comparison = results(explorer)["rules"][0]["comparison"]
-    assert comparison == "later: median {} against {} for the rest".format(*medians)
+    assert comparison == "later: mean {} against {} for the rest".format(*means)
     assert explorer._table["target"]["linear"]["kind"] == "date"
-    assert f"<b>{medians[0]}</b>" in report_of(explorer)
+    assert f"<b>{means[0]}</b>" in report_of(explorer)
     assert explorer.session.chart().to_dict()["layer"][0]["encoding"]["x"]["type"] == "temporal"

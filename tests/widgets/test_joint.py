@@ -35,9 +35,7 @@ def test_columns_come_with_exact_marginals_and_their_rows_in_pairs(data, explore
     sampled = np.zeros_like(expected)
     np.add.at(sampled, tuple(map(unpacked, detail["sample"])), 1)
     assert (sampled == expected).all()
-    assert rule["comparison"].startswith(
-        f"y is higher: median {round(inside.y.median(), 2)} against"
-    )
+    assert rule["comparison"].startswith(f"y is higher: mean {round(inside.y.mean(), 2)} against")
     assert rule["comparison"] in repr(explorer)
 
 
@@ -95,7 +93,7 @@ def test_images_come_as_their_mean_real_members_and_draws(layout, images, explor
     ] * 6
     assert (
         rule["comparison"]
-        == "the mean pixel at the top left is higher: 255 against 10 for the rest"
+        == "the mean pixel at the top left is higher: 255 against 9.91 for the rest"
     )
     preview = ask(explorer, name="rows", label="A", start=0)
     assert (np.array([*map(unpacked, preview["pictures"])]) == members[:8]).all()

@@ -32,8 +32,8 @@ def test_figures_agree_with_pandas(data, explore, results):
     first = shown["rules"][0]
     inside, ely = (data.age >= 60) & (data.dose < 0.5), data.city == "Ely"
 
-    medians = [round(data.y[rows].median(), 2) for rows in (inside, ~inside)]
-    assert first["comparison"] == "higher: median {} against {} for the rest".format(*medians)
+    means = [round(data.y[rows].mean(), 2) for rows in (inside, ~inside)]
+    assert first["comparison"] == "higher: mean {} against {} for the rest".format(*means)
     assert [pair["size"] for pair in shown["overlaps"]] == [(inside & ely).sum()]
     assert (first["own"]["size"], first["rest"]["size"]) == (inside.sum(), (~inside).sum())
     assert shown["uncovered"] == (~inside & ~ely).sum()
@@ -46,7 +46,7 @@ def test_figures_agree_with_pandas(data, explore, results):
 def test_an_exception_is_compared_with_the_rest_of_its_parent(data, explore, results):
     data["y"] = np.where(data.y > 2, "ill", "well")
     exception = results(explore(data, "age >= 60", "age >= 60 and dose < 0.5"))["rules"][1]
-    assert exception["comparison"] == "more often ill: 100% against 0% for the rest of A"
+    assert exception["comparison"] == "less often well: 0% against 100% for the rest of A"
     assert exception["rest"]["size"] == len(data.query("age >= 60 and dose >= 0.5"))
     assert exception["phrases"] == ["dose < 0.5"]
 

@@ -8,7 +8,7 @@ import type { Offer, Overlap } from "../../protocol";
 import { useSession } from "../../state/connection";
 import { useQuery } from "../../state/queries";
 import type { Series } from "../target/series";
-import { TargetChart } from "../target/TargetChart";
+import { TargetChart, usePanel } from "../target/TargetChart";
 
 const SHARED_COLOUR = "var(--sy-muted)";
 
@@ -16,6 +16,7 @@ export function Meaning({ pair, onChoose }: { pair: Overlap; onChoose(label: str
   const { results } = useSession();
   const { a, b, kind } = pair;
   const [first, second] = [a, b].map((name) => results.rules.find(({ label }) => label === name));
+  const { target, narrowed } = usePanel(second);
   const version = [results.options.method, results.rules.map(({ code }) => code)];
   const { answer, problem, fresh } = useQuery("overlap", { a, b }, version);
   if (!answer || !fresh || !first || !second) {
@@ -54,7 +55,11 @@ export function Meaning({ pair, onChoose }: { pair: Overlap; onChoose(label: str
           </span>
         ))}
       </div>
-      <TargetChart series={series} description={answer.meaning} />
+      <TargetChart
+        target={target}
+        series={series.map((each) => ({ ...each, group: narrowed(each.group) }))}
+        description={answer.meaning}
+      />
     </div>
   );
 }

@@ -104,7 +104,7 @@ function isUnder(inner: Rule, outer: Rule, results: Results): boolean {
   return parent !== undefined && (parent === outer || isUnder(parent, outer, results));
 }
 
-/** While a bound moves, its row count shows instead. The hidden words keep the card's height. */
+/** While a bound moves, its row count and estimate show instead. The hidden words keep the card's height. */
 function Finding({ rule }: { rule: Rule }) {
   const { table } = useSession();
   const preview = usePreview(rule.label);
@@ -113,6 +113,7 @@ function Finding({ rule }: { rule: Rule }) {
       {preview && (
         <strong class="sy-tinted">
           {rowsOf(preview.size, preview.share, table)} with the moved bound
+          {preview.figures && <span class="sy-moving">{preview.figures}</span>}
         </strong>
       )}
       <span>{rule.comparison || "Nothing to compare with"}</span>

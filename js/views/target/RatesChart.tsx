@@ -37,10 +37,11 @@ export function RatesChart({ target, series, path = [], description }: ChartProp
               </g>
             ))}
           </g>
-          {series.map(({ name, colour, group }, place) => (
+          {series.map(({ name, colour, group, isControl }, place) => (
             <g
               key={name}
               class="sy-rate"
+              data-control={isControl}
               style={painted(colour)}
               transform={`translate(0,${top + (place + 0.5) * step})`}
             >
@@ -62,7 +63,9 @@ export function RatesChart({ target, series, path = [], description }: ChartProp
           ))}
         </svg>
       )}
-      <div class="sy-readout">Each group’s rate: all its events over all its exposure</div>
+      <div class="sy-readout">
+        Each group’s rate: all its events over all its exposure{target.arms && ", adjusted"}
+      </div>
       <div class="sy-chart-foot">
         <span title={target.name}>{target.name} →</span>
       </div>

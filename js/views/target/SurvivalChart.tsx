@@ -30,7 +30,7 @@ export function SurvivalChart({ target, series, description }: ChartProps<Surviv
     shares: each.group.survival ?? lifeTable(each.group.profile),
   }));
   const path = line<number>((_, edge) => places[edge] ?? 0, y).curve(curveStepAfter);
-  const medians = curves.slice(0, curves.length > 2 ? 1 : 2).flatMap((curve) => {
+  const medians = curves.slice(0, curves.length > 2 && !target.arms ? 1 : 2).flatMap((curve) => {
     const { name, colour, group, shares } = curve;
     const rough = steps.edges[shares.findIndex((share) => share <= 0.5)];
     const at = group.survival ? group.median?.at : rough;
@@ -63,10 +63,11 @@ export function SurvivalChart({ target, series, description }: ChartProps<Surviv
             ))}
             {edge >= 0 && <line x1={places[edge]} x2={places[edge]} y1={MARGIN.top} y2={base} />}
           </g>
-          {backToFront(curves).map(({ name, colour, role, shares }) => (
+          {backToFront(curves).map(({ name, colour, role, shares, isControl }) => (
             <path
               key={name}
               class={`sy-curve sy-${role}`}
+              data-control={isControl}
               style={painted(colour)}
               d={path(shares) ?? ""}
             />
@@ -77,10 +78,16 @@ export function SurvivalChart({ target, series, description }: ChartProps<Surviv
       )}
       <div class="sy-readout">
         {edge < 0 ? (
-          "↑ Share still without the event (Kaplan–Meier)"
+          `↑ Share still without the event${target.arms ? ", adjusted" : ""}`
         ) : (
           <strong>At {edgeText(steps, steps.edges[edge] ?? 0)}</strong>
         )}
+        {edge < 0 &&
+          target.arms?.map((name, place) => (
+            <span key={name} class="sy-line-key" data-control={place === 0}>
+              {name}
+            </span>
+          ))}
         {curves.map(
           ({ name, colour, shares }) =>
             shares[edge] !== undefined && (

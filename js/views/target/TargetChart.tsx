@@ -1,6 +1,8 @@
 /** Draws groups of rows by their target, with the chart that suits its kind. */
 
-import type { Profile, Target } from "../../protocol";
+import { sum } from "d3-array";
+import { useState } from "preact/hooks";
+import type { PanelsTarget, Profile, Rule, Target } from "../../protocol";
 import { useSession } from "../../state/connection";
 import { ArmsChart } from "./ArmsChart";
 import { ColumnsChart } from "./ColumnsChart";
@@ -9,6 +11,39 @@ import { RatesChart } from "./RatesChart";
 import { SingleChart } from "./SingleChart";
 import { SurvivalChart } from "./SurvivalChart";
 import { type ChartProps, half, halfOf, isTwin, type Series } from "./series";
+import { TrendChart } from "./TrendChart";
+
+export type Shown = Exclude<Target, PanelsTarget>;
+type Rows = Series["group"];
+
+/** The chart on show. Of several, it is that of the rule's finding until another is chosen. */
+export function usePanel(rule: Rule | null | undefined) {
+  const { target } = useSession().table;
+  const [chosen, choose] = useState<{ code?: string; place: number } | null>(null);
+  const place = chosen && chosen.code === rule?.code ? chosen.place : (rule?.panel ?? 0);
+  if (target.kind !== "panels") return { target, narrowed: (rows: Rows) => rows, chooser: null };
+
+  const lengths = (target.all.panels ?? []).map(({ profile }) => profile.length);
+  const start = sum(lengths.slice(0, place));
+  const narrowed = ({ panels, profile, median }: Rows): Rows =>
+    panels?.[place] ?? { profile: profile.slice(start, start + (lengths[place] ?? 0)), median };
+  const chooser = (
+    <select
+      aria-label="Chart of"
+      value={place}
+      onChange={({ currentTarget }) =>
+        choose({ code: rule?.code, place: Number(currentTarget.value) })
+      }
+    >
+      {target.names.map((name, index) => (
+        <option key={name} value={index}>
+          {name}
+        </option>
+      ))}
+    </select>
+  );
+  return { target: target.panels[place] as Shown, narrowed, chooser };
+}
 
 export function hasFlow(target: Target): boolean {
   if (target.kind !== "single") return target.kind === "images";
@@ -16,28 +51,37 @@ export function hasFlow(target: Target): boolean {
 }
 
 /** What is expected of some rows, if the session has given columns. */
-export function expectedOf(target: Target, group: Series["group"]): Series["group"] | null {
-  const hasOne = target.kind === "single" && !target.arms && isTwin(target, group.profile);
-  return hasOne ? halfOf(target, group, 1) : null;
+export function expectedOf(target: Shown, rows: Rows): Rows | null {
+  const hasOne = "arms" in target && !target.arms && isTwin(target, rows.profile);
+  return hasOne ? halfOf(target, rows, 1) : null;
 }
 
 /** Whether a rule is best set against the rest, since all rows would hide part of the contrast. */
-export function prefersRest(target: Target): boolean {
-  return target.kind === "single"
-    ? target.arms !== null
-    : ["rates", "survival"].includes(target.kind);
+export function prefersRest(target: Shown): boolean {
+  return target.kind === "single" ? target.arms !== null : "arms" in target;
 }
 
-export function TargetChart(props: Omit<ChartProps<Target>, "target">) {
-  const { target } = useSession().table;
+export function TargetChart(props: ChartProps<Shown>) {
+  const { target } = props;
   if (target.kind === "columns") return <ColumnsChart {...props} target={target} />;
   if (target.kind === "images") return <ImagesChart {...props} target={target} />;
-  if (target.kind === "rates") return <RatesChart {...props} target={target} />;
-  if (target.kind === "survival") return <SurvivalChart {...props} target={target} />;
-  if (target.arms) return <ArmsChart {...props} target={target} arms={target.arms} />;
-  const series = props.series.map((each) => ({ ...each, group: halfOf(target, each.group, 0) }));
+  if (target.kind === "trend") return <TrendChart {...props} target={target} />;
+  if (target.kind === "single" && target.arms) {
+    return <ArmsChart {...props} target={target} arms={target.arms} />;
+  }
+
+  const series = props.series.flatMap((each): Series[] => {
+    const first = { ...each, group: halfOf(target, each.group, 0) };
+    if (!target.arms) return [first];
+    const [control, arm] = target.arms.map((name) => `${each.name}, ${name}`) as [string, string];
+    return [
+      { ...each, name: arm, group: halfOf(target, each.group, 1) },
+      { ...first, name: control, isControl: true },
+    ];
+  });
   const halves = (each: Profile) => [half(target, each, 0), half(target, each, 1)];
-  return (
-    <SingleChart {...props} target={target} series={series} path={props.path?.flatMap(halves)} />
-  );
+  const halved = { ...props, series, path: props.path?.flatMap(halves) };
+  if (target.kind === "rates") return <RatesChart {...halved} target={target} />;
+  if (target.kind === "survival") return <SurvivalChart {...halved} target={target} />;
+  return <SingleChart {...halved} target={target} />;
 }

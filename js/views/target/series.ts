@@ -1,6 +1,6 @@
 import { cumsum, sum } from "d3-array";
 import type { ComponentChildren } from "preact";
-import type { Group, Histogram, Profile, SingleTarget } from "../../protocol";
+import type { Exact, Group, Histogram, Panel, Profile, SingleTarget } from "../../protocol";
 
 /** Some rows to draw: the ones in question, the grey ones behind them, or another rule's. */
 export interface Series {
@@ -11,6 +11,8 @@ export interface Series {
   /** The rule that these rows belong to, or null for all rows. Other groups have none. */
   label?: string | null;
   role: "subject" | "backdrop" | "rival";
+  /** Of two arms that share a colour, the one that the other is set against. */
+  isControl?: boolean;
 }
 
 /** Whether images are to be drawn from the flows of the series. A search or a replay defers it. */
@@ -41,26 +43,27 @@ export function sharesOn(target: SingleTarget, axis: Histogram, profile: Profile
 }
 
 /** How long a profile is, or each half of a twin one. */
-export function profileLength({ linear, log, quantiles }: SingleTarget): number {
-  return linear.counts.length + (log?.counts.length ?? 0) + quantiles.length;
+function profileLength(target: Panel): number {
+  if (target.kind === "rates") return 2;
+  if (target.kind === "survival") return 2 * target.steps.edges.length;
+  if (target.kind === "trend") return 2 * target.places.length;
+  return target.linear.counts.length + (target.log?.counts.length ?? 0) + target.quantiles.length;
 }
 
-export function isTwin(target: SingleTarget, profile: Profile): boolean {
+export function isTwin(target: Panel, profile: Profile): boolean {
   return profile.length > profileLength(target);
 }
 
-export function half(target: SingleTarget, profile: Profile, which: 0 | 1): Profile {
+/** What a regression expects of a nearly empty bar can fall just below 0. */
+export function half(target: Panel, profile: Profile, which: 0 | 1): Profile {
   const length = profileLength(target);
-  return profile.slice(which * length, (which + 1) * length);
+  return profile.slice(which * length, (which + 1) * length).map((each) => Math.max(each, 0));
 }
 
-export function halfOf(
-  target: SingleTarget,
-  group: Series["group"],
-  which: 0 | 1,
-): Series["group"] {
-  const median = which === 1 && "twinMedian" in group ? group.twinMedian : group.median;
-  return { profile: half(target, group.profile, which), median };
+export function halfOf(target: Panel, group: Series["group"], which: 0 | 1): Series["group"] {
+  const { median, survival }: Partial<Exact> =
+    which === 0 ? group : (group.twin ?? { median: group.median && null });
+  return { profile: half(target, group.profile, which), median, survival };
 }
 
 export function normalised(counts: number[]): number[] {

@@ -13,7 +13,7 @@ from syflow_widgets.rules import Condition, Interval, Levels, Missing, Rule
 from syflow_widgets.search.ruleset.model import Partition, Saving
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.stats.coding import BIT, regret
-from syflow_widgets.stats.weighted import winsorized
+from syflow_widgets.stats.weighted import equal_sample, winsorized
 from syflow_widgets.table import CategoricalFeature, Table, Target
 from syflow_widgets.table.discretizer import Discretizer
 
@@ -90,12 +90,17 @@ _CODES: WeakKeyDictionary[DataSplit, "Code"] = WeakKeyDictionary()
 
 
 def code_length(split: DataSplit, rules: Sequence[Rule]) -> float:
-    """The bits that it takes to name the rules, and then the targets of the search rows."""
-    return RuleSet.of(Code.of(split), rules).bits
+    """The bits that it takes to name the rules, and then the targets of the search rows.
+
+    Rows that come in groups count as the fewer independent ones that they are worth.
+    """
+    return RuleSet.of(Code.of(split), rules).bits / split.design_effects.of_shape
 
 
 class Code:
     """What the rule sets of one split share. A *row* here is a position in `search_rows`.
+
+    Weighted rows are resampled, to as many of equal weight as they are worth.
 
     Attributes:
         labels: Each row's class, among those that the search rows fill.
@@ -108,7 +113,13 @@ class Code:
             split.discretizer,
             split.search_rows,
         )
-        self.labels = _labels(split)
+        if (weights := self.table.target.weights_of(self.search_rows)) is not None:
+            # In order of the target, so that the sample keeps its distribution.
+            order = np.argsort(split.target_bins.codes[self.search_rows], kind="stable")
+            self.search_rows = self.search_rows[order][
+                equal_sample(np.arange(len(order)), weights[order])
+            ]
+        self.labels = _labels(split, self.search_rows)
         self.classes = int(self.labels.max()) + 1
         self.rule_code = RuleCodeLength(
             self.table, self.discretizer, split.design_effects.of_features
@@ -186,9 +197,9 @@ def _covered_rows(table: Table, search_rows: Ints, rule: Rule) -> Ints:
     return np.flatnonzero(table.mask(rule).take(search_rows)).astype(np.int32)
 
 
-def _labels(split: DataSplit) -> Ints:
+def _labels(split: DataSplit, rows: Ints) -> Ints:
     """A numeric target's bins are merged into fewer classes, since a rule pays for each one."""
-    bins = split.target_bins.codes[split.search_rows]
+    bins = split.target_bins.codes[rows]
     counts = np.bincount(bins)
     classes = np.arange(len(counts))
     if split.table.target.kind == "numeric" and np.count_nonzero(counts) > NUMERIC_CLASSES:

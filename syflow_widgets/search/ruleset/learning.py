@@ -48,7 +48,7 @@ def search(request: Request, monitor: Monitor) -> Found | None:
 
 def constraints_of(problem: Problem, ruleset: RuleSet, size_exponent: float) -> Constraints:
     request, options = problem.request, problem.request.options
-    sign = options.question.sign
+    sign = options.goal.sign
     shifts = sign * ruleset.code.shifts(problem.target) if sign else None
     return Constraints(
         free=request.free,

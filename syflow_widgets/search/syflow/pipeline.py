@@ -7,7 +7,6 @@ from itertools import groupby
 import numpy as np
 import torch
 
-from syflow_widgets.quality import Question
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.finish import ExactRule, refine, steps_around
 from syflow_widgets.search.options import Schedule
@@ -22,7 +21,8 @@ from syflow_widgets.stats.row_statistics import RowStatistics
 
 RERUN_DIVISOR = 2  # A rerun has the old rule as a start, so it takes fewer steps and starts.
 REFINING_MULTIPLE = 12  # Bounds are placed on this many times the annealed rows, or on all.
-SPOILT = 1.25  # Under a min_size, a start that beats all annealed rules by this much comes first.
+START_LEAD = 1.25  # Under a min_size, a start that beats all annealed rules by this much is first.
+BACKFITS = 2
 ROUGH_DIVISOR = 3  # For the rough rules that say how a joint target differs.
 
 
@@ -48,17 +48,27 @@ def search(request: Request, monitor: Monitor) -> Found | None:
 
 
 def _search_on(device: torch.device, request: Request, monitor: Monitor) -> Found | None:
-    for question in (Question(), request.options.question):  # Fitted here, where Stop is heard.
-        request.split.target_for(question, str(device), monitor.check)
+    question, goal = request.split.question, request.options.goal
+    question.prepare(goal, str(device), monitor.check)
     problem = Problem(request)
     hint, divisor = request.previous, RERUN_DIVISOR if request.previous else 1
 
     def rough_search(rough: Problem) -> Found | None:
         return _run(rough, _SilentMonitor(monitor.check), device, None, ROUGH_DIVISOR)
 
-    if request.split.space and request.free and not problem.is_hopeless:
+    if request.split.space and question.is_plain and request.free and not problem.is_hopeless:
         problem, hint = project(problem, request.split.space, rough_search, device, monitor.check)
-    return _run(problem, monitor, device, hint, divisor)
+    found = _run(problem, monitor, device, hint, divisor)
+    # Backfitting: the given columns took some of the rule's effect for their own.
+    for _ in range(BACKFITS):
+        before = found.rule if found else Rule()
+        if not found or not question.is_confounded(problem.sides(problem.table.mask(before)), goal):
+            break
+        beside = Problem(request, beside=before)
+        found = _run(beside, monitor, device, before, RERUN_DIVISOR) or found
+        if found.rule == before:
+            break
+    return found
 
 
 class _SilentMonitor:
@@ -118,7 +128,9 @@ class Search:
             )
         ]
         best_annealed, best_start = (scores.max() for *_, scores in stages)
-        if self._problem.request.options.min_size and best_start > SPOILT * max(best_annealed, 0):
+        if self._problem.request.options.min_size and best_start > START_LEAD * max(
+            best_annealed, 0
+        ):
             stages.reverse()
         for rounds, boxes, scores in stages:
             for start in np.argsort(-scores, kind="stable").tolist():

@@ -62,7 +62,7 @@ class Add:
         rule = written_rule(self.rule, state)
         if not self.may_repeat:
             refuse_repeat(rule, state)
-        entry = Entry(context.new_label(), rule, "written", state.options.question)
+        entry = Entry(context.new_label(), rule, "written", state.options.goal)
         yield state.with_entry(entry).steer()
 
 
@@ -216,6 +216,6 @@ class Configure:
                 )
         options = replace(state.options, **self.changes)
         options.check_used(self.changes)
-        options.check_against(state.table)
+        options.check_against(state.question)
         if options != state.options:
             yield replace(state.steer(), options=options)

@@ -107,18 +107,13 @@ class Adjust:
         table = state.table
         if str(self.feature) in (table.named.get("given") or ()):
             raise ValueError(f"{self.feature!r} is among the given columns already.")
-        if table.target.role not in (None, "given"):
-            raise ValueError(
-                f"A session with {table.target.role}= cannot also adjust for a feature. To keep "
-                "rules from using it, drop it."
-            )
         name = feature_name(self.feature, state)
         if name in table.adjusted:
             return
         users = _users_of(name, state, "adjust for")
         stale = [x for x in state.entries if x in users or (x.origin != "written" and not x.liked)]
         state = state.steer().adjusted_for([*table.adjusted, name])
-        state.options.check_against(state.table)
+        state.options.check_against(state.question)
         state = replace(state, dropped=tuple(dict.fromkeys([*state.dropped, name])))
         for label in (entry.label for entry in stale):
             shortfall = f"Rule {label} is gone: given {name!r}, nothing takes its place."

@@ -24,8 +24,9 @@ Fingerprint: TypeAlias = dict[str, dict[str, Digests]]
 
 
 def fingerprint(table: Table, names: Collection[str] | None = None) -> Fingerprint:
-    """Of the target, and of the columns with these names, or else of the features."""
-    names = {str(each.name) for each in table.features} if names is None else names
+    """Of the target, and of the columns with these names, or else of those that are used."""
+    if names is None:
+        names = {*(str(each.name) for each in table.confounders), *(table.named.get("given") or ())}
     columns = {str(x): _digests(column) for x, column in table.frame.items() if str(x) in names}
     return {"target": target_fingerprint(table.target), "columns": columns}
 
@@ -36,8 +37,7 @@ def target_fingerprint(target: Target) -> dict[str, Digests]:
     parts = {"values": values}
     if target.weights is not None:
         parts["weights"] = pd.Series(target.weights)
-    if target.role not in (None, "given"):
-        parts[str(target.role)] = pd.Series(target.beside)
+    parts |= {x: pd.Series(own.column) for x, own in target.inputs.items() if x != "given"}
     digests = {name: _digests(part) for name, part in parts.items()}
     if target.classes:  # Their codes follow the order of a category, which a CSV file loses.
         del digests["values"]["numbers"]

@@ -7,7 +7,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, get_args
 
-from syflow_widgets.quality import Question
+from syflow_widgets.questions import PARTS, Goal
+from syflow_widgets.questions.compare import ArmAt
 from syflow_widgets.rules import Rule, as_frame, rule_from_json
 from syflow_widgets.search.options import Options, Schedule, check_choice, check_whole
 from syflow_widgets.search.request import Side
@@ -18,7 +19,7 @@ from syflow_widgets.session.storage.fingerprint import are_alike, fingerprint, h
 from syflow_widgets.session.storage.saving import FORMAT, VERSION, SavedSplit, digest_of
 from syflow_widgets.session.subgroup import Origin
 from syflow_widgets.table import Table, read_table
-from syflow_widgets.table.companions import OPTIONS, Named, passed_again
+from syflow_widgets.table.inputs import Named, passed_again
 
 MOST_BYTES = 50_000_000
 OTHER_DATA = (
@@ -95,11 +96,12 @@ class SavedSession:
         for option in self.columns:
             check_choice("columns", option, ("features", "ignore", "categorical"))
         self.named: Named = {
-            option: names and list(map(str, names))
-            for option, names in document["companions"].items()
+            option: names and list(map(str, names)) for option, names in document["inputs"].items()
         }
         for option in self.named:
-            check_choice("companions", option, OPTIONS)
+            check_choice("inputs", option, ("weights", "counts", *PARTS))
+        control = document["control"]
+        self.control = ArmAt(control) if control == 0 else control and str(control)
         self.adjusted = list(map(str, document["adjusted"]))
         schedule = Schedule(**document["options"]["schedule"])
         self.options = Options(**{**document["options"], "schedule": schedule})
@@ -110,13 +112,15 @@ class SavedSession:
         self.disliked = tuple(map(rule_from_json, document["disliked"]))
 
     def state_on_data(self, data: Any, target: Any, passed: dict[str, Any]) -> State:
-        companions = {"companions": passed_again(self.named, passed)}
+        inputs = {"options": passed_again(self.named, passed, PARTS) | {"control": self.control}}
         with suppress(KeyError, ValueError):  # The split may not fit other rows.
-            table = self._read(data, target, self.split.as_saved | companions)
+            table = self._read(data, target, self.split.as_saved | inputs)
             if self._has_same_values(table):
-                split = DataSplit(table, self.split.seed, self.split.parts_copies)
+                if not isinstance(self.fingerprint, str):
+                    table = replace(table, saved_features=frozenset(self.fingerprint["columns"]))
+                split = DataSplit(table, self.split.seed, self.split.separates_copies)
                 return self.state_on(RuleEvaluator(split), self.options)
-        table = self._read(data, target, self.split.for_other_rows | companions)
+        table = self._read(data, target, self.split.for_other_rows | inputs)
         split = DataSplit(table, self.split.seed)
         state = self.state_on(RuleEvaluator(split), self.options)
         if self.split.loses_groups:
@@ -138,6 +142,7 @@ class SavedSession:
             self.target if target is None else target,
             **columns,
             **options,
+            readers=PARTS,
             keep={*needed, *self.adjusted},
         )
 
@@ -146,9 +151,8 @@ class SavedSession:
         names = {str(feature.name): feature.name for feature in evaluator.split.table.features}
         evaluator = evaluator.adjusted_for([names[x] for x in self.adjusted if x in names])
         table = evaluator.split.table
-        for question in (options.question, *(entry.question for entry in self.entries)):
-            if refusal := question.refusal(table.target):
-                raise ValueError(f"The session's objective={question.objective!r} {refusal}.")
+        for goal in (options.goal, *(entry.goal for entry in self.entries)):
+            evaluator.question.check(goal)
         state = State(
             evaluator,
             options,
@@ -186,13 +190,13 @@ class SavedSession:
         return are_alike(self.fingerprint, fingerprint(table, self.fingerprint["columns"]))
 
 
-def _question(saved: dict[str, Any]) -> Question:
-    return Options(**vars(Question(**saved))).question
+def _goal(saved: dict[str, Any]) -> Goal:
+    return Options(**vars(Goal(**saved))).goal
 
 
 def _claim(saved: dict[str, Any]) -> Claim:
     rules = rule_from_json(saved["conditions"]), rule_from_json(saved["within"])
-    return Claim(*rules, _question(saved["question"]))
+    return Claim(*rules, _goal(saved["question"]))
 
 
 def _entry(saved: dict[str, Any]) -> Entry:
@@ -207,7 +211,7 @@ def _entry(saved: dict[str, Any]) -> Entry:
         saved["label"],
         rule,
         saved["origin"],
-        _question(saved["question"]),
+        _goal(saved["question"]),
         saved["locked"],
         note=note,
         liked=liked,
@@ -248,7 +252,15 @@ VERSION_1_SCHEDULE = {
 
 def migrated(document: dict[str, Any]) -> dict[str, Any]:
     check_choice("version", document["version"], range(1, VERSION + 1))
-    return _from_version_1(document) if document["version"] == 1 else document
+    for migrate in (_from_version_1, _from_version_2)[document["version"] - 1 :]:
+        document = migrate(document)
+    return document
+
+
+def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
+    """It had no `control`: a gap was always the second arm less the first."""
+    inputs = document["companions"]
+    return {**document, "inputs": inputs, "control": 0 if "compare" in inputs else None}
 
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:

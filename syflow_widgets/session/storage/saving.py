@@ -18,7 +18,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from syflow_widgets.arrays import Numbers
-from syflow_widgets.rules import Rule, rule_from_json, rule_to_json
+from syflow_widgets.rules import Rule, level_key, rule_from_json, rule_to_json
 from syflow_widgets.search.options import check_choice, check_number, check_whole
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.session.state import State
@@ -28,7 +28,7 @@ from syflow_widgets.table.arguments import DEFAULT_HOLDOUT, Holdout
 from syflow_widgets.table.limits import MAX_CELLS
 
 FORMAT = "syflow-widgets session"
-VERSION = 2
+VERSION = 3
 
 _fingerprints: WeakKeyDictionary[Table, Fingerprint] = WeakKeyDictionary()
 _splits: WeakKeyDictionary[DataSplit, dict[str, Any]] = WeakKeyDictionary()
@@ -42,7 +42,8 @@ def session_json(state: State, labels_used: int) -> str:
         "target": _as_text(table.target.given_as),
         "target_name": table.target.name,
         "columns": table.read_with,
-        "companions": table.named,
+        "inputs": table.named,
+        "control": None if table.control is None else level_key(table.control),
         "adjusted": [str(name) for name in table.adjusted],
         "fingerprint": _fingerprint_of(table),
         "split": _split_of(state.evaluator.split),
@@ -51,9 +52,9 @@ def session_json(state: State, labels_used: int) -> str:
             {
                 "label": entry.label,
                 "conditions": rule_to_json(entry.rule),
-                "size": state.measure(entry).size,
+                "size": state.merit(entry).size,
                 "origin": entry.origin,
-                "question": asdict(entry.question),
+                "question": asdict(entry.goal),
                 "locked": {str(name): side for name, side in entry.locked.items()},
                 "liked": entry.liked,
                 "note": entry.note,
@@ -66,7 +67,7 @@ def session_json(state: State, labels_used: int) -> str:
             {
                 "conditions": rule_to_json(claim.rule),
                 "within": rule_to_json(claim.within),
-                "question": asdict(claim.question),
+                "question": asdict(claim.goal),
             }
             for claim in state.tested
         ],
@@ -101,14 +102,15 @@ def split_json(split: DataSplit) -> dict[str, Any]:
     """What was given as values, and not by name, is kept row by row. Groups are only numbered."""
     table, groups = split.table, split.table.groups
     holdout: Any = table.holdout
+    of_rows = table.cases.of_rows if table.cases else np.asarray
     if not isinstance(holdout, float):
-        holdout = rule_to_json(holdout) if isinstance(holdout, Rule) else _packed(holdout)
+        holdout = rule_to_json(holdout) if isinstance(holdout, Rule) else _packed(of_rows(holdout))
     return {
         "seed": split.seed,
         "holdout": holdout,
-        "groups": groups and (groups.columns or _packed(groups.codes)),
+        "groups": groups and (groups.columns or _packed(of_rows(groups.codes))),
         "copies": table.copies.columns if table.copies else [],
-        "parts_copies": split.parts_copies,
+        "parts_copies": split.separates_copies,
         "digest": digest_of(split),
     }
 
@@ -125,7 +127,7 @@ class SavedSplit:
     holdout: Holdout
     groups: list[str] | Numbers | None
     copies: list[str] | None
-    parts_copies: bool
+    separates_copies: bool
     digest: str | None
 
     @classmethod

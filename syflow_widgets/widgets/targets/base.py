@@ -5,34 +5,53 @@ them while a bound is dragged. Only this package and `js/views/target/` know wha
 """
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
-from syflow_widgets.widgets.payloads import Group, Target
+from syflow_widgets.questions import Effect, Sides
+from syflow_widgets.rules import find_column
+from syflow_widgets.search.split import DataSplit
+from syflow_widgets.table import Target
+from syflow_widgets.table.formatting import MILLISECONDS_A_DAY, on_the_clock
+from syflow_widgets.widgets import payloads
+from syflow_widgets.widgets.payloads import Group
 
 
 class TargetView(ABC):
+    """`sides` are those of the rule that some rows belong to, or are on their way from."""
+
+    def __init__(self, split: DataSplit) -> None:
+        self._split = split
+
     @abstractmethod
-    def payload(self) -> Target:
+    def payload(self) -> payloads.Target:
         """What stays the same whatever the rules."""
 
     @abstractmethod
-    def group(self, mask: Bools) -> Group:
+    def group(self, mask: Bools, sides: Sides | None = None) -> Group:
         """All that the page draws of the masked rows."""
 
-    def group_within(self, mask: Bools, among: Bools) -> Group:
-        """The same, for a rule that is compared with the rest of those `among`."""
-        return self.group(mask)
-
     @abstractmethod
-    def profiles(self, mask: Bools, bins: Ints, count: int) -> Numbers:
+    def profiles(self, mask: Bools, bins: Ints, count: int, sides: Sides | None = None) -> Numbers:
         """[count, profile]: the profile of the masked rows in each of a feature's bins."""
 
-    @abstractmethod
     def spread(self, bin_shares: Floats) -> Floats:
-        """A distribution over the split's shown bins, as a profile."""
+        """A distribution over the split's shown bins, with each share spread as its rows are."""
+        return bin_shares @ self._profiles_of_shown_bins
+
+    @cached_property
+    def _profiles_of_shown_bins(self) -> Floats:
+        bins, target = self._split.shown_bins, self._split.table.target
+        totals = bins.histogram(target.known, target.weights_of(target.known)).clip(1e-300)
+        return np.asarray(self.profiles(target.known, bins.codes, bins.count) / totals[:, None])
+
+    def panel_of(self, effect: Effect) -> int:
+        """Which of its charts shows an effect."""
+        return 0
 
     def columns(self, rows: Ints) -> list[tuple[str, list[Any]]]:
         """The target of a few rows, as named columns for the table that shows them."""
@@ -49,3 +68,21 @@ def count_pairs(
     """[count, distinct]: how many rows have each bin and each code."""
     pairs = bins.astype(np.intp) * distinct + codes
     return np.bincount(pairs, weights, minlength=count * distinct).reshape(count, distinct)
+
+
+def given_values(target: Target, frame: pd.DataFrame, rows: Ints) -> tuple[str, list[Any]]:
+    """The name of a target of one column, and its values in a few rows, as the analyst has them."""
+    if target.column is not None:
+        return target.name, cells_of(find_column(frame, target.column).iloc[rows])
+    values = target.values[rows]
+    if target.classes:
+        return target.name, [target.classes[code] if code >= 0 else None for code in values]
+    if target.holds_dates:
+        places = on_the_clock((values * MILLISECONDS_A_DAY).round(), target.zone)
+        return target.name, list(pd.to_datetime(places, unit="ms"))
+    return target.name, values.tolist()
+
+
+def cells_of(column: pd.Series) -> list[Any]:
+    """Unlike `tolist`, this keeps a float32 from growing digits."""
+    return list(column.array)

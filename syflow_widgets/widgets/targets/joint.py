@@ -11,9 +11,10 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.charts.bins import axis_unit, bin_target
 from syflow_widgets.charts.joint import divergent_columns, pixel_range, thumbnails
+from syflow_widgets.questions import Sides
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.table import JointTarget
 from syflow_widgets.table.joint import FEW_COLUMNS
@@ -25,30 +26,35 @@ from syflow_widgets.widgets.payloads import (
     ImagesDetail,
     ImagesTarget,
 )
-from syflow_widgets.widgets.targets.base import TargetView, count_pairs
-from syflow_widgets.widgets.targets.column import given_values
+from syflow_widgets.widgets.targets.base import TargetView, count_pairs, given_values
 
 Detail = TypeVar("Detail", ColumnsDetail, ImagesDetail)
 
 
 class JointView(TargetView, Generic[Detail]):
     def __init__(self, split: DataSplit, target: JointTarget) -> None:
+        super().__init__(split)
         self._target, self._clusters = target, split.target_bins
 
-    def group(self, mask: Bools) -> Group:
+    def group(self, mask: Bools, sides: Sides | None = None) -> Group:
         return {
             "size": int(np.count_nonzero(mask)),
-            "profile": self._clusters.histogram(mask).tolist(),
+            "profile": encoding.counts(
+                self._clusters.histogram(mask, self._target.weights_of(mask))
+            ),
             "median": None,
             "detail": self._detail(np.flatnonzero(mask & self._target.known)),
         }
 
-    def profiles(self, mask: Bools, bins: Ints, count: int) -> Ints:
+    def profiles(self, mask: Bools, bins: Ints, count: int, sides: Sides | None = None) -> Numbers:
         rows = mask & self._target.known
-        return count_pairs(bins[rows], count, self._clusters.codes[rows], self._clusters.count)
-
-    def spread(self, bin_shares: Floats) -> Floats:
-        return bin_shares
+        return count_pairs(
+            bins[rows],
+            count,
+            self._clusters.codes[rows],
+            self._clusters.count,
+            self._target.weights_of(rows),
+        )
 
     def _cluster_details(self) -> list[Detail]:
         clusters = (self._clusters.codes == code for code in range(self._clusters.count))
@@ -100,10 +106,11 @@ class ColumnsView(JointView[ColumnsDetail]):
         return self._binned(rows, CLUSTER_SAMPLE_ROWS, [])
 
     def _binned(self, rows: Ints, sampled: int, divergent: list[int]) -> ColumnsDetail:
-        sample, bins = encoding.some_of(rows, sampled), self._bins
+        weights = self._target.weights_of(rows)
+        sample, bins = encoding.some_of(rows, sampled, weights), self._bins
         return {
             "counts": [
-                np.bincount(each.codes[rows], minlength=len(each.population)).tolist()
+                encoding.counts(np.bincount(each.codes[rows], weights, len(each.population)))
                 for each in bins
             ],
             "sample": [encoding.packed(each.codes[sample]) for each in bins],
@@ -157,4 +164,4 @@ class ImagesView(JointView[ImagesDetail]):
         """Blank for no rows."""
         if len(rows) == 0:
             return np.full(self._target.values.shape[1], self._range[0])
-        return np.asarray(self._target.values[rows].mean(axis=0))
+        return self._target.mean_of(rows)

@@ -1,0 +1,137 @@
+"""`exposure=`: the outcome is a rate, of events for the time or the units at risk."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.questions.column import lift_and_coverage
+from syflow_widgets.questions.measures import Measure, Unitless
+from syflow_widgets.questions.models import RateModel, TargetModel
+from syflow_widgets.questions.parts import (
+    Effect,
+    Figure,
+    Goal,
+    ObjectiveName,
+    Outcome,
+    Quote,
+    Sides,
+)
+from syflow_widgets.stats.estimates import Estimate, Scores
+from syflow_widgets.stats.survival import LogLinear, log_rate_ratio
+from syflow_widgets.table import Input, Target
+from syflow_widgets.table.formatting import significant
+from syflow_widgets.table.inputs import Passed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rate(Unitless):
+    """All events over all exposure, and not the mean of the rows' own rates."""
+
+    title: str
+
+    def name(self, target: Target) -> str:
+        return "rate"
+
+    def noun(self, target: Target) -> str:
+        return f"the rate of {self.title}"
+
+    subject = noun
+
+    def figures(self, target: Target, own: float, other: float, is_clear: bool) -> str:
+        return f"{significant(own)} against {significant(max(other, 0))}"
+
+
+class Exposure(Outcome):
+    chart = "rates"
+    unnamed = "exposure"
+
+    @classmethod
+    def read(cls, passed: Passed, target: Target) -> tuple[Target, Input]:
+        target = not_negative(target, "exposure= needs counts or amounts")
+        return target, passed.input(passed.numbers("finite and above 0", lambda x: x > 0))
+
+    @property
+    def objectives(self) -> dict[ObjectiveName, str]:
+        return {"distribution": "their rate"}
+
+    @property
+    def title(self) -> str:
+        return f"{self.target.name} / {self.input.name}"
+
+    @property
+    def headline(self) -> str:
+        return f"A rate is {self.title}, each summed over the rows."
+
+    def refusal(self, goal: Goal) -> str | None:
+        if goal.positive is None:
+            return None
+        return "positive= does not combine with exposure=. Leave it out."
+
+    def levels(self, goal: Goal) -> list[Measure]:
+        return [Rate(title=self.title)]
+
+    @property
+    def exposure(self) -> Floats:
+        return np.nan_to_num(self.input.column)
+
+    def event_count(self, rows: Bools) -> float:
+        return float(np.count_nonzero(self.target.values[rows]))
+
+    def blocks(self) -> list[Floats]:
+        return [self.input.column]
+
+    def observed(self, measure: Measure, sides: Sides) -> Scores:
+        known = self.target.known
+        return Scores(np.where(known, self.target.values, 0), np.where(known, self.input.column, 1))
+
+    def model(self, sides: Sides, goal: Goal, order: Ints) -> TargetModel:
+        scores = sides.of_population(self.observed(Measure(), sides))
+        expected = scores.sizes
+        if sides.design is not None:
+            fit = LogLinear.of(scores, 1.0 * sides.inside, sides.design)
+            expected = fit.expected * np.exp(-fit.coefficient * sides.inside)
+        return RateModel(scores.values[order], expected[order], goal.sign)
+
+    def average(self, sides: Sides, measure: Measure, rows: Bools) -> Figure:
+        rate = self.observed(measure, sides)._replace(weights=self.target.weights).ratio(rows)
+        return Figure(
+            "rate",
+            rate,
+            "Rate" if self.target.weights is None else "Weighted rate",
+            significant(rate),
+        )
+
+    def figures(self, sides: Sides, measure: Measure, rows: Bools) -> list[Figure]:
+        events, exposure = (float(x[rows].sum()) for x in (self.target.values, self.input.column))
+        return [
+            Figure("events", events, f"Total {self.target.name}", significant(events)),
+            Figure("exposure", exposure, f"Total {self.input.name}", significant(exposure)),
+            self.average(sides, measure, rows),
+        ]
+
+    def expected(self, sides: Sides, effect: Effect) -> list[Figure]:
+        rate = sides.estimate(effect).baseline
+        return [Figure("expected_rate", rate, "Rate, as expected", significant(rate))]
+
+    def details(self, sides: Sides, measure: Measure) -> list[Figure]:
+        return lift_and_coverage(sides, self.observed(measure, sides), "the total")
+
+    def ratios(self, sides: Sides, effect: Effect) -> list[Quote]:
+        ratio = Estimate()
+        if not np.isnan(sides.estimate(effect).value):
+            ratio = log_rate_ratio(self.scores(sides, effect), sides.inside, sides.design)
+        return [Quote("rate_ratio", ratio.exponentiated(), "Rate ratio", significant)]
+
+
+def not_negative(target: Target, demand: str) -> Target:
+    """The target as numbers of at least 0, or else an error with the `demand`."""
+    if target.classes and set(target.classes) <= {False, True}:
+        values = np.array([*target.classes, np.nan], dtype=float)[target.values]
+        return replace(target, kind="numeric", classes=(), values=values, has_class_order=False)
+    if target.kind == "joint":
+        raise ValueError(f"{demand} in a target of one column, and not {target.name}.")
+    if target.classes or target.holds_dates or (target.values < 0).any():
+        held = "classes" if target.classes else "dates" if target.holds_dates else "negative values"
+        raise ValueError(f"{demand}, but the target {target.name!r} holds {held}.")
+    return target

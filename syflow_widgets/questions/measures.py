@@ -1,0 +1,339 @@
+"""What can differ in a subgroup: a number for each row, and the words for its average."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from syflow_widgets.arrays import Floats
+from syflow_widgets.stats.estimates import Estimate
+from syflow_widgets.stats.shapes import Kind
+from syflow_widgets.stats.weighted import effective_count, mean
+from syflow_widgets.table import Target
+from syflow_widgets.table.formatting import (
+    either,
+    exact,
+    level_name,
+    number,
+    percent,
+    significant,
+    value_formatter,
+)
+
+if TYPE_CHECKING:
+    from syflow_widgets.questions.parts import Sides
+
+THE_REST = "the rest"
+CLASSES_NAMED = 3
+Scale = Literal["linear", "percent", "root", "hazard"]
+
+
+class Finding(NamedTuple):
+    """As in "charges", "is", "higher" and "mean 34,456 against 7,345".
+
+    Attributes:
+        words: Empty if there is too little evidence for any.
+        figures: Empty if nothing can be compared. Then `words` may say why.
+        given: The columns that the second figure is expected from, if it is not the rest's own.
+    """
+
+    subject: str
+    verb: str = ""
+    words: str = ""
+    figures: str = ""
+    given: str = ""
+
+    @property
+    def is_refused(self) -> bool:
+        """Whether no number of rows could test it."""
+        return bool(self.words) and not self.figures
+
+    def clause(self, others: str) -> str:
+        if self.figures and not self.words:
+            return f"there is too little evidence that {self.subject} differs: {self._both(others)}"
+        return f"{self.subject} {self.verb + ' ' if self.verb else ''}{self.brief(others)}"
+
+    def brief(self, others: str) -> str:
+        """For where the subject goes without saying."""
+        if not self.figures:
+            return self.words or "has nothing to be compared with"
+        return f"{self.words or 'too little evidence'}: {self._both(others)}"
+
+    def _both(self, others: str) -> str:
+        if not self.given:
+            return f"{self.figures} for {others}"
+        parent = others.partition(f"{THE_REST} of ")[2]
+        return f"{self.figures} expected from {self.given}{f' within {parent}' * bool(parent)}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measure:
+    """The mean of a target of numbers. Subclasses measure other things.
+
+    A measure holds no rows, so one that the searched rows chose can be put to any others.
+
+    Attributes:
+        handicap: How many times as clear as a plainer measure it must be, to be chosen instead.
+        scale: How a figure is shown: as it is, as a percentage, by its root, or as exp(−figure).
+    """
+
+    handicap: float = 1.0
+    scale: ClassVar[Scale] = "linear"
+
+    def values(self, sides: "Sides") -> Floats:
+        """For each row of the table. Those with no target may get anything."""
+        return np.asarray(sides.question.target.values, dtype=float)
+
+    def name(self, target: Target) -> str:
+        return "mean"
+
+    def noun(self, target: Target) -> str:
+        """What a gap or a slope is of."""
+        return target.name
+
+    def subject(self, target: Target) -> str:
+        return target.name
+
+    def words(self, target: Target, sign: int) -> tuple[str, str]:
+        return "is", (("earlier", "later") if target.holds_dates else ("lower", "higher"))[sign > 0]
+
+    def shown(self, figure: float) -> float:
+        return figure
+
+    def displayed(self, estimate: Estimate) -> Estimate:
+        """An estimate on the scale that is shown."""
+        return estimate
+
+    def text(self, target: Target, figure: float) -> str:
+        return value_formatter(target)(figure)
+
+    def figures(self, target: Target, own: float, other: float, is_clear: bool) -> str:
+        unit = f" {target.unit}" if target.unit and not target.holds_dates else ""
+        own_text, other_text = (self.text(target, self.shown(x)) for x in (own, other))
+        return f"{self.name(target)} {own_text}{unit} against {other_text}"
+
+    def change(self, target: Target, difference: float) -> str:
+        """A difference between two figures, with no unit."""
+        return number(difference, min(target.spread, 10 * abs(difference) or math.inf))
+
+    def unit(self, target: Target) -> str:
+        """That of a difference."""
+        return "days" if target.holds_dates else target.unit or ""
+
+    def signed(self, target: Target, difference: float) -> str:
+        text = "+" * (difference > 0) + self.change(target, difference)
+        return f"{text} {self.unit(target)}".strip()
+
+
+@dataclass(frozen=True, kw_only=True)
+class CappedMean(Measure):
+    """The mean, with a few wild values pulled in, so that they do not decide it."""
+
+    limits: tuple[float, float]
+
+    def values(self, sides: "Sides") -> Floats:
+        return super().values(sides).clip(*self.limits)
+
+    def name(self, target: Target) -> str:
+        return "capped mean"
+
+    def noun(self, target: Target) -> str:
+        return f"capped {target.name}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unitless(Measure):
+    """A figure that is not in the target's units."""
+
+    def text(self, target: Target, figure: float) -> str:
+        return significant(figure)
+
+    def figures(self, target: Target, own: float, other: float, is_clear: bool) -> str:
+        own_text, other_text = (self.text(target, self.shown(x)) for x in (own, other))
+        return f"{self.name(target)} {own_text} against {other_text}"
+
+    def change(self, target: Target, difference: float) -> str:
+        return significant(difference)
+
+    def unit(self, target: Target) -> str:
+        return ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rank(Unitless):
+    """The mean of an ordered category, whose classes count as 0, 1, 2 and so on."""
+
+    def name(self, target: Target) -> str:
+        return "mean rank"
+
+    def noun(self, target: Target) -> str:
+        return f"the rank of {target.name}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Percentage(Measure):
+    """The share of the rows that meet some test."""
+
+    scale: ClassVar[Scale] = "percent"
+
+    def text(self, target: Target, figure: float, largest: float = 0) -> str:
+        # What a regression expects of a rare class can fall just below 0.
+        return percent(float(np.clip(figure, 0, 1)), int(max(figure, largest) < 0.1))
+
+    def figures(self, target: Target, own: float, other: float, is_clear: bool) -> str:
+        own_text, other_text = (self.text(target, x, max(own, other)) for x in (own, other))
+        return f"{self.phrase(target, is_clear).format(own_text)} against {other_text}"
+
+    def phrase(self, target: Target, is_clear: bool) -> str:
+        """With a place for the subgroup's share."""
+        return "{}"
+
+    def change(self, target: Target, difference: float) -> str:
+        return number(100 * difference, 10 if abs(difference) >= 0.01 else 1)
+
+    def unit(self, target: Target) -> str:
+        return "points"
+
+
+def literal(text: str) -> str:
+    """The analyst's text, for use in a `phrase`."""
+    return text.replace("{", "{{").replace("}", "}}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classes(Percentage):
+    """The share of the rows that have one of these `codes`, as `Target.values` holds them."""
+
+    codes: tuple[Any, ...]
+
+    def values(self, sides: "Sides") -> Floats:
+        return np.asarray(np.isin(sides.question.target.values, self.codes), dtype=float)
+
+    def name(self, target: Target) -> str:
+        return "rate" if self._is_rate(target) else f"share of {self.names(target)}"
+
+    def noun(self, target: Target) -> str:
+        if self._is_rate(target):
+            return f"the rate of {target.name}"
+        return f"{target.name} = {self.names(target)}"
+
+    def words(self, target: Target, sign: int) -> tuple[str, str]:
+        if self._is_rate(target):
+            return super().words(target, sign)
+        return "is", f"{('less', 'more')[sign > 0]} often {self.names(target)}"
+
+    def phrase(self, target: Target, is_clear: bool) -> str:
+        if self._is_rate(target):
+            return "a rate of {}"
+        return "{}" if is_clear else f"{literal(self.names(target))} in {{}}"
+
+    def names(self, target: Target) -> str:
+        text: Callable[[Any], str] = value_formatter(target) if target.holds_dates else level_name
+        classes = (target.classes[int(x)] if target.classes else x for x in self.codes)
+        return either([*map(text, classes)], CLASSES_NAMED)
+
+    def _is_rate(self, target: Target) -> bool:
+        return target.is_zero_or_one and self.codes == (1,)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spread(Measure):
+    """The variance about each side's own mean, shown as a standard deviation.
+
+    Attributes:
+        size: What the deviations are divided by, so that their squares cannot overflow.
+    """
+
+    size: float
+    scale: ClassVar[Scale] = "root"
+
+    def values(self, sides: "Sides") -> Floats:
+        values, target = self.source(sides) / self.size, sides.question.target
+        squares = np.zeros(len(values))
+        for side, rows in zip((sides.mask, ~sides.mask), sides.rows, strict=True):
+            weights = target.weights_of(rows)
+            count = np.count_nonzero(rows) if weights is None else effective_count(weights)
+            if count > 1:
+                squares[side] = (values[side] - mean(values[rows], weights)) ** 2 / (1 - 1 / count)
+        return squares
+
+    def source(self, sides: "Sides") -> Floats:
+        return Measure.values(self, sides)
+
+    def name(self, target: Target) -> str:
+        return "standard deviation"
+
+    def words(self, target: Target, sign: int) -> tuple[str, str]:
+        return "has a", f"{('narrower', 'wider')[sign > 0]} spread"
+
+    def shown(self, figure: float) -> float:
+        return self.size * math.sqrt(max(figure, 0))
+
+    def displayed(self, estimate: Estimate) -> Estimate:
+        return estimate.on_scale(self.shown)
+
+    def text(self, target: Target, figure: float) -> str:
+        return number(figure, target.spread) + " days" * target.holds_dates
+
+
+@dataclass(frozen=True, kw_only=True)
+class Share(Percentage):
+    """The share of the rows in a range of values, or for a spread or a tail outside it."""
+
+    kind: Kind
+    low: float
+    high: float
+
+    @property
+    def _counts_inside(self) -> bool:
+        return self.kind in ("split", "crowded")
+
+    def values(self, sides: "Sides") -> Floats:
+        values = self.source(sides)
+        return np.asarray(
+            ((values >= self.low) & (values <= self.high)) == self._counts_inside, float
+        )
+
+    def source(self, sides: "Sides") -> Floats:
+        return Measure.values(self, sides)
+
+    def name(self, target: Target) -> str:
+        return f"share {self.place(target)}"
+
+    def words(self, target: Target, sign: int) -> tuple[str, str]:
+        """Where a shape is not the one that was proposed, only the share is spoken of."""
+        named = {
+            ("spread", 1): ("has a", "wider spread"),
+            ("spread", -1): ("has a", "narrower spread"),
+            ("tail", 1): ("has a", "heavier tail"),
+            ("tails", 1): ("has", "heavier tails"),
+            ("split", -1): ("is", "split in two"),
+            ("crowded", 1): ("is", "bunched"),
+        }
+        plain = "is", f"{('less', 'more')[sign > 0]} often {self.place(target)}"
+        return named.get((self.kind, sign), plain)
+
+    def phrase(self, target: Target, is_clear: bool) -> str:
+        is_said = is_clear and self.kind == "level"
+        return "{}" if is_said else f"{{}} {literal(self.place(target))}"
+
+    def place(self, target: Target) -> str:
+        ends = [
+            self.limit(target, x) for x in dict.fromkeys((self.low, self.high)) if abs(x) < math.inf
+        ]
+        unit = self.limit_unit(target)
+        if math.isinf(self.low) or math.isinf(self.high):
+            return f"{'above' if math.isinf(self.low) else 'below'} {ends[0]}{unit}"
+        if len(ends) == 1:
+            return f"{'at' if self._counts_inside else 'other than'} {ends[0]}{unit}"
+        return ("between {} and {}" if self._counts_inside else "outside {} to {}").format(
+            *ends
+        ) + unit
+
+    def limit(self, target: Target, value: float) -> str:
+        return value_formatter(target)(value) if target.holds_dates else exact(value + 0.0)
+
+    def limit_unit(self, target: Target) -> str:
+        return f" {target.unit}" if target.unit and not target.holds_dates else ""

@@ -1,0 +1,101 @@
+"""`slope=`: where is the target's slope on one column unlike its slope elsewhere?
+
+The other columns are taken out of both, and a row adds the product of its two residuals, over the
+square of the column's (Robinson's partially linear model).
+"""
+
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+
+from syflow_widgets.arrays import Floats
+from syflow_widgets.questions.measures import Measure
+from syflow_widgets.questions.parts import Effect, Goal, ObjectiveName, Sides, Treatment, remembered
+from syflow_widgets.questions.treatment import Treated
+from syflow_widgets.stats.estimates import Scores
+from syflow_widgets.stats.learner import Model
+from syflow_widgets.table import Input, Target
+from syflow_widgets.table.features import Encoder
+from syflow_widgets.table.inputs import Passed
+
+FINEST_STEP = 1e-3  # For a derivative, as a share of the column's standard deviation.
+
+
+class Slope(Treated):
+    key = "slope"
+    chart = "trend"
+    unnamed = "slope"
+
+    @classmethod
+    def read(cls, passed: Passed, target: Target) -> tuple[Target, Input]:
+        column = passed.column  # Dates count in days.
+        is_time = column.dtype.kind == "M"
+        values = Encoder("")(column) if is_time else passed.numbers("finite", np.isfinite)
+        known = values[target.known & ~np.isnan(values)]
+        if not passed.like and not (len(known) and np.ptp(known)):
+            raise ValueError(f"slope= needs a column that varies, but {column.name!r} does not.")
+        return target, passed.input(values, is_treatment=True)
+
+    @property
+    def objectives(self) -> dict[ObjectiveName, str]:
+        return {"distribution": "the slope"}
+
+    def subject(self, effect: Effect) -> str:
+        return f"the slope of {effect.measure.noun(self.target)} on {self.input.name}"
+
+    def blocks(self) -> list[Floats]:
+        column = self.question.columns[0]
+        own = cast(Slope, column.contrast)
+        residuals = own.residuals(column.outcome.levels(Goal())[0])
+        return [self.treatment(None).residuals, residuals.values]
+
+    def panel_name(self, effect: Effect) -> str:
+        return effect.measure.noun(self.target)
+
+    def trend(self, measure: Measure) -> tuple[Floats, Scores]:
+        """An added-variable plot: both residuals, each about its column's mean."""
+        known, own = self.target.known, self.residuals(measure)
+        observed = self.question.outcome.observed(measure, self.question.everyone)
+        centre = observed._replace(weights=self.target.weights).ratio(known)
+        across = self.treatment(None).residuals + self.input.column[known].mean()
+        return across, own._replace(values=own.values + centre * own.sizes)
+
+    def scores(self, sides: Sides, effect: Effect) -> Scores:
+        own, regressor = self.residuals(effect.measure), self.treatment(None).residuals
+        return Scores(regressor * own.values, regressor**2 * own.sizes)
+
+    @remembered
+    def residuals(self, measure: Measure) -> Scores:
+        """The outcome, less what the other columns say of it."""
+        observed = self.question.outcome.observed(measure, self.question.everyone)
+        slope, model = self.trained._outcome_model(measure)
+        # The overall slope is put back, so the trees need only learn what it leaves.
+        expected = self.confounders.predict(model)[:, 0] + slope * self.treatment(None).expected
+        return observed._replace(values=observed.values - observed.sizes * expected)
+
+    @remembered
+    def _outcome_model(self, measure: Measure) -> tuple[float, Model]:
+        """The overall slope, and a model of the outcome without it, which is far less noisy."""
+        observed = self.question.outcome.observed(measure, self.question.everyone)
+        rates, learner = observed.values / observed.sizes, self.confounders.learner
+        rough = self.confounders.predict(learner.fit(rates, self.exposure, has_trees=False))[:, 0]
+        rows, (regressor, expected, *_) = self.question.rows, self.treatment(None)
+        weights = (self.exposure * regressor)[rows]
+        slope = float(weights @ (rates - rough)[rows] / (weights @ regressor[rows] or 1))
+        return slope, learner.fit(rates - slope * (regressor + expected), self.exposure)
+
+    @remembered
+    def treatment(self, arm: int | None) -> Treatment:
+        if self.shared is not self:
+            return self.shared.treatment(arm)
+        centre, model = self.trained._column_model
+        known, expected = self.target.known, self.confounders.predict(model)[:, 0]
+        residuals = np.where(known, self.input.column - centre - expected, 0)
+        step = FINEST_STEP * (float(residuals.std()) or 1)
+        return Treatment(residuals, expected, known, (), np.zeros(len(known)), step)
+
+    @cached_property
+    def _column_model(self) -> tuple[float, Model]:
+        centre = float(np.median(self.input.column[self.question.rows]))
+        return centre, self.confounders.learner.fit(self.input.column - centre, self.exposure)

@@ -1,0 +1,197 @@
+"""Cross-fitted predictions, for what a question must take out of its target.
+
+An additive ridge regression serves short tables, and boosted trees add what it leaves wherever
+that predicts better. No row's prediction comes from a model that saw the row, or its group.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.stats.regression import Design, Dummies, Spline, Term, design_of, gram, solver
+from syflow_widgets.stats.weighted import mean, winsorized
+
+FOLDS = 6  # The trees are slower, and have two: the even folds and the odd ones.
+RIDGE_ROWS, TREE_ROWS, BATCH_ROWS = 30_000, 10_000, 100_000
+FEWEST_TREE_ROWS = 150
+FEW_LEVELS, MOST_LEVELS = 8, 1_000
+# In rows, on straight lines and few levels, and then on bends and many levels. The last fits none.
+PENALTIES = (0.1, 0.3), (0.3, 5.0), (1.0, 100.0), (30.0, 1e4), (1e9, 1e9)
+TREE_BINS = 128
+LEAST_TREE_GAIN = 0.002  # The share of the squared error that trees must remove, to be kept.
+
+
+class Inputs(NamedTuple):
+    """Columns [rows, columns] to predict from, with each row's fold, or −1 if no model saw it."""
+
+    values: Floats
+    folds: Ints
+
+
+class Basis:
+    """A line and a spline for each column of numbers, and dummies for each column of levels."""
+
+    def __init__(self, values: Floats, are_levels: Sequence[bool]) -> None:
+        knots = int(np.clip(len(values) ** (1 / 4), 3, 10))
+        self.columns = [
+            Dummies.of(column, fewest=2, most=MOST_LEVELS) if is_level else Spline.of(column, knots)
+            for column, is_level in zip(values.T, are_levels, strict=True)
+        ]
+        self._lines: dict[int, Floats] = {}
+        self._cuts: dict[int, Spline] = {}
+        for j, column in enumerate(self.columns):
+            if isinstance(column, Spline):
+                self._cuts[j] = Spline.of(values[:TREE_ROWS, j], TREE_BINS - 2)
+                line = column.knots / (abs(column.knots).max() or 1)
+                self._lines[j] = np.append((line - line.mean()) / (line.std() or 1), 0)
+
+    def terms(self, values: Floats) -> Iterator[tuple[Term, bool]]:
+        """Each with whether it is flexible enough to need the larger penalty."""
+        for j, column in enumerate(self.columns):
+            term = column(values[:, j])
+            yield term, j in self._lines or term.width > FEW_LEVELS
+            if j in self._lines:
+                yield Term.of((self._lines[j][term.places] * term.values).sum(axis=1)), False
+
+    def design(self, values: Floats) -> Design:
+        return design_of([term for term, _ in self.terms(values)])
+
+    def for_trees(self, values: Floats) -> Floats:
+        """Each column as a few codes. The trees would be slow to bin weighted numbers."""
+        codes = np.empty(values.shape, order="F")
+        for j, (column, own) in enumerate(zip(self.columns, values.T, strict=True)):
+            if j in self._cuts:
+                codes[:, j] = np.where(np.isnan(own), np.nan, self._cuts[j].knots.searchsorted(own))
+            else:
+                codes[:, j] = column(own).places[:, 0]
+        return codes
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A fitted model. It is plain data, so it pickles.
+
+    Attributes:
+        coefficients: [coefficients, folds + 1], without each fold and then with all. The last
+            rows are the arms' intercepts.
+        trees: Without the even folds, and without the odd ones.
+    """
+
+    basis: Basis
+    coefficients: Floats
+    arms: int
+    unit: float
+    trees: tuple[Any, ...] = ()
+    tree_weight: float = 0.0
+    tree_columns: Bools | None = None
+
+    def predict(self, inputs: Inputs, design: Design | None = None) -> Floats:
+        """[rows, arms]: what each row would have in each arm. `design` is theirs, if known."""
+        if design is None and len(inputs.folds) > BATCH_ROWS:
+            count = len(inputs.folds) // BATCH_ROWS + 1
+            batches = zip(*(np.array_split(each, count) for each in inputs), strict=True)
+            return np.vstack([self.predict(Inputs(*batch)) for batch in batches])
+        design = self.basis.design(inputs.values) if design is None else design
+        slopes, intercepts = np.split(self.coefficients, [-self.arms])
+        shared = (design @ slopes)[np.arange(len(inputs.folds)), inputs.folds]
+        additive = shared[:, None] + intercepts.T[inputs.folds]
+        return np.asarray(self.unit * (additive + self.by_trees(inputs)))
+
+    def by_trees(self, inputs: Inputs) -> Floats:
+        """[rows, arms]: the part that is not additive, in no set unit."""
+        total = np.zeros((len(inputs.folds), self.arms))
+        values = self.basis.for_trees(inputs.values)[:, self.tree_columns] if self.trees else total
+        for half, trees in enumerate(self.trees):
+            shares = np.where(inputs.folds < 0, 0.5, inputs.folds % 2 == half)
+            rows = np.flatnonzero(shares)
+            for arm in range(self.arms if len(rows) else 0):
+                predicted = trees.predict(np.insert(values[rows], 0, arm, axis=1))
+                total[rows, arm] += self.tree_weight * shares[rows] * predicted
+        return total
+
+
+class Learner:
+    """Fits any number of models to the same rows, which are in random order."""
+
+    def __init__(self, inputs: Inputs, are_levels: Sequence[bool], rows: Ints) -> None:
+        self._rows = rows[:RIDGE_ROWS]
+        self._values, self._folds = inputs.values[self._rows], inputs.folds[self._rows]
+        self.basis = Basis(self._values, are_levels)
+
+    def fit(
+        self, values: Floats, weights: Floats, arms: Ints | None = None, has_trees: bool = True
+    ) -> Model:
+        """Each array has an entry for each row of the table. Arms are numbered from 0."""
+        count = 1 if arms is None else int(arms.max()) + 1
+        own_arms = np.zeros(len(self._rows), dtype=np.intp) if arms is None else arms[self._rows]
+        weights = weights[self._rows] / weights[self._rows].mean()
+        # A value with little weight, such as the rate of a brief exposure, is wild by right.
+        values = values[self._rows] if np.ptp(weights) else winsorized(values[self._rows])
+        unit = float(abs(values).max()) or 1
+        intercepts = Term(own_arms[:, None], np.ones((len(values), 1)), count)
+        coefficients, residuals = self._ridge(values / unit, weights, intercepts)
+        model = Model(self.basis, coefficients, count, unit)
+        if has_trees and np.bincount(self._folds % 2, minlength=2).min() >= FEWEST_TREE_ROWS:
+            return self._with_trees(model, residuals, weights, own_arms)
+        return model
+
+    @cached_property
+    def _terms(self) -> list[tuple[Term, bool]]:
+        return [*self.basis.terms(self._values)]
+
+    def _ridge(self, values: Floats, weights: Floats, intercepts: Term) -> tuple[Floats, Floats]:
+        """The coefficients and the out-of-fold residuals, at the penalty that predicts best."""
+        terms, are_flexible = zip(*self._terms, strict=True)
+        design, folds = design_of([*terms, intercepts]), self._folds
+        is_flexible = np.repeat(are_flexible, [term.width for term in terms])
+        centre, parts = mean(values, weights), [np.flatnonzero(folds == k) for k in range(FOLDS)]
+        grams = [gram(design[part], weights[part]) for part in parts]
+        by_fold = (folds[:, None] == np.arange(FOLDS)) * (weights * (values - centre))[:, None]
+        sums, whole = design.T @ by_fold, sum(grams)
+        systems = [(whole - grams[k], sums.sum(axis=1) - sums[:, k]) for k in range(FOLDS)]
+        fits = []
+        for plain, flexible in PENALTIES:
+            penalties = np.append(np.where(is_flexible, flexible, plain), [1e-3] * intercepts.width)
+            solved = [solver(a, penalties)(b) for a, b in [*systems, (whole, sums.sum(axis=1))]]
+            coefficients = np.column_stack(solved)
+            coefficients[-intercepts.width :] += centre
+            predicted = (design @ coefficients)[np.arange(len(folds)), folds]
+            fits.append((coefficients, values - predicted))
+        return min(fits, key=lambda fit: float(weights @ fit[1] ** 2))
+
+    def _with_trees(self, model: Model, residuals: Floats, weights: Floats, arms: Ints) -> Model:
+        from sklearn.ensemble import HistGradientBoostingRegressor  # Slow to import.
+
+        values, halves = self.basis.for_trees(self._values), self._folds % 2
+        parts = [np.flatnonzero(halves == half)[:TREE_ROWS] for half in (0, 1)]
+        # A column needs two values in each half, or it cannot be binned.
+        varies = [np.fmax.reduce(values[x]) > np.fmin.reduce(values[x]) for x in parts]
+        used = np.asarray(varies[0] & varies[1])
+        levels = np.array([len(getattr(each, "kept", ())) for each in self.basis.columns])[used]
+        values = np.insert(values[:, used], 0, arms, axis=1)
+        scaled = residuals / (residuals.std() or 1)
+        fitted, gain, squares = [], 0.0, 0.0
+        for own, other in (parts, parts[::-1]):
+            trees = HistGradientBoostingRegressor(
+                learning_rate=0.3,
+                max_iter=int(np.clip(len(other) // 100, 8, 24)),
+                max_leaf_nodes=8,
+                min_samples_leaf=max(20, len(other) // 150),
+                max_bins=TREE_BINS,
+                categorical_features=[model.arms > 2, *((levels > 2) & (levels < TREE_BINS))],
+                early_stopping=False,
+                random_state=0,
+            ).fit(values[other], scaled[other], weights[other] if np.ptp(weights) else None)
+            predicted = trees.predict(values[own])
+            gain += weights[own] @ (predicted * scaled[own])
+            squares += weights[own] @ predicted**2
+            fitted.append(trees)
+            error = len(fitted) * weights[own] @ scaled[own] ** 2
+            if gain <= 0 or gain**2 < max(LEAST_TREE_GAIN, 4 / len(own)) * squares * error:
+                return model
+        weight = min(gain / squares, 1.2) * float(residuals.std())
+        return replace(model, trees=tuple(fitted), tree_weight=weight, tree_columns=used)

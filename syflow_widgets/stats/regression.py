@@ -1,0 +1,145 @@
+"""Least squares on columns of any kind: linear splines for numbers, and a dummy for each level."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from syflow_widgets.arrays import Floats, Ints, Numbers
+
+Design: TypeAlias = Any
+"""[rows, coefficients], as a NumPy array or one of SciPy's sparse ones."""
+
+DENSE_WIDTH = 400  # Up to so many coefficients, dense products are the quicker.
+DENSE_ROWS = 20_000
+RIDGE = 1e-10  # Each column's dummies add up to 1, so together they are collinear.
+
+
+class Term(NamedTuple):
+    """Some coefficients of a design. Each row has a few entries: [rows, entries]."""
+
+    places: Ints
+    values: Floats
+    width: int
+
+    @classmethod
+    def of(cls, values: Floats) -> "Term":
+        return cls(np.zeros((len(values), 1), dtype=np.intp), values[:, None], 1)
+
+    def times(self, other: "Term") -> "Term":
+        """The interaction of two terms."""
+        places = self.places[:, :, None] * other.width + other.places[:, None]
+        values = self.values[:, :, None] * other.values[:, None]
+        shape = len(places), places.shape[1] * places.shape[2]
+        return Term(places.reshape(shape), values.reshape(shape), self.width * other.width)
+
+
+class Spline(NamedTuple):
+    """A linear spline, level past its ends, and a coefficient for gaps."""
+
+    knots: Floats
+
+    @classmethod
+    def of(cls, values: Floats, count: int) -> "Spline":
+        """The knots are closest in the tails, where values spread out most."""
+        ordered = np.sort(values[np.isfinite(values)])
+        knots = np.unique(ordered)
+        if len(knots) > count:
+            shares = (1 - np.cos(np.linspace(0, np.pi, count))) / 2
+            knots = np.unique(ordered[(shares * (len(ordered) - 1)).round().astype(int)])
+        return cls(knots if len(knots) else np.zeros(1))
+
+    def __call__(self, values: Floats) -> Term:
+        count = len(self.knots)
+        place = np.interp(values / 4, self.knots / 4, np.arange(count))  # No span may overflow.
+        place = np.where(np.isnan(values), count, place)
+        left = place.astype(np.intp)
+        places = np.column_stack([left, np.minimum(left + 1, count)])
+        return Term(places, np.column_stack([1 - (place - left), place - left]), count + 1)
+
+
+class Dummies(NamedTuple):
+    """A coefficient for each of some values, and one for all the others."""
+
+    kept: Floats
+
+    @classmethod
+    def of(cls, values: Floats, fewest: int = 1, most: int | None = None) -> "Dummies":
+        """The `most` common values, of those that have `fewest` rows."""
+        found, counts = np.unique(values, return_counts=True)
+        common = np.sort(np.argsort(-counts, kind="stable")[:most])
+        return cls(found[common[counts[common] >= fewest]])
+
+    def __call__(self, values: Floats) -> Term:
+        places = self.kept.searchsorted(values)
+        found = np.append(self.kept, np.inf)[places]
+        is_kept = (found == values) | (np.isnan(found) & np.isnan(values))
+        places = np.where(is_kept, places, len(self.kept))
+        return Term(places[:, None], np.ones((len(values), 1)), len(self.kept) + 1)
+
+
+def design_of(terms: Sequence[Term]) -> Design:
+    from scipy.sparse import csr_array  # Slow to import.
+
+    offsets = np.cumsum([0, *(term.width for term in terms)])
+    places = np.hstack([term.places + at for term, at in zip(terms, offsets, strict=False)])
+    values, starts = np.hstack([term.values for term in terms]), np.arange(len(places) + 1)
+    parts = values.ravel(), places.ravel(), starts * places.shape[1]
+    return csr_array(parts, shape=(len(places), offsets[-1]))
+
+
+def gram(design: Design, weights: Floats) -> Design:
+    """XᵀWX, which is sparse only if it is wide."""
+    if isinstance(design, np.ndarray) or design.shape[1] > DENSE_WIDTH:
+        return design.T @ (design * weights[:, None])
+    total = np.zeros((design.shape[1],) * 2)
+    for start in range(0, len(weights), DENSE_ROWS):
+        rows = slice(start, start + DENSE_ROWS)
+        scaled = (design[rows] if len(weights) > DENSE_ROWS else design).toarray()
+        scaled *= np.sqrt(weights[rows, None])
+        total += scaled.T @ scaled
+    return total
+
+
+def solver(matrix: Design, penalties: Floats | float = 0.0) -> Callable[[Floats], Floats]:
+    """Solves the normal equations, with a ridge penalty on each coefficient."""
+    diagonal = matrix.diagonal()
+    ridge = np.where(diagonal > 0, RIDGE * diagonal, 1) + penalties
+    if isinstance(matrix, np.ndarray):
+        inverse = np.linalg.inv(matrix + np.diag(ridge))
+        return lambda sums: np.asarray(inverse @ sums)
+    from scipy.sparse import csc_array, diags_array  # Slow to import.
+    from scipy.sparse.linalg import splu
+
+    factors = splu(csc_array(matrix + diags_array(ridge)), "MMD_AT_PLUS_A", diag_pivot_thresh=0)
+    return lambda sums: np.asarray(factors.solve(sums))
+
+
+class Controls:
+    """A weighted regression on what is adjusted for. With no design, that is only a constant."""
+
+    def __init__(self, design: Design | None, weights: Floats) -> None:
+        self.design = np.ones((len(weights), 1)) if design is None else design
+        self._weights, self._gram = weights, gram(self.design, weights)
+        self.solve = solver(self._gram)
+
+    def fit(self, weighted: Floats) -> Floats:
+        """The fitted values, from the values times their weights."""
+        fitted = self.design @ self.solve(self.design.T @ weighted)
+        # One step of iterative refinement undoes what the ridge and rounding leave.
+        left = weighted - self._weights * fitted
+        return np.asarray(fitted + self.design @ self.solve(self.design.T @ left))
+
+    @cached_property
+    def leverages(self) -> Floats:
+        """As if the columns were orthogonal, which is exact for the dummies of one."""
+        diagonal = self._gram.diagonal()
+        inverse = np.divide(1, diagonal, out=0 * diagonal, where=diagonal > 0)
+        return np.asarray(self._weights * ((self.design * self.design) @ inverse))
+
+
+def unexplained_share(values: Numbers, design: Design) -> float:
+    """1 − R²."""
+    fitted = Controls(design, np.ones(len(values))).fit(1.0 * values)
+    return float((values - fitted).var() / values.var())

@@ -1,0 +1,263 @@
+"""The columns that options name beside the target: its weights, its counts and its question's.
+
+Each part of a question reads its own column. This module finds the columns, and keeps the books.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from numbers import Real
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.rules import Rule, unpacked
+from syflow_widgets.table.arguments import Located, is_name, lists_columns, locate
+from syflow_widgets.table.features import Encoder
+from syflow_widgets.table.limits import MAX_CASES, check_size
+from syflow_widgets.table.target import Input, Target, check_searchable
+
+# For each option that was given, the names of its columns. None if it was given as values.
+Named: TypeAlias = dict[str, list[str] | None]
+
+
+class Passed(NamedTuple):
+    """What an option was given.
+
+    Attributes:
+        like: For fresh rows, what the session made of the same option.
+        categorical: The names of the columns that hold codes.
+        control: The level that the others are set against, if one was named.
+    """
+
+    option: str
+    columns: list[pd.Series]
+    like: Input | None = None
+    categorical: Collection[str] = ()
+    control: Any = None
+
+    @property
+    def column(self) -> pd.Series:
+        if len(self.columns) != 1:
+            raise ValueError(f"{self.option}= takes one column, not {len(self.columns)}.")
+        return self.columns[0]
+
+    def numbers(self, demand: str, is_allowed: Callable[[Floats], Bools]) -> Floats:
+        """The column, with NaN for its gaps. Any other value must meet the `demand`."""
+        option, column = self.option, self.column
+        if column.dtype.kind == "M":
+            raise TypeError(f"{option}= must hold numbers, but {column.name!r} holds dates.")
+        is_flag = pd.api.types.infer_dtype(column) == "boolean"
+        try:
+            values = Encoder(str(column.name))(column.astype("Float64") if is_flag else column)
+        except TypeError as error:
+            raise TypeError(f"{option}=: {error}") from None
+        wrong = values[~np.isnan(values) & ~(np.isfinite(values) & is_allowed(values))]
+        if len(wrong):
+            cause = "negative" if wrong[0] < 0 else "zero" if wrong[0] == 0 else f"{wrong[0]:g}"
+            raise ValueError(
+                f"{option}= must be {demand}, but {column.name!r} is not in {len(wrong):,} of its "
+                f"rows: the first of them is {cause}. Mend those rows, or leave them out."
+            )
+        return values
+
+    def input(self, values: Floats, **more: Any) -> Input:
+        """Of one column of numbers."""
+        return Input((Encoder(str(self.column.name)),), values[:, None], **more)
+
+
+class Reader(Protocol):
+    """A part of a question. It has at most one in each `role`.
+
+    Attributes:
+        unnamed: What to call values that came with no name.
+        allows_gaps: Whether a row counts though it has no value in the part's columns.
+    """
+
+    role: ClassVar[str]
+    unnamed: ClassVar[str]
+    allows_gaps: ClassVar[bool]
+
+    @classmethod
+    def read(cls, passed: Passed, target: Target) -> tuple[Target, Input]: ...
+
+
+Readers: TypeAlias = Mapping[str, type[Reader]]
+
+
+class Inputs(NamedTuple):
+    """A target with its inputs and weights.
+
+    Attributes:
+        columns: The option that names each column.
+        namesakes: The option for each name of a Series that is no column as it stands.
+    """
+
+    target: Target
+    named: Named
+    columns: dict[str, str]
+    namesakes: dict[str, str]
+    notes: list[str]
+
+
+def read_inputs(
+    frame: pd.DataFrame,
+    target: Target,
+    options: Mapping[str, Any],
+    readers: Readers,
+    by_index: bool,
+    categorical: Collection[str] = (),
+    like: Target | None = None,
+) -> Inputs:
+    """For a search, or else for fresh rows, which are read `like` the session's."""
+    found = {x: _locate(frame, x, options.get(x), by_index) for x in ("weights", *readers)}
+    located = {option: parts for option, parts in found.items() if parts}
+    _check_combination(target, located, readers)
+    result = Inputs(target, {}, {}, {}, [])
+    for option, parts in located.items():
+        unnamed = readers[option].unnamed if option in readers else option
+        columns = [unpacked(x).rename(unnamed if x.name is None else str(x.name)) for x, _ in parts]
+        known = like.inputs.get(option) if like else None
+        passed = Passed(option, columns, known, categorical, options.get("control"))
+        target, gaps = _with_input(target, passed, readers.get(option))
+        if count := np.count_nonzero(gaps & target.known):
+            flaw = "is missing" if option in readers else "is missing or 0"
+            result.notes.append(
+                f"Left out {count:,} of {len(gaps):,} rows, where {option}= {flaw}."
+            )
+            target = target.leaving_out(gaps)
+        names = [str(column) for _, column in parts if column is not None]
+        result.named[option] = names if len(names) == len(parts) else None
+        result.columns.update(dict.fromkeys(names, option))
+        result.namesakes.update(
+            {str(x.name): option for x, column in parts if column is None and x.name is not None}
+        )
+    has_levels = any(each.reference is not None for each in target.inputs.values())
+    if options.get("control") is not None and not has_levels:
+        raise ValueError("control= names one of the arms of compare=. Pass that too.")
+    if like is None and located:
+        check_searchable(target)
+    return result._replace(target=target)
+
+
+def passed_again(named: Named, passed: Mapping[str, Any], readers: Readers) -> dict[str, Any]:
+    """A session's options for other rows: what was `passed` for them, or else the same names."""
+    for option, value in passed.items():
+        if option not in ("weights", "counts", *readers):
+            raise TypeError(f"There is no option {option!r}.")
+        if value is not None and option not in named:
+            raise ValueError(f"The session was made without {option}=. Leave it out.")
+    options = {x: names if passed.get(x) is None else passed[x] for x, names in named.items()}
+    for option, value in options.items():
+        if value is None:
+            raise ValueError(f"The session's {option}= was not a column, so pass it again.")
+    return options
+
+
+class Cases(NamedTuple):
+    """A table of counts. All else works on a copy with a row for each case.
+
+    Attributes:
+        frame: As the analyst has it.
+        rows: Each case's row in it.
+    """
+
+    frame: pd.DataFrame
+    rows: Ints
+    counts: Located
+    by_index: bool
+
+    @classmethod
+    def read(cls, frame: pd.DataFrame, counts: Any, by_index: bool) -> "Cases | None":
+        if not (parts := _locate(frame, "counts", counts, by_index)):
+            return None
+        name = "counts" if parts[0].series.name is None else str(parts[0].series.name)
+        passed = Passed("counts", [unpacked(part.series).rename(name) for part in parts])
+        demand = "whole numbers that are not negative (weights= takes any)"
+        repeats = np.nan_to_num(passed.numbers(demand, lambda x: (x >= 0) & (x == np.floor(x))))
+        if not 0 < (total := repeats.clip(max=1e18).sum()) <= MAX_CASES:
+            raise ValueError(
+                f"counts= adds up to {total:,.0f} cases, and must be from 1 to {MAX_CASES:,}."
+                + " For so many, pass a sample of the cases." * bool(total)
+            )
+        check_size((int(total), frame.shape[1]))
+        return cls(frame, np.repeat(np.arange(len(frame)), repeats.astype(int)), parts[0], by_index)
+
+    @property
+    def notes(self) -> list[str]:
+        gaps = int(self.counts.series.isna().sum())
+        note = (
+            f"With counts=, the {len(self.frame):,} rows stand for {len(self.rows):,} cases. "
+            "Sizes and figures count each case as a row."
+        )
+        left_out = f"Left out {gaps:,} of {len(self.frame):,} rows, where counts= is missing."
+        return [note, left_out] if gaps else [note]
+
+    def repeated(self, argument: Any, option: str) -> Any:
+        """An argument for the frame, as one for the cases. Names and rules stay as they are."""
+        if is_name(argument) or isinstance(argument, Real | Rule | dict | set):
+            return argument
+        if isinstance(argument, pd.DataFrame):
+            return [self.repeated(column, option) for _, column in argument.items()]
+        if lists_columns(self.frame, argument):
+            return [self.repeated(each, option) for each in argument]
+        if len(getattr(argument, "shape", ())) > 1 and len(argument) == len(self.frame):
+            return np.asarray(argument)[self.rows]
+        return locate(self.frame, argument, self.by_index, option).series.iloc[self.rows]
+
+    def of_rows(self, values: Numbers) -> Numbers:
+        """From a value for each case, which is the same for all of one row."""
+        own = np.zeros(len(self.frame), dtype=values.dtype)
+        own[self.rows] = values
+        return own
+
+
+def _check_combination(target: Target, located: dict[str, list[Located]], readers: Readers) -> None:
+    roles: dict[str, str] = {}
+    owners = {each.column: "the target" for each in target.columns if each.column is not None}
+    for option, parts in located.items():
+        role = readers[option].role if option in readers else option
+        if (other := roles.setdefault(role, option)) != option:
+            raise ValueError(f"{other}= and {option}= ask different questions. Pass one of them.")
+        if option in readers and not target.columns:
+            raise ValueError(
+                f"{option}= needs a target of one column, or of a few, and not {target.name}."
+            )
+        for column in (part.column for part in parts if part.column in owners):
+            raise ValueError(f"{option}= names {owners[column]}, {column!r}. Name another column.")
+        if role == "contrast" and parts[0].column is not None:
+            owners[parts[0].column] = f"the column of {option}="
+
+
+def _locate(frame: pd.DataFrame, option: str, given: Any, by_index: bool) -> list[Located]:
+    if given is None:
+        return []
+    if isinstance(given, dict | set):
+        raise TypeError(f"{option}= takes a column's name or its values, not {given!r}.")
+    parts = [given]
+    if isinstance(given, pd.DataFrame):
+        parts = [column for _, column in given.items()]
+    elif isinstance(given, np.ndarray) and given.ndim == 2:
+        parts = list(given.T)
+    elif lists_columns(frame, given) or (isinstance(given, tuple) and given not in frame.columns):
+        parts = list(given)
+    return [locate(frame, part, by_index, option) for part in parts]
+
+
+def _with_input(
+    target: Target, passed: Passed, reader: type[Reader] | None
+) -> tuple[Target, Bools]:
+    """And the rows that lack a value which they need. With no reader, the values are weights."""
+    if reader:
+        target, own = reader.read(passed, target)
+        gaps = np.isnan(own.values[:, 0]) & (not reader.allows_gaps)
+        return replace(target, inputs={**target.inputs, passed.option: own}), gaps
+    weights = passed.numbers("finite and not negative", lambda x: x >= 0)
+    has_weight = weights > 0
+    if not has_weight.any():
+        raise ValueError("weights= has no value above 0.")
+    weights = np.where(has_weight, weights / weights[has_weight].max(), 0)
+    if (weights == 1).all():
+        return replace(target, weights=None), ~has_weight
+    return replace(target, weights=weights / weights[has_weight].mean()), ~has_weight

@@ -1,0 +1,88 @@
+"""Each part of a question works with every other, and with every command."""
+
+import copy
+import pickle
+from dataclasses import astuple
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import syflow_widgets as sw
+from benchmarks.combinations import COMBINATIONS, PAIRWISE, PLANTED
+from benchmarks.yardstick import f1
+from syflow_widgets.questions import PARTS
+
+pairwise = pytest.mark.parametrize("combination", PAIRWISE, ids=str)
+ON_THE_NUISANCE = ["x2 > 0.7", "x3 > 0.5 and x4 > 0.4", "x5 > 0.6", "x6 > 0.6"]
+
+
+def test_the_table_has_every_part_and_every_pair_of_them():
+    def pairs(chosen):
+        return {pair for each in chosen for pair in combinations(astuple(each), 2)}
+
+    assert pairs(PAIRWISE) == pairs(COMBINATIONS)
+    assert {option for each in PAIRWISE for option in each.make(0, rows=60).options} >= {*PARTS}
+
+
+@pairwise
+def test_it_finds_the_subgroup_under_a_stronger_nuisance(combination):
+    asked = combination.make(100)
+    (found,) = asked.discover(n_rules=1).subgroups
+    assert f1(found.mask, PLANTED.mask(asked.data)) > 0.9
+    assert found.supported
+    assert set(found.history["stage"]) == {"annealing", "finish"}
+
+
+def test_intervals_cover_the_truth_and_the_nuisance_earns_no_tick():
+    covered, p_values = [], []
+    for combination in COMBINATIONS[::2]:
+        asked = combination.make(100, rows=4_000)
+        session = asked.discover(n_rules=0, rules=PLANTED)
+        covered.append(asked.is_covered(session.to_frame().iloc[0]))
+        asked = combination.make(100, effect=0, rows=4_000)
+        rules = ON_THE_NUISANCE + ["copy > 0.5"] * ("copy" in asked.data)
+        p_values += [each.p_value for each in asked.discover(n_rules=0, rules=rules).subgroups]
+    assert sum(covered) >= 0.88 * len(covered)
+    assert sum(p < 0.025 for p in p_values) <= 0.05 * len(p_values)
+    assert min(p_values) > 2e-4
+
+
+@pairwise
+def test_it_works_with_every_command_and_every_way_out(tmp_path, combination):
+    asked = combination.make(0, 2, 2_400)
+    data, session = asked.data, asked.discover(n_rules=2)
+    session.lock("A", "x0")
+    session.rerun("A")
+    session.refine("A")
+    session.drop("x7")
+    session.add("x0 >= 0.3 and x8 < 0.5")
+    session.dislike("B")
+    figures = session.to_frame()
+    assert figures.loc["A", "supported"]
+    assert session.subgroups[0].contributions()["supported"].any()
+    assert len(session.overlaps())
+    assert len(session.stability(1))
+    assert session.chart().to_dict()
+    session.to_html(tmp_path / "report.html")
+    assert "nan" not in (tmp_path / "report.html").read_text("utf-8").lower().split()
+
+    session.save(tmp_path / "s.json")
+    loaded = sw.load(tmp_path / "s.json", data.assign(later=data.y))
+    for other in loaded, pickle.loads(pickle.dumps(session)), copy.deepcopy(session):
+        pd.testing.assert_frame_equal(other.to_frame(), figures)
+    variables = {"df": data}
+    exec(session.to_code(), variables)
+    np.testing.assert_equal(
+        variables["session"].to_frame()["p_value"].values, figures["p_value"].values
+    )
+
+    fresh = combination.make(1, 2, 2_400).data
+    again = session.evaluate(fresh.assign(family=fresh.get("family", 0) + len(data)))
+    assert list(again.columns) == list(figures.columns)
+    assert again.loc["A", "supported"]
+    with pytest.warns(UserWarning, match="that the search saw"):
+        held_out = session.evaluate(data)
+    expected = figures.loc["A", "heldout_estimate"]
+    assert held_out.loc["A", "heldout_estimate"] == pytest.approx(expected, rel=0.02)
