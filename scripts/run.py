@@ -24,7 +24,7 @@ OLDEST_PROGRAMS = ROOT / ".venv-oldest" / PROGRAMS.name
 OLDEST_PYTHON = 3, 11
 OLDEST_TOOLS = "hypothesis jupyterlab nbclient playwright polars pyarrow pytest statsmodels"
 OLDEST_TESTS = [
-    *("tests/charts", "tests/quality", "tests/table", "tests/widgets", "tests/test_examples.py"),
+    *("tests/charts", "tests/questions", "tests/table", "tests/widgets", "tests/test_examples.py"),
     *("tests/rules/test_rule.py", "tests/session/test_saving.py", "tests/browser/test_explorer.py"),
 ]
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")

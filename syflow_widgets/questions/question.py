@@ -35,7 +35,7 @@ from syflow_widgets.stats.estimates import Estimate, Scores
 from syflow_widgets.stats.learner import FOLDS
 from syflow_widgets.stats.regression import unexplained_share
 from syflow_widgets.stats.target_bins import TargetBins
-from syflow_widgets.stats.weighted import effective_count, mean
+from syflow_widgets.stats.weighted import effective_count, mean, winsorized
 from syflow_widgets.table import JointTarget, Table, Target
 from syflow_widgets.table.formatting import all_of
 
@@ -284,6 +284,12 @@ class Question:
             return False
         squares = (_squared_z(each, sides, clusters) for each in residuals)
         return max(squares) > max(math.log(cases), 3) + 2 * math.log(len(residuals))
+
+    def searched_scores(self, rows: Ints) -> list[Floats]:
+        """About what a search adds up: these rows' residuals, and for a spread their sizes."""
+        places = (self.target.known.cumsum() - 1)[rows]
+        levels = [winsorized(self._residuals(x).values[places]) for x in self.effects(Goal("mean"))]
+        return levels + [abs(each) for each in levels if self.adjustment.shapes()]
 
     @remembered
     def _residuals(self, effect: Effect) -> Scores:

@@ -10,11 +10,11 @@ import numpy as np
 
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.questions import Question
 from syflow_widgets.search.sample import Box
 from syflow_widgets.stats.clusters import intraclass_correlation, level_correlation
 from syflow_widgets.stats.target_bins import TargetBins
 from syflow_widgets.stats.weighted import effective_count
-from syflow_widgets.table import Table
 from syflow_widgets.table.discretizer import Discretizer
 
 SAMPLE_ROWS = 50_000
@@ -39,35 +39,43 @@ class DesignEffects(NamedTuple):
     def of(
         cls,
         discretizer: Discretizer,
-        table: Table,
+        question: Question,
         rows: Ints,
         bins: TargetBins,
         points: Floats | None,
     ) -> "DesignEffects":
         """`rows` are in random order. `points` are those of a joint target."""
+        table = question.table
         if table.groups is None:
             return cls(np.ones(len(table.features)))
-        companions = len(rows) / effective_count(np.bincount(table.groups.codes[rows])) - 1
+        others_in_group = len(rows) / effective_count(np.bincount(table.groups.codes[rows])) - 1
         size = len(rows) / table.groups.count_in(rows)
         rows = rows[:SAMPLE_ROWS]
         groups, codes = table.groups.codes[rows], bins.codes[rows]
         shape = level_correlation(codes, groups)
         scores = [] if points is None else list(points[rows].T)
         scores += [codes, abs(codes - codes.mean())] if bins.is_ordered else []
+        if not question.is_plain:  # What groups share may be just what the question takes out.
+            scores = question.searched_scores(rows)
+            shape = max(level_correlation(_octiles(each), groups) for each in scores)
         target = max([shape, *(intraclass_correlation(each, groups) for each in scores)])
         features = [
             (intraclass_correlation if is_ordered else level_correlation)(own, groups)
             for own, is_ordered in zip(discretizer.bins(rows), discretizer.is_ordered, strict=True)
         ]
         return cls(
-            1 + companions * target * np.array(features),
-            1 + companions * shape,
+            1 + others_in_group * target * np.array(features),
+            1 + others_in_group * shape,
             size * min(features),
         )
 
 
+def _octiles(values: Floats) -> Ints:
+    return np.asarray(np.quantile(values, np.arange(1, 8) / 8).searchsorted(values))
+
+
 def in_sample(design_effect: Effect, share: float) -> Effect:
-    """A random share of the rows holds that share of each row's companions."""
+    """A random share of the rows holds that share of the others in each row's group."""
     return 1 + (design_effect - 1) * share
 
 

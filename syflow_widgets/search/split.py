@@ -122,7 +122,7 @@ class DataSplit:
     def design_effects(self) -> DesignEffects:
         points = self.space.points if self.space else None
         return DesignEffects.of(
-            self.discretizer, self.table, self.search_rows, self.target_bins, points
+            self.discretizer, self.question, self.search_rows, self.target_bins, points
         )
 
     @cached_property

@@ -15,6 +15,7 @@ from syflow_widgets.stats.regression import Controls, Design
 from syflow_widgets.stats.weighted import effective_count, mean
 
 LEVEL = 0.05
+FAMILY_LEVEL = 0.04  # Most tests are approximate, and this keeps false findings within `LEVEL`.
 FEWEST_ROWS, FEWEST_CLUSTERS = 5, 3
 # A side's own variance is trusted from this many cases, times the kurtosis less 1. That is 30 for
 # normal values, and far more where a small sample can miss a long tail.
@@ -239,7 +240,7 @@ def critical_value(freedom: float) -> float:
 
 
 def holm(p_values: Sequence[float | None], others: int = 0) -> list[bool | None]:
-    """Which tests pass Holm's correction at `LEVEL`. Those that were not made stay None.
+    """Which tests pass Holm's correction. Those that were not made stay None.
 
     `others` counts further tests whose p-values are not known.
     """
@@ -247,7 +248,7 @@ def holm(p_values: Sequence[float | None], others: int = 0) -> list[bool | None]
     ranked = sorted((p, position) for position, p in enumerate(p_values) if p is not None)
     passing = True
     for rank, (p, position) in enumerate(ranked):
-        passing = passing and p <= LEVEL / (len(ranked) + others - rank)
+        passing = passing and p <= FAMILY_LEVEL / (len(ranked) + others - rank)
         verdicts[position] = passing
     return verdicts
 

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from statsmodels.duration.survfunc import survdiff
+from statsmodels.stats.multitest import multipletests
 
 from benchmarks.yardstick import f1
+from syflow_widgets.stats.estimates import FAMILY_LEVEL, holm
 
 
 @pytest.fixture
@@ -126,12 +128,20 @@ def test_overlap_kinds_and_bits_count_a_group_once_and_a_row_by_its_weight(writt
 
 @pytest.mark.parametrize("options", [{"compare": "arm"}, {"exposure": "years"}, {"slope": "years"}])
 def test_diversity_acts_on_every_question(discover, options):
-    """Two subgroups lie above the rest, and a weaker one below."""
+    """Two subgroups lie equally far above the rest."""
     data, random = noise(0, 20_000)
     data = data.assign(arm=random.random(len(data)) < 0.5, years=random.uniform(1, 4, len(data)))
-    shift = 4 * (data.x > 1.1) + 4 * (data.z > 1.3) - 3 * (data.z < -1.3)
+    shift = 4 * (data.x > 1.1) + 4 * (data.z > 1.3)
     dose = data.arm if "compare" in options else data.years
     data["y"] = random.poisson((6 + shift) * dose + 0.1)
     options |= {"n_rules": 2, "objective": "mean"}
-    alike, unlike = (discover(data, "y", diversity=x, **options).to_frame() for x in (0, 20))
-    assert alike.loc["B", "difference"] > 0 > unlike.loc["B", "difference"]
+    found = (discover(data, "y", diversity=x, **options).to_frame() for x in (0, 20))
+    alike, unlike = (abs(each["difference"].diff()["B"]) for each in found)
+    assert alike < 0.5 < 1 < unlike
+
+
+def test_holms_correction_is_that_of_statsmodels_and_counts_removed_rules():
+    for p_values in np.random.default_rng(0).random((50, 4)) ** 3 / 10:
+        expected = multipletests(p_values, FAMILY_LEVEL, "holm")[0].tolist()
+        assert holm([*p_values, None]) == [*expected, None]
+        assert holm(p_values, 2) == holm([*p_values, 1, 1])[:4]
