@@ -4,9 +4,8 @@ An additive ridge regression serves short tables, and boosted trees add what it 
 that predicts better. No row's prediction comes from a model that saw the row, or its group.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,11 +15,13 @@ from syflow_widgets.stats.regression import Design, Dummies, Spline, Term, desig
 from syflow_widgets.stats.weighted import mean, winsorized
 
 FOLDS = 6  # The trees are slower, and have two: the even folds and the odd ones.
-RIDGE_ROWS, TREE_ROWS, BATCH_ROWS = 30_000, 10_000, 100_000
+RIDGE_ROWS, TREE_ROWS, BATCH_ROWS = 30_000, 6_000, 100_000
+ROWS_PER_TERM = 80  # More would slow a ridge regression, and hardly improve it.
 FEWEST_TREE_ROWS = 150
 FEW_LEVELS, MOST_LEVELS = 8, 1_000
 # In rows, on straight lines and few levels, and then on bends and many levels. The last fits none.
-PENALTIES = (0.1, 0.3), (0.3, 5.0), (1.0, 100.0), (30.0, 1e4), (1e9, 1e9)
+PLAIN, FLEXIBLE, INTERCEPT = range(3)
+PENALTIES = [(*x, 1e-3) for x in [(0.1, 0.3), (0.3, 5), (1, 100), (30, 1e4), (1e9, 1e9)]]
 TREE_BINS = 128
 LEAST_TREE_GAIN = 0.002  # The share of the squared error that trees must remove, to be kept.
 
@@ -33,7 +34,7 @@ class Inputs(NamedTuple):
 
 
 class Basis:
-    """A line and a spline for each column of numbers, and dummies for each column of levels."""
+    """A spline for each column of numbers, and dummies for each column of levels."""
 
     def __init__(self, values: Floats, are_levels: Sequence[bool]) -> None:
         knots = int(np.clip(len(values) ** (1 / 4), 3, 10))
@@ -41,31 +42,46 @@ class Basis:
             Dummies.of(column, fewest=2, most=MOST_LEVELS) if is_level else Spline.of(column, knots)
             for column, is_level in zip(values.T, are_levels, strict=True)
         ]
-        self._lines: dict[int, Floats] = {}
-        self._cuts: dict[int, Spline] = {}
-        for j, column in enumerate(self.columns):
-            if isinstance(column, Spline):
-                self._cuts[j] = Spline.of(values[:TREE_ROWS, j], TREE_BINS - 2)
-                line = column.knots / (abs(column.knots).max() or 1)
-                self._lines[j] = np.append((line - line.mean()) / (line.std() or 1), 0)
+        self.widths = [len(column[0]) + 1 for column in self.columns]
+        self._cuts = {
+            j: Spline.of(values[:TREE_ROWS, j], TREE_BINS - 2).knots
+            for j, is_level in enumerate(are_levels)
+            if not is_level
+        }
 
-    def terms(self, values: Floats) -> Iterator[tuple[Term, bool]]:
-        """Each with whether it is flexible enough to need the larger penalty."""
-        for j, column in enumerate(self.columns):
-            term = column(values[:, j])
-            yield term, j in self._lines or term.width > FEW_LEVELS
-            if j in self._lines:
-                yield Term.of((self._lines[j][term.places] * term.values).sum(axis=1)), False
+    def terms(self, values: Floats) -> list[Term]:
+        return [column(own) for column, own in zip(self.columns, values.T, strict=True)]
 
     def design(self, values: Floats) -> Design:
-        return design_of([term for term, _ in self.terms(values)])
+        return design_of(self.terms(values))
+
+    def parameters(self, arms: int) -> tuple[Design, Ints]:
+        """The map from a fit's parameters to its coefficients, and which penalty each has.
+
+        A spline has one more parameter, for its straight line, so that only its bends are shrunk.
+        """
+        from scipy.sparse import block_diag  # Slow to import.
+
+        blocks, kinds = [], []
+        for column, width in zip(self.columns, self.widths, strict=True):
+            if isinstance(column, Spline):
+                line = column.knots / (abs(column.knots).max() or 1)
+                line = np.append((line - line.mean()) / (line.std() or 1), 0)
+                blocks.append(np.column_stack([np.eye(width), line]))
+                kinds += [FLEXIBLE] * width + [PLAIN]
+            else:
+                blocks.append(np.eye(width))
+                kinds += [FLEXIBLE if width > FEW_LEVELS else PLAIN] * width
+        expand = block_diag([*blocks, np.eye(arms)], format="csr")
+        expand.eliminate_zeros()
+        return expand, np.array(kinds + [INTERCEPT] * arms)
 
     def for_trees(self, values: Floats) -> Floats:
         """Each column as a few codes. The trees would be slow to bin weighted numbers."""
         codes = np.empty(values.shape, order="F")
         for j, (column, own) in enumerate(zip(self.columns, values.T, strict=True)):
             if j in self._cuts:
-                codes[:, j] = np.where(np.isnan(own), np.nan, self._cuts[j].knots.searchsorted(own))
+                codes[:, j] = np.where(np.isnan(own), np.nan, self._cuts[j].searchsorted(own))
             else:
                 codes[:, j] = column(own).places[:, 0]
         return codes
@@ -106,12 +122,38 @@ class Model:
         total = np.zeros((len(inputs.folds), self.arms))
         values = self.basis.for_trees(inputs.values)[:, self.tree_columns] if self.trees else total
         for half, trees in enumerate(self.trees):
-            shares = np.where(inputs.folds < 0, 0.5, inputs.folds % 2 == half)
-            rows = np.flatnonzero(shares)
+            rows = np.flatnonzero(inputs.folds % 2 == half)  # Rows that neither saw count as odd.
             for arm in range(self.arms if len(rows) else 0):
                 predicted = trees.predict(np.insert(values[rows], 0, arm, axis=1))
-                total[rows, arm] += self.tree_weight * shares[rows] * predicted
+                total[rows, arm] = self.tree_weight * predicted
         return total
+
+
+class _Ridge:
+    """The normal equations for one set of weights and arms, ready for any values."""
+
+    def __init__(self, basis: Basis, inputs: Inputs, weights: Floats, arms: Ints) -> None:
+        self.weights, self.arms, self._folds = weights, arms, inputs.folds
+        intercepts = Term(arms[:, None], np.ones((len(arms), 1)), int(arms.max()) + 1)
+        self._design = design_of([*basis.terms(inputs.values), intercepts])
+        self._expand, kinds = basis.parameters(intercepts.width)
+        parts = [np.flatnonzero(inputs.folds == k) for k in range(FOLDS)]
+        grams = [gram(self._design[part], weights[part]) for part in parts]
+        grams = [self._expand.T @ each @ self._expand for each in grams]
+        systems = [sum(grams) - each for each in grams] + [sum(grams)]
+        self._solvers = [[solver(x, np.take(each, kinds)) for x in systems] for each in PENALTIES]
+
+    def fit(self, values: Floats) -> tuple[Floats, Floats]:
+        """The coefficients and the out-of-fold residuals, at the penalty that predicts best."""
+        centre, is_own = mean(values, self.weights), self._folds[:, None] == np.arange(FOLDS + 1)
+        weighted = ~is_own * (self.weights * (values - centre))[:, None]
+        sums, fits = self._expand.T @ (self._design.T @ weighted), []
+        for solvers in self._solvers:
+            solved = [solve(own) for solve, own in zip(solvers, sums.T, strict=True)]
+            coefficients = self._expand @ np.column_stack(solved)
+            coefficients[-self.arms.max() - 1 :] += centre
+            fits.append((coefficients, values - (self._design @ coefficients)[is_own]))
+        return min(fits, key=lambda fit: float(self.weights @ fit[1] ** 2))
 
 
 class Learner:
@@ -121,47 +163,33 @@ class Learner:
         self._rows = rows[:RIDGE_ROWS]
         self._values, self._folds = inputs.values[self._rows], inputs.folds[self._rows]
         self.basis = Basis(self._values, are_levels)
+        self._rows = rows[
+            : min(max(ROWS_PER_TERM * sum(self.basis.widths), 2 * TREE_ROWS), RIDGE_ROWS)
+        ]
+        self._values, self._folds = self._values[: len(self._rows)], self._folds[: len(self._rows)]
+        self._ridge: _Ridge | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_ridge": None}
 
     def fit(
         self, values: Floats, weights: Floats, arms: Ints | None = None, has_trees: bool = True
     ) -> Model:
         """Each array has an entry for each row of the table. Arms are numbered from 0."""
-        count = 1 if arms is None else int(arms.max()) + 1
         own_arms = np.zeros(len(self._rows), dtype=np.intp) if arms is None else arms[self._rows]
         weights = weights[self._rows] / weights[self._rows].mean()
         # A value with little weight, such as the rate of a brief exposure, is wild by right.
         values = values[self._rows] if np.ptp(weights) else winsorized(values[self._rows])
         unit = float(abs(values).max()) or 1
-        intercepts = Term(own_arms[:, None], np.ones((len(values), 1)), count)
-        coefficients, residuals = self._ridge(values / unit, weights, intercepts)
-        model = Model(self.basis, coefficients, count, unit)
+        ridge = self._ridge
+        if not (ridge and (ridge.weights == weights).all() and (ridge.arms == own_arms).all()):
+            inputs = Inputs(self._values, self._folds)
+            ridge = self._ridge = _Ridge(self.basis, inputs, weights, own_arms)
+        coefficients, residuals = ridge.fit(values / unit)
+        model = Model(self.basis, coefficients, int(own_arms.max()) + 1, unit)
         if has_trees and np.bincount(self._folds % 2, minlength=2).min() >= FEWEST_TREE_ROWS:
             return self._with_trees(model, residuals, weights, own_arms)
         return model
-
-    @cached_property
-    def _terms(self) -> list[tuple[Term, bool]]:
-        return [*self.basis.terms(self._values)]
-
-    def _ridge(self, values: Floats, weights: Floats, intercepts: Term) -> tuple[Floats, Floats]:
-        """The coefficients and the out-of-fold residuals, at the penalty that predicts best."""
-        terms, are_flexible = zip(*self._terms, strict=True)
-        design, folds = design_of([*terms, intercepts]), self._folds
-        is_flexible = np.repeat(are_flexible, [term.width for term in terms])
-        centre, parts = mean(values, weights), [np.flatnonzero(folds == k) for k in range(FOLDS)]
-        grams = [gram(design[part], weights[part]) for part in parts]
-        by_fold = (folds[:, None] == np.arange(FOLDS)) * (weights * (values - centre))[:, None]
-        sums, whole = design.T @ by_fold, sum(grams)
-        systems = [(whole - grams[k], sums.sum(axis=1) - sums[:, k]) for k in range(FOLDS)]
-        fits = []
-        for plain, flexible in PENALTIES:
-            penalties = np.append(np.where(is_flexible, flexible, plain), [1e-3] * intercepts.width)
-            solved = [solver(a, penalties)(b) for a, b in [*systems, (whole, sums.sum(axis=1))]]
-            coefficients = np.column_stack(solved)
-            coefficients[-intercepts.width :] += centre
-            predicted = (design @ coefficients)[np.arange(len(folds)), folds]
-            fits.append((coefficients, values - predicted))
-        return min(fits, key=lambda fit: float(weights @ fit[1] ** 2))
 
     def _with_trees(self, model: Model, residuals: Floats, weights: Floats, arms: Ints) -> Model:
         from sklearn.ensemble import HistGradientBoostingRegressor  # Slow to import.
@@ -177,8 +205,8 @@ class Learner:
         fitted, gain, squares = [], 0.0, 0.0
         for own, other in (parts, parts[::-1]):
             trees = HistGradientBoostingRegressor(
-                learning_rate=0.3,
-                max_iter=int(np.clip(len(other) // 100, 8, 24)),
+                learning_rate=0.45,
+                max_iter=int(np.clip(len(other) // 150, 6, 14)),
                 max_leaf_nodes=8,
                 min_samples_leaf=max(20, len(other) // 150),
                 max_bins=TREE_BINS,

@@ -55,8 +55,8 @@ class Spline(NamedTuple):
         place = np.interp(values / 4, self.knots / 4, np.arange(count))  # No span may overflow.
         place = np.where(np.isnan(values), count, place)
         left = place.astype(np.intp)
-        places = np.column_stack([left, np.minimum(left + 1, count)])
-        return Term(places, np.column_stack([1 - (place - left), place - left]), count + 1)
+        places, share = np.array([left, np.minimum(left + 1, count)]), place - left
+        return Term(places.T, np.array([1 - share, share]).T, count + 1)
 
 
 class Dummies(NamedTuple):
@@ -83,8 +83,9 @@ def design_of(terms: Sequence[Term]) -> Design:
     from scipy.sparse import csr_array  # Slow to import.
 
     offsets = np.cumsum([0, *(term.width for term in terms)])
-    places = np.hstack([term.places + at for term, at in zip(terms, offsets, strict=False)])
-    values, starts = np.hstack([term.values for term in terms]), np.arange(len(places) + 1)
+    shifted = [term.places.T + at for term, at in zip(terms, offsets, strict=False)]
+    places = np.vstack(shifted, dtype=np.int32).T
+    values, starts = np.vstack([x.values.T for x in terms]).T, np.arange(len(places) + 1)
     parts = values.ravel(), places.ravel(), starts * places.shape[1]
     return csr_array(parts, shape=(len(places), offsets[-1]))
 
@@ -104,14 +105,15 @@ def gram(design: Design, weights: Floats) -> Design:
 
 def solver(matrix: Design, penalties: Floats | float = 0.0) -> Callable[[Floats], Floats]:
     """Solves the normal equations, with a ridge penalty on each coefficient."""
+    from scipy.linalg import lu_factor, lu_solve  # Slow to import.
+    from scipy.sparse import csc_array, diags_array
+    from scipy.sparse.linalg import splu
+
     diagonal = matrix.diagonal()
     ridge = np.where(diagonal > 0, RIDGE * diagonal, 1) + penalties
     if isinstance(matrix, np.ndarray):
-        inverse = np.linalg.inv(matrix + np.diag(ridge))
-        return lambda sums: np.asarray(inverse @ sums)
-    from scipy.sparse import csc_array, diags_array  # Slow to import.
-    from scipy.sparse.linalg import splu
-
+        dense = lu_factor(matrix + np.diag(ridge), check_finite=False)
+        return lambda sums: np.asarray(lu_solve(dense, sums, check_finite=False))
     factors = splu(csc_array(matrix + diags_array(ridge)), "MMD_AT_PLUS_A", diag_pivot_thresh=0)
     return lambda sums: np.asarray(factors.solve(sums))
 

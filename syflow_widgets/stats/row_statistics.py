@@ -65,6 +65,8 @@ class RowStatistics:
     def _sums(self, places: Ints, count: int) -> Numbers:
         if self.values is None:
             return np.bincount(places.ravel(), minlength=count)
-        weights = (values.repeat(places.shape[1]) for values in self.values.T)
-        sums = [np.bincount(places.ravel(), each, minlength=count) for each in weights]
-        return np.stack(sums, axis=1, dtype=float)
+        from scipy.sparse import csc_array  # Slow to import.
+
+        starts = np.arange(len(places) + 1) * places.shape[1]
+        one_hot = csc_array((np.ones(places.size), places.ravel(), starts), (count, len(places)))
+        return np.asarray(one_hot @ self.values, dtype=float)

@@ -21,6 +21,7 @@ _EXPLAINED = 0.85
 # One honest measurement can all but separate a few classes, so those take more.
 _FEW_OUTCOMES, _EXPLAINED_OF_FEW = 4, 0.92
 _DETERMINED = 0.985
+_ROUNDING = 1e-4  # The share of a variance that rounding may leave unexplained.
 _MANY_LEVELS = 30
 _MOST_NOTES = 5
 
@@ -54,6 +55,22 @@ def find_giveaways(features: Sequence[Feature], treatment: Input, among: Bools) 
         if share >= (_EXPLAINED if kind in ("datetime", "integer") else _DETERMINED):
             found.append(feature.name)
     return found
+
+
+def find_summands(features: Sequence[Feature], target: Target) -> list[Hashable]:
+    """The features of which the target is an exact linear function, as a change is of its ends."""
+    rows = _sample(target.known)
+    ordered = (each for each in features if isinstance(each, OrderedFeature))
+    columns = {each.name: each.values[rows] for each in ordered if not each.missing[rows].any()}
+    columns = {name: x for name, x in columns.items() if np.isfinite(x).all() and np.ptp(x)}
+    if target.classes or not np.ptp(target.values[rows]) or not 0 < len(columns) < len(rows) / 3:
+        return []
+    values = np.column_stack([target.values[rows], *columns.values()])
+    values = values / abs(values).max(axis=0)  # Squares of huge values would overflow.
+    values = (values - values.mean(axis=0)) / values.std(axis=0)
+    slopes = np.linalg.lstsq(values[:, 1:], values[:, 0], rcond=1e-6)[0]
+    is_exact = (values[:, 0] - values[:, 1:] @ slopes).var() < _ROUNDING
+    return [name for name, x in zip(columns, slopes, strict=True) if is_exact and abs(x) > 0.01]
 
 
 def _sample(among: Bools) -> Ints:

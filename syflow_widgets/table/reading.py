@@ -15,7 +15,7 @@ from syflow_widgets.arrays import Numbers
 from syflow_widgets.rules import Rule, as_frame, find_column, spelt_as_in
 from syflow_widgets.table.arguments import Holdout, locate_target, read_holdout
 from syflow_widgets.table.copies import Copies, find_copies
-from syflow_widgets.table.diagnostics import find_giveaways, find_leaks, odd_values
+from syflow_widgets.table.diagnostics import find_giveaways, find_leaks, find_summands, odd_values
 from syflow_widgets.table.features import Feature, Reading, read_feature
 from syflow_widgets.table.groups import Groups, read_groups, suggest_groups
 from syflow_widgets.table.inputs import Cases, Inputs, Readers, read_inputs
@@ -31,6 +31,10 @@ _TARGETS_NAMESAKE = Remark("Set aside {}: the target has that name, so it is lik
 _OPTIONS_NAMESAKE = (
     "Set aside {}: the values of %s= have that name, so they are likely made from it. "
     "To use it anyway, name it in features=."
+)
+_MAKES_TARGET = Remark(
+    "Set aside {}: the target is computed from such columns, so no effect could show beside them. "
+    "If one is known before the treatment, name it in given=."
 )
 _GIVES_AWAY = (
     "Set aside {}: it gives away the value of %s=, so rows that are alike in it cannot be "
@@ -159,13 +163,16 @@ def _with_counts(inputs: Inputs, cases: Cases) -> Inputs:
 def _giveaways(
     readings: dict[Hashable, Reading], target: Target, wanted: Collection[str]
 ) -> dict[Hashable, Reading]:
+    """The features that would leave a treatment with no effect to show, if they were held fixed."""
     features = [x.feature for name, x in readings.items() if x.feature and str(name) not in wanted]
-    return {
-        name: Reading(None, Remark(_GIVES_AWAY % option))
-        for option, own in target.inputs.items()
-        if own.is_treatment
-        for name in find_giveaways(features, own, target.known)
-    }
+    remarks: dict[Hashable, Remark] = {}
+    for option, own in target.inputs.items():
+        if own.is_treatment:
+            for column in target.columns:
+                remarks |= dict.fromkeys(find_summands(features, column), _MAKES_TARGET)
+            names = find_giveaways(features, own, target.known)
+            remarks |= dict.fromkeys(names, Remark(_GIVES_AWAY % option))
+    return {name: Reading(None, remark) for name, remark in remarks.items()}
 
 
 def _reserved(groups: Groups | None, holdout: Holdout, beside: dict[str, str]) -> dict[str, Remark]:

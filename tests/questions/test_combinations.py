@@ -51,7 +51,7 @@ def test_intervals_cover_the_truth_and_the_nuisance_earns_no_tick():
 
 @pairwise
 def test_it_works_with_every_command_and_every_way_out(tmp_path, combination):
-    asked = combination.make(0, 2, 2_400)
+    asked = combination.make(0, 2, 3_600)
     data, session = asked.data, asked.discover(n_rules=2)
     session.lock("A", "x0")
     session.rerun("A")
@@ -78,7 +78,7 @@ def test_it_works_with_every_command_and_every_way_out(tmp_path, combination):
         variables["session"].to_frame()["p_value"].values, figures["p_value"].values
     )
 
-    fresh = combination.make(1, 2, 2_400).data
+    fresh = combination.make(1, 2, 3_600).data
     again = session.evaluate(fresh.assign(family=fresh.get("family", 0) + len(data)))
     assert list(again.columns) == list(figures.columns)
     assert again.loc["A", "supported"]

@@ -67,8 +67,8 @@ def test_rows_with_no_counterpart_are_not_compared(written):
     [
         (lambda days: days.month, lambda days: days),
         (lambda days: days.month, lambda days: days.strftime("%Y-%m-%d")),
-        (lambda days: days.month, lambda days: days.dayofyear // 7),
-        (lambda days: days.dayofweek > 4, lambda days: days),
+        (lambda days: days.month, lambda days: days.day_of_year // 7),
+        (lambda days: days.day_of_week > 4, lambda days: days),
     ],
     ids=["a date", "as text", "a week", "weekends"],
 )
@@ -130,3 +130,11 @@ def test_a_version_2_file_keeps_the_sign_of_its_gaps():
     assert [each.origin for each in session.subgroups] == ["search"]
     assert session.to_frame()[["arm"]].to_numpy().tolist() == [["before"]]
     assert session.to_frame()["difference"].item() > 0
+
+
+def test_columns_that_the_target_is_computed_from_are_not_adjusted_for(written):
+    data = clinic(0, lambda _: 0.5)
+    before = np.random.default_rng(1).normal(70, 10, len(data))
+    session = written(data.assign(before=before.round(2), after=(before + data.y).round(2)))
+    assert any("'before' and 'after': the target is computed" in note for note in session.notes)
+    assert session.to_frame()["gap"]["A"] == pytest.approx(1.5, abs=0.2)
