@@ -26,15 +26,11 @@ LAST_QUANTILE = 0.995  # A curve says little where so few rows are left.
 
 
 class Trend(NamedTuple):
-    """Each row's score, in bins of the column that it is drawn against.
-
-    Attributes:
-        places: The mean of each bin.
-    """
+    """Each row's score, in bins of the column that it is drawn against."""
 
     title: str
     codes: Ints
-    places: Floats
+    across: Floats
     scores: Scores
 
     @classmethod
@@ -43,15 +39,20 @@ class Trend(NamedTuple):
         known = across[target.known]
         found = np.quantile(known, BLOCK_QUANTILES).searchsorted(known)
         codes = np.full(len(across), -1)
-        codes[target.known] = own = np.unique(found, return_inverse=True)[1]
+        codes[target.known] = np.unique(found, return_inverse=True)[1]
         is_hazard = effect.measure.scale == "hazard"
         title = "relative hazard" if is_hazard else effect.measure.noun(target)
-        places = np.bincount(own, known) / np.bincount(own)
-        return cls(title, codes, places, scores._replace(weights=target.weights))
+        return cls(title, codes, across, scores._replace(weights=target.weights))
+
+    @property
+    def places(self) -> Floats:
+        """The mean of each bin."""
+        known = self.codes >= 0
+        return np.bincount(self.codes[known], self.across[known]) / np.bincount(self.codes[known])
 
     @property
     def axis(self) -> Bins:
-        margin = float(np.ptp(self.places)) / 12 or 1
+        margin = float(np.ptp(self.places)) / 8 or 1
         return Bins("number", self.places[[0, -1]] + [-margin, margin], np.empty(0, dtype=int))
 
     def heights(self, rows: Bools) -> Floats:

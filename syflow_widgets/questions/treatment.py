@@ -105,14 +105,14 @@ class Treated(Contrast, ABC):
 
     @property
     def headline(self) -> str:
-        sentences = []
+        clauses = []
         for effect in self._overall_effects:
             sides = self.question.everyone.of_column(effect.column)
             sides = sides.with_mask(~sides.mask)
-            sentences.append(cast(Treated, sides.question.contrast).overall(sides, effect))
+            clauses.append(cast(Treated, sides.question.contrast).overall(sides, effect))
         names = self.adjusted_for
         adjusted = f" That is adjusted for {all_of(names, len(names))}." if names else ""
-        return " ".join(sentences) + adjusted
+        return f"Overall, {'; '.join(clauses)}.{adjusted}"
 
     @property
     def _overall_effects(self) -> list[Effect]:
@@ -126,10 +126,10 @@ class Treated(Contrast, ABC):
         outcome = self.question.outcome
         estimate, subject = outcome.within(everyone, effect), self.subject(effect)
         if math.isnan(estimate.value):
-            return f"Overall, {subject} cannot be worked out, since no rows can be compared."
+            return f"{subject} cannot be worked out, since no rows can be compared"
         interval = outcome.describe_interval(effect.measure, estimate)
         figure = outcome.describe_effects(effect.measure, estimate.value)
-        return f"Overall, {subject} is {figure} (95%: {interval})."
+        return f"{subject} is {figure} (95%: {interval})"
 
     def prepare(self, goal: Goal, device: str, check: Callable[[], None]) -> None:
         _ = self.confounders

@@ -126,17 +126,19 @@ class SurvivalTarget(OneColumn):
 
 
 class TrendTarget(OneColumn):
-    """A profile holds the sum of the values at each of the `places`, and then of their sizes.
+    """A profile holds Σw, Σwx and Σwy for each of the `bins`, and then Σwx² and Σwxy.
+
+    The `axis` runs from an x of 0 to one of 1.
 
     Attributes:
         across: The column that `axis` is of.
-        units: What a value counts from, and what it counts in.
+        units: What y counts from, and what it counts in.
     """
 
     kind: Literal["trend"]
     across: str
     axis: Histogram
-    places: list[float]
+    bins: int
     units: tuple[float, float]
 
 

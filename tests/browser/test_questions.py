@@ -11,6 +11,10 @@ CASES = {
     "exposure=noise.u + 0.5": ("the rate of y / exposure", ".sy-rate rect", 2),
     "event=noise.u > 0.3": ("survival is longer: a hazard ratio of", ".sy-curve", 2),
     "given='v'": ("expected from v", ".sy-subject, .sy-population", 2),
+    "slope='v'": ("the slope of y on v", ".sy-trend polyline", 2),
+    "compare=noise.u * 3 // 1": ("the gap in y", ".sy-stacked .sy-subject", 2),
+    "event=noise.u > 0.3, compare=data.v > 0.5": ("the gap in survival", ".sy-curve", 4),
+    "exposure=noise.u + 0.5, compare=data.v > 0.5": ("the gap in the rate", ".sy-rate rect", 4),
     "weights=noise.u": ("by weight", ".sy-subject", 1),
 }
 

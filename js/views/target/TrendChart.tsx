@@ -14,19 +14,18 @@ const MARGIN = { top: 26, right: 2, bottom: 38, left: 46 };
 /** A mean is drawn only if it rests on this share of the group's rows. */
 const LEAST_SHARE = 0.02;
 
-interface Point {
-  at: number;
-  mean: number;
-  size: number;
+interface Trend {
+  points: Span[];
+  line: Span[];
 }
 
 export function TrendChart({ target, series, path = [], description }: ChartProps<TrendTarget>) {
   const [ref, { width, height }] = useSize();
   const [right, base] = [width - MARGIN.right, height - MARGIN.bottom];
-  const trends = series.map((each) => ({ ...each, points: pointsOf(target, each.group.profile) }));
-  const passed = path.slice(0, 1).map((profile) => pointsOf(target, profile));
-  const every = [...trends.map(({ points }) => points), ...passed].flat();
-  const [low = 0, high = 1] = extent(every, ({ mean }) => mean);
+  const trends = series.map((each) => ({ ...each, ...trendOf(target, each.group.profile) }));
+  const passed = path.slice(0, 1).map((profile) => trendOf(target, profile));
+  const every = [...trends, ...passed].flatMap(({ points, line }) => [...points, ...line]);
+  const [low = 0, high = 1] = extent(every, ([, mean]) => mean);
   const x = axisScale(target.axis, MARGIN.left, right);
   const y = scaleLinear([low, high], [base - 6, MARGIN.top]).nice(4);
 
@@ -44,15 +43,13 @@ export function TrendChart({ target, series, path = [], description }: ChartProp
               </g>
             ))}
           </g>
-          {backToFront(trends).map(({ name, colour, role, points }) => (
+          {backToFront(trends).map(({ name, colour, role, points, line }) => (
             <g key={name} class="sy-trend" style={painted(colour)}>
               <polyline
                 class={`sy-curve sy-${role}`}
-                points={fittedLine(points)
-                  .map(([at, mean]) => `${x(at)},${y(mean)}`)
-                  .join(" ")}
+                points={line.map(([at, mean]) => `${x(at)},${y(mean)}`).join(" ")}
               />
-              {points.map(({ at, mean }) => (
+              {points.map(([at, mean]) => (
                 <circle
                   key={at}
                   class={colour ? "sy-members" : "sy-population"}
@@ -74,22 +71,21 @@ export function TrendChart({ target, series, path = [], description }: ChartProp
   );
 }
 
-function pointsOf({ places, units: [origin, unit] }: TrendTarget, profile: Profile): Point[] {
-  const sizes = profile.slice(places.length);
-  return places.flatMap((at, place) => {
-    const size = sizes[place] ?? 0;
-    const mean = origin + (unit * (profile[place] ?? 0)) / size;
-    return size > LEAST_SHARE * sum(sizes) ? [{ at, mean, size }] : [];
-  });
-}
-
-/** The ends of the weighted least-squares line. */
-function fittedLine(points: Point[]): Span[] {
-  const average = (of: (point: Point) => number) =>
-    sum(points, (point) => point.size * of(point)) / sum(points, ({ size }) => size);
-  const [centre, level] = [average(({ at }) => at), average(({ mean }) => mean)];
-  const slope =
-    average(({ at, mean }) => (at - centre) * mean) / average(({ at }) => (at - centre) ** 2);
-  if (points.length < 2) return [];
-  return (extent(points, ({ at }) => at) as Span).map((at) => [at, level + slope * (at - centre)]);
+/** The mean of each bin, and the ends of the least-squares line through the rows themselves. */
+function trendOf({ bins, axis, units: [origin, unit] }: TrendTarget, profile: Profile): Trend {
+  const [low = 0, high = 1] = extent(axis.edges);
+  const point = (x: number, y: number): Span => [low + x * (high - low), origin + unit * y];
+  const sums = (part: number) => Array.from(profile.slice(part * bins, (part + 1) * bins));
+  const [sizes, xs, ys, [xx = 0, xy = 0]] = [sums(0), sums(1), sums(2), profile.slice(3 * bins)];
+  const means = sizes.flatMap((size, bin): Span[] =>
+    size > LEAST_SHARE * sum(sizes) ? [[(xs[bin] ?? 0) / size, (ys[bin] ?? 0) / size]] : [],
+  );
+  const [centre, level] = [sum(xs) / sum(sizes), sum(ys) / sum(sizes)];
+  const slope = (xy - centre * sum(ys)) / (xx - centre * sum(xs));
+  const shown = means.filter(([x]) => x >= 0 && x <= 1);
+  const ends = shown.length > 1 ? (extent(shown, ([x]) => x) as Span) : [];
+  return {
+    points: shown.map(([x, y]) => point(x, y)),
+    line: ends.map((x) => point(x, level + slope * (x - centre))),
+  };
 }

@@ -278,9 +278,12 @@ class TrendView(ColumnView):
 
     @cached_property
     def _entries(self) -> list[Entry]:
-        (_, codes, places, scores), (origin, unit) = self._trend, self._units
-        columns = (scores.values - origin * scores.sizes) / unit, scores.sizes
-        return [Entry(codes, len(places), each / scores.sizes.mean()) for each in columns]
+        (_, codes, across, scores), (origin, unit) = self._trend, self._units
+        low, high = self._trend.axis.edges
+        x, y = (across - low) / (high - low), (scores.values - origin * scores.sizes) / unit
+        sizes, y = scores.sizes / scores.sizes.mean(), y / scores.sizes.mean()
+        binned = [Entry(codes, int(codes.max()) + 1, each) for each in (sizes, sizes * x, y)]
+        return binned + [Entry(codes.clip(max=0), 1, each) for each in (sizes * x**2, x * y)]
 
     def payload(self) -> payloads.TrendTarget:
         return {
@@ -289,7 +292,7 @@ class TrendView(ColumnView):
             "name": self._trend.title,
             "across": self._question.contrast.input.name,
             "axis": encoding.histogram(self._trend.axis),
-            "places": self._trend.places.tolist(),
+            "bins": len(self._trend.places),
             "units": self._units,
         }
 
