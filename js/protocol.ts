@@ -154,6 +154,7 @@ export interface TrendTarget {
   all: Group;
   kind: "trend";
   across: string;
+  upward: string;
   axis: Histogram;
   bins: number;
   units: [number, number];

@@ -27,6 +27,12 @@ OLDEST_TESTS = [
     *("tests/charts", "tests/questions", "tests/table", "tests/widgets", "tests/test_examples.py"),
     *("tests/rules/test_rule.py", "tests/session/test_saving.py", "tests/browser/test_explorer.py"),
 ]
+QUICK_TESTS = [
+    *("tests/rules", "tests/stats", "tests/table", "tests/charts", "tests/session/test_saving.py"),
+    *("tests/session/test_steering.py", "tests/questions/test_agreement.py"),
+    *("tests/questions/test_counts.py", "tests/syflow/test_formulas.py"),
+    *("tests/widgets/test_widget.py", "tests/widgets/test_results.py"),
+]
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
 FIREFOX_NAMES = ("firefox-esr", "firefox")
 IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
@@ -147,6 +153,12 @@ def test(options: list[str]) -> None:
         run_together(partial(run, "pytest", "tests/browser"), check_types)
 
 
+def quick(options: list[str]) -> None:
+    """For between commits. It installs nothing, so `test` must have run once."""
+    lint_python()
+    run("pytest", "-q", "-n2", "--dist=worksteal", *QUICK_TESTS, *options, OMP_NUM_THREADS="1")
+
+
 def oldest(options: list[str]) -> None:
     """The tests of the widget and of the main paths, on the oldest versions that are allowed."""
     import tomllib
@@ -164,7 +176,7 @@ def oldest(options: list[str]) -> None:
 
 
 def main() -> None:
-    commands = {"lab": lab, "test": test, "oldest": oldest}
+    commands = {"lab": lab, "test": test, "quick": quick, "oldest": oldest}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", choices=commands)
     parser.add_argument("options", nargs=argparse.REMAINDER, help="for JupyterLab or pytest")

@@ -38,6 +38,10 @@ PICTURES = {
         'sw.explore(penguins, "body_mass_g", compare="sex", objective="mean", n_rules=1)',
         ".sy-overview",
     ),
+    "slope.png": (
+        'sw.explore(penguins, "body_mass_g", slope="flipper_length_mm", n_rules=1)',
+        ".sy-overview",
+    ),
     "survival.png": (
         """
 import numpy as np, pandas as pd

@@ -40,8 +40,7 @@ class Trend(NamedTuple):
         found = np.quantile(known, BLOCK_QUANTILES).searchsorted(known)
         codes = np.full(len(across), -1)
         codes[target.known] = np.unique(found, return_inverse=True)[1]
-        is_hazard = effect.measure.scale == "hazard"
-        title = "relative hazard" if is_hazard else effect.measure.noun(target)
+        title = effect.measure.axis_title(target)
         return cls(title, codes, across, scores._replace(weights=target.weights))
 
     @property

@@ -54,6 +54,9 @@ class Hazard(Measure):
 
     subject = noun
 
+    def axis_title(self, target: Target) -> str:
+        return "relative hazard"
+
     def words(self, target: Target, sign: int) -> tuple[str, str]:
         return "is", ("shorter", "longer")[sign > 0]
 
@@ -157,6 +160,14 @@ class Event(Outcome):
             fit = model.fit()
             expected = fit.expected * np.exp(-fit.coefficient * model.column)
         return RateModel(model.table.events[order], expected[order], -goal.sign)
+
+    def held_equal(self) -> Scores:
+        """Each row's event, and the number that is expected of it at its usual dose."""
+        model = self._regression(self.question.everyone, Effect(Hazard()), is_overall=True)
+        values, sizes = np.zeros((2, len(model.rows)))
+        fit, values[model.rows] = model.fit(), model.table.events
+        sizes[model.rows] = fit.expected * np.exp(-fit.coefficient * model.column)
+        return Scores(values, sizes)
 
     def estimate(self, sides: Sides, effect: Effect) -> Estimate:
         model = self._regression(sides, effect)

@@ -102,6 +102,9 @@ class Measure:
     def shown(self, figure: float) -> float:
         return figure
 
+    def axis_title(self, target: Target) -> str:
+        return self.noun(target)
+
     def displayed(self, estimate: Estimate) -> Estimate:
         """An estimate on the scale that is shown."""
         return estimate
@@ -270,6 +273,9 @@ class Spread(Measure):
 
     def shown(self, figure: float) -> float:
         return self.size * math.sqrt(max(figure, 0))
+
+    def axis_title(self, target: Target) -> str:
+        return self.noun(target)
 
     def displayed(self, estimate: Estimate) -> Estimate:
         return estimate.on_scale(self.shown)

@@ -318,6 +318,10 @@ class Outcome(Part, ABC):
         """
         return None
 
+    def held_equal(self) -> Scores | None:
+        """Of all rows, with all but the treatment allowed for, if it has its own model of that."""
+        return None
+
     def divergence(self, sides: Sides, goal: Goal) -> float | None:
         """The KL that a rule scores by, if the goal is a whole distribution."""
         return None

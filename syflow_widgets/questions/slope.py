@@ -5,7 +5,6 @@ square of the column's (Robinson's partially linear model).
 """
 
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
@@ -45,20 +44,21 @@ class Slope(Treated):
         return f"the slope of {effect.measure.noun(self.target)} on {self.input.name}"
 
     def blocks(self) -> list[Floats]:
-        column = self.question.columns[0]
-        own = cast(Slope, column.contrast)
-        residuals = own.residuals(column.outcome.levels(Goal())[0])
-        return [self.treatment(None).residuals, residuals.values]
+        first = self.question.columns[0]
+        across, scores = first.contrast.trend(first.outcome.levels(Goal())[0])
+        return [across, scores.values - scores.ratio(self.target.known) * scores.sizes]
 
     def panel_name(self, effect: Effect) -> str:
         return effect.measure.noun(self.target)
 
     def trend(self, measure: Measure) -> tuple[Floats, Scores]:
         """An added-variable plot: both residuals, each about its column's mean."""
-        known, own = self.target.known, self.residuals(measure)
-        observed = self.question.outcome.observed(measure, self.question.everyone)
-        centre = observed._replace(weights=self.target.weights).ratio(known)
+        known, outcome = self.target.known, self.question.outcome
         across = self.treatment(None).residuals + self.input.column[known].mean()
+        if own := outcome.held_equal():
+            return across, own
+        observed, own = outcome.observed(measure, self.question.everyone), self.residuals(measure)
+        centre = observed._replace(weights=self.target.weights).ratio(known)
         return across, own._replace(values=own.values + centre * own.sizes)
 
     def scores(self, sides: Sides, effect: Effect) -> Scores:

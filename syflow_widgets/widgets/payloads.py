@@ -137,6 +137,7 @@ class TrendTarget(OneColumn):
 
     kind: Literal["trend"]
     across: str
+    upward: str
     axis: Histogram
     bins: int
     units: tuple[float, float]

@@ -5,8 +5,10 @@ import json
 import numpy as np
 import pytest
 
-from benchmarks.combinations import PAIRWISE
+from benchmarks.combinations import PAIRWISE, PLANTED, Combination
 from benchmarks.planted_questions import QUESTIONS
+from syflow_widgets.charts.pictures import Trend
+from syflow_widgets.questions import Goal
 
 
 @pytest.mark.parametrize("combination", PAIRWISE, ids=str)
@@ -50,3 +52,15 @@ def test_adjust_for_is_offered_only_where_it_can_be_done(explore, results, click
     assert adjusted["question"].endswith("rows that are alike in x2.")
     lengths = [len(each["rules"][0]["own"]["profile"]) for each in (plain, adjusted)]
     assert lengths[1] == 2 * lengths[0]
+
+
+@pytest.mark.parametrize("outcome", ["numbers", "rates", "survival"])
+def test_a_trend_is_drawn_with_the_slope_that_is_quoted(outcome):
+    asked = Combination(outcome, "slope", "none", "plain").make(0)
+    session = asked.discover(n_rules=0, rules=PLANTED)
+    question, figures = session._runner.snapshot().state.evaluator.question, session.to_frame()
+    trend = Trend.of(question, question.effects(Goal())[0])
+    heights, expected = trend.heights(PLANTED.mask(asked.data).to_numpy()), figures["slope"]["A"]
+    if outcome == "survival":
+        heights, expected = np.log(heights), np.log(figures["hazard_ratio"]["A"])
+    assert np.polyfit(trend.places, heights, 1)[0] == pytest.approx(expected, rel=0.12)

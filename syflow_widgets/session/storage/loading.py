@@ -260,7 +260,9 @@ def migrated(document: dict[str, Any]) -> dict[str, Any]:
 def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
     """It had no `control`: a gap was always the second arm less the first."""
     inputs = document["companions"]
-    return {**document, "inputs": inputs, "control": 0 if "compare" in inputs else None}
+    split = {**document["split"], "separates_copies": document["split"]["parts_copies"]}
+    control = 0 if "compare" in inputs else None
+    return {**document, "inputs": inputs, "control": control, "split": split}
 
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:

@@ -110,7 +110,7 @@ def split_json(split: DataSplit) -> dict[str, Any]:
         "holdout": holdout,
         "groups": groups and (groups.columns or _packed(of_rows(groups.codes))),
         "copies": table.copies.columns if table.copies else [],
-        "parts_copies": split.separates_copies,
+        "separates_copies": split.separates_copies,
         "digest": digest_of(split),
     }
 
@@ -133,7 +133,8 @@ class SavedSplit:
     @classmethod
     def read(cls, saved: dict[str, Any]) -> "SavedSplit":
         check_whole("split_seed", saved["seed"], least=0)
-        check_choice("parts_copies", saved["parts_copies"], (True, False))
+        separates = saved["separates_copies"]
+        check_choice("separates_copies", separates, (True, False))
         holdout, groups, copies = saved["holdout"], saved["groups"], saved["copies"]
         if isinstance(holdout, list | str):
             holdout = (
@@ -145,7 +146,7 @@ class SavedSplit:
         if groups is not None:
             groups = _unpacked(groups) if isinstance(groups, str) else [*map(str, groups)]
         copies = None if copies is None else [*map(str, copies)]
-        return cls(saved["seed"], holdout, groups, copies, saved["parts_copies"], saved["digest"])
+        return cls(saved["seed"], holdout, groups, copies, separates, saved["digest"])
 
     @property
     def as_saved(self) -> dict[str, Any]:

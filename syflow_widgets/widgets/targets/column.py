@@ -289,7 +289,7 @@ class TrendView(ColumnView):
         return {
             **self._shared,
             "kind": "trend",
-            "name": self._trend.title,
+            "upward": self._trend.title,
             "across": self._question.contrast.input.name,
             "axis": encoding.histogram(self._trend.axis),
             "bins": len(self._trend.places),
