@@ -35,11 +35,12 @@ PICTURES = {
         ".sy-overview",
     ),
     "compare.png": (
-        'sw.explore(penguins, "body_mass_g", compare="sex", objective="mean", n_rules=1)',
+        'sw.explore(penguins, "body_mass_g", compare="sex", features="species", n_rules=1)',
         ".sy-overview",
     ),
     "slope.png": (
-        'sw.explore(penguins, "body_mass_g", slope="flipper_length_mm", n_rules=1)',
+        'sw.explore(penguins, "body_mass_g", slope="flipper_length_mm", '
+        'features=["species", "sex"], n_rules=1)',
         ".sy-overview",
     ),
     "survival.png": (

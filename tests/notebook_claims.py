@@ -33,11 +33,11 @@ CLAIMS = {
         "A survey reached few": (
             "'joined >=' in first_finding(stays, 'stayed', direction='low', ignore='left')"
         ),
-        "All five questions led to age and plan": (
+        "All six questions led to age and plan": (
             "'Ely' in first_finding(survey, 'score', ignore='weight') and all("
             "'age <' in text and 'prepaid' in text and 'this held up' in text for text in "
             "[by_rate, weighted, *(x.session.subgroups[0].summary "
-            "for x in (adjusted, compared, survival))])"
+            "for x in (adjusted, compared, sloped, survival))])"
         ),
     },
     "trusting_a_rule": {
