@@ -5,7 +5,7 @@ export type Part = "toolbar" | "rules" | "density" | "conditions" | "evidence" |
 export type Side = "lower" | "upper";
 export type LockedSide = "lower" | "upper" | "both";
 export type HistogramKind = "number" | "integer" | "date" | "time" | "log" | "levels";
-export type OverlapKind = "exception" | "redundant" | "uncertain" | "dominated" | "interaction";
+export type OverlapKind = "exception" | "redundant" | "uncertain" | "dominated" | "interaction" | "too few rows";
 export type Profile = number[];
 export type Packed = string;
 export type Target = SingleTarget | RatesTarget | SurvivalTarget | TrendTarget | PanelsTarget | ColumnsTarget | ImagesTarget;
@@ -457,6 +457,8 @@ export interface Results {
   canAdjust: boolean;
   adjusted: string[];
   nothingHeldUp: boolean;
+  reserve: number;
+  canReserve: boolean;
   bits: Bits | null;
   options: Options;
   objectives: Objective[];
@@ -618,7 +620,7 @@ export interface FigureTable {
 }
 
 export interface PlainCommand {
-  name: "find" | "resample" | "stop" | "undo" | "redo";
+  name: "find" | "confirm" | "resample" | "stop" | "undo" | "redo";
 }
 
 export interface TravelCommand {

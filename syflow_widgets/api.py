@@ -11,7 +11,7 @@ from pandas.api.types import is_list_like
 from syflow_widgets.questions import PARTS, Direction, ObjectiveName
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import Method, Options, Schedule, check_whole
-from syflow_widgets.search.split import DataSplit
+from syflow_widgets.search.split import DataSplit, with_reserve
 from syflow_widgets.session.commands import Add, Find
 from syflow_widgets.session.evaluator import RuleEvaluator
 from syflow_widgets.session.runner import Runner, run
@@ -19,7 +19,7 @@ from syflow_widgets.session.session import Session
 from syflow_widgets.session.state import State
 from syflow_widgets.session.storage.loading import load_file
 from syflow_widgets.table import read_table
-from syflow_widgets.table.arguments import DEFAULT_HOLDOUT
+from syflow_widgets.table.arguments import DEFAULT_HOLDOUT, read_reserve
 
 if TYPE_CHECKING:
     from syflow_widgets.widgets import Explorer
@@ -55,6 +55,7 @@ def discover(
     counts: Any = None,
     groups: Any = None,
     holdout: Any = DEFAULT_HOLDOUT,
+    reserve: float | Rule | str | None = None,
     method: Method = "syflow",
     seed: int = 0,
     device: str = "auto",
@@ -97,9 +98,12 @@ def discover(
         weights: What each row counts for. Only their proportions matter.
         counts: How many independent cases each row stands for, as in a frequency table.
         groups: Rows that belong together, such as one person's: a column's name, several names,
-            or a value for each row. They are held out together, and count as one case.
+            or a value for each row. They are held out together, and count as one case. By default
+            they are found from the data. False says that all rows are independent.
         holdout: The share of rows kept from the search to test its rules. 0 tests nothing. Rule
             text, or true or false for each row, holds out just those rows.
+        reserve: A share of the rows, or rule text. These rows are in no figure, chart or mask, so
+            that `Session.confirm` can test the rules on them after you have steered.
         method: "syflow", or "mdl" for a probabilistic rule set. That has no use for
             `objective`, `gamma`, `diversity`, `device` or `schedule`.
         seed: Chooses the held-out rows. The same seed gives the same rules on the same machine.
@@ -145,6 +149,7 @@ def explore(
     counts: Any = None,
     groups: Any = None,
     holdout: Any = DEFAULT_HOLDOUT,
+    reserve: float | Rule | str | None = None,
     method: Method = "syflow",
     seed: int = 0,
     device: str = "auto",
@@ -185,6 +190,7 @@ def _open(
     categorical: Names,
     groups: Any,
     holdout: Any,
+    reserve: Any,
     schedule: Schedule | None,
     **others: Any,
 ) -> tuple[Session, Find]:
@@ -208,7 +214,7 @@ def _open(
         readers=PARTS,
         copied=None,
     )
-    split = DataSplit(table, options.seed)
+    split = DataSplit(with_reserve(table, read_reserve(reserve), options.seed), options.seed)
     options.check_against(split.question)
     runner = Runner(State(RuleEvaluator(split), options))
     written = rules if is_list_like(rules) else () if rules is None else [rules]

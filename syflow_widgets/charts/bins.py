@@ -16,6 +16,7 @@ from syflow_widgets.table.formatting import (
     date_text,
     level_name,
     on_the_clock,
+    plural,
     value_formatter,
 )
 from syflow_widgets.table.limits import LARGEST_NUMBER
@@ -121,16 +122,16 @@ def bin_levels(
 ) -> tuple[Bins, Ints]:
     """A bar for each level, and each level's bar. Past `most`, some share the last bar.
 
-    Those are the levels of least `priority`, or else the rarest.
+    Those are the levels of least `priority`, or else the rarest. A level of one row is always
+    among them, since its name may be somebody's data.
     """
-    bars = np.arange(len(labels))
-    if len(labels) > most:
-        if priority is None:
-            priority = np.bincount(codes + 1, minlength=len(labels) + 1)[1:]
-        kept = np.sort(np.argsort(-priority, kind="stable")[: most - 1])
+    bars, sizes = np.arange(len(labels)), np.bincount(codes + 1, minlength=len(labels) + 1)[1:]
+    if len(labels) > most or (sizes == 1).any():
+        ranked = np.argsort(-(sizes if priority is None else priority), kind="stable")
+        kept = np.sort(ranked[sizes[ranked] > 1][: most - 1])
         bars = np.full(len(labels), len(kept))
         bars[kept] = np.arange(len(kept))
-        labels = [*(labels[level] for level in kept), f"{len(labels) - len(kept):,} others"]
+        labels = [*(labels[level] for level in kept), plural(len(labels) - len(kept), "other")]
     edges = np.arange(len(labels) + 1) - 0.5
     return Bins("levels", edges, np.append(bars, -1).astype(np.int16)[codes], tuple(labels)), bars
 

@@ -22,6 +22,7 @@ from syflow_widgets.stats.survival import LogLinear, log_rate_ratio
 from syflow_widgets.table import Input, Target
 from syflow_widgets.table.formatting import significant
 from syflow_widgets.table.inputs import Passed
+from syflow_widgets.table.limits import MIN_ROWS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,9 @@ class Rate(Unitless):
         return f"{significant(own)} against {significant(max(other, 0))}"
 
 
+ABSURD = 100
+
+
 class Exposure(Outcome):
     chart = "rates"
     unnamed = "exposure"
@@ -49,7 +53,14 @@ class Exposure(Outcome):
     @classmethod
     def read(cls, passed: Passed, target: Target) -> tuple[Target, Input]:
         target = not_negative(target, "exposure= needs counts or amounts")
-        return target, passed.input(passed.numbers("finite and above 0", lambda x: x > 0))
+        values = passed.numbers("finite and above 0", lambda x: x > 0)
+        known = np.sort(values[target.known & ~np.isnan(values)])
+        if len(known) > MIN_ROWS and known[-1] / ABSURD > known[:-1].sum():
+            raise ValueError(
+                f"One row has over {ABSURD:,} times the exposure= of all the others together, so "
+                "it would decide every rate. Check its value."
+            )
+        return target, passed.input(values)
 
     @property
     def objectives(self) -> dict[ObjectiveName, str]:

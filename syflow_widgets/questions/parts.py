@@ -14,7 +14,7 @@ from syflow_widgets.questions.measures import Finding, Measure
 from syflow_widgets.questions.models import TargetModel
 from syflow_widgets.stats import estimates
 from syflow_widgets.stats.estimates import Estimate, Scores
-from syflow_widgets.stats.regression import Design
+from syflow_widgets.stats.regression import Design, Dummies, design_of
 from syflow_widgets.stats.target_bins import TargetBins
 from syflow_widgets.table import Input, Target
 from syflow_widgets.table.inputs import Passed
@@ -120,6 +120,7 @@ class Sides:
         clusters: A number for each row, which it shares with those that it belongs with.
         bins: Gives the target's bins for this comparison.
         known: The estimates so far, which may be shared with other `Sides` of the same rows.
+        strata: A number for each row, if rows are compared only with those of the same number.
     """
 
     question: "Question"
@@ -128,6 +129,7 @@ class Sides:
     clusters: Ints | None = None
     bins: Callable[[], TargetBins] | None = None
     known: dict[Hashable, Any] = field(default_factory=dict)
+    strata: Ints | None = None
 
     @cached_property
     def population(self) -> Bools:
@@ -146,7 +148,14 @@ class Sides:
     @cached_property
     def design(self) -> Design | None:
         """What is adjusted for, in the population's rows."""
-        return self.question.adjustment.design(self)
+        given = self.question.adjustment.design(self)
+        if self.strata is None:
+            return given
+        from scipy.sparse import hstack  # Slow to import.
+
+        strata = 1.0 * self.strata[self.population]
+        dummies = design_of([Dummies.of(strata)(strata)])
+        return dummies if given is None else hstack([given, dummies], format="csr")
 
     @property
     def is_stand_in(self) -> bool:
@@ -425,6 +434,11 @@ class Contrast(Part):
         """The one figure that sums the subgroup up."""
         own = self.question.adjustment.excess(sides, effect)
         return own or self.question.outcome.average(sides, effect.measure, sides.rows[0])
+
+    def leading(self, sides: Sides, effect: Effect) -> str:
+        """The key of the one of its `figures` to put on a slide."""
+        key = self.question.outcome.average(sides, effect.measure, sides.rows[0]).key
+        return next(x.key for x in self.figures(sides, effect) if x.title and x.key.startswith(key))
 
     def figures(self, sides: Sides, effect: Effect) -> list[Figure]:
         """Of the subgroup. Those of the rest are the same, for the opposite mask."""

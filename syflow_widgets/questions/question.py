@@ -176,15 +176,15 @@ class Question:
         return [Effect(measure, arm) for measure in measures for arm in self.contrast.arms]
 
     def model(
-        self, goal: Goal, bins: TargetBins, rows: Ints, beside: Bools | None = None
+        self, goal: Goal, bins: TargetBins, rows: Ints, beside: Bools | None, strata: Ints | None
     ) -> TargetModel:
         """For a search among `rows`. Given columns are fitted `beside` a rule, if there is one."""
         among = np.zeros(len(self.frame), dtype=bool)
         among[rows] = True
         mask = self.everyone.mask if beside is None else beside
-        sides = Sides(self, mask, among, self.table.clusters, lambda: bins)
+        sides = Sides(self, mask, among, self.table.clusters, lambda: bins, strata=strata)
         order = (among.cumsum() - 1)[rows]
-        model = self.contrast.model(sides, goal, order)
+        model = None if strata is not None else self.contrast.model(sides, goal, order)
         if model is None:
             effects = self.effects(goal)
             levels = sum(each.measure.handicap == 1 for each in effects)

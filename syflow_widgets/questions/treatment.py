@@ -159,6 +159,9 @@ class Treated(Contrast, ABC):
         text = effect.measure.signed(self.target, value)
         return Figure(self.key, value, self.key.capitalize(), text)
 
+    def leading(self, sides: Sides, effect: Effect) -> str:
+        return self.key
+
     def figures(self, sides: Sides, effect: Effect) -> list[Figure]:
         return [self.average(sides, effect)]
 

@@ -172,13 +172,13 @@ class Problem:
             return False
         return (
             self._is_admitted(mask)
-            and self._rests_on_enough_groups(mask)
+            and self._rests_on_enough_groups(rule, mask)
             and self._names_few_levels(rule)
             and not self._restates_another(rule, mask)
         )
 
-    def _rests_on_enough_groups(self, mask: Bools) -> bool:
-        if (groups := self.table.groups) is None or not self.request.free:
+    def _rests_on_enough_groups(self, rule: Rule, mask: Bools) -> bool:
+        if not (groups := self.table.groups) or not self.request.free or groups.are_named_by(rule):
             return True
         return groups.count_in(self.seen[mask[self.seen]]) >= self._fewest_groups
 
@@ -218,9 +218,10 @@ class Problem:
     @cached_property
     def _model(self) -> TargetModel:
         beside, request = self.table.mask(self._beside) if self._beside else None, self.request
-        return request.split.question.model(
-            request.options.goal, self.target_bins, self.seen, beside
-        )
+        # The first rule tells of a drift. Later ones would only retell it, so they look past it.
+        strata = request.split.drifting_blocks if request.covered else None
+        goal, question = request.options.goal, request.split.question
+        return question.model(goal, self.target_bins, self.seen, beside, strata)
 
 
 def _rows_to_reach(size: int, searched: float) -> int:

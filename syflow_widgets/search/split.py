@@ -7,14 +7,18 @@ import pandas as pd
 
 from syflow_widgets.arrays import Bools, Ints
 from syflow_widgets.questions import Question
+from syflow_widgets.rules import Rule
 from syflow_widgets.search.penalty import DesignEffects
+from syflow_widgets.stats.clusters import serial_correlation
 from syflow_widgets.stats.joint import JointSpace
 from syflow_widgets.stats.target_bins import TargetBins
 from syflow_widgets.table import JointTarget, Table
 from syflow_widgets.table.arguments import held_out_rows
 from syflow_widgets.table.discretizer import Discretizer
+from syflow_widgets.table.limits import MIN_ROWS
 
 FEW_GROUPS = 10
+DRIFT = 0.7  # The correlation of one block with the next.
 
 
 def random_share(order: Ints, share: float, clusters: Ints | None) -> Bools:
@@ -26,6 +30,32 @@ def random_share(order: Ints, share: float, clusters: Ints | None) -> Bools:
     is_chosen = np.zeros(len(clusters), dtype=bool)
     is_chosen[clusters[order[: round(share * len(order))]]] = True
     return np.asarray(is_chosen[clusters])
+
+
+def _random_order(count: int, seed: int, stream: int) -> Ints:
+    """Its own stream, so that it has nothing to do with data drawn from the same seed."""
+    # Raw bits, since NumPy keeps those the same across versions, and a saved split must too.
+    bits = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=[stream])).random_raw(count)
+    return np.argsort(bits)
+
+
+def with_reserve(table: Table, reserve: float | Rule | None, seed: int) -> Table:
+    """Without the rows that are kept for a final test. A share takes whole groups."""
+    if reserve is None:
+        return table
+    if isinstance(reserve, Rule):
+        rows = table.mask(reserve)
+    else:
+        rows = random_share(_random_order(table.n_rows, seed, 1), reserve, table.clusters)
+    named = f"reserve={str(reserve) if isinstance(reserve, Rule) else reserve!r}"
+    if not rows.any() or np.count_nonzero(~rows & table.target.known) < MIN_ROWS:
+        raise ValueError(f"{named} takes {rows.sum():,} of {len(rows):,} rows. Choose another.")
+    if (groups := table.groups) and groups.count_in(~rows) == groups.count:
+        raise ValueError(
+            f"{named} has no {groups.noun} of its own, and more rows of the same {groups.name} "
+            "could confirm nothing. Pass a share, or groups=False if the rows are independent."
+        )
+    return table.reserving(rows, reserve)
 
 
 class DataSplit:
@@ -44,10 +74,8 @@ class DataSplit:
     def __init__(self, table: Table, seed: int, separates_copies: bool = False) -> None:
         """`separates_copies` splits as format 1 did, which took each copy for a row of its own."""
         self.table, self.seed, self.separates_copies = table, seed, separates_copies
-        # Its own stream, so that the split has nothing to do with data drawn from the same seed.
-        # Raw bits, since NumPy keeps those the same across versions, and a saved split must too.
-        bits = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=[0])).random_raw(table.n_rows)
-        order, clusters = np.argsort(bits), None if separates_copies else table.clusters
+        order = _random_order(table.n_rows, seed, 0)
+        clusters = None if separates_copies else table.clusters
         if isinstance(table.holdout, float):
             self.held_out = random_share(order, table.holdout, clusters)
         else:
@@ -89,16 +117,17 @@ class DataSplit:
 
     @cached_property
     def unit(self) -> str | None:
-        """What is held out: "rows", whole "groups", or nothing."""
+        """What is held out: "rows", whole groups by their name, or nothing."""
         if not self.held_out_share:
             return None
-        return "groups" if self.table.groups and not self._parted_groups else "rows"
+        groups = self.table.groups
+        return groups.name if groups and not self._parted_groups else "rows"
 
     @cached_property
     def _parted_groups(self) -> int:
         """How many have rows on both sides."""
         groups = self.table.groups
-        if groups is None:
+        if groups is None or groups.are_blocks:  # A split in time parts one block at most.
             return 0
         return groups.count_in(self.held_out) + groups.count_in(~self.held_out) - groups.count
 
@@ -115,8 +144,19 @@ class DataSplit:
                 "hold up only because it picks the same groups again, so it says little of new "
                 "ones."
             ]
-        few = f"Only {held} of the {groups.count:,} groups are held out, so few rules can hold up."
+        count = f"{groups.count:,} {groups.noun}s"
+        few = f"Only {held} of the {count} are held out, so few rules can hold up."
         return [few] if held < FEW_GROUPS else []
+
+    @cached_property
+    def drifting_blocks(self) -> Ints | None:
+        """Each row's block of time, if the target drifts slowly from one to the next."""
+        groups, rows = self.table.groups, self.search_rows
+        if not (groups and groups.are_blocks) or self.space:
+            return None
+        blocks = np.unique(groups.codes[rows], return_inverse=True)[1]
+        scores = self.question.searched_scores(rows)
+        return groups.codes if any(serial_correlation(x, blocks) > DRIFT for x in scores) else None
 
     @cached_property
     def design_effects(self) -> DesignEffects:

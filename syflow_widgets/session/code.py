@@ -10,6 +10,7 @@ import pandas as pd
 
 from syflow_widgets.rules import Condition, Interval, Levels, Rule, RuleSyntaxError, level_key
 from syflow_widgets.search.options import SYFLOW_ONLY, Options, Schedule
+from syflow_widgets.session.confirmation import RESERVE
 from syflow_widgets.session.state import State
 from syflow_widgets.table import Table
 from syflow_widgets.table.arguments import DEFAULT_HOLDOUT
@@ -145,6 +146,9 @@ def session_cell(state: State, data: str) -> str:
         varying = (x for x in entry.locked if _varies(state.table, x))
         calls += [f"lock({position}, {_name(name)}, {entry.locked[name]!r})" for name in varying]
         calls += [f"like({position})"] if entry.liked else []
+    if verdicts := state.spent.get(RESERVE):
+        is_as_tested = {each.claim for each in verdicts} == {*state.claims.values()}
+        calls += ["confirm()"] * is_as_tested
     lines = ["import syflow_widgets as sw", "", "session = sw.discover("]
     lines += [*(f"    {argument}" for argument in arguments), ")"]
     return "\n".join([*lines, *(f"session.{call}" for call in calls), "sw.Explorer(session)", ""])
@@ -154,19 +158,18 @@ def chosen_options(state: State) -> list[tuple[str, str]]:
     """The arguments that are not the defaults, as code. An array gets its option's name."""
     table, holdout = state.table, state.table.holdout
     chosen = [(option, repr(names)) for option, names in table.read_with.items()]
-    for option, names in (
-        table.named | ({"groups": table.groups.columns} if table.groups else {})
-    ).items():
-        chosen.append(
-            (option, option if names is None else repr(names[0] if len(names) == 1 else names))
-        )
+    groups = {"groups": table.groups.columns} if table.groups and not table.groups.is_found else {}
+    for option, names in (table.named | groups).items():
+        value = option if names is None else repr(names[0] if len(names) == 1 else names)
+        chosen.append((option, value))
+    if table.is_independent:
+        chosen.append(("groups", "False"))
     if (control := table.control) is not None:
-        chosen.append(
-            (
-                "control",
-                repr(control if type(control) in (bool, int, float) else level_key(control)),
-            )
-        )
+        is_literal = type(control) in (bool, int, float)
+        chosen.append(("control", repr(control if is_literal else level_key(control))))
+    if table.reserve:
+        given = table.reserve.given
+        chosen.append(("reserve", _argument(given) if isinstance(given, Rule) else str(given)))
     if isinstance(holdout, Rule):
         chosen.append(("holdout", _argument(holdout)))
     elif not isinstance(holdout, float):

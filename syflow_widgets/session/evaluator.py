@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from dataclasses import asdict, replace
 from functools import cache, lru_cache, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,8 +13,10 @@ import numpy as np
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.questions import Choice, Finding, Goal, ObjectiveName, Question, Sides
 from syflow_widgets.questions.column import divergence_of
-from syflow_widgets.rules import Rule
+from syflow_widgets.rules import Rule, rule_from_json, rule_to_json
+from syflow_widgets.search.options import Options
 from syflow_widgets.search.split import DataSplit
+from syflow_widgets.stats.clusters import serial_correlation
 from syflow_widgets.stats.estimates import Estimate, holm
 from syflow_widgets.stats.joint import Embedding
 from syflow_widgets.stats.overlap import Overlap, overlap_of, targets_differ
@@ -27,6 +30,15 @@ if TYPE_CHECKING:
 
 FIT_ROWS = 20_000
 REMEMBERED_BINS = 4  # Each has a code for every row.
+# A rule is tested within blocks of time if this share of its variance, in so many blocks, is there.
+WITHIN_SHARE, MIXED_BLOCKS = 0.05, 10
+SHORT_MEMORY = 0.2  # Below this correlation, blocks that follow each other count as independent.
+
+Scope = Literal["between", "within", "these"]
+"""How a rule is tested: between rows or groups, or within blocks, which no drift can fool.
+
+A rule that only names units, or a period of a drifting series, describes "these" and has no test.
+"""
 
 
 class Claim(NamedTuple):
@@ -38,6 +50,19 @@ class Claim(NamedTuple):
     rule: Rule
     within: Rule
     goal: Goal
+
+    def to_json(self) -> dict[str, Any]:
+        conditions, within = rule_to_json(self.rule), rule_to_json(self.within)
+        return {"conditions": conditions, "within": within, "question": asdict(self.goal)}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Claim":
+        rules = rule_from_json(saved["conditions"]), rule_from_json(saved["within"])
+        return cls(*rules, goal_from_json(saved["question"]))
+
+
+def goal_from_json(saved: dict[str, Any]) -> Goal:
+    return Options(**vars(Goal(**saved))).goal
 
 
 class Merit(NamedTuple):
@@ -63,14 +88,10 @@ class Evaluator(ABC):
     def __init__(
         self, question: Question, tested: Bools, groups: Groups | None, clusters: Ints | None
     ) -> None:
-        self.question, self.groups, self._tested, self._clusters = (
-            question,
-            groups,
-            tested,
-            clusters,
-        )
+        self.question, self.groups = question, groups
+        self._tested, self._clusters = tested, clusters
         self._estimates: defaultdict[Hashable, dict[Hashable, Any]] = defaultdict(dict)
-        self.merit = cache(self._merit)
+        self.merit, self.scope = cache(self._merit), cache(self._scope)
 
     @abstractmethod
     def mask(self, rule: Rule) -> Bools: ...
@@ -83,16 +104,41 @@ class Evaluator(ABC):
         """Always that of the searched rows."""
 
     def sides(self, claim: Claim) -> Sides:
-        return self._sides(claim, "all", True, self._clusters)
+        is_descriptive = self.scope(claim) == "these"
+        return self._sides(claim, "all", True, None if is_descriptive else self._clusters)
 
     def held_out(self, claim: Claim) -> Sides:
-        return self._sides(
-            claim, "tested", self._tested, self.groups.codes if self.groups else None
-        )
+        scope, codes = self.scope(claim), self.groups.codes if self.groups else None
+        sides = self._sides(claim, "tested", self._tested_for(claim) & (scope != "these"), codes)
+        return replace(sides, strata=codes if scope == "within" else None)
+
+    def _tested_for(self, claim: Claim) -> Bools:
+        return self._tested
+
+    def _scope(self, claim: Claim) -> Scope:
+        groups = self.groups
+        if groups is None or not groups.are_blocks:
+            return "these" if groups and groups.are_named_by(claim.rule) else "between"
+        sides = self._sides(claim, "all", True, self._clusters)
+        codes, inside = groups.codes[sides.population], sides.inside
+        if not (inside.any() and sides.rows[1].any()):
+            return "between"
+        shares = np.bincount(codes, inside) / np.bincount(codes).clip(1)
+        is_mixed = (shares > 0) & (shares < 1)
+        is_brief = (inside - shares[codes]).var() > WITHIN_SHARE * inside.var()
+        if is_brief and is_mixed.sum() >= MIXED_BLOCKS and not groups.are_named_by(claim.rule):
+            return "within"
+        scores = sides.scores(self.choice(claim).tested)
+        levels = np.where(inside, scores.ratio(inside), scores.ratio(~inside))
+        memory = serial_correlation(scores.values - levels * scores.sizes, codes)
+        return "between" if memory < SHORT_MEMORY else "these"
 
     def _sides(self, claim: Claim, name: str, rows: Bools | bool, clusters: Ints | None) -> Sides:
         rule, within, _ = claim
-        bins, known = partial(self.bins, rule, within), self._estimates[rule, within, name]
+        bins = partial(self.bins, rule, within)
+        known = self._estimates[
+            claim if name == "tested" else (rule, within), name, clusters is None
+        ]
         return Sides(
             self.question, self.mask(rule), self.mask(within) & rows, clusters, bins, known
         )
@@ -101,7 +147,7 @@ class Evaluator(ABC):
         return self.held_out(claim).estimate(self.choice(claim).tested)
 
     def p_value(self, claim: Claim) -> float | None:
-        if not self._tested.any():
+        if not self._tested_for(claim).any():
             return None
         return self.test(claim).p_value(self.choice(claim).sign)
 
@@ -146,7 +192,8 @@ class RuleEvaluator(Evaluator):
         return self._choice(claim)
 
     def _choose(self, claim: Claim) -> Choice:
-        seen = self._sides(claim, "seen", ~self.split.held_out, self._clusters)
+        clusters = None if self.groups and self.groups.are_named_by(claim.rule) else self._clusters
+        seen = self._sides(claim, "seen", ~self.split.held_out, clusters)
         return self.question.choose(seen, claim.goal)
 
     def _finding(self, claim: Claim) -> Finding:

@@ -6,10 +6,11 @@ from typing import Any, TypeAlias, TypedDict
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.questions import Effect, Sides
+from syflow_widgets.questions import Choice, Effect, Sides
 from syflow_widgets.questions.parts import Figure, Quote
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.alternatives import find_alternatives
+from syflow_widgets.session.confirmation import Confirmation
 from syflow_widgets.session.evaluator import Claim, Evaluator
 from syflow_widgets.session.state import Entry, State
 from syflow_widgets.session.subgroup import Subgroup, named_for
@@ -42,13 +43,50 @@ def rule_table(state: State, rows: Evaluator, verdicts: list[bool | None]) -> pd
     records = [
         _record(state, rows, subgroup._claim, subgroup, supported)
         | (_baselines(state, rows, subgroup) if is_nested else {})
+        | (_confirmed(subgroup) if rows is state.evaluator else {})
         for subgroup, supported in zip(state.subgroups, verdicts, strict=False)
     ]
     # With no rule, the columns are those that one would have.
     blank = Claim(Rule(), Rule(), state.options.goal)
-    columns = list(records[0] if records else _record(state, rows, blank, None, None))
+    named = records or [_record(state, rows, blank, None, None)]
+    columns = [*dict.fromkeys(name for record in named for name in record)]
     labels = pd.Index([subgroup.label for subgroup in state.subgroups], name="label")
-    return pd.DataFrame(records, labels, columns).astype({"p_value": float, "supported": "boolean"})
+    types = {"p_value": float, "supported": "boolean", "confirmed": "boolean"}
+    return pd.DataFrame(records, labels, columns).astype(types)  # type: ignore[arg-type]
+
+
+def brief_table(state: State, table: pd.DataFrame) -> pd.DataFrame:
+    """The figure, the rest's, and the difference on the best evidence that there is."""
+    claim = next(iter(state.claims.values()), Claim(Rule(), Rule(), state.options.goal))
+    choice = state.evaluator.choice(claim)
+    level = choice.levels[choice.tested.column or 0]
+    sides = state.evaluator.sides(claim).of_column(level.column)
+    figure = sides.question.contrast.leading(sides, level._replace(column=None))
+    prefix = "confirmed" if state.confirmations else "heldout"
+    interval = [f"{prefix}_{name}" for name in ("difference", "low", "high")]
+    names = named_for(sides, dict.fromkeys([figure, f"rest_{figure}", *interval]))
+    return table[["rule", "size", *names, "confirmed" if state.confirmations else "supported"]]
+
+
+def confirmation(
+    state: State, rows: Evaluator, source: str, claim: Claim, verdict: bool | None
+) -> Confirmation:
+    record, choice = _record(state, rows, claim, None, None), rows.choice(claim)
+    figures = {
+        name.replace("heldout_", "confirmed_"): float(value)
+        for name, value in record.items()
+        if name.startswith("heldout_") and not name.startswith("heldout_class")
+    }
+    figures["confirmed_p_value"] = math.nan if record["p_value"] is None else record["p_value"]
+    unseen, adjusted = rows.held_out(claim), tuple(map(str, state.table.adjusted))
+    lines = map(_line, _quotes(unseen, choice, choice.levels[choice.tested.column or 0]))
+    count = int(rows.question.target.known.sum())
+    return Confirmation(claim, adjusted, source, count, verdict, (*figures.items(),), (*lines,))
+
+
+def _confirmed(subgroup: Subgroup) -> Record:
+    figures = subgroup._confirmation.figures if subgroup._confirmation else ()
+    return dict(figures)
 
 
 def overlap_table(state: State) -> pd.DataFrame:
@@ -79,6 +117,7 @@ def _record(
         "score": merit.score(state.options.gamma),
         "p_value": rows.p_value(claim),
         "supported": supported,
+        "confirmed": subgroup and subgroup.confirmed,
         "origin": subgroup and subgroup.origin,
         "parent": subgroup and subgroup.parent,
         **held_out,
@@ -147,32 +186,36 @@ def shown_columns(state: State, subgroup: Subgroup) -> list[Effect]:
     return [choice.levels[j] for j in dict.fromkeys([*first, *chosen])]
 
 
+def _quotes(sides: Sides, choice: Choice, level: Effect) -> list[Quote]:
+    own, tested = sides.of_column(level.column), sides.question.tested(sides, choice)
+    is_its_own = tested.title and choice.tested.column in (None, level.column)
+    quotes = own.question.contrast.quotes(own, level._replace(column=None))
+    return [tested, *quotes] if is_its_own else quotes
+
+
 def figure_table(state: State, subgroup: Subgroup, level: Effect) -> FigureTable:
     evaluator, claim = state.evaluator, subgroup._claim
     choice, effect = evaluator.choice(claim), level._replace(column=None)
-
-    def quotes(whole: Sides) -> list[Quote]:
-        own, tested = whole.of_column(level.column), evaluator.question.tested(whole, choice)
-        is_its_own = tested.title and choice.tested.column in (None, level.column)
-        return [tested] * bool(is_its_own) + own.question.contrast.quotes(own, effect)
-
-    sides = evaluator.sides(claim).of_column(level.column)
+    sides, unseen = evaluator.sides(claim).of_column(level.column), evaluator.held_out(claim)
     others = f"Rest of {subgroup._baseline}" if subgroup._baseline else "All other rows"
     lines: list[Line] = [(sides.question.target.name, f"In {subgroup.label}", others)]
     lines += [(own.title, own.text, rest.text) for own, rest in _twins(sides, effect) if own.title]
     details = [x for x in sides.question.contrast.details(sides, effect) if x.title]
     contrasts = [(x.title or "", x.text, "") for x in details if not x.remark]
-    for quote, unseen in zip(
-        *map(quotes, (evaluator.sides(claim), evaluator.held_out(claim))), strict=True
-    ):
-        contrasts += [_line(quote), _line(unseen._replace(title=HELD_OUT))][
-            : 2 if evaluator.split.unit else 1
-        ]
-        if quote.key == "estimate" and evaluator.split.unit:
-            figures = evaluator.question.finding(
-                evaluator.held_out(claim), choice, Estimate()
-            ).figures
+    confirmed = subgroup._confirmation if choice.tested.column in (None, level.column) else None
+    # To the analyst, held-out rows are as seen as any, so they are no evidence for their rules.
+    is_tested = evaluator.split.unit and subgroup.origin == "search"
+    title = HELD_OUT + ", within blocks" * (unseen.strata is not None)
+    held_out = _quotes(unseen, choice, level)
+    for place, quote in enumerate(_quotes(evaluator.sides(claim), choice, level)):
+        contrasts.append(_line(quote))
+        if is_tested:
+            contrasts.append(_line(held_out[place]._replace(title=title)))
+        if is_tested and quote.key == "estimate":
+            figures = evaluator.question.finding(unseen, choice, Estimate()).figures
             contrasts.append(("Its figures on held-out rows", figures or "–", ""))
+        if confirmed and place < len(confirmed.lines):
+            contrasts.append((f"On {confirmed.where}", *confirmed.lines[place][1:]))
     contrasts += [(x.title or "", x.text, x.remark) for x in details if x.remark]
     return {"sides": lines, "contrasts": contrasts}
 

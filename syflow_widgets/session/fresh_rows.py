@@ -1,7 +1,8 @@
-"""A session's rules on another table, less the rows that its searches saw."""
+"""A session's rules on other rows, less those that it has seen: `evaluate` and `confirm`."""
 
 import warnings
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,11 @@ import pandas as pd
 from syflow_widgets.arrays import Bools, Ints
 from syflow_widgets.questions import Choice
 from syflow_widgets.rules import Missing, Rule
+from syflow_widgets.session.confirmation import RESERVE, Confirmation
 from syflow_widgets.session.evaluator import Claim, Evaluator
-from syflow_widgets.session.figures import rule_table
+from syflow_widgets.session.figures import confirmation, rule_table
 from syflow_widgets.session.state import State
+from syflow_widgets.session.storage.fingerprint import digest
 from syflow_widgets.stats.target_bins import TargetBins
 from syflow_widgets.table import CategoricalFeature, Table, Target
 from syflow_widgets.table.copies import (
@@ -25,53 +28,124 @@ from syflow_widgets.table.copies import (
     series_of,
     without_last_digits,
 )
+from syflow_widgets.table.formatting import all_of
 from syflow_widgets.table.groups import Groups
 from syflow_widgets.table.notes import listed
 
+Rows = tuple[pd.DataFrame, Target, Groups | None]
 SAME_LABELS = 0.9  # Labels name the same rows in both tables if this share of those rows is equal.
 
 
 def evaluate(
     state: State, data: Any, target: Any, groups: Any, inputs: dict[str, Any]
 ) -> pd.DataFrame:
-    fresh = _FreshRows(state, *state.table.read_like(data, target, groups, inputs))
+    table, held_out = state.table, state.evaluator.split.held_out
+    searched = ~held_out
+    if table.reserve:  # No figure may give it away.
+        searched = table.reserve.rows.copy()
+        searched[~table.reserve.rows] = ~held_out
+    fresh = _FreshRows(state, table.whole, searched, table.read_like(data, target, groups, inputs))
     for warning in fresh.warnings:
         warnings.warn(warning, stacklevel=3)
     claims = [*state.claims.values()]
     # These have tested the removed rules too, and helped to remove them.
     if fresh.has_held_out_rows:
         claims += [each for each in state.retired if fresh.has_columns_of(each)]
-    untraced = state.untraced * fresh.has_held_out_rows
-    return rule_table(state, fresh, fresh.verdicts(claims, untraced))
+    verdicts = fresh.verdicts(claims, state.untraced * fresh.has_held_out_rows)
+    fair = (entry.origin == "search" or fresh.has_unseen_rows for entry in state.entries)
+    verdicts = [x if is_fair else None for x, is_fair in zip(verdicts, fair, strict=False)]
+    return rule_table(state, fresh, verdicts)
+
+
+@dataclass(frozen=True)
+class Confirm:
+    """Test the rules as they stand on the reserve, or on the `data`, and keep the verdicts."""
+
+    data: Any = None
+    target: Any = None
+    groups: Any = None
+    inputs: dict[str, Any] = field(default_factory=dict)
+
+    def apply(self, state: State, context: object) -> Iterator[State]:
+        table = state.table
+        if not state.entries:
+            raise ValueError("There is no rule to confirm. Find or write one first.")
+        if self.data is not None:
+            rows = table.read_like(self.data, self.target, self.groups, self.inputs)
+            table, source = table.whole, _digest(rows[1])
+        elif table.reserve:
+            rows, source = table.reserved_rows(), RESERVE
+        else:
+            raise ValueError("The session has no reserve=, so pass fresh rows to confirm().")
+        if source in state.spent:
+            yield replace(state, confirmations=_as_before(state, source))
+            return
+        fresh = _FreshRows(state, table, np.ones(table.n_rows, dtype=bool), rows, is_strict=True)
+        if not fresh.has_unseen_rows:
+            raise ValueError(f"These rows can confirm nothing. {' '.join(fresh.warnings)}")
+        claims = [*dict.fromkeys(state.claims.values())]
+        verdicts = zip(claims, fresh.verdicts(claims), strict=True)
+        given = tuple(confirmation(state, fresh, source, *each) for each in verdicts)
+        spent, remarks = {**state.spent, source: given}, " ".join(fresh.warnings) or None
+        yield replace(state, confirmations=given, spent=spent, shortfall=remarks)
+
+
+def _digest(target: Target) -> str:
+    """The same in any order of the rows."""
+    return digest(np.sort(without_last_digits(1.0 * target.values[target.known]), axis=None))
+
+
+def _as_before(state: State, source: str) -> tuple[Confirmation, ...]:
+    """The verdicts that these rows gave, if they have tested every rule as it stands."""
+    given = {x: state.confirmation_of(y, state.spent[source]) for x, y in state.claims.items()}
+    if new := [label for label, each in given.items() if each is None]:
+        rows = "The reserve has" if source == RESERVE else "These rows have"
+        raise ValueError(
+            f"{rows} been seen already, and cannot fairly test {all_of(new)}. "
+            "Pass fresh rows to confirm()."
+        )
+    return tuple(filter(None, given.values()))
 
 
 class _FreshRows(Evaluator):
     """The session's searched rows say what difference to expect, and these test it."""
 
     def __init__(
-        self, state: State, frame: pd.DataFrame, target: Target, groups: Groups | None
+        self, state: State, old: Table, is_searched: Bools, rows: Rows, is_strict: bool = False
     ) -> None:
-        table, self._evaluator = state.table, state.evaluator
-        keys = _match_rows(table, frame, target)
-        is_new = ~np.isin(keys.new, keys.old[~self._evaluator.split.held_out])
-        self.has_held_out_rows = bool(np.isin(keys.old, keys.new[is_new]).any())
+        """It leaves out what it has of the `old` table's searched rows, and of their groups."""
+        (frame, target, groups), self._evaluator = rows, state.evaluator
+        matches = [_match_rows(old, frame, target), *_match_groups(old.groups, groups)]
+        is_new, is_unseen = (
+            ~np.any([np.isin(keys.new, keys.old[seen]) for keys in matches], axis=0)
+            for seen in (is_searched, slice(None))
+        )
+        self.has_held_out_rows = bool((is_new & ~is_unseen).any())
+        self.has_unseen_rows = bool((is_unseen & target.known).any())
         # With no search, old rows flatter no figure. They still cannot test what they taught.
-        kept = is_new | (state.searches == 0)
+        kept = is_new | (state.searches == 0 and not (is_strict or state.table.reserve))
         self.warnings = [
             *_recodings(state, frame),
-            *_lost_confounders(state, frame),
-            *_left_out(kept),
+            *_lost_columns(state, frame, groups),
+            *_left_out(kept, len(matches) > 1, "the session" if is_strict else "the search"),
         ]
-        names, clusters = {str(feature.name) for feature in table.features}, None
+        names, clusters = {str(feature.name) for feature in old.features}, None
         if groups:
-            groups = replace(groups, codes=groups.codes[kept])
+            groups = groups.take(kept)
             clusters = groups.codes
-        elif not table.cases and (copies := find_copies(frame, target, names)):
+        elif not old.cases and (copies := find_copies(frame, target, names)):
             clusters, is_new = copies.firsts[kept], copies.once(is_new)
         question = state.question.on(frame if kept.all() else frame[kept], target.take(kept))
         super().__init__(question, is_new[kept], groups, clusters)
         self._frame, self._target, self._kept = frame, target, kept
+        self._unseen = (is_new & is_unseen)[kept]
+        self._exploratory = {x.rule for x in state.entries if x.origin != "search"}
         self._masks: dict[Rule, Bools] = {}
+
+    def _tested_for(self, claim: Claim) -> Bools:
+        """The analyst has seen the held-out rows too."""
+        is_shaped = claim.rule in self._exploratory and self.has_unseen_rows
+        return self._unseen if is_shaped else self._tested
 
     def has_columns_of(self, claim: Claim) -> bool:
         needed = map(str, (*claim.rule.features, *claim.within.features))
@@ -90,21 +164,19 @@ class _FreshRows(Evaluator):
         return self._evaluator.choice(claim)
 
 
-def _lost_confounders(state: State, frame: pd.DataFrame) -> list[str]:
+def _lost_columns(state: State, frame: pd.DataFrame, groups: Groups | None) -> Iterator[str]:
     present = {*map(str, frame.columns), *state.question.adjustment.names}
-    lost = [name for name in state.question.contrast.adjusted_for if name not in present]
-    return (
-        [f"The new table lacks {listed(lost)}, so its figures are not adjusted for that."]
-        if lost
-        else []
-    )
+    if lost := [name for name in state.question.contrast.adjusted_for if name not in present]:
+        yield f"The new table lacks {listed(lost)}, so its figures are not adjusted for that."
+    if (own := state.table.groups) and not groups:
+        yield f"The session tests in {own.name}, but these rows are taken as independent."
 
 
-def _left_out(kept: Bools) -> list[str]:
+def _left_out(kept: Bools, has_groups: bool, seer: str) -> list[str]:
     seen, rest = int(np.count_nonzero(~kept)), int(np.count_nonzero(kept))
     outcome = f"The figures are of the other {rest:,}." if rest else "No row is left to test on."
-    warning = f"Left out {seen:,} rows that the search saw, since they cannot test its rules."
-    return [f"{warning} {outcome}"] if seen else []
+    rows = f"{seen:,} rows{' of groups' * has_groups} that {seer} saw"
+    return [f"Left out {rows}, since they cannot test its rules. {outcome}"] if seen else []
 
 
 def _recodings(state: State, frame: pd.DataFrame) -> list[str]:
@@ -115,8 +187,8 @@ def _recodings(state: State, frame: pd.DataFrame) -> list[str]:
             gaps = Rule([Missing(feature.name)]).mask(frame)
             if not gaps.all() and not Rule([familiar]).mask(frame).any():
                 found.append(
-                    f"No new row has a level of {feature.name!r} that the session knows, such as "
-                    f"{feature.levels[0]!r}. If the column was recoded, map it back."
+                    f"No new row has a level of {feature.name!r} that the session knows. "
+                    "If the column was recoded, map it back."
                 )
     return found
 
@@ -157,6 +229,15 @@ def _match_rows(table: Table, frame: pd.DataFrame, target: Target) -> _Keys:
             *(np.argsort(each, kind="stable").argsort() for each in np.split(values, [count]))
         )
     return _Keys(*np.split(np.arange(len(values)), [count]))
+
+
+def _match_groups(old: Groups | None, new: Groups | None) -> Iterator[_Keys]:
+    """By the values that they go by. Days are matched singly, and not as blocks."""
+    if old and new and old.keys and len(old.keys) == len(new.keys):
+        columns = [_stacked(*pair) for pair in zip(old.keys, new.keys, strict=True)]
+        firsts, gaps = first_equal_rows(columns, len(columns[0])), [x.isna() for x in columns]
+        codes = np.where(np.all(gaps, axis=0), np.arange(len(firsts)), firsts)
+        yield _Keys(*np.split(codes, [len(old.codes)]))
 
 
 def _stacked(old: pd.Series, new: pd.Series) -> pd.Series:

@@ -86,20 +86,35 @@ class Session:
         """A row for each pair of rules that share rows: `a`, `b`, `size`, `jaccard` and `kind`.
 
         `a` is the outer rule of an "exception" or a "redundant" pair, and the winner of a
-        "dominated" one. The other kinds are "uncertain" and "interaction".
+        "dominated" one. The other kinds are "uncertain", "interaction" and "too few rows".
         """
         return figures.overlap_table(self._settled())
 
-    def to_frame(self) -> pd.DataFrame:
-        """A row for each rule: its size, its target beside the rest's, its score and evidence."""
+    def to_frame(self, *, brief: bool = False) -> pd.DataFrame:
+        """A row for each rule: its size, its target beside the rest's, its score and evidence.
+
+        `brief` keeps only the few columns for a slide.
+        """
         state = self._settled()
         verdicts = [subgroup.supported for subgroup in state.subgroups]
-        return figures.rule_table(state, state.evaluator, verdicts)
+        table = figures.rule_table(state, state.evaluator, verdicts)
+        return figures.brief_table(state, table) if brief else table
+
+    def confirm(
+        self, new_data: Any = None, *, target: Any = None, groups: Any = None, **inputs: Any
+    ) -> None:
+        """Test the rules as they stand on the reserve, or on fresh rows, and keep the verdicts.
+
+        Any rows can do so only once. The other arguments are those of `evaluate`.
+        """
+        run(self._runner, commands.Confirm(new_data, target, groups, inputs))
+        if remarks := self._settled().shortfall:
+            warnings.warn(remarks, stacklevel=2)
 
     def evaluate(
         self, new_data: Any, *, target: Any = None, groups: Any = None, **inputs: Any
     ) -> pd.DataFrame:
-        """`to_frame` on fresh rows. Any that the search saw are left out, with a warning.
+        """`to_frame` on fresh rows, less the rows and groups that the search saw.
 
         Pass their `target` too if the session's was not a column, and likewise `groups`, `weights`,
         `counts` or any column of the question.

@@ -15,6 +15,7 @@ from syflow_widgets.rules import Condition, Interval, Levels, Rule
 from syflow_widgets.search.options import Options
 from syflow_widgets.search.request import Side, Trace
 from syflow_widgets.search.ruleset import code_length
+from syflow_widgets.session.confirmation import RESERVE, Confirmation
 from syflow_widgets.session.evaluator import Claim, Merit, RuleEvaluator
 from syflow_widgets.session.subgroup import Origin, Subgroup
 from syflow_widgets.stats.overlap import Overlap, holders_of
@@ -68,6 +69,8 @@ class State:
         shortfall: Why the last command gave fewer rules than were asked for.
         caveat: A note that holds for the whole session.
         step: The command that led here, in a few words.
+        confirmations: The verdicts that stand.
+        spent: For each set of rows that has been used to confirm, all the verdicts that it gave.
     """
 
     evaluator: RuleEvaluator
@@ -83,6 +86,8 @@ class State:
     shortfall: str | None = None
     caveat: str | None = None
     step: str = "Start"
+    confirmations: tuple[Confirmation, ...] = ()
+    spent: Mapping[str, tuple[Confirmation, ...]] = field(default_factory=dict)
 
     @property
     def table(self) -> Table:
@@ -121,7 +126,7 @@ class State:
                 kl=merit.kl,
                 score=merit.score(self.options.gamma),
                 p_value=p_value,
-                supported=supported,
+                supported=supported if entry.origin == "search" else None,
                 origin=entry.origin,
                 locked=MappingProxyType(entry.locked),
                 liked=entry.liked,
@@ -129,6 +134,7 @@ class State:
                 _baseline=nesting.baseline.label if nesting.baseline else None,
                 _trace=entry.trace,
                 _claim=self.claims[entry.label],
+                _confirmation=self.confirmation_of(self.claims[entry.label], self.confirmations),
                 _gamma=self.options.gamma,
                 _evaluator=self.evaluator,
             )
@@ -147,6 +153,14 @@ class State:
             for entry, nesting in zip(self.entries, self._nestings.values(), strict=True)
         }
 
+    def confirmation_of(self, claim: Claim, among: Sequence[Confirmation]) -> Confirmation | None:
+        adjusted = tuple(map(str, self.table.adjusted))
+        return next((x for x in among if (x.claim, x.adjusted) == (claim, adjusted)), None)
+
+    @property
+    def can_confirm(self) -> bool:
+        return bool(self.table.reserve) and RESERVE not in self.spent
+
     @property
     def retired(self) -> list[Claim]:
         """Those of `tested` that are no longer listed. The correction counts them still."""
@@ -154,10 +168,15 @@ class State:
         return [claim for claim in self.tested if (claim.rule, claim.goal) not in listed]
 
     def remembering(self, earlier: Sequence[Claim]) -> "State":
-        """With these in `tested`, and the claims of the searches' new rules too."""
+        """With these in `tested`, and the claims of the searches' new rules too.
+
+        A verdict on a rule that has changed since is let go.
+        """
         found = (self.claims[entry.label] for entry in self.entries if entry.origin != "written")
         tested = {(each.rule, each.goal): each for each in (*earlier, *self.tested, *found)}
-        return replace(self, tested=tuple(tested.values()))
+        standing = (self.confirmation_of(x, self.confirmations) for x in self.claims.values())
+        confirmations = tuple(filter(None, standing))
+        return replace(self, tested=tuple(tested.values()), confirmations=confirmations)
 
     @cached_property
     def _nestings(self) -> dict[str, _Nesting]:
@@ -304,7 +323,9 @@ class Timeline:
 
     def then(self, state: State) -> "Timeline":
         new, undone = len(self.states), sum(each > self.position for each in self.branch)
-        return Timeline((*self.states, state), (*self.parents, self.position), new, new, undone)
+        spent = {**state.spent, **self.present.spent}  # No Undo makes rows unseen again.
+        states = (x if x.spent == spent else replace(x, spent=spent) for x in (*self.states, state))
+        return Timeline(tuple(states), (*self.parents, self.position), new, new, undone)
 
     def moved(self, steps: int) -> "Timeline":
         """Along the branch, and no further than either end."""

@@ -18,6 +18,7 @@ from syflow_widgets.questions.parts import Figure
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import check_whole
 from syflow_widgets.search.request import Frame, Side, Trace
+from syflow_widgets.session.confirmation import Confirmation
 from syflow_widgets.session.evaluator import Claim, RuleEvaluator
 from syflow_widgets.table import Feature, JointTarget, OrderedFeature, Table
 from syflow_widgets.table.formatting import plural
@@ -46,6 +47,15 @@ def verdict_on(origin: Origin, supported: bool | None, unit: str | None, author:
         return Verdict("held", f"Held up on unseen {unit}", f"this held up on unseen {unit}")
     text = f"Did not hold up on unseen {unit}"
     return Verdict("failed", text, f"this did not hold up on unseen {unit}")
+
+
+def _verdict_of(confirmation: Confirmation) -> Verdict:
+    where = confirmation.where
+    if confirmation.verdict is None:
+        return Verdict("unknown", f"Could not be tested on {where}", f"{where} could not test this")
+    if confirmation.verdict:
+        return Verdict("held", f"Confirmed on {where}", f"this was confirmed on {where}")
+    return Verdict("failed", f"Not confirmed on {where}", f"this was not confirmed on {where}")
 
 
 COLUMNS = ["step", "temperature", "objective", "feature", "lower", "upper", "weight"]
@@ -115,8 +125,9 @@ class Subgroup:
             deviations, takes the place of kl. So does the shift of a rate, a gap or a slope.
         p_value: From the held-out rows: against the other rows, or the rest of an earlier rule
             that holds this one. None where they are too few to tell.
-        supported: Whether `p_value` passes Holm's correction at 5% over all the rules that
-            the session has tested, and the held-out interval excludes no difference.
+        supported: Whether `p_value` passes Holm's correction over all the rules that the
+            session has tested, and the held-out interval excludes no difference. None for a rule
+            that is exploratory.
         origin: "search", or "steered" and "written" for rules that are only exploratory, since
             the analyst who shaped them sees all rows.
         locked: The locked features, each with its locked side.
@@ -138,6 +149,7 @@ class Subgroup:
     _trace: Trace | None = field(compare=False)
     _baseline: str | None = field(compare=False)
     _claim: Claim = field(compare=False)
+    _confirmation: Confirmation | None = field(compare=False)
     _gamma: float = field(compare=False)
     _evaluator: RuleEvaluator = field(compare=False)
 
@@ -151,12 +163,14 @@ class Subgroup:
         vars(self).update(state, locked=MappingProxyType(state["locked"]))
 
     @property
+    def confirmed(self) -> bool | None:
+        """The verdict of `Session.confirm`. None before it, after an edit, or with few rows."""
+        return self._confirmation.verdict if self._confirmation else None
+
+    @property
     def mask(self) -> "pd.Series[bool]":
-        """True for the rule's rows, on the index of the whole frame."""
-        table = self._evaluator.split.table
-        if table.cases:
-            return self.rule.mask(table.cases.frame)
-        return pd.Series(self._rows, table.frame.index, copy=True)
+        """True for the rule's rows, on the index of the whole frame. False in the reserve."""
+        return self._evaluator.split.table.on_index(self.rule, self._rows)
 
     @property
     def summary(self) -> str:
@@ -184,7 +198,8 @@ class Subgroup:
             for sides, level in self._levels_of(claim.within):
                 row |= named_for(sides, {f"{level.key}_without": level.value})
             rows.append(row | {"p_value": evaluator.p_value(claim)})
-        supported = pd.array(evaluator.verdicts(claims), dtype="boolean")
+        verdicts = evaluator.verdicts(claims) if self.origin == "search" else [None] * len(claims)
+        supported = pd.array(verdicts, dtype="boolean")
         return pd.DataFrame(rows).astype({"p_value": float}).assign(supported=supported)
 
     @property
@@ -227,8 +242,16 @@ class Subgroup:
         return plots_of(sides, effect._replace(column=None), self.label, self._others)
 
     def _verdict(self, author: str = "the analyst") -> Verdict:
-        if self.supported is None and self._evaluator.finding(self._claim).is_refused:
+        if self._evaluator.finding(self._claim).is_refused and self.supported is None:
             return Verdict("unknown", "Cannot be tested", "this cannot be tested")
+        if self._confirmation and self.confirmed is not None:
+            return _verdict_of(self._confirmation)
+        if (groups := self._evaluator.groups) and self._evaluator.scope(self._claim) == "these":
+            these = "this period" if groups.are_blocks else f"these {groups.name}"
+            clause = f"this describes {these}, and says nothing of others"
+            return Verdict("unknown", f"Describes {these} only", clause)
+        if self._confirmation and self.origin != "search":
+            return _verdict_of(self._confirmation)
         return verdict_on(self.origin, self.supported, self._evaluator.split.unit, author)
 
     @property
@@ -239,7 +262,7 @@ class Subgroup:
     @property
     def _groups(self) -> int | None:
         groups = self._evaluator.split.table.groups
-        return groups.count_in(self._rows) if groups else None
+        return groups.count_in(self._rows) if groups and not groups.are_blocks else None
 
     @property
     def _extent(self) -> str:

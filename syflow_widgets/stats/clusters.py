@@ -49,3 +49,9 @@ def design_effect(flags: Floats, sides: Sequence[Bools], weights: Floats, cluste
     if not usual:  # Each side is pure, and so is each cluster.
         return len(clusters) / effective_count(np.bincount(clusters, weights))
     return max(float(robust) / usual, 1)
+
+
+def serial_correlation(residuals: Floats, blocks: Ints) -> float:
+    """Of each block's sum with that of the next. Blocks are numbered in order of time."""
+    sums = np.bincount(blocks, residuals / (abs(residuals).max() or 1))
+    return float(sums[1:] @ sums[:-1] / (sums @ sums or 1))

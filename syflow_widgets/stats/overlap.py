@@ -11,7 +11,8 @@ from syflow_widgets.stats.clusters import design_effect
 from syflow_widgets.table import Target
 from syflow_widgets.table.discretizer import bin_starts
 
-Kind = Literal["exception", "redundant", "uncertain", "dominated", "interaction"]
+Kind = Literal["exception", "redundant", "uncertain", "dominated", "interaction", "too few rows"]
+FEWEST_SHARED_ROWS = 10
 # Few bins, since each one more is one more probability that a difference has to pay for.
 QUANTILES = np.arange(1, 5) / 5
 
@@ -67,6 +68,7 @@ def overlap_of(
         second_leads = differs == [True, False]
     else:
         kind, second_leads = "exception" if any(differs) else "redundant", has_rest[1]
+    kind = kind if size >= FEWEST_SHARED_ROWS else "too few rows"
     fewest = min(size, *(int(np.count_nonzero(rest)) or size for rest in rests))
     return Overlap(size, jaccard(first, second), kind, second_leads, fewest)
 

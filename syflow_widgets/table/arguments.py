@@ -172,3 +172,13 @@ def _marked(frame: pd.DataFrame, given: Any, by_index: bool) -> Rule | Bools:
     if column is not None:
         return Rule([Levels(column, [True])])
     return np.array(series, dtype=bool)
+
+
+def read_reserve(given: Any) -> float | Rule | None:
+    if isinstance(given, str | Rule):
+        return Rule.parse(given) if isinstance(given, str) else given
+    if given is not None and (isinstance(given, bool) or not isinstance(given, Real)):
+        raise TypeError(f"reserve is a share of the rows or rule text, not {type(given).__name__}.")
+    if given is not None and not 0 <= float(given) < 1:
+        raise ValueError(f"reserve must be from 0 to below 1, not {given}.")
+    return float(given) if given else None

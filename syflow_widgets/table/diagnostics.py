@@ -163,10 +163,10 @@ def odd_values(frame: pd.DataFrame, features: Sequence[Feature], target: Target)
     }
     levels |= {each.name: each.classes for each in target.columns if each.classes}
     numeric = [each for each in target.columns if each.kind == "numeric" and not each.holds_dates]
-    totals = [*_total_labels(frame, levels), *filter(None, (_total_row(frame, t) for t in numeric))]
+    totals = [*_total_labels(frame, levels), *filter(None, (_total_row(t) for t in numeric))]
     notes = [f"{totals[0]} Leave totals out, or they count as rows of their own."] if totals else []
     notes = notes or [*filter(None, map(_wild_value, numeric))]  # A total is a wild value too.
-    return notes + write_notes(_spellings(levels))
+    return notes + write_notes(_spellings(levels, frame))
 
 
 def _total_labels(frame: pd.DataFrame, levels: Levels) -> Iterator[str]:
@@ -184,14 +184,14 @@ def _says_total(value: object) -> bool:
     return isinstance(value, str) and bool(_TOTAL.fullmatch(value))
 
 
-def _total_row(frame: pd.DataFrame, target: Target) -> str | None:
+def _total_row(target: Target) -> str | None:
     values = target.values
     for row in (-1, 0):
         is_sum = np.isclose(values[row], np.nansum(values) / 2, rtol=1e-4, atol=0)
         if is_sum and values[row] and np.count_nonzero(values[target.known]) > _FEWEST_SUMMED:
             return (
-                f"In the row labelled {frame.index.tolist()[row]!r}, {target.name!r} is "
-                f"{values[row]:,.12g}, the total of all other rows."
+                f"In the {'last' if row else 'first'} row, {target.name!r} is the total of all "
+                "other rows."
             )
     return None
 
@@ -207,21 +207,26 @@ def _wild_value(target: Target) -> str | None:
         mean, spread = (others / scale).mean() * scale, (others / scale).std() * scale
         shift = (extreme - mean) * count / len(values)
         if abs(extreme - mean) > _WILD_DISTANCE * spread > 0 and abs(shift) > _WILD_SHIFT * spread:
+            end = "highest" if extreme > mean else "lowest"
+            value = f"The value {extreme:,.12g}" if count > 1 else f"The {end} value"
             return (
-                f"The value {extreme:,.12g}, in {count:,} of {len(values):,} rows, moves the mean "
-                f"of {target.name!r} from {mean:,.6g} to {mean + shift:,.6g}. If it is a mistake "
-                'or stands for "unknown", make it missing.'
+                f"{value}, in {count:,} of {len(values):,} rows, moves the mean of "
+                f"{target.name!r} by {abs(shift) / spread:,.2g} standard deviations of the others. "
+                'If it is a mistake or stands for "unknown", make it missing.'
             )
     return None
 
 
-def _spellings(levels: Levels) -> Iterator[tuple[Hashable, Remark]]:
+def _spellings(levels: Levels, frame: pd.DataFrame) -> Iterator[tuple[Hashable, Remark]]:
     for name, own in levels.items():
         alike: dict[str, list[str]] = defaultdict(list)
         for level in own:
             if isinstance(level, str):
                 alike["".join(level.split()).casefold()].append(level)
-        if examples := [listed(texts) for texts in alike.values() if len(texts) > 1]:
-            more = f", among {len(examples)} such sets" if len(examples) > 2 else ""
-            advice = f"{name!r} has {'; '.join(examples[:2])}{more}."
+        if sets := [texts for texts in alike.values() if len(texts) > 1]:
+            counts = frame[name].value_counts() if name in frame else pd.Series()
+            # A value that only one row has, in any spelling, may be somebody's data.
+            examples = [listed(x) for x in sets if max(counts.get(text, 2) for text in x) > 1]
+            more = f", among {len(sets)} such sets" if len(sets) > 2 else ""
+            advice = f"{name!r} has {'; '.join(examples[:2])}{more}." if examples else ""
             yield name, Remark(_SPELLINGS.sentence, advice)

@@ -97,7 +97,12 @@ _WHOLE_NAMES = frozenset({"index", "idx", "instant", "order", "record", "row", "
 _ENTITIES = frozenset(
     {"account", "classroom", "client", "cluster", "customer", "firm", "household", "individual"}
     | {"member", "nr", "participant", "patient", "person", "player", "respondent", "school"}
-    | {"student", "subject", "teacher", "user"}
+    | {"student", "subject", "teacher", "user", "store", "shop", "site", "hospital", "clinic"}
+    | {"state", "country", "county", "city", "village", "company", "family", "team", "group"}
+)
+_TIMES = frozenset(
+    {"date", "datetime", "day", "hour", "minute", "month", "period", "quarter", "second", "step"}
+    | {"t", "time", "timestamp", "ts", "week", "year"}
 )
 _SAMPLE_ROWS = 5_000
 _MOST_CODES = 1_000
@@ -113,6 +118,12 @@ def names_an_entity(name: object) -> bool:
     """Whether the column may say whose a row is, as `patient` and `store_id` do."""
     words = [word for word in _words(name) if word not in _LAST_WORDS - _ENTITIES]
     return is_named_id(name) or (len(words) == 1 and words[0] in _ENTITIES)
+
+
+def names_a_time(name: object) -> bool:
+    """As do `day` and `week_number`, but not `days_in_hospital`."""
+    words = set(_words(name)) - _LAST_WORDS - {"id", "index"}
+    return bool(words) and words <= _TIMES
 
 
 def is_identifier(feature: OrderedFeature) -> bool:

@@ -1,38 +1,50 @@
-"""Rows that belong together, such as the visits of one patient."""
+"""Rows that belong together, such as the visits of one patient or the days of one week."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Ints, Numbers
-from syflow_widgets.rules import missing_rows, unpacked
+from syflow_widgets.arrays import Bools, Ints, Numbers
+from syflow_widgets.rules import Rule, missing_rows, unpacked
 from syflow_widgets.table.arguments import lists_columns, locate
 from syflow_widgets.table.categorical import sample_levels
-from syflow_widgets.table.copies import equal_pair_share, first_equal_rows
-from syflow_widgets.table.features import names_an_entity
+from syflow_widgets.table.copies import first_equal_rows
+from syflow_widgets.table.formatting import all_of
+from syflow_widgets.table.notes import listed
 
-SAMPLE_ROWS = 10_000
-FEWEST_GROUPS = 20
-FIXED_COLUMNS = 2  # One alone may be only another spelling of the same levels.
-COMPARED_PAIRS = 200
+# Time is cut into 40 blocks or more. Past 8 steps to a block there are more, up to 128.
+FEWEST_TIMES, BLOCK_STEPS, MOST_BLOCKS = 40, 8, 128
+
+
+class Grouping(NamedTuple):
+    """What was found, in the terms of `Groups`. Its columns may be levels of the index."""
+
+    columns: list[str]
+    are_blocks: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """What `groups=` says of each row.
+    """Which rows belong together.
 
     Attributes:
-        codes: Each row's group, numbered in order of appearance.
-        columns: The names that it was given by, as text. None if it was not a column.
+        codes: Each row's group, numbered in order of appearance, or of time for blocks.
+        columns: The names that it goes by, as text. None if it was given as values.
+        keys: Those columns or values, by which a group is known again in other rows.
         unnamed: How many rows had no value, and so are each a group of their own.
+        is_found: Whether it was found in the data, and not passed as `groups=`.
+        are_blocks: Whether the groups are periods. With no `columns`, time is the order of rows.
     """
 
     codes: Ints
     columns: list[str] | None
-    unnamed: int
+    keys: Sequence[pd.Series] = ()
+    unnamed: int = 0
+    is_found: bool = False
+    are_blocks: bool = False
 
     @property
     def count(self) -> int:
@@ -42,72 +54,91 @@ class Groups:
         """How many groups have one of these rows."""
         return int(np.count_nonzero(np.bincount(self.codes[rows])))
 
+    def take(self, rows: Bools) -> "Groups":
+        codes = np.unique(self.codes[rows], return_inverse=True)[1]
+        return replace(self, codes=codes, keys=[each[rows] for each in self.keys])
+
+    def are_named_by(self, rule: Rule) -> bool:
+        """Whether a rule says only which units or which period it means."""
+        is_one = self.columns is not None and len(self.columns) == 1
+        return is_one and [str(name) for name in rule.features] == self.columns
+
+    @property
+    def grouping(self) -> Grouping:
+        return Grouping(self.columns or [], self.are_blocks)
+
+    @property
+    def noun(self) -> str:
+        return "block" if self.are_blocks else "group"
+
+    @property
+    def name(self) -> str:
+        """As in "unseen groups". Those that were found say what they are."""
+        if self.are_blocks:
+            return f"blocks of {'time' if self.columns else 'rows'}"
+        return f"groups (by {all_of(self.columns or [])})" if self.is_found else "groups"
+
     @property
     def notes(self) -> list[str]:
-        note = f"groups= has no value in {self.unnamed:,} rows, so each is a group of its own."
-        return [note] if self.unnamed else []
+        if not self.is_found:
+            note = f"groups= has no value in {self.unnamed:,} rows, so each is a group of its own."
+            return [note] if self.unnamed else []
+        names = listed(self.columns) if self.columns else "the table’s order"
+        rows = f"{'close' if self.are_blocks else 'equal'} in {names}"
+        return [
+            f"Rows that are {rows} have like targets, so they are held out and tested in "
+            f"{self.count:,} whole {self.noun}s. If they are independent, pass groups=False."
+        ]
 
 
 def read_groups(frame: pd.DataFrame, given: Any, by_index: bool) -> Groups:
     """From a column's name, a list of names that identify a group together, or values."""
-    if isinstance(given, dict | set) or (isinstance(given, list) and not given):
+    if isinstance(given, dict | set | bool) or (isinstance(given, list) and not given):
         raise TypeError(f"groups is a column's name, a list of names or an array, not {given!r}.")
     parts = given if lists_columns(frame, given) else [given]
     located = [locate(frame, part, by_index, "groups") for part in parts]
     columns = [unpacked(each.series) for each in located]
     if any(sample_levels(column) is None for column in columns):
         raise TypeError("groups= holds lists. It needs one name or number for each row.")
-    unnamed = np.any([missing_rows(column) for column in columns], axis=0)
-    firsts = np.where(unnamed, np.arange(len(frame)), first_equal_rows(columns, len(frame)))
     names = [str(each.column) for each in located if each.column is not None]
-    codes = pd.factorize(firsts)[0]
-    return Groups(codes, names if len(names) == len(located) else None, int(unnamed.sum()))
+    return _equal_in(columns, names if len(names) == len(located) else None)
 
 
-def suggest_groups(frame: pd.DataFrame, names: Iterable[Any], rows: Ints) -> list[str]:
-    """A note on the column that looks most like a repeated identifier among `rows`, if any does.
+def _equal_in(columns: list[pd.Series], names: list[str] | None) -> Groups:
+    count, unnamed = len(columns[0]), np.any([missing_rows(x) for x in columns], axis=0)
+    firsts = np.where(unnamed, np.arange(count), first_equal_rows(columns, count))
+    return Groups(pd.factorize(firsts)[0], names, columns, int(unnamed.sum()))
 
-    Its values repeat, and either its name says whose rows they are, or it fixes other columns.
-    """
-    sample = frame.iloc[rows[:SAMPLE_ROWS]]
-    columns = {name: unpacked(sample[name]) for name in names}
-    candidates = []
-    for name, column in columns.items():
-        is_named = names_an_entity(name)
-        if (column.dtype.kind == "f" and not is_named) or sample_levels(column) is None:
-            continue
-        codes, levels = pd.factorize(column)
-        if FEWEST_GROUPS / (1 + is_named) <= len(levels) <= 0.75 * np.count_nonzero(codes >= 0):
-            others = [other for other in columns.values() if other is not column]
-            if is_named or _fixes_others(column, codes, others):
-                candidates.append((is_named, len(levels), name))
-    if not candidates:
+
+def index_names(frame: pd.DataFrame) -> list[str]:
+    if isinstance(frame.index, pd.RangeIndex):
         return []
-    name = max(candidates, key=lambda each: each[:2])[2]
-    return [
-        f"{name!r} looks like an identifier that repeats. If rows that share it belong together, "
-        f"pass groups={name!r}. Otherwise chance alone can make a rule hold up."
-    ]
+    unnamed = "index" if frame.index.nlevels == 1 else "index level {}"
+    return [unnamed.format(j) if x is None else str(x) for j, x in enumerate(frame.index.names)]
 
 
-def _fixes_others(column: pd.Series, codes: Ints, others: Sequence[pd.Series]) -> bool:
-    """Whether rows with the same code agree in several columns in which other rows do not.
-
-    A column that only rises with this one, as the hour does with the time, is no sign.
-    """
-    order = np.argsort(codes, kind="stable")
-    places = np.flatnonzero((np.diff(codes[order]) == 0) & (codes[order[1:]] >= 0))
-    places = places[:: len(places) // COMPARED_PAIRS + 1]
-    pairs, fixed = np.concatenate([order[places], order[places + 1]]), 0
-    for other in others:
-        if other.dtype != object or sample_levels(other) is not None:
-            values = pd.factorize(other.iloc[pairs])[0]
-            agree = np.array_equal(values[: len(places)], values[len(places) :])
-            fixed += agree and equal_pair_share(values) < 0.9 and not _rises_with(column, other)
-    return fixed >= FIXED_COLUMNS
+def key_columns(frame: pd.DataFrame, names: Sequence[str]) -> dict[str, pd.Series]:
+    """Those of the named columns, or levels of the index, that are there."""
+    wanted = set(names)
+    columns = {str(x): unpacked(frame[x]) for x in frame.columns if str(x) in wanted}
+    for j, name in enumerate(index_names(frame)):
+        if name in wanted:
+            columns.setdefault(name, frame.index.get_level_values(j).to_series(frame.index))
+    return {name: columns[name] for name in names if name in columns}
 
 
-def _rises_with(column: pd.Series, other: pd.Series) -> bool:
-    if not {column.dtype.kind, other.dtype.kind} <= set("iufM"):
-        return False
-    return pd.Series(other.array, column.array).sort_index().dropna().is_monotonic_increasing
+def found_groups(frame: pd.DataFrame, grouping: Grouping) -> Groups | None:
+    """None if the frame lacks one of its columns."""
+    names, are_blocks = grouping
+    keys = [*key_columns(frame, names).values()]
+    if len(keys) < len(names):
+        return None
+    if not are_blocks:
+        count = len(frame)  # A trait may be missing for a whole unit.
+        by_traits = Groups(pd.factorize(first_equal_rows(keys, count))[0], names, keys)
+        return replace(by_traits if len(keys) > 1 else _equal_in(keys, names), is_found=True)
+    steps = pd.factorize(keys[0], sort=True)[0] if keys else np.arange(len(frame))
+    count = int(steps.max()) + 1
+    length = max(min(max(count // FEWEST_TIMES, 2), BLOCK_STEPS), -(-count // MOST_BLOCKS))
+    codes = np.unique(steps // length, return_inverse=True)[1]
+    return Groups(codes, names, keys, is_found=True, are_blocks=True)

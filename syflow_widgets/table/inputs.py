@@ -15,7 +15,7 @@ from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.rules import Rule, unpacked
 from syflow_widgets.table.arguments import Located, is_name, lists_columns, locate
 from syflow_widgets.table.features import Encoder
-from syflow_widgets.table.limits import MAX_CASES, check_size
+from syflow_widgets.table.limits import MAX_CASES, MIN_ROWS, check_size
 from syflow_widgets.table.target import Input, Target, check_searchable
 
 # For each option that was given, the names of its columns. None if it was given as values.
@@ -101,6 +101,21 @@ class Inputs(NamedTuple):
     notes: list[str]
 
 
+# How many times as many effective rows there would be without the heaviest ones.
+HARMFUL, RUINOUS = 3, 30
+FEW_EFFECTIVE_ROWS = 200
+_DOMINANT = "A few rows have so much of weights= that the others count for {}."
+
+
+def _dominance(weights: Floats) -> float:
+    """The heaviest are one row in 200, so that the ordinary tail of a survey's weights passes."""
+    others = np.sort(weights)[: -(len(weights) // 200 + 1)]
+    if len(others) < 2 * MIN_ROWS:
+        return 1.0
+    counts = [x.sum() ** 2 / (x @ x) for x in (others / others[-1], weights / weights.max())]
+    return float(counts[0] / counts[1]) if counts[1] < FEW_EFFECTIVE_ROWS else 1.0
+
+
 def read_inputs(
     frame: pd.DataFrame,
     target: Target,
@@ -133,6 +148,8 @@ def read_inputs(
         result.namesakes.update(
             {str(x.name): option for x, column in parts if column is None and x.name is not None}
         )
+    if target.weights is not None and _dominance(target.weights[target.known]) > HARMFUL:
+        result.notes.append(_DOMINANT.format("little"))
     has_levels = any(each.reference is not None for each in target.inputs.values())
     if options.get("control") is not None and not has_levels:
         raise ValueError("control= names one of the arms of compare=. Pass that too.")
@@ -258,6 +275,8 @@ def _with_input(
     if not has_weight.any():
         raise ValueError("weights= has no value above 0.")
     weights = np.where(has_weight, weights / weights[has_weight].max(), 0)
+    if _dominance(weights[has_weight & target.known]) > RUINOUS:
+        raise ValueError(_DOMINANT.format("nothing") + " Check them, or cap them with clip().")
     if (weights == 1).all():
         return replace(target, weights=None), ~has_weight
     return replace(target, weights=weights / weights[has_weight].mean()), ~has_weight

@@ -53,7 +53,9 @@ def find_mistyping(name: Hashable, column: pd.Series, levels: Sequence[object]) 
     if len(dates) >= enough:
         words = _words_among(column, _DATE.pattern)
         advice = (
-            _advice_on_words(name, words, "date") if words else _date_advice(name, dates, texts)
+            _advice_on_words(name, column, words, "date")
+            if words
+            else _date_advice(name, column, dates, texts)
         )
         return Mistyping("dates held as text", advice)
     times = [text for text in texts if _TIME.fullmatch(text)]
@@ -61,14 +63,14 @@ def find_mistyping(name: Hashable, column: pd.Series, levels: Sequence[object]) 
         odd = [text for text in texts if not TIME_OF_DAY.fullmatch(text)]
         mend = _assignment(name, f'pd.to_datetime(df[{name!r}], format="mixed").dt.time')
         return Mistyping(
-            "times held as text", _advice(name, odd, "if they are times of day, ", mend)
+            "times held as text", _advice(name, column, odd, "if they are times of day, ", mend)
         )
     numbers = [text for text in texts if _is_number(text)]
     if len(numbers) >= enough and not any(map(_PADDED_CODE.fullmatch, numbers)):
         words = _words_among(column, _PLAIN_NUMBER + "$")
         words = [word for word in words if not _is_number(word)]
         advice = (
-            _advice_on_words(name, words, "number")
+            _advice_on_words(name, column, words, "number")
             if words
             else _number_advice(name, column, numbers)
         )
@@ -83,9 +85,9 @@ def _words_among(column: pd.Series, usual: str) -> list[str]:
     return [text for text in others if not _NO_VALUE.fullmatch(text)]
 
 
-def _advice_on_words(name: Hashable, words: list[str], kind: str) -> str:
+def _advice_on_words(name: Hashable, column: pd.Series, words: list[str], kind: str) -> str:
     return (
-        f"{name!r} also has {listed([word[:40] for word in words], most=3)}, which converting "
+        f"{name!r} also has {_examples(column, words)}, which converting "
         f"would erase. Replace each with the {kind} that it stands for and then convert, or name "
         "the column in categorical=."
     )
@@ -114,10 +116,10 @@ def _number_advice(name: Hashable, column: pd.Series, numbers: list[str]) -> str
     # Where the format is at fault, the first rows show it. A stray marker may be anywhere.
     texts = column.dropna().iloc[: 1000 if steps else None].astype("str")
     offending = texts[~texts.str.fullmatch(_PLAIN_NUMBER)].iloc[:1000]
-    return _advice(name, offending.unique().tolist(), proviso, mend)
+    return _advice(name, column, offending.unique().tolist(), proviso, mend)
 
 
-def _date_advice(name: Hashable, dates: list[str], texts: list[str]) -> str:
+def _date_advice(name: Hashable, column: pd.Series, dates: list[str], texts: list[str]) -> str:
     pairs = [(int(m[1]), int(m[2])) for m in map(_DAY_AND_MONTH.match, dates) if m]
     options, proviso = "", ""
     if any(first > 12 for first, _ in pairs):
@@ -128,14 +130,27 @@ def _date_advice(name: Hashable, dates: list[str], texts: list[str]) -> str:
         options += ", utc=True"
     strays = [text for text in texts if not _DATE.match(text)]
     call = f'pd.to_datetime(df[{name!r}], format="mixed"{options}, errors="coerce")'
-    return _advice(name, strays or dates[:1], proviso, _assignment(name, call))
+    return _advice(name, column, strays or dates[:1], proviso, _assignment(name, call))
 
 
 def _assignment(name: Hashable, call: str) -> str:
     return f"df[{name!r}] = {call}"
 
 
-def _advice(name: Hashable, offending: Sequence[object], proviso: str, mend: str) -> str:
-    examples = listed([str(value)[:40] for value in offending[:3]]) if offending else ""
-    problem = f"{name!r} has values such as {examples}" if examples else f"{name!r} is all text"
+def _advice(
+    name: Hashable, column: pd.Series, offending: Sequence[object], proviso: str, mend: str
+) -> str:
+    problem = (
+        f"{name!r} has {_examples(column, offending)}" if offending else f"{name!r} is all text"
+    )
     return f"{problem}; {proviso}mend it with `{mend}`."
+
+
+def _examples(column: pd.Series, values: Sequence[object]) -> str:
+    """Of a single row's value only the form shows, since it may be somebody's data."""
+    counts = column.astype("str").str.strip().value_counts()
+    texts = [str(value).strip() for value in values[:_MOST_JUDGED]]
+    if shared := [x[:40] for x in texts if counts.get(x, 0) > 1 or _NO_VALUE.fullmatch(x)]:
+        return f"values such as {listed(shared[:3])}"
+    forms = (re.sub(r"[^\W\d]+", "abc", re.sub(r"\d", "#", text[:40])) for text in texts)
+    return f"values of the form {listed([*dict.fromkeys(forms)][:2])}"

@@ -5,6 +5,7 @@ Names are compared by their text throughout, as rules print them.
 
 from collections import ChainMap, Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,9 +16,10 @@ from syflow_widgets.arrays import Numbers
 from syflow_widgets.rules import Rule, as_frame, find_column, spelt_as_in
 from syflow_widgets.table.arguments import Holdout, locate_target, read_holdout
 from syflow_widgets.table.copies import Copies, find_copies
+from syflow_widgets.table.dependence import find_grouping
 from syflow_widgets.table.diagnostics import find_giveaways, find_leaks, find_summands, odd_values
 from syflow_widgets.table.features import Feature, Reading, read_feature
-from syflow_widgets.table.groups import Groups, read_groups, suggest_groups
+from syflow_widgets.table.groups import Grouping, Groups, found_groups, read_groups
 from syflow_widgets.table.inputs import Cases, Inputs, Readers, read_inputs
 from syflow_widgets.table.joint import read_located
 from syflow_widgets.table.limits import check_size
@@ -53,7 +55,7 @@ def read_table(
     features: Names = None,
     ignore: Names = None,
     categorical: Names = None,
-    groups: Any = None,
+    groups: Any = False,
     holdout: Any = 0,
     options: Mapping[str, Any] | None = None,
     readers: Readers | None = None,
@@ -68,7 +70,7 @@ def read_table(
         features: The columns that rules may use; by default all that are fit to.
         ignore: Columns that rules may not use.
         categorical: Columns, the target too, whose values are codes.
-        groups, holdout: As `discover` takes them.
+        groups, holdout: As `discover` takes them. A `Grouping` is what an earlier call found.
         options: Likewise `weights`, `counts`, `control` and those of the `readers`, by name.
         copied: The columns in which copies of a row are equal. None finds them out.
         keep: Columns that saved rules use, which stay features even where they do not vary.
@@ -133,21 +135,32 @@ def read_table(
     given = {"features": chosen, "ignore": ignored, "categorical": codes}
     read_with = {option: sorted(texts) for option, texts in given.items() if texts}
     copies = None if together else _copies(frame, outcome, usable, copied)
-    notes += together.notes if together else copies.notes if copies else []
-    if together is None and copied != ():
-        every = np.ones(len(frame), dtype=bool)
-        candidates = [x for x in names if not is_column.get(str(x)) and str(x) not in beside]
-        notes += suggest_groups(
-            frame, candidates, np.flatnonzero(copies.once(every) if copies else every)
-        )
-    others = held_out, together, copies, source_of(data), readers, cases
-    return Table(frame, usable, outcome, tuple(notes), leaks, unused, read_with, named, *others)
+    if groups is None and not cases:
+        others = [str(x) for x in names if not is_column.get(str(x)) and str(x) not in beside]
+        others += named.get("given") or ()
+        rows = np.flatnonzero(copies.once(outcome.known) if copies else outcome.known)
+        groups = find_grouping(frame, usable, outcome, rows, others)
+    together = _found_groups(frame, groups, copies) if isinstance(groups, Grouping) else together
+    notes += [note for each in (together, copies) if each for note in each.notes]
+    rest = held_out, together, copies, groups is False, source_of(data), readers, cases
+    return Table(frame, usable, outcome, tuple(notes), leaks, unused, read_with, named, *rest)
 
 
 def _groups(frame: pd.DataFrame, given: Any, by_index: bool) -> Groups | None:
-    groups = None if given is None else read_groups(frame, given, by_index)
-    if groups and groups.count == 1:
+    if given is None or given is False or isinstance(given, Grouping):
+        return None
+    groups = read_groups(frame, given, by_index)
+    if groups.count == 1:
         raise ValueError("groups= has the same value in every row. Name a column that varies.")
+    return groups
+
+
+def _found_groups(frame: pd.DataFrame, grouping: Grouping, copies: Copies | None) -> Groups | None:
+    """A copy of a row goes with its original."""
+    groups = found_groups(frame, grouping)
+    if groups and copies:
+        codes = np.unique(groups.codes[copies.firsts], return_inverse=True)[1]
+        return replace(groups, codes=codes)
     return groups
 
 

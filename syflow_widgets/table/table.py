@@ -29,12 +29,12 @@ from syflow_widgets.table.arguments import Holdout, locate_target
 from syflow_widgets.table.categorical import CategoricalFeature
 from syflow_widgets.table.copies import Copies
 from syflow_widgets.table.features import Encoder, Feature
-from syflow_widgets.table.groups import Groups, read_groups
+from syflow_widgets.table.groups import Groups, found_groups, read_groups
 from syflow_widgets.table.inputs import Cases, Named, Readers, passed_again, read_inputs
 from syflow_widgets.table.joint import read_located_like
 from syflow_widgets.table.limits import check_size
 from syflow_widgets.table.ordered import OrderedFeature, OrdinalFeature, TimeFeature
-from syflow_widgets.table.target import Input, Target
+from syflow_widgets.table.target import Input, Target, check_searchable
 
 
 class Source(NamedTuple):
@@ -123,6 +123,14 @@ def _as_values(condition: Levels, feature: OrderedFeature, ordered: pd.Series) -
     return Levels(feature.name, values, or_missing=condition.or_missing, negated=condition.negated)
 
 
+class Reserve(NamedTuple):
+    """`rows` marks them in the `whole` table. `given` is the share or rule that chose them."""
+
+    whole: "Table"
+    rows: Bools
+    given: float | Rule
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """What `read_table` makes of a user's data.
@@ -136,9 +144,11 @@ class Table:
         read_with: Those of `features`, `ignore` and `categorical` that were given, by name.
         named: The columns of each option that stands beside the target.
         adjusted: The features that were added to the given columns since. They come last there.
-        copies: Looked for only where there are no `groups`.
+        copies: Looked for only where `groups=` names none.
         saved_features: Those that the session had when it was saved, if it has been loaded.
+        is_independent: Whether the analyst said that no rows belong together.
         cases: With `counts=`, the rows that `frame` repeats.
+        reserve: The rows that are kept back. All else here is of the other rows.
     """
 
     frame: pd.DataFrame
@@ -152,16 +162,54 @@ class Table:
     holdout: Holdout
     groups: Groups | None
     copies: Copies | None
+    is_independent: bool
     source: Source
     readers: Readers
     cases: Cases | None
     adjusted: tuple[Hashable, ...] = ()
     saved_features: frozenset[str] | None = None
+    reserve: "Reserve | None" = None
 
     @property
     def n_rows(self) -> int:
         """All rows, those with no target too."""
         return len(self.frame)
+
+    @property
+    def whole(self) -> "Table":
+        """With the reserve's rows too."""
+        return self.reserve.whole if self.reserve else self
+
+    def reserving(self, rows: Bools, given: float | Rule) -> "Table":
+        kept, holdout = ~rows, self.holdout
+        target, frame = self.target.take(kept), self.frame[kept]
+        check_searchable(target)
+        return replace(
+            self,
+            frame=frame,
+            features=tuple(_take(feature, kept) for feature in self.features),
+            target=target,
+            holdout=holdout[kept] if isinstance(holdout, np.ndarray) else holdout,
+            groups=self.groups and self.groups.take(kept),
+            copies=self.copies and Copies.by(self.copies.columns, frame, target),
+            reserve=Reserve(self, rows, given),
+        )
+
+    def reserved_rows(self) -> tuple[pd.DataFrame, Target, Groups | None]:
+        """As `read_like` gives fresh rows."""
+        assert self.reserve is not None
+        whole, rows, _ = self.reserve
+        frame, groups = whole.frame[rows], whole.groups and whole.groups.take(rows)
+        return frame, self._adjusted(whole.target.take(rows), frame, self.adjusted), groups
+
+    def on_index(self, rule: Rule, mask: Bools) -> "pd.Series[bool]":
+        """A rule's mask for the analyst's own frame."""
+        if self.cases:
+            return rule.mask(self.cases.frame)
+        if self.reserve:
+            mask, own = ~self.reserve.rows, mask
+            mask[mask] = own
+        return pd.Series(mask, self.whole.frame.index, copy=True)
 
     @property
     def confounders(self) -> list[Feature]:
@@ -178,13 +226,11 @@ class Table:
         return None
 
     @property
-    def group_codes(self) -> Ints | None:
-        return self.groups.codes if self.groups else None
-
-    @property
     def clusters(self) -> Ints | None:
         """A number that each row shares with those that it belongs with, or is a copy of."""
-        return self.copies.firsts if self.copies else self.group_codes
+        if self.groups:
+            return self.groups.codes
+        return self.copies.firsts if self.copies else None
 
     def position(self, name: Hashable) -> int:
         """The index in `features` of the one with this name."""
@@ -250,7 +296,7 @@ class Table:
         target = self.target.given_as if target is None else target
         if target is None:
             raise ValueError("The target was not a column, so pass target= for the new rows too.")
-        if groups is None and self.groups:
+        if groups is None and self.groups and not self.groups.is_found:
             groups = self.groups.columns
             if groups is None or not set(groups) <= set(map(str, frame.columns)):
                 raise ValueError(
@@ -266,9 +312,22 @@ class Table:
         fresh = read_located_like(replace(self.target, weights=None, inputs={}), located)
         like = self._unadjusted_target
         fresh = read_inputs(frame, fresh, options, self.readers, by_index, like=like).target
-        together = None if groups is None else read_groups(frame, groups, by_index)
+        together = None
+        if groups is not None and groups is not False:
+            together = read_groups(frame, groups, by_index)
+        elif groups is None and (own := self.groups):
+            together = found_groups(frame, own.grouping)
         return frame, self._adjusted(fresh, frame, self.adjusted), together
 
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {str(feature.name): i for i, feature in enumerate(self.features)}
+
+
+def _take(feature: Feature, rows: Bools) -> Feature:
+    if isinstance(feature, CategoricalFeature):
+        return replace(feature, codes=feature.codes[rows])
+    if isinstance(feature, OrdinalFeature):
+        levels = replace(feature.unordered, codes=feature.unordered.codes[rows])
+        feature = replace(feature, unordered=levels)
+    return replace(feature, values=feature.values[rows], missing=feature.missing[rows])

@@ -87,6 +87,12 @@ class Target:
         """The rows that have a usable target."""
         return ~np.isnan(self.values) if self.kind == "numeric" else self.values >= 0
 
+    @cached_property
+    def shared_classes(self) -> list[Hashable]:
+        """Those of more than one row, which alone may be named where they could be saved."""
+        counts = np.bincount(self.values[self.known]) if self.classes else ()
+        return [name for name, count in zip(self.classes, counts, strict=False) if count > 1]
+
     @property
     def is_ordered(self) -> bool:
         """Whether "high" and "low" mean anything: for numbers, false and true, ordered classes."""

@@ -91,6 +91,7 @@ def _configure(changes: dict[str, Any]) -> commands.Configure:
 _TYPED_OPTIONS = ("min_size", "max_conditions", "max_levels")
 _COMMANDS: dict[str, Callable[..., commands.Command]] = {
     "find": commands.Find,
+    "confirm": commands.Confirm,
     "undo": commands.Undo,
     "redo": commands.Redo,
     "travel": lambda to: commands.GoTo(to),

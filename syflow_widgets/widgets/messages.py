@@ -8,7 +8,7 @@ from syflow_widgets.widgets.payloads import Group, Mark, Members, Packed, Profil
 
 
 class PlainCommand(TypedDict):
-    name: Literal["find", "resample", "stop", "undo", "redo"]
+    name: Literal["find", "confirm", "resample", "stop", "undo", "redo"]
 
 
 class TravelCommand(TypedDict):

@@ -18,6 +18,7 @@ _MEANINGS = {
     "so {a} wins where both hold.",
     "interaction": "The shared rows differ from the rest of both rules, "
     "so {a} and {b} together say something that neither says alone.",
+    "too few rows": "{a} and {b} share too few rows to say how they relate.",
 }
 
 
@@ -31,7 +32,7 @@ def detail(state: State, a: str, b: str, target: TargetView) -> OverlapDetail:
     overlap = {pair[:2]: pair[2] for pair in state.overlaps}[a, b]
     first, second = (state.mask(state.entry(label).rule) for label in (a, b))
     meaning = _MEANINGS[overlap.kind].format(a=a, b=b)
-    if overlap.fewest < FEW_ROWS:
+    if overlap.fewest < FEW_ROWS and overlap.kind != "too few rows":
         meaning += f" One part has only {plural(overlap.fewest, 'row')}, so this is a weak guide."
     is_interaction = overlap.kind == "interaction"
     both = state.label_of(state.entry(a).rule & state.entry(b).rule) if is_interaction else None

@@ -437,6 +437,8 @@ class Results(TypedDict):
     canAdjust: bool
     adjusted: list[str]
     nothingHeldUp: bool
+    reserve: int
+    canReserve: bool
     bits: Bits | None
     options: Options
     objectives: list[Objective]

@@ -88,7 +88,7 @@ def _or_missing(condition: Interval | Levels) -> str:
     return " (or missing)" if condition.or_missing and not is_implied else ""
 
 
-def evidence(subgroup: Subgroup) -> Evidence:
+def evidence(subgroup: Subgroup, can_confirm: bool = False) -> Evidence:
     kind, text, _ = subgroup._verdict(author="you")
     evaluator, claim = subgroup._evaluator, subgroup._claim
     split, choice, finding = evaluator.split, evaluator.choice(claim), evaluator.finding(claim)
@@ -100,11 +100,16 @@ def evidence(subgroup: Subgroup) -> Evidence:
     unknown = "The search saw all rows, so none can test it."
     if finding.is_refused:
         unknown = "Rows that are alike in the given columns are all inside it, or all outside it."
+    elif evaluator.scope(claim) == "these":
+        unknown = "It only says which rows are meant, so no other rows can put it to the test."
     elif split.unit:
         unknown = f"Too few of its {split.unit} are among {held_out}."
+    if subgroup._confirmation and subgroup.confirmed is not None:
+        held_out = f"{subgroup._confirmation.where} that nobody had seen"
+    finish = "Confirm it on fresh rows, with session.confirm(new_data)."
     details = {
-        "exploratory": "You see all rows, so none is left to test this rule fairly. "
-        "Confirm it on fresh rows with session.evaluate(new_data).",
+        "exploratory": "You have seen these rows, so they cannot test this rule fairly. "
+        + ("When your rules are final, press Confirm." if can_confirm else finish),
         "unknown": unknown,
         "held": f"Its {name} is also {way} than that of {others} on {held_out}.",
         "failed": f"Its {name} is not clearly {way} than that of {others} on {held_out}, given "

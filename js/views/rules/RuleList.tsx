@@ -136,6 +136,12 @@ function Summary({ settled }: { settled: boolean }) {
         <strong>{status.stopped ? "Stopped before the first rule" : "No rules yet"}</strong>
         {results.shortfall ??
           "Find more looks for rows whose target is unusual, and describes them in a few conditions."}
+        {results.canReserve && (
+          <span>
+            To steer and still have a fair test at the end, start with <code>reserve=0.2</code>{" "}
+            before you look at any rule.
+          </span>
+        )}
       </div>
     );
   }

@@ -1,3 +1,4 @@
+import { plural } from "../../format";
 import { CommandButton } from "../../parts/CommandButton";
 import { Icon } from "../../parts/Icon";
 import { Popover } from "../../parts/Popover";
@@ -10,7 +11,7 @@ import { History } from "./History";
 import { Options } from "./Options";
 
 export function Toolbar({ playback, rule }: { playback: Playback; rule: Rule | undefined }) {
-  const { table, status } = useSession();
+  const { table, results, status } = useSession();
   return (
     <div class="sy-header">
       <div class="sy-heading">
@@ -36,6 +37,31 @@ export function Toolbar({ playback, rule }: { playback: Playback; rule: Rule | u
         >
           <Icon name="stop" /> Stop
         </CommandButton>
+        {results.reserve > 0 && (
+          <Popover
+            name="Confirm"
+            face="Confirm"
+            hint="Test the rules as they stand on the reserved rows"
+            disabled={status.busy || status.closed || results.rules.length === 0}
+          >
+            {() => (
+              <div class="sy-confirm">
+                <p>
+                  Nobody has seen the {plural(results.reserve, "reserved row")}. They can test your
+                  rules only once, so first remove any rule that you will not report.
+                </p>
+                <CommandButton
+                  command={{ name: "confirm" }}
+                  name="Use the reserve"
+                  hint="Undo cannot make these rows unseen again"
+                  look="outlined"
+                >
+                  Use the reserve
+                </CommandButton>
+              </div>
+            )}
+          </Popover>
+        )}
         <CommandButton
           command={{ name: "undo" }}
           name="Undo"

@@ -19,6 +19,7 @@ from syflow_widgets.session.commands.editing import (
     Unlock,
 )
 from syflow_widgets.session.commands.searching import Adjust, Drop, Find, Refine, Rerun
+from syflow_widgets.session.fresh_rows import Confirm
 from syflow_widgets.session.searches import Context
 from syflow_widgets.session.state import State, Timeline
 
@@ -29,6 +30,7 @@ __all__ = [
     "Combine",
     "Command",
     "Configure",
+    "Confirm",
     "Dislike",
     "Drop",
     "Edit",

@@ -27,8 +27,11 @@ def fingerprint(table: Table, names: Collection[str] | None = None) -> Fingerpri
     """Of the target, and of the columns with these names, or else of those that are used."""
     if names is None:
         names = {*(str(each.name) for each in table.confounders), *(table.named.get("given") or ())}
+    table = table.whole.adjusted_for(()) if table.whole.adjusted else table.whole
     columns = {str(x): _digests(column) for x, column in table.frame.items() if str(x) in names}
-    return {"target": target_fingerprint(table.target), "columns": columns}
+    own = table.target.inputs.get("given") if table.named.get("given", ()) is None else None
+    given = {str(j): _digests(pd.Series(x)) for j, x in enumerate(own.values.T if own else ())}
+    return {"target": target_fingerprint(table.target), "columns": columns, "given": given}
 
 
 def target_fingerprint(target: Target) -> dict[str, Digests]:
@@ -46,7 +49,8 @@ def target_fingerprint(target: Target) -> dict[str, Digests]:
 
 def are_alike(saved: Fingerprint, present: Fingerprint) -> bool:
     """Numbers are compared as numbers. Where one side is text, only its pattern can be."""
-    for part, columns in present.items():
+    for part in saved:
+        columns = present[part]
         if saved[part].keys() != columns.keys():
             return False
         for name, own in columns.items():
@@ -60,13 +64,13 @@ def _digests(column: pd.Series) -> Digests:
     column, digests = unpacked(column), {}
     if as_ordered(column) is not None:
         numbers = without_last_digits(Encoder(str(column.name))(column))
-        digests["numbers"] = _digest(np.where(np.isnan(numbers), np.pi, numbers + 0.0))
+        digests["numbers"] = digest(np.where(np.isnan(numbers), np.pi, numbers + 0.0))
         if column.dtype.kind == "f" and (np.floor(numbers) < numbers).any():
             return digests  # Fractions never come back as text, and their pattern is slow to find.
-    return digests | {"pattern": _digest(pd.factorize(pd.factorize(column)[0])[0])}
+    return digests | {"pattern": digest(pd.factorize(pd.factorize(column)[0])[0])}
 
 
-def _digest(values: Numbers) -> str:
+def digest(values: Numbers) -> str:
     return hashlib.sha256(np.ascontiguousarray(values, dtype="<f8").data).hexdigest()[:16]
 
 
@@ -74,7 +78,7 @@ BUDGET_VALUES, MOST_TRIES, FEWEST_TRIES = 50_000_000, 20_000, 5
 MOST_REORDERED_LEVELS = 5
 
 
-def has_digest(table: Table, names: Collection[str], digest: str) -> bool:
+def has_digest(table: Table, names: Collection[str], saved: str) -> bool:
     """`names` are those of the features that it was made from. With none, it was made from all."""
     features = [each for each in table.features if not names or str(each.name) in names]
     features.sort(key=lambda each: str(each.name))
@@ -86,7 +90,7 @@ def has_digest(table: Table, names: Collection[str], digest: str) -> bool:
         own = hashlib.sha256()
         for values in forms:
             own.update(np.ascontiguousarray(values, dtype="<f8").data)
-        if own.hexdigest() == digest:
+        if own.hexdigest() == saved:
             return True
     return False
 

@@ -2,23 +2,31 @@
 
 import json
 import re
+import zlib
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, get_args
 
-from syflow_widgets.questions import PARTS, Goal
+from syflow_widgets.questions import PARTS
 from syflow_widgets.questions.compare import ArmAt
 from syflow_widgets.rules import Rule, as_frame, rule_from_json
 from syflow_widgets.search.options import Options, Schedule, check_choice, check_whole
 from syflow_widgets.search.request import Side
-from syflow_widgets.search.split import DataSplit
-from syflow_widgets.session.evaluator import Claim, RuleEvaluator
+from syflow_widgets.search.split import DataSplit, with_reserve
+from syflow_widgets.session.confirmation import RESERVE, Confirmation
+from syflow_widgets.session.evaluator import Claim, RuleEvaluator, goal_from_json
 from syflow_widgets.session.state import Entry, State, label_at
-from syflow_widgets.session.storage.fingerprint import are_alike, fingerprint, has_digest
-from syflow_widgets.session.storage.saving import FORMAT, VERSION, SavedSplit, digest_of
+from syflow_widgets.session.storage.fingerprint import (
+    Fingerprint,
+    are_alike,
+    fingerprint,
+    has_digest,
+)
+from syflow_widgets.session.storage.saving import FORMAT, VERSION, Packed, SavedSplit, digest_of
 from syflow_widgets.session.subgroup import Origin
 from syflow_widgets.table import Table, read_table
+from syflow_widgets.table.arguments import DEFAULT_HOLDOUT
 from syflow_widgets.table.inputs import Named, passed_again
 
 MOST_BYTES = 50_000_000
@@ -31,6 +39,7 @@ OTHER_SPLIT = (
     "rows that their search saw may now be among the held-out ones."
 )
 OTHER_QUESTION = "These rules were found with other given columns, so they count as exploratory."
+LOST_SPLIT = "Its {}= picks none of these rows, or all, so it is not applied."
 LOST_GROUPS = "Its groups were given row by row, so they are not applied to these rows."
 
 
@@ -49,7 +58,7 @@ def load_text(text: str | bytes, source: str) -> "SavedSession":
         return SavedSession(migrated(document))
     except KeyError as error:
         raise ValueError(f"{source} is a damaged session file: it has no {error}.") from None
-    except (TypeError, ValueError, AttributeError) as error:
+    except (TypeError, ValueError, AttributeError, ArithmeticError, zlib.error) as error:
         raise ValueError(f"{source} is a damaged session file: {error}") from None
 
 
@@ -78,17 +87,16 @@ class SavedSession:
             check_whole(count, document[count], least=0)
         self.split = SavedSplit.read(document["split"])
         self.searches, self.untraced = document["searches"], document["untraced"]
-        self.tested = [_claim(each) for each in document["tested"]]
+        self.tested = [Claim.from_json(each) for each in document["tested"]]
+        self.confirmations = tuple(map(Confirmation.from_json, document["confirmations"]))
+        self.spent = {
+            rows: tuple(map(Confirmation.from_json, given))
+            for rows, given in document["spent"].items()
+        }
         self.labels_used, self.steered = document["labels_used"], bool(document["steered"])
         self.target, self.target_name = document["target"], str(document["target_name"])
         saved = document["fingerprint"]
-        self.fingerprint = (
-            saved
-            if isinstance(saved, str)
-            else {
-                part: {x: dict(y) for x, y in saved[part].items()} for part in ("target", "columns")
-            }
-        )
+        self.fingerprint = saved if isinstance(saved, str) else _fingerprint(saved)
         self.fingerprinted = set(map(str, document.get("fingerprinted", ())))
         self.columns = {
             option: list(map(str, names)) for option, names in document["columns"].items()
@@ -113,19 +121,29 @@ class SavedSession:
 
     def state_on_data(self, data: Any, target: Any, passed: dict[str, Any]) -> State:
         inputs = {"options": passed_again(self.named, passed, PARTS) | {"control": self.control}}
-        with suppress(KeyError, ValueError):  # The split may not fit other rows.
-            table = self._read(data, target, self.split.as_saved | inputs)
-            if self._has_same_values(table):
+        saved, fits = self.split, self.split.fits(len(as_frame(data)))
+        with suppress(KeyError, ValueError):  # The split may not suit other rows.
+            table = self._read(data, target, saved.as_saved | inputs) if fits else None
+            if table and self._has_same_values(table):
+                table = replace(table, is_independent=saved.groups is False)
                 if not isinstance(self.fingerprint, str):
                     table = replace(table, saved_features=frozenset(self.fingerprint["columns"]))
-                split = DataSplit(table, self.split.seed, self.split.separates_copies)
+                table = with_reserve(table, saved.reserve, saved.seed)
+                split = DataSplit(table, saved.seed, saved.separates_copies)
                 return self.state_on(RuleEvaluator(split), self.options)
-        table = self._read(data, target, self.split.for_other_rows | inputs)
-        split = DataSplit(table, self.split.seed)
-        state = self.state_on(RuleEvaluator(split), self.options)
-        if self.split.loses_groups:
-            return replace(state, caveat=" ".join(filter(None, [state.caveat, LOST_GROUPS])))
-        return state
+        options, lost = saved.for_other_rows | inputs, []
+        if isinstance(saved.holdout, Rule) and not _parts_rows(saved.holdout, data):
+            options["holdout"], lost = DEFAULT_HOLDOUT, [LOST_SPLIT.format("holdout")]
+        table = self._read(data, target, options)
+        if not fits and self._has_same_values(table):
+            raise ValueError("This is a damaged session file: its split is not of its rows.")
+        if isinstance(saved.reserve, Rule) and not _parts_rows(saved.reserve, data):
+            lost.append(LOST_SPLIT.format("reserve"))
+        elif isinstance(saved.reserve, Rule):  # A random share of these rows has been seen.
+            table = with_reserve(table, saved.reserve, saved.seed)
+        state = self.state_on(RuleEvaluator(DataSplit(table, saved.seed)), self.options)
+        lost += [LOST_GROUPS] * isinstance(saved.groups, Packed)
+        return replace(state, caveat=" ".join(filter(None, [state.caveat, *lost])) or None)
 
     def _read(self, data: Any, target: Any, options: dict[str, Any]) -> Table:
         if target is None and self.target is None:
@@ -165,17 +183,30 @@ class SavedSession:
         )
         for rule in self.disliked:
             state.mask(rule)  # Names a missing column now, and not at the next search.
+        if caveat := self._difference_from(state):
+            # A reserve is unseen only if the same rule kept it from the saved session too.
+            is_kept = isinstance(reserve := self.split.reserve, Rule) and RESERVE not in self.spent
+            is_unseen = is_kept and table.reserve and table.reserve.given == reserve
+            seen = dict.fromkeys([*self.spent, *([] if is_unseen else [RESERVE])], ())
+            return replace(state.as_exploratory(), steered=True, caveat=caveat, spent=seen)
+
+        def claim(saved: Claim) -> Claim:
+            return Claim(_named(table, saved.rule), _named(table, saved.within), saved.goal)
+
+        def named(given: tuple[Confirmation, ...]) -> tuple[Confirmation, ...]:
+            return tuple(replace(each, claim=claim(each.claim)) for each in given)
+
+        spent = {rows: named(given) for rows, given in self.spent.items()}
+        state = replace(state, confirmations=named(self.confirmations), spent=spent)
+        return replace(state, untraced=self.untraced).remembering([*map(claim, self.tested)])
+
+    def _difference_from(self, state: State) -> str | None:
         if not self._has_same_rows(state):
-            return _exploratory(state, OTHER_DATA)
-        if self.split.digest not in (None, digest_of(evaluator.split)):
-            return _exploratory(state, OTHER_SPLIT)
-        if self.named.get("given") != table.named.get("given") and None not in self.named.values():
-            return _exploratory(state, OTHER_QUESTION)
-        tested = [
-            each._replace(rule=_named(table, each.rule), within=_named(table, each.within))
-            for each in self.tested
-        ]
-        return replace(state, untraced=self.untraced).remembering(tested)
+            return OTHER_DATA
+        if self.split.digest not in (None, digest_of(state.evaluator.split)):
+            return OTHER_SPLIT
+        is_other = self.named.get("given") != state.table.named.get("given")
+        return OTHER_QUESTION if is_other and None not in self.named.values() else None
 
     def _has_same_rows(self, state: State) -> bool:
         """A renamed level shows only in the sizes."""
@@ -190,19 +221,12 @@ class SavedSession:
         return are_alike(self.fingerprint, fingerprint(table, self.fingerprint["columns"]))
 
 
-def _goal(saved: dict[str, Any]) -> Goal:
-    return Options(**vars(Goal(**saved))).goal
-
-
-def _claim(saved: dict[str, Any]) -> Claim:
-    rules = rule_from_json(saved["conditions"]), rule_from_json(saved["within"])
-    return Claim(*rules, _goal(saved["question"]))
-
-
 def _entry(saved: dict[str, Any]) -> Entry:
     check_choice("origin", saved["origin"], get_args(Origin))
     check_choice("liked", saved["liked"], (True, False))
-    rule, note = rule_from_json(saved["conditions"]), saved["note"] and str(saved["note"])
+    rule, note = rule_from_json(saved["conditions"]), saved["note"]
+    if not isinstance(note, str | None):
+        raise TypeError("a rule's note is no text.")
     for name, side in saved["locked"].items():
         check_choice("a locked feature", name, list(map(str, rule.features)))
         check_choice("a locked side", side, get_args(Side))
@@ -211,7 +235,7 @@ def _entry(saved: dict[str, Any]) -> Entry:
         saved["label"],
         rule,
         saved["origin"],
-        _goal(saved["question"]),
+        goal_from_json(saved["question"]),
         saved["locked"],
         note=note,
         liked=liked,
@@ -237,8 +261,15 @@ def _named(table: Table, rule: Rule) -> Rule:
     return Rule(replace(each, feature=table.feature(each.feature).name) for each in rule.conditions)
 
 
-def _exploratory(state: State, caveat: str) -> State:
-    return replace(state.as_exploratory(), steered=True, caveat=caveat)
+def _fingerprint(saved: dict[str, Any]) -> Fingerprint:
+    parts = "target", "columns", *(["given"] if "given" in saved else [])
+    return {part: {name: dict(own) for name, own in saved[part].items()} for part in parts}
+
+
+def _parts_rows(rule: Rule, data: Any) -> bool:
+    frame = as_frame(data)
+    has_columns = {*map(str, rule.features)} <= {*map(str, frame.columns)}
+    return has_columns and rule.mask(frame).nunique() == 2
 
 
 VERSION_1_SCHEDULE = {
@@ -258,11 +289,12 @@ def migrated(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
-    """It had no `control`: a gap was always the second arm less the first."""
+    """It had no reserve, and no `control`: a gap was always the second arm less the first."""
     inputs = document["companions"]
     split = {**document["split"], "separates_copies": document["split"]["parts_copies"]}
+    added = {"split": split | {"reserve": None}, "confirmations": [], "spent": {}}
     control = 0 if "compare" in inputs else None
-    return {**document, "inputs": inputs, "control": control, "split": split}
+    return {**document, "inputs": inputs, "control": control, **added}
 
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:

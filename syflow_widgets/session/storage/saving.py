@@ -12,7 +12,7 @@ from collections.abc import Hashable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -24,11 +24,12 @@ from syflow_widgets.search.split import DataSplit
 from syflow_widgets.session.state import State
 from syflow_widgets.session.storage.fingerprint import Fingerprint, fingerprint
 from syflow_widgets.table import Table
-from syflow_widgets.table.arguments import DEFAULT_HOLDOUT, Holdout
-from syflow_widgets.table.limits import MAX_CELLS
+from syflow_widgets.table.arguments import DEFAULT_HOLDOUT, read_reserve
+from syflow_widgets.table.groups import Grouping
 
 FORMAT = "syflow-widgets session"
 VERSION = 3
+MOST_UNPACKED_BYTES, PIECE_BYTES = 400_000_000, 1 << 20
 
 _fingerprints: WeakKeyDictionary[Table, Fingerprint] = WeakKeyDictionary()
 _splits: WeakKeyDictionary[DataSplit, dict[str, Any]] = WeakKeyDictionary()
@@ -63,14 +64,9 @@ def session_json(state: State, labels_used: int) -> str:
         ],
         "dropped": [str(name) for name in state.dropped],
         "disliked": [rule_to_json(rule) for rule in state.disliked],
-        "tested": [
-            {
-                "conditions": rule_to_json(claim.rule),
-                "within": rule_to_json(claim.within),
-                "question": asdict(claim.goal),
-            }
-            for claim in state.tested
-        ],
+        "tested": [claim.to_json() for claim in state.tested],
+        "confirmations": [each.to_json() for each in state.confirmations],
+        "spent": {rows: [x.to_json() for x in given] for rows, given in state.spent.items()},
         "untraced": state.untraced,
         "steered": state.steered,
         "searches": state.searches,
@@ -100,15 +96,21 @@ def _split_of(split: DataSplit) -> dict[str, Any]:
 
 def split_json(split: DataSplit) -> dict[str, Any]:
     """What was given as values, and not by name, is kept row by row. Groups are only numbered."""
-    table, groups = split.table, split.table.groups
+    table, reserve = split.table.whole, split.table.reserve and split.table.reserve.given
     holdout: Any = table.holdout
     of_rows = table.cases.of_rows if table.cases else np.asarray
     if not isinstance(holdout, float):
         holdout = rule_to_json(holdout) if isinstance(holdout, Rule) else _packed(of_rows(holdout))
+    groups: Any = False if table.is_independent else None
+    if (own := table.groups) and own.is_found:
+        groups = own.grouping._asdict()
+    elif own:
+        groups = own.columns or _packed(of_rows(own.codes))
     return {
         "seed": split.seed,
         "holdout": holdout,
-        "groups": groups and (groups.columns or _packed(of_rows(groups.codes))),
+        "reserve": rule_to_json(reserve) if isinstance(reserve, Rule) else reserve,
+        "groups": groups,
         "copies": table.copies.columns if table.copies else [],
         "separates_copies": split.separates_copies,
         "digest": digest_of(split),
@@ -119,13 +121,36 @@ def digest_of(split: DataSplit) -> str:
     return hashlib.sha256(np.packbits(split.held_out).tobytes()).hexdigest()
 
 
+class Packed(NamedTuple):
+    """A whole number for each of some `rows`. It is unpacked only for a table of as many."""
+
+    data: bytes
+    rows: int
+
+    @classmethod
+    def read(cls, text: str) -> "Packed":
+        data, unpacker, size = base64.b64decode(text, validate=True), zlib.decompressobj(), 0
+        left = data
+        while not unpacker.eof and (piece := unpacker.decompress(left, PIECE_BYTES)):
+            size, left = size + len(piece), unpacker.unconsumed_tail
+            if size > MOST_UNPACKED_BYTES:
+                raise ValueError(f"it unpacks to more than {MOST_UNPACKED_BYTES:,} bytes.")
+        if not unpacker.eof or not size or size % 4:
+            raise ValueError("its split is cut short.")
+        return cls(data, size // 4)
+
+    def unpacked(self) -> Numbers:
+        return np.frombuffer(zlib.decompress(self.data), dtype="<i4")
+
+
 @dataclass(frozen=True, eq=False)
 class SavedSplit:
     """The keys of `split_json`, checked. Format 1 knew no `copies`, and had no `digest`."""
 
     seed: int
-    holdout: Holdout
-    groups: list[str] | Numbers | None
+    holdout: float | Rule | Packed
+    reserve: float | Rule | None
+    groups: list[str] | Packed | Grouping | bool | None
     copies: list[str] | None
     separates_copies: bool
     digest: str | None
@@ -135,49 +160,42 @@ class SavedSplit:
         check_whole("split_seed", saved["seed"], least=0)
         separates = saved["separates_copies"]
         check_choice("separates_copies", separates, (True, False))
-        holdout, groups, copies = saved["holdout"], saved["groups"], saved["copies"]
+        holdout, reserve, groups = saved["holdout"], saved["reserve"], saved["groups"]
         if isinstance(holdout, list | str):
-            holdout = (
-                rule_from_json(holdout) if isinstance(holdout, list) else _unpacked(holdout) > 0
-            )
+            holdout = rule_from_json(holdout) if isinstance(holdout, list) else Packed.read(holdout)
         else:
             check_number("holdout", holdout, 0, 1)
             holdout = float(holdout)
-        if groups is not None:
-            groups = _unpacked(groups) if isinstance(groups, str) else [*map(str, groups)]
-        copies = None if copies is None else [*map(str, copies)]
-        return cls(saved["seed"], holdout, groups, copies, separates, saved["digest"])
+        reserve = read_reserve(rule_from_json(reserve) if isinstance(reserve, list) else reserve)
+        if isinstance(groups, dict):
+            groups = Grouping([*map(str, groups["columns"])], bool(groups["are_blocks"]))
+        elif groups is not None and groups is not False:
+            groups = Packed.read(groups) if isinstance(groups, str) else [*map(str, groups)]
+        copies = None if saved["copies"] is None else [*map(str, saved["copies"])]
+        return cls(saved["seed"], holdout, reserve, groups, copies, separates, saved["digest"])
+
+    def fits(self, rows: int) -> bool:
+        return all(x.rows == rows for x in (self.holdout, self.groups) if isinstance(x, Packed))
 
     @property
     def as_saved(self) -> dict[str, Any]:
-        """The arguments of `read_table` for the same rows."""
-        return {"groups": self.groups, "holdout": self.holdout, "copied": self.copies}
+        """The arguments of `read_table` for the same rows. No groups are looked for anew."""
+        groups = self.groups.unpacked() if isinstance(self.groups, Packed) else self.groups or False
+        holdout = self.holdout.unpacked() > 0 if isinstance(self.holdout, Packed) else self.holdout
+        return {"groups": groups, "holdout": holdout, "copied": self.copies}
 
     @property
     def for_other_rows(self) -> dict[str, Any]:
-        """Only a share, and groups by name, carry over."""
+        """What was given row by row does not carry over, and groups that were found may differ."""
         return {
-            "groups": self.groups if isinstance(self.groups, list) else None,
-            "holdout": self.holdout if isinstance(self.holdout, float) else DEFAULT_HOLDOUT,
+            "groups": None if isinstance(self.groups, Packed | Grouping) else self.groups,
+            "holdout": DEFAULT_HOLDOUT if isinstance(self.holdout, Packed) else self.holdout,
             "copied": None,
         }
-
-    @property
-    def loses_groups(self) -> bool:
-        """Whether other rows would lack the groups."""
-        return isinstance(self.groups, np.ndarray)
 
 
 def _packed(values: Numbers) -> str:
     return base64.b64encode(zlib.compress(values.astype("<i4").tobytes())).decode()
-
-
-def _unpacked(text: str) -> Numbers:
-    try:
-        data = zlib.decompressobj().decompress(base64.b64decode(text), 2 * MAX_CELLS)
-    except zlib.error as error:
-        raise ValueError(f"its split cannot be read ({error}).") from None
-    return np.frombuffer(data, dtype="<i4")
 
 
 _WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
