@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import syflow_widgets as sw
+from syflow_widgets.session.runner import Runner
 
 
 def pytest_collection_modifyitems(items):
@@ -35,3 +38,16 @@ def discover():
     return lambda data, target, **options: sw.discover(
         data, target, **{"n_rules": 1, "progress": False, **options}
     )
+
+
+@pytest.fixture
+def foretold(discover):
+    """A session whose rules were fixed before the data was drawn, and so may hold up."""
+
+    def foretold(data, target, rules, **options):
+        session = discover(data, target, **{"n_rules": 0, "rules": rules, **options})
+        state = session._runner.snapshot().state
+        entries = tuple(replace(entry, origin="search") for entry in state.entries)
+        return sw.Session(Runner(replace(state, entries=entries, steered=False), len(entries)))
+
+    return foretold

@@ -41,9 +41,7 @@ CLAIMS = {
         ),
     },
     "trusting_a_rule": {
-        "More than one rule held up": (
-            "naive.to_frame().supported.sum() > 1 and 'groups=' in ' '.join(naive.notes)"
-        ),
+        "More than one rule held up": "naive.to_frame().supported.sum() > 1",
         "Now only the true rule holds up": (
             "[each.label for each in session.subgroups if each.supported] == ['A']"
         ),

@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 import traceback
-from functools import cache
+from functools import cache, cached_property
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
@@ -26,7 +26,7 @@ def guard_imports() -> None:
     if "torch" not in sys.modules:
         sys.meta_path.insert(0, _TorchFinder())
     if hasattr(os, "register_at_fork"):
-        os.register_at_fork(before=_wait_for_imports)
+        os.register_at_fork(before=_wait_for_imports, after_in_child=_renew_locks)
 
 
 class _Loading(ModuleType):
@@ -65,6 +65,15 @@ def _wait_for_imports() -> None:
     deadline = time.monotonic() + FORK_PATIENCE_SECONDS
     while _are_importing() and time.monotonic() < deadline:
         time.sleep(0.02)
+
+
+def _renew_locks() -> None:
+    """Python 3.11 has one lock for each `cached_property`, which one of our threads may hold."""
+    modules = [y for x, y in sys.modules.items() if x.startswith("syflow_widgets.")]
+    classes = (x for module in modules for x in vars(module).values() if isinstance(x, type))
+    for member in (x for each in classes for x in vars(each).values()):
+        if isinstance(member, cached_property) and "lock" in vars(member):
+            vars(member)["lock"] = threading.RLock()
 
 
 def _are_importing() -> bool:

@@ -24,7 +24,8 @@ SAMPLE_ROWS, STRETCH_ROWS = 4_000, 8
 MOST_COLUMNS, MOST_PREDICTORS, MOST_TIME_COLUMNS = 120, 16, 3
 FEWEST_ROWS, FEWEST_NAMED_UNITS, FEWEST_UNITS = 60, 8, 16
 FEW_VALUES, MOST_TRAITS = 12, 8
-TARGET_EVIDENCE, FEATURE_EVIDENCE = 2.5, 4.0  # In standard errors.
+# In standard errors. Time is tried at several scales, and real memory shows plainly.
+UNIT_EVIDENCE, TIME_EVIDENCE, FEATURE_EVIDENCE = 2.5, 4.0, 4.0
 LEAST_EXCESS = 0.15  # Of a design effect over 1.
 FOLDS = 4
 SORTED = 0.9  # The share of a column's steps that go one way.
@@ -181,15 +182,26 @@ class _Sample:
         )
         values = self._target.values[self.rows].reshape(len(self.rows), -1).T[:FEW_VALUES]
         by_target = (_goes_one_way(x) or np.count_nonzero(np.diff(x)) < len(x) / 50 for x in values)
-        return any(by_target) or any(by_feature)
+        return any(by_target) or any(by_feature) or self._repeats_rows
 
-    def excess(self, codes: Ints, name: str | None) -> float:
+    @property
+    def _repeats_rows(self) -> bool:
+        """As a frequency table does when it is written out."""
+        columns = [
+            x.codes if isinstance(x, CategoricalFeature) else x.values for x in self._features
+        ]
+        is_same = np.ones(len(self.rows) - 1, dtype=bool)
+        for values in [self._outcomes[:, 0], *(x[self.rows] for x in columns[:FEW_VALUES])]:
+            is_same &= values[1:] == values[:-1]
+        return bool(is_same.mean() > 0.5)
+
+    def excess(self, codes: Ints, name: str | None, least: float = UNIT_EVIDENCE) -> float:
         """The design effect of some units, less 1, or 0 if it is slight or may be chance.
 
         A feature with this `name` is no trait of the units, and a rule on it can name odd ones.
         """
         is_nameable = name in self.names
-        if _correlations(self._outcomes, codes, is_nameable)[1].max() < TARGET_EVIDENCE:
+        if _correlations(self._outcomes, codes, is_nameable)[1].max() < least:
             return 0.0
         names, inputs = self._inputs
         alike, evidence = _correlations(inputs[:, names != name], codes)
@@ -200,7 +212,7 @@ class _Sample:
         others = 2 * _pairs(codes) / len(codes)
         if others > STRETCH_ROWS:  # The sample then holds only its share of each unit.
             others *= self._count / len(codes)
-        excess = others * float(alike.max() * own[evidence > TARGET_EVIDENCE].max(initial=0))
+        excess = others * float(alike.max() * own[evidence > least].max(initial=0))
         return excess if excess > LEAST_EXCESS else 0.0
 
     def excess_in_order(self, steps: Ints) -> float:
@@ -208,7 +220,7 @@ class _Sample:
         steps, count = steps[self._places] + 1, int(steps.max()) + 2
         lengths = {1, 2, 8, max(count // FEWEST_TIMES, 1)}
         blocks = (pd.factorize(steps // length)[0] for length in lengths)
-        return max((self.excess(each, None) for each in blocks if _pairs(each)), default=0)
+        return max((self.excess(x, None, TIME_EVIDENCE) for x in blocks if _pairs(x)), default=0)
 
     @cached_property
     def _outcomes(self) -> Floats:
@@ -282,8 +294,7 @@ def _correlations(values: Floats, codes: Ints, trims: bool = False) -> tuple[Flo
 
     `trims` leaves out the two units that add most.
     """
-    products = np.array([np.bincount(codes, x) ** 2 - np.bincount(codes, x**2) for x in values.T])
-    if trims and len(products):
-        products = np.sort(products, axis=1)[:, :-2]
-    totals, pairs = products.reshape(values.shape[1], -1).sum(axis=1) / 2, max(_pairs(codes), 1)
+    products = (np.bincount(codes, x) ** 2 - np.bincount(codes, x**2) for x in values.T)
+    totals = np.array([(np.sort(each)[:-2] if trims else each).sum() / 2 for each in products])
+    pairs = max(_pairs(codes), 1)
     return (totals / pairs).clip(max=1), totals / np.sqrt(pairs)

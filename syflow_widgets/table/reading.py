@@ -137,7 +137,6 @@ def read_table(
     copies = None if together else _copies(frame, outcome, usable, copied)
     if groups is None and not cases:
         others = [str(x) for x in names if not is_column.get(str(x)) and str(x) not in beside]
-        others += named.get("given") or ()
         rows = np.flatnonzero(copies.once(outcome.known) if copies else outcome.known)
         groups = find_grouping(frame, usable, outcome, rows, others)
     together = _found_groups(frame, groups, copies) if isinstance(groups, Grouping) else together

@@ -48,3 +48,12 @@ def test_adjust_for_is_one_step(notebook):
     click(explorer, "Undo")
     expect(explorer.get_by_label("Compare with")).to_have_value("all rows")
     assert notebook.evaluate(RULES) == before
+
+
+def test_confirm_gives_a_written_rule_its_verdict_once(notebook):
+    explorer = at_rest(notebook, "data, 'y', rules=['age > 0.6'], n_rules=0, reserve=0.3")
+    expect(card(explorer, "A")).to_contain_text("Exploratory")
+    button(explorer, "Confirm").click()
+    click(explorer, "Use the reserve")
+    expect(card(explorer, "A")).to_contain_text("Confirmed on")
+    expect(button(explorer, "Confirm")).to_have_count(0)

@@ -55,6 +55,10 @@ def test_the_rarest_levels_share_a_bar():
 
 
 def test_a_target_with_few_values_gets_a_bar_for_each():
-    bins = bin_target(Target("y", "y", "numeric", np.array([3, 0.5, 3, np.nan, 40])))
+    bins = bin_target(Target("y", "y", "numeric", np.array([3, 0.5, 3, np.nan, 40, 40, 0.5])))
     assert bins.labels == ("0.5", "3", "40")
-    assert bins.shares(np.array([True, True, True, True, False])).tolist() == [1 / 3, 2 / 3, 0]
+    assert bins.shares(np.array([True, True, True, True, False, False, False])).tolist() == [
+        1 / 3,
+        2 / 3,
+        0,
+    ]

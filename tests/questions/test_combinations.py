@@ -51,17 +51,19 @@ def test_intervals_cover_the_truth_and_the_nuisance_earns_no_tick():
 
 @pairwise
 def test_it_works_with_every_command_and_every_way_out(tmp_path, combination):
-    asked = combination.make(0, 2, 3_600)
-    data, session = asked.data, asked.discover(n_rules=2)
+    asked = combination.make(0, 2, 5_000)
+    data, session = asked.data, asked.discover(n_rules=2, reserve=0.3)
+    assert session.subgroups[0].contributions()["supported"].any()
     session.lock("A", "x0")
     session.rerun("A")
     session.refine("A")
     session.drop("x7")
     session.add("x0 >= 0.3 and x8 < 0.5")
     session.dislike("B")
+    session.confirm()
     figures = session.to_frame()
-    assert figures.loc["A", "supported"]
-    assert session.subgroups[0].contributions()["supported"].any()
+    assert figures.loc["A", "confirmed"]
+    assert session.to_frame(brief=True).loc["A"].notna().all()
     assert len(session.overlaps())
     assert len(session.stability(1))
     assert session.chart().to_dict()
@@ -78,9 +80,9 @@ def test_it_works_with_every_command_and_every_way_out(tmp_path, combination):
         variables["session"].to_frame()["p_value"].values, figures["p_value"].values
     )
 
-    fresh = combination.make(1, 2, 3_600).data
+    fresh = combination.make(1, 2, 5_000).data
     again = session.evaluate(fresh.assign(family=fresh.get("family", 0) + len(data)))
-    assert list(again.columns) == list(figures.columns)
+    assert list(again) == [name for name in figures if not name.startswith("confirmed_")]
     assert again.loc["A", "supported"]
     with pytest.warns(UserWarning, match="that the search saw"):
         held_out = session.evaluate(data)

@@ -22,9 +22,9 @@ def clinic(seed, chance, rows=6_000):
 
 
 @pytest.fixture
-def written(discover):
+def written(foretold):
     def written(data, rule="old", compare="drug", **options):
-        return discover(data, "y", compare=compare, n_rules=0, rules=rule, **options)
+        return foretold(data, "y", rule, compare=compare, **options)
 
     return written
 

@@ -13,8 +13,8 @@ from syflow_widgets.stats.estimates import FAMILY_LEVEL, holm
 
 
 @pytest.fixture
-def written(discover):
-    return lambda data, *rules, **options: discover(data, "y", n_rules=0, rules=rules, **options)
+def written(foretold):
+    return lambda data, *rules, **options: foretold(data, "y", rules, **options)
 
 
 def noise(seed, rows=2_000):

@@ -24,15 +24,15 @@ def test_it_finds_the_subgroup_under_a_stronger_nuisance(discover, name):
 
 
 @every_case
-def test_rules_on_the_nuisance_are_not_supported(discover, name):
+def test_rules_on_the_nuisance_are_not_supported(foretold, name):
     p_values = []
     for seed in range(100, 103):
         data, options = QUESTIONS[name](seed, 0, 4_000)
         nuisance = ["copy > 1", "copy < -1", "-0.3 < copy < 0.6"]
         nuisance = nuisance if "copy" in data else ["x2 > 0.7", "x2 < 0.3", "x3 > 0.5 and x4 > 0.4"]
-        session = discover(data, "y", n_rules=0, rules=nuisance, **options)
+        session = foretold(data, "y", nuisance, **options)
         p_values += [each.p_value for each in session.subgroups]
-        unasked = discover(data, "y", n_rules=0, rules=nuisance)
+        unasked = foretold(data, "y", nuisance)
         assert any(each.supported for each in unasked.subgroups)
     assert sum(p < 0.05 for p in p_values) <= 2
     assert min(p_values) > 0.002
@@ -187,10 +187,10 @@ def shops(seed, effect):
 
 
 @pytest.mark.parametrize("spell", [int, "s{}".format])
-def test_given_hundreds_of_codes_rows_are_compared_within_each(discover, spell):
+def test_given_hundreds_of_codes_rows_are_compared_within_each(foretold, spell):
     for seed in range(2):
         data = shops(seed, 0.5).assign(shop=lambda x: x.shop.map(spell))
-        session = discover(data, "y", given="shop", rules=["size > 0.8", "size < 0.3"])
+        session = foretold(data, "y", ["size > 0.8", "size < 0.3"], given="shop", n_rules=1)
         *by_size, found = session.subgroups
         assert [each.supported for each in by_size] == [None, None]
         assert all("cannot be tested" in each.summary for each in by_size)

@@ -12,8 +12,8 @@ from syflow_widgets.stats.estimates import Estimate
 
 
 @pytest.fixture
-def written(discover):
-    return lambda data, *rules, **options: discover(data, "y", n_rules=0, rules=rules, **options)
+def written(foretold):
+    return lambda data, *rules, **options: foretold(data, "y", rules, **options)
 
 
 def test_a_wider_subgroup_holds_up_but_not_as_a_higher_one(written):

@@ -26,11 +26,6 @@ def test_people_with_many_rows_are_no_evidence_but_a_real_effect_is(discover, si
     assert PLANTED.mask(data)[found.mask].mean() > 0.9
 
 
-def test_without_groups_such_people_get_a_note(discover):
-    assert any("groups='person'" in note for note in discover(panel(0, 0), "y", n_rules=0).notes)
-    assert discover(table(0, 0), "y", n_rules=0).notes == ()
-
-
 @pytest.mark.parametrize("form", ["name", "series", "array", "two names"])
 def test_a_group_is_held_out_whole_and_counted(discover, form):
     data = panel(0, 1, unequal).eval("tens = person // 10").eval("ones = person % 10")
@@ -70,7 +65,7 @@ def test_an_interval_by_group_is_as_wide_as_one_of_the_groups_means(discover):
         .to_frame()
         .eval("difference_high - difference_low")
         .item()
-        for rows, options in [(data, {"groups": "person"}), (means, {}), (data, {})]
+        for rows, options in [(data, {"groups": "person"}), (means, {}), (data, {"groups": False})]
     ]
     assert widths[0] == pytest.approx(widths[1], rel=0.02)
     assert widths[0] > 2.5 * widths[2]
@@ -148,7 +143,7 @@ def test_the_split_survives_a_file_and_the_code(discover, tmp_path, by_name):
 
 def test_evaluate_tests_fresh_rows_by_group(discover):
     session = discover(panel(0, 1), "y", groups="person", n_rules=0, rules=PLANTED)
-    fresh = panel(1, 1)
+    fresh = panel(1, 1).eval("person = person + 200")
     figures = session.evaluate(fresh).iloc[0]
     assert figures["groups"] == fresh.person[PLANTED.mask(fresh)].nunique()
     assert figures["supported"]

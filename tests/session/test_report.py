@@ -47,10 +47,10 @@ def test_the_report_holds_rules_evidence_figures_and_overlaps(discover, clinic, 
         assert expected in page.text
 
 
-def test_the_report_quotes_a_spread_on_the_held_out_rows(discover, clinic, tmp_path):
+def test_the_report_quotes_a_spread_on_the_held_out_rows(foretold, clinic, tmp_path):
     noise = np.random.default_rng(0).normal(size=len(clinic))
     data = clinic.assign(cost=noise * (1 + 2 * clinic.eval(HIGH)))
-    session = discover(data, "cost", n_rules=0, rules=HIGH)
+    session = foretold(data, "cost", HIGH)
     unseen = data[session._runner.snapshot().state.evaluator.split.held_out]
     inside = unseen.eval(HIGH)
     found = re.search(

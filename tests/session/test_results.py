@@ -113,10 +113,10 @@ def test_nothing_is_tested_without_a_holdout_or_on_a_handful_of_rows(discover, c
     assert [(s.p_value, s.supported) for s in (untested, tiny)] == [(None, None)] * 2
 
 
-def test_an_exception_is_tested_against_the_rest_of_its_parent(discover, clinic):
+def test_an_exception_is_tested_against_the_rest_of_its_parent(foretold, clinic):
     inner = f"{HIGH} and age < 40"
-    alone = discover(clinic, "cost", n_rules=0, rules=[inner]).subgroups[0]
-    nested = discover(clinic, "cost", n_rules=0, rules=[HIGH, inner]).subgroups[1]
+    alone = foretold(clinic, "cost", [inner]).subgroups[0]
+    nested = foretold(clinic, "cost", [HIGH, inner]).subgroups[1]
     assert (alone.parent, alone.supported) == (None, True)
     assert (nested.parent, nested.supported) == ("A", False)
 
@@ -164,7 +164,7 @@ def test_planted_overlaps_get_their_kind(discover, rules, means, expected, as_cl
     assert (row.size, row.jaccard) == ((first & second).sum(), row.size / (first | second).sum())
 
 
-def test_an_exception_is_set_beside_the_rest_of_its_parent(discover, clinic):
+def test_an_exception_is_set_beside_the_rest_of_its_parent(foretold, clinic):
     rules = ["smoker == 'yes'", "smoker == 'yes' and bmi < 30"]
     session = discover(clinic, "cost", n_rules=0, rules=rules)
     others = clinic.query("smoker == 'yes' and bmi >= 30").cost.mean()

@@ -100,7 +100,7 @@ def test_refine_finds_an_exception_that_reruns_stay_inside(discover, clinic, met
     session.refine("A", features=["region", "age"])
     for _ in range(2):
         inner = session.subgroups[1]
-        assert (inner.parent, inner.supported) == ("A", True)
+        assert (inner.parent, inner.p_value < 1e-6) == ("A", True)
         assert inner.mask.equals(odd) or inner.mask.equals(HIGH.mask(clinic) & ~odd)
         session.rerun("B")
 

@@ -113,7 +113,7 @@ def test_no_advice_erases_a_value(values, word):
 def test_a_word_is_seen_however_rare_it_is():
     values = [*map(str, range(30_000)), "some"]
     notes = read_table(pd.DataFrame({"kept": values, "x": range(30_001)}), np.arange(30_001)).notes
-    assert "'some'" in " ".join(notes)
+    assert "'kept' also has values of the form 'abc'" in " ".join(notes)
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def test_the_history_says_what_each_step_changed(data, explore, exports, click):
     assert str(explorer.session.subgroups[0].rule) == "age > 50 and dose < 0.5"
 
 
-def test_an_overlap_has_its_three_parts_and_warns_of_few_rows(data, explore, results, ask):
+def test_an_overlap_has_its_three_parts_and_few_rows_get_no_kind(data, explore, results, ask):
     explorer = explore(data, "age >= 60", "age < 61 and dose < 0.5")
     pair = results(explorer)["overlaps"][0]
     detail = ask(explorer, name="overlap", a=pair["a"], b=pair["b"])
@@ -63,7 +63,7 @@ def test_an_overlap_has_its_three_parts_and_warns_of_few_rows(data, explore, res
     assert detail["shared"]["size"] == len(data.query("age == 60 and dose < 0.5"))
     assert detail["onlyA"]["size"] == sizes[pair["a"]] - pair["size"]
     assert detail["onlyB"]["size"] == sizes[pair["b"]] - pair["size"]
-    assert f"only {pair['size']} rows" in detail["meaning"]
+    assert (pair["size"], pair["kind"], detail["offer"]) == (8, "too few rows", None)
 
 
 def test_a_preview_pages_through_the_rules_own_rows(data, explore, ask):
