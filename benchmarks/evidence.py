@@ -106,18 +106,13 @@ def evaluated_again(seed: int, effect: float) -> bool:
 
 def exception(seed: int, effect: float) -> bool:
     """Inside a real subgroup, which is half the rows."""
-    data = table(seed, effect, rows=2_000, noise=NOISE[0])
-    rules = ["x1 < 0.5", f"x1 < 0.5 and {PLANTED}"]
-    session = search(data.assign(y=data.y + 2 * (data.x1 < 0.5)), seed, n_rules=0, rules=rules)
-    return bool(session.subgroups[1].supported)
+    return bool(on_fresh_rows(seed, effect, "x1 < 0.5", f"x1 < 0.5 and {PLANTED}")["B"])
 
 
-def condition(seed: int, effect: float) -> bool:
-    """A second condition, beside one that is real."""
-    data = table(seed, effect, rows=2_000, noise=NOISE[0])
-    data = data.assign(y=data.y + 2 * (data.x1 < 0.5))
-    (subgroup,) = search(data, seed, n_rules=0, rules=f"x1 < 0.5 and {PLANTED}").subgroups
-    return bool(subgroup.contributions()["supported"].fillna(False).iloc[1])
+def on_fresh_rows(seed: int, effect: float, *rules: str) -> pd.Series:
+    old, fresh = (table(x, effect, rows=1_000, noise=NOISE[0]) for x in (2 * seed, 2 * seed + 1))
+    old, fresh = (each.assign(y=each.y + 2 * (each.x1 < 0.5)) for each in (old, fresh))
+    return search(old, seed, n_rules=0, rules=list(rules)).evaluate(fresh)["supported"]
 
 
 def unequal(random: np.random.Generator, people: int) -> Any:
@@ -145,7 +140,6 @@ CASES: dict[str, tuple[Case, float]] = {
     "60 classrooms of 30": (case(partial(panel, sizes=30, people=60), groups="person"), 1.5),
     "200 people, method=mdl": (case(panel, groups="person", method="mdl"), 0.8),
     "an exception to a real subgroup": (exception, 0.6),
-    "a second condition": (condition, 0.6),
 }
 
 

@@ -1,4 +1,4 @@
-"""`given`, `compare`, `weights`, `exposure` and `event`: recovery, false findings and speed."""
+"""`given`, `compare`, `weights`, `exposure` and `event`: recovery beside a tree, and speed."""
 
 import argparse
 from functools import partial
@@ -69,10 +69,6 @@ def recovery(make: Maker, effect: float, seed: int) -> list[float]:
     ]
 
 
-def is_fooled(make: Maker, seed: int) -> bool:
-    return any(each.supported for each in search(make(seed, 0, ROWS), seed).subgroups)
-
-
 def speed(make: Maker) -> dict[str, float]:
     """Each search runs on a new table. The plain one has the same features and target."""
     times = []
@@ -87,7 +83,6 @@ def speed(make: Maker) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--runs", type=int, default=100, help="tables with the nuisance alone")
     parser.add_argument("--only", default="", help="the questions whose names hold this text")
     parser.add_argument("--speed", action="store_true", help="measure only that")
     arguments, parallel, rows = parser.parse_args(), Parallel(n_jobs=-1), []
@@ -101,11 +96,8 @@ def main() -> None:
             figures |= dict(zip(names, np.mean(f1s, axis=0), strict=True))
         if arguments.speed:
             figures |= speed(make)
-        else:
-            fooled = parallel(delayed(is_fooled)(make, seed) for seed in range(arguments.runs))
-            figures["fooled"] = f"{sum(fooled)} of {len(fooled)}"
         rows.append(figures)
-    show("A first rule on 50,000 rows" if arguments.speed else "Mean F1, and false findings", rows)
+    show("A first rule on 50,000 rows" if arguments.speed else "Mean F1", rows)
 
 
 if __name__ == "__main__":

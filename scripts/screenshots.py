@@ -1,5 +1,6 @@
 """Takes the pictures in docs/images from the real explorer. Run `python -m scripts.screenshots`."""
 
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -158,10 +159,14 @@ def main() -> None:
         wait_until_at_rest(explorer)
         expect(explorer.locator(".sy-flow")).to_be_visible()
         save(explorer, "explorer.png")
+        cards = explorer.locator(".sy-card")
+        cards.filter(has_text=re.compile("[<≥]")).first.click()  # One with a bound to move.
+        wait_until_at_rest(explorer)
         save_annealing(explorer)
         notebook.set_dark(True)
         save_dragging(explorer)
         notebook.set_dark(False)
+        cards.first.click()
         save_export(explorer)
         save_report(notebook, explorer)
         save_evidence(explorer)

@@ -1,7 +1,9 @@
 """Columns of any dtype in the few forms that bounds and levels compare with."""
 
 import datetime
+import math
 import re
+import sys
 from contextlib import suppress
 from typing import Any
 
@@ -135,7 +137,7 @@ def bound_for(column: pd.Series, bound: Bound) -> Bound:
     """`bound` in the type of an ordered column: text is read, and a date takes the zone."""
     kind = column.dtype.kind
     if kind in "iuf" and isinstance(bound, int | float):
-        return bound
+        return bound if abs(bound) <= sys.float_info.max else (math.inf if bound > 0 else -math.inf)
     if kind == "m" and isinstance(bound, datetime.time | str) and TIME_OF_DAY.fullmatch(str(bound)):
         bound = pd.Timedelta(since_midnight(bound))
     if kind == "m" and isinstance(bound, str | pd.Timedelta):

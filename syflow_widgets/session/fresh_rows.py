@@ -72,15 +72,16 @@ class Confirm:
             raise ValueError("There is no rule to confirm. Find or write one first.")
         if self.data is not None:
             rows = table.read_like(self.data, self.target, self.groups, self.inputs)
-            table, source = table.whole, _digest(rows[1])
+            table = table.whole
         elif table.reserve:
-            rows, source = table.reserved_rows(), RESERVE
+            rows = table.reserved_rows()
         else:
             raise ValueError("The session has no reserve=, so pass fresh rows to confirm().")
+        fresh = _FreshRows(state, table, np.ones(table.n_rows, dtype=bool), rows, is_strict=True)
+        source = RESERVE if self.data is None else _digest(fresh.question.target)
         if source in state.spent:
             yield replace(state, confirmations=_as_before(state, source))
             return
-        fresh = _FreshRows(state, table, np.ones(table.n_rows, dtype=bool), rows, is_strict=True)
         if not fresh.has_unseen_rows:
             raise ValueError(f"These rows can confirm nothing. {' '.join(fresh.warnings)}")
         claims = [*dict.fromkeys(state.claims.values())]

@@ -46,6 +46,8 @@ def find_grouping(
         return None
     columns = key_columns(frame, [*others[:MOST_COLUMNS], *index_names(frame)])
     sample = _Sample(features, target, rows)
+    if sample.repeats_rows:
+        return None
     seen = {name: column.iloc[sample.rows] for name, column in columns.items()}
     times = [name for name, column in seen.items() if _is_time(name, column)][:MOST_TIME_COLUMNS]
     found = [*_units(sample, seen, times)]
@@ -182,10 +184,10 @@ class _Sample:
         )
         values = self._target.values[self.rows].reshape(len(self.rows), -1).T[:FEW_VALUES]
         by_target = (_goes_one_way(x) or np.count_nonzero(np.diff(x)) < len(x) / 50 for x in values)
-        return any(by_target) or any(by_feature) or self._repeats_rows
+        return any(by_target) or any(by_feature)
 
     @property
-    def _repeats_rows(self) -> bool:
+    def repeats_rows(self) -> bool:
         """As a frequency table does when it is written out."""
         columns = [
             x.codes if isinstance(x, CategoricalFeature) else x.values for x in self._features

@@ -11,6 +11,7 @@ import pandas as pd
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.table.categorical import CategoricalFeature
 from syflow_widgets.table.features import Feature
+from syflow_widgets.table.formatting import significant
 from syflow_widgets.table.notes import Remark, listed, write_notes
 from syflow_widgets.table.ordered import OrderedFeature
 from syflow_widgets.table.target import Input, Target
@@ -211,8 +212,8 @@ def _wild_value(target: Target) -> str | None:
             value = f"The value {extreme:,.12g}" if count > 1 else f"The {end} value"
             return (
                 f"{value}, in {count:,} of {len(values):,} rows, moves the mean of "
-                f"{target.name!r} by {abs(shift) / spread:,.2g} standard deviations of the others. "
-                'If it is a mistake or stands for "unknown", make it missing.'
+                f"{target.name!r} by {significant(abs(shift) / spread)} standard deviations of the "
+                'others. If it is a mistake or stands for "unknown", make it missing.'
             )
     return None
 

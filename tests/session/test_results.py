@@ -164,7 +164,7 @@ def test_planted_overlaps_get_their_kind(discover, rules, means, expected, as_cl
     assert (row.size, row.jaccard) == ((first & second).sum(), row.size / (first | second).sum())
 
 
-def test_an_exception_is_set_beside_the_rest_of_its_parent(foretold, clinic):
+def test_an_exception_is_set_beside_the_rest_of_its_parent(discover, clinic):
     rules = ["smoker == 'yes'", "smoker == 'yes' and bmi < 30"]
     session = discover(clinic, "cost", n_rules=0, rules=rules)
     others = clinic.query("smoker == 'yes' and bmi >= 30").cost.mean()

@@ -181,8 +181,11 @@ class SavedSession:
             searches=self.searches,
             step="Load",
         )
-        for rule in self.disliked:
-            state.mask(rule)  # Names a missing column now, and not at the next search.
+        try:  # A missing column is named now, and not at the next search.
+            for rule in (*self.disliked, *(entry.rule for entry in state.entries)):
+                state.mask(rule)
+        except TypeError as error:
+            raise ValueError(f"A saved rule does not fit this table: {error}") from None
         if caveat := self._difference_from(state):
             # A reserve is unseen only if the same rule kept it from the saved session too.
             is_kept = isinstance(reserve := self.split.reserve, Rule) and RESERVE not in self.spent
