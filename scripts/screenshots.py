@@ -40,8 +40,16 @@ PICTURES = {
         ".sy-overview",
     ),
     "slope.png": (
-        'sw.explore(penguins, "body_mass_g", slope="flipper_length_mm", '
-        'features=["species", "sex"], n_rules=1)',
+        """
+import numpy as np, pandas as pd
+
+random, n = np.random.default_rng(0), 3_000
+sales = pd.DataFrame({"price": random.uniform(4, 9, n), "rivals": random.poisson(2, n)})
+sales["place"] = random.choice(["town", "suburb", "village"], n)
+steepness = np.where(sales.eval("rivals >= 3 and place != 'village'"), 9, 3)
+sales["units"] = random.normal(60 - steepness * (sales.price - 6.5), 8).round()
+sw.explore(sales, "units", slope="price", direction="low", n_rules=1)
+""",
         ".sy-overview",
     ),
     "survival.png": (

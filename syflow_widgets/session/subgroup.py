@@ -190,7 +190,7 @@ class Subgroup:
         It does if the rule's rows differ from those that this condition alone shuts out.
         """
         evaluator, goal, rows = self._evaluator, self._claim.goal, []
-        claims = [Claim(self.rule, others, goal) for others in self._shorter_rules]
+        claims = self._claims_of_conditions
         for condition, claim in zip(self.rule.conditions, claims, strict=True):
             without = evaluator.merit(claim.within, goal.objective)
             row = {"feature": condition.feature, "condition": str(condition)}
@@ -201,6 +201,15 @@ class Subgroup:
         verdicts = evaluator.verdicts(claims) if self.origin == "search" else [None] * len(claims)
         supported = pd.array(verdicts, dtype="boolean")
         return pd.DataFrame(rows).astype({"p_value": float}).assign(supported=supported)
+
+    @property
+    def _claims_of_conditions(self) -> list[Claim]:
+        return [Claim(self.rule, others, self._claim.goal) for others in self._shorter_rules]
+
+    @property
+    def _doubted(self) -> list[bool]:
+        """For each condition, whether it fails its test. Steering could only flatter that test."""
+        return [each is False for each in self._evaluator.verdicts(self._claims_of_conditions)]
 
     @property
     def _shorter_rules(self) -> list[Rule]:

@@ -140,13 +140,12 @@ class ResultsView:
     def _conditions(self, subgroup: Subgroup) -> dict[int, Condition]:
         context, without = self._context, subgroup.contributions()
         losses = (subgroup.score - without["score_without"]) / (subgroup.score or 1)
-        doubted = without["supported"].eq(False).fillna(False).tolist()
         figures = zip(
             subgroup.rule.conditions,
             without["size_without"],
             losses,
             subgroup._levels_without,
-            doubted,
+            subgroup._doubted,
             strict=True,
         )
         return {

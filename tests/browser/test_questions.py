@@ -7,14 +7,14 @@ from scripts.jupyterlab import drag, wait_until_at_rest
 from tests.browser.actions import RULES, at_rest, button, card, click
 
 CASES = {
-    "compare=noise.u > 0.5": ("the gap in y", ".sy-stacked .sy-subject", 2),
+    "compare=noise.index % 2": ("the gap in y", ".sy-stacked .sy-subject", 2),
     "exposure=noise.u + 0.5": ("the rate of y / exposure", ".sy-rate rect", 2),
     "event=noise.u > 0.3": ("survival is longer: a hazard ratio of", ".sy-curve", 2),
     "given='v'": ("expected from v", ".sy-subject, .sy-population", 2),
     "slope='v'": ("the slope of y on v", ".sy-trend polyline", 2),
-    "compare=noise.u * 3 // 1": ("the gap in y", ".sy-stacked .sy-subject", 2),
-    "event=noise.u > 0.3, compare=data.v > 0.5": ("the gap in survival", ".sy-curve", 4),
-    "exposure=noise.u + 0.5, compare=data.v > 0.5": ("the gap in the rate", ".sy-rate rect", 4),
+    "compare=noise.index % 3": ("the gap in y", ".sy-stacked .sy-subject", 2),
+    "event=noise.u > 0.3, compare=noise.index % 2": ("the gap in survival", ".sy-curve", 4),
+    "exposure=noise.u + 0.5, compare=noise.index % 2": ("the gap in the rate", ".sy-rate rect", 4),
     "weights=noise.u": ("by weight", ".sy-subject", 1),
 }
 

@@ -147,7 +147,7 @@ def test_the_mean_can_be_chosen_for_later_rules(notebook):
     explorer.get_by_label("Subgroups differ in").select_option("mean")
     click(explorer, "Find more")
     expect(card(explorer, "A")).to_contain_text(re.compile(r"mean [\d.]+ against"))
-    assert notebook.evaluate("explorer.session._settled().entries[0].question.objective") == "mean"
+    assert notebook.evaluate("explorer.session._settled().entries[0].goal.objective") == "mean"
 
 
 def test_the_last_step_of_a_replay_is_the_finished_rule(notebook):

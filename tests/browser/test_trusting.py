@@ -7,7 +7,7 @@ from tests.browser.actions import RULES, at_rest, button, card, click, written
 
 def test_the_card_says_what_differs_and_an_idle_condition_is_marked(notebook):
     explorer = written(notebook, "age > 0.6 and dose < 0.5 and u < 0.5")
-    expect(card(explorer, "A")).to_contain_text("higher: median 2.")
+    expect(card(explorer, "A")).to_contain_text("higher: mean 2.")
     marked = explorer.locator(".sy-row", has=explorer.page.locator(".sy-doubt"))
     expect(marked.locator(".sy-row-line > strong")).to_have_text(["u"])
 
@@ -34,7 +34,7 @@ def test_a_click_swaps_an_alternative_in(notebook):
     table = "data.assign(years=(100 * data.age).round())"
     explorer = at_rest(notebook, f"{table}, 'y', rules=['age >= 0.6'], n_rules=0")
     click(explorer, "Evidence for A")
-    expect(explorer.locator(".sy-trust")).to_contain_text("On held-out rows alone")
+    expect(explorer.locator(".sy-trust")).to_contain_text("Other ways to say it")
     explorer.locator(".sy-alternatives button").first.click()
     expect(card(explorer, "A")).to_contain_text("years ≥ 6")
     assert notebook.evaluate(RULES)["A"].startswith("years >= 6")
