@@ -13,7 +13,7 @@ from benchmarks import peers
 from benchmarks.modest import histogram_only
 from benchmarks.recovery import VARIANTS
 from benchmarks.tables import PAPER_TABLES, halves, read
-from benchmarks.yardstick import HistogramScore, jaccard, show, stage_rule
+from benchmarks.yardstick import HistogramScore, jaccard, show
 
 MARK = "beam, KL"
 
@@ -84,35 +84,12 @@ def later_rules(folder: Path) -> list[dict[str, Any]]:
     return rows
 
 
-def replays(folder: Path, seeds: int = 5) -> list[dict[str, Any]]:
-    """The Jaccard index of the last annealed frame with the rule, for first and later rules."""
-    runs = []
-    for name, table in PAPER_TABLES.items():
-        data = read(folder, name)
-        for seed in range(seeds):
-            for found in sw.discover(data, table.target, seed=seed, progress=False).subgroups:
-                annealed = stage_rule(found.history, "annealing").mask(data)
-                runs.append((found.label, jaccard(annealed, found.mask)))
-    alike = {"all": np.array([value for _, value in runs])}
-    alike |= {each: np.array([value for label, value in runs if label == each]) for each in "ABC"}
-    return [
-        {
-            "rules": name,
-            "count": len(each),
-            "median": np.median(each),
-            "under 0.5": np.mean(each < 0.5),
-        }
-        for name, each in alike.items()
-    ]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds the tables as CSV files")
     parser.add_argument("--splits", type=int, default=40)
     parser.add_argument("--all-peers", action="store_true", help="takes an hour more")
     arguments = parser.parse_args()
-    show("The last annealed frame beside the rule", replays(arguments.folder))
     show("Score at γ = 1, beside the paper's Table 3", against_the_paper(arguments.folder))
     show("Three rules, with a decoy for each column", later_rules(arguments.folder))
     show(

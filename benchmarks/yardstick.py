@@ -44,18 +44,18 @@ def show(title: str, rows: list[dict[str, Any]]) -> None:
 class HistogramScore:
     """share^γ · KL between histograms on 20 equal-frequency cells, less Miller's bias."""
 
-    def __init__(self, target: "pd.Series[float]", gamma: float) -> None:
-        values = target.to_numpy()
+    def __init__(self, target: "pd.Series[Any]", gamma: float) -> None:
+        values = target.to_numpy() if target.dtype.kind in "if" else pd.factorize(target)[0]
         edges = np.unique(np.quantile(values, np.arange(1, 20) / 20, method="lower"))
-        self._cells = np.searchsorted(edges, values)
-        self._population = np.bincount(self._cells) / len(values)
+        self.cells = np.searchsorted(edges, values)
+        self._population = np.bincount(self.cells) / len(values)
         self._gamma = gamma
 
     def __call__(self, mask: Any) -> float:
-        counts = np.bincount(self._cells[np.asarray(mask)], minlength=len(self._population))
-        size, filled = counts.sum(), counts > 0
-        if size == 0:
-            return 0.0
-        shares = counts[filled] / size
-        kl = shares @ np.log(shares / self._population[filled]) - (filled.sum() - 1) / (2 * size)
-        return float((size / len(self._cells)) ** self._gamma * kl)
+        counts = np.bincount(self.cells[np.asarray(mask)], minlength=len(self._population))
+        return float(self.of_counts(counts)) if counts.any() else 0.0
+
+    def of_counts(self, counts: Any) -> Any:
+        size, filled = counts.sum(axis=-1), np.count_nonzero(counts, axis=-1)
+        nats = (counts * np.log(counts.clip(1) / size[..., None] / self._population)).sum(axis=-1)
+        return (size / len(self.cells)) ** self._gamma * (nats - (filled - 1) / 2) / size

@@ -5,7 +5,7 @@ Each estimate is minus a log hazard ratio from Cox's model, so that higher means
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple, cast
 
@@ -266,7 +266,9 @@ class Event(Outcome):
         for sign, rows in zip((1, -1), sides.rows, strict=True):
             area, terms = self.life_table(rows).restricted_mean(horizon)
             value, influences[rows] = value + sign * area, sign * terms
-        scores = sides.of_population(Scores(influences, np.ones(len(influences))))
+        scores = replace(sides, weights=None).of_population(
+            Scores(influences, np.ones(len(influences)))
+        )
         cells = sides.inside, ~sides.inside
         sizes = scores.weighted(scores.sizes)
         shares = sizes / np.where(cells[0], sizes[cells[0]].sum(), sizes[cells[1]].sum())

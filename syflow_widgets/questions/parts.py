@@ -121,6 +121,7 @@ class Sides:
         bins: Gives the target's bins for this comparison.
         known: The estimates so far, which may be shared with other `Sides` of the same rows.
         strata: A number for each row, if rows are compared only with those of the same number.
+        weights: What each row counts for, in the place of the target's own weights.
     """
 
     question: "Question"
@@ -130,6 +131,7 @@ class Sides:
     bins: Callable[[], TargetBins] | None = None
     known: dict[Hashable, Any] = field(default_factory=dict)
     strata: Ints | None = None
+    weights: Floats | None = None
 
     @cached_property
     def population(self) -> Bools:
@@ -177,7 +179,7 @@ class Sides:
 
     def of_population(self, scores: Scores) -> Scores:
         """From the scores of all rows."""
-        weights = self.question.target.weights
+        weights = self.question.target.weights if self.weights is None else self.weights
         return scores._replace(weights=weights, clusters=self.clusters).take(self.population)
 
     def scores(self, effect: Effect) -> Scores:

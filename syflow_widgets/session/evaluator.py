@@ -1,5 +1,6 @@
 """Scores and tests of rules, made alike for every rule, whoever wrote it."""
 
+import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -16,7 +17,11 @@ from syflow_widgets.questions.column import divergence_of
 from syflow_widgets.rules import Rule, rule_from_json, rule_to_json
 from syflow_widgets.search.options import Options
 from syflow_widgets.search.split import DataSplit
-from syflow_widgets.stats.clusters import serial_correlation
+from syflow_widgets.stats.clusters import (
+    efficient_weights,
+    intraclass_correlation,
+    serial_correlation,
+)
 from syflow_widgets.stats.estimates import Estimate, holm
 from syflow_widgets.stats.joint import Embedding
 from syflow_widgets.stats.overlap import Overlap, overlap_of, targets_differ
@@ -110,7 +115,23 @@ class Evaluator(ABC):
     def held_out(self, claim: Claim) -> Sides:
         scope, codes = self.scope(claim), self.groups.codes if self.groups else None
         sides = self._sides(claim, "tested", self._tested_for(claim) & (scope != "these"), codes)
-        return replace(sides, strata=codes if scope == "within" else None)
+        if scope == "within":
+            return replace(sides, strata=codes)
+        return replace(sides, weights=self._group_weights(claim)) if scope == "between" else sides
+
+    def _group_weights(self, claim: Claim) -> Floats | None:
+        if self.groups is None or self.question.target.weights is not None:
+            return None
+        sides, codes = self.sides(claim), self.groups.codes
+
+        def correlation() -> float:
+            scores, own = sides.scores(self.choice(claim).tested), codes[sides.population]
+            parts = sides.inside, scores.values - scores.ratio() * scores.sizes
+            return math.prod(intraclass_correlation(x / (abs(x).max() or 1), own) for x in parts)
+
+        if not all(rows.any() for rows in sides.rows):
+            return None
+        return efficient_weights(codes, sides.remember(("correlation", claim.goal), correlation))
 
     def _tested_for(self, claim: Claim) -> Bools:
         return self._tested

@@ -7,6 +7,8 @@ import numpy as np
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.stats.weighted import effective_count
 
+UNEVEN = 1.5  # How many times the variance unequal clusters may cause.
+
 
 def intraclass_correlation(values: Numbers, clusters: Ints) -> float:
     """The share of the values' variance that lies between the clusters."""
@@ -32,6 +34,17 @@ def _variance_share(between: float, total: float, sizes: Ints) -> float:
     typical = (rows - rows / effective_count(sizes)) / (count - 1)
     across, within = between / (count - 1), max(total - between, 0) / (rows - count)
     return float(np.clip((across - within) / (across + (typical - 1) * within), 0, 1))
+
+
+def efficient_weights(clusters: Ints, correlation: float) -> Floats | None:
+    """For each row, what it adds to the others of its cluster, as in exchangeable GEE.
+
+    None unless a few large clusters would otherwise decide an estimate.
+    """
+    sizes = np.bincount(clusters)
+    effects = 1 + (sizes - 1).clip(0) * correlation
+    gain = (sizes @ effects) * (sizes / effects).sum() / len(clusters) ** 2
+    return 1 / effects[clusters] if gain > UNEVEN else None
 
 
 def design_effect(flags: Floats, sides: Sequence[Bools], weights: Floats, clusters: Ints) -> float:

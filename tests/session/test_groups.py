@@ -26,6 +26,13 @@ def test_people_with_many_rows_are_no_evidence_but_a_real_effect_is(discover, si
     assert PLANTED.mask(data)[found.mask].mean() > 0.9
 
 
+def test_a_few_large_groups_do_not_drown_an_effect_or_bend_its_interval(foretold):
+    sessions = (foretold(panel(x, 0.8, unequal), "y", PLANTED, groups="person") for x in range(30))
+    figures = pd.concat(each.to_frame() for each in sessions)
+    assert figures["supported"].sum() >= 24
+    assert figures.eval("heldout_low < 0.8 < heldout_high").sum() >= 27
+
+
 @pytest.mark.parametrize("form", ["name", "series", "array", "two names"])
 def test_a_group_is_held_out_whole_and_counted(discover, form):
     data = panel(0, 1, unequal).eval("tens = person // 10").eval("ones = person % 10")
