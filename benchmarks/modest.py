@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
+import syflow_widgets as sw
 from benchmarks import peers, tasks
 from benchmarks.tasks import Maker, Task
 from benchmarks.yardstick import Mask, f1, show
 from syflow_widgets import tuning
-from syflow_widgets.flows import closed_form
 from syflow_widgets.questions import models
 
 Normal = NDArray[np.float64]
@@ -46,6 +46,14 @@ def _replaced(share: float, centre: Callable[[np.random.Generator], float], widt
     return partial(corner, effect=effect)
 
 
+def _skewed(random: np.random.Generator, z: Normal, inside: Mask) -> Any:
+    return np.where(inside, random.gamma(4, 1 / 2, len(z)) - 2, z)
+
+
+def _split_in_two(random: np.random.Generator, z: Normal, inside: Mask) -> Any:
+    return np.where(inside, 0.51 * z + 0.86 * random.choice([-1, 1], len(z)), z)
+
+
 TREE_SEES: dict[str, Maker] = {
     "0.2 SD in 20,000 rows": partial(shifted, shift=0.2),
     "0.5 SD in 2,000 rows": partial(shifted, shift=0.5, n_rows=2_000),
@@ -58,6 +66,8 @@ TREE_SEES: dict[str, Maker] = {
 TREE_IS_BLIND: dict[str, Maker] = {
     "a spread 1.2 times as wide": partial(corner, effect=lambda r, z, s: z * 1.2**s),
     "5% in a spike 0.002 SD wide": _replaced(0.05, lambda random: random.normal(), 0.002),
+    "skewed, with the same mean and spread": partial(corner, effect=_skewed),
+    "two modes, with the same mean and spread": partial(corner, effect=_split_in_two),
     "3% far out, at 8 SD": _replaced(0.03, lambda _: 8, 1),
 }
 
@@ -71,12 +81,24 @@ def histogram_only(find: peers.Method) -> peers.Method:
 
     def run(*table: Any) -> peers.Answer:
         with (
-            mock.patch.object(models, "flows_for", lambda *a: closed_form.flows_for(*a)[:1]),
-            mock.patch.object(tuning, "HISTOGRAM_COST", 0),
+            without_spline(),
+            mock.patch.object(models, "small_flows", return_value=[]),
+            mock.patch.object(tuning, "SHAPE_COST", 0),
         ):
             return find(*table)
 
     return run
+
+
+def untrained(find: peers.Method) -> peers.Method:
+    """The same search, with the histogram in the place of the trained spline."""
+    return lambda *table: without_spline()(find)(*table)
+
+
+def without_spline() -> Any:
+    return mock.patch.object(
+        models.FlowModel, "shares", property(lambda _: None, lambda *_: None), create=True
+    )
 
 
 def compare(makers: dict[str, Maker], methods: dict[str, peers.Method], seeds: range) -> None:
@@ -96,6 +118,8 @@ def main() -> None:
     methods = {
         "ours": peers.product(),
         "objective=mean": peers.product(objective="mean"),
+        "spline alone": peers.product(schedule=sw.Schedule(flow="spline")),
+        "no spline": untrained(peers.product()),
         "histogram only": histogram_only(peers.product()),
         "tree": peers.tree(),
         "tree, leaves of 20": peers.tree(smallest=20),

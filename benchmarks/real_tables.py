@@ -10,7 +10,7 @@ import pandas as pd
 
 import syflow_widgets as sw
 from benchmarks import peers
-from benchmarks.modest import histogram_only
+from benchmarks.modest import histogram_only, untrained
 from benchmarks.recovery import VARIANTS
 from benchmarks.tables import PAPER_TABLES, halves, read
 from benchmarks.yardstick import HistogramScore, jaccard, show
@@ -34,6 +34,8 @@ def on_unseen_halves(folder: Path, splits: int, all_peers: bool) -> list[dict[st
     # The other half is the hold-out here, so every method sees the same rows.
     methods = {name: peers.product(holdout=0, schedule=each) for name, each in VARIANTS.items()}
     methods["both, on 75% of the half"] = peers.product()
+    methods["spline alone"] = peers.product(holdout=0, schedule=sw.Schedule(flow="spline"))
+    methods["no spline"] = untrained(methods["both"])
     methods["histogram only"] = histogram_only(methods["both"])
     methods[MARK] = peers.beam_by_kl(0.5)
     if all_peers:

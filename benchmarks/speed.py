@@ -1,6 +1,7 @@
 """The time and memory of a search, each beside a peer in the same run. Use an idle machine."""
 
 import argparse
+import os
 import subprocess
 import sys
 import tracemalloc
@@ -15,7 +16,7 @@ import torch
 
 import syflow_widgets as sw
 from benchmarks import paper, peers, tasks
-from benchmarks.tables import public_table
+from benchmarks.tables import public_table, read
 from benchmarks.yardstick import f1, show, timed
 
 REPEATS = 9
@@ -110,20 +111,27 @@ def cold_start(_: Path) -> list[dict[str, Any]]:
     return [{"new process": k, "seconds": v, "ratio": v / floor} for k, v in seconds.items()]
 
 
-def devices(_: Path) -> list[dict[str, Any]]:
-    gpu = next((name for name in ("cuda", "mps") if getattr(torch, name).is_available()), None)
-    if gpu is None:
-        return [{"device": "no GPU here"}]
-    rows = []
-    for size in (2_000, 20_000, 1_000_000):
-        data = tasks.paper(0, n_rows=size).data
-        cpu, own = (typical(partial(one_rule, data, "y", device=d)) for d in ("cpu", gpu))
-        rows.append({"rows": size, "cpu": cpu, gpu: own, "speed-up": cpu / own})
-    return rows
+def busy_cores(folder: Path) -> list[dict[str, Any]]:
+    """While other processes keep every core busy, beside the same with torch told to use one."""
+    search = partial(one_rule, read(folder, "insurance"), "charges")
+    spinners = [
+        subprocess.Popen([sys.executable, "-c", "while 1: pass"])
+        for _ in range(os.cpu_count() or 1)
+    ]
+    threads = torch.get_num_threads()
+    try:
+        usual = typical(search)
+        torch.set_num_threads(1)
+        alone = typical(search)
+    finally:
+        torch.set_num_threads(threads)
+        for each in spinners:
+            each.kill()
+    return [{"by default": usual, "on one thread": alone, "ratio": usual / alone}]
 
 
 def main() -> None:
-    parts = {f.__name__: f for f in (steering, long_tables, cold_start, devices, beside_peers)}
+    parts = {f.__name__: f for f in (steering, long_tables, cold_start, busy_cores, beside_peers)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds the tables as CSV files")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)

@@ -17,23 +17,22 @@ from syflow_widgets import tuning
 # Values that take a constant's mechanism away, or as good as.
 OFF: dict[str, Any] = {
     "SCALE_COST": 0,
-    "HISTOGRAM_COST": 0,
-    "WINDOW_COST": 0,
+    "SHAPE_COST": 0,
     "TARGET_BIN_PARTS": 1,
     "CUT_EXPONENT": 1,
     "IRRELEVANCE_COST": 0,
     "CONDITION_DISCOUNT": 0,
     "FAINT_NATS": 1e-9,
     "LEAST_CAUTION": 1,
-    "CONTRAST_ALLOWANCE": 1e9,
-    "RELEVANT_SHARE": 1e-9,
+    "CONTRAST_ALLOWANCE": 0,
     "ENOUGH_NATS": 0,
-    "EXTENDED_CUTS": 0,
+    "JUMPING_STARTS": 0,
+    "MOST_REWORDED": 0,
     "EXPLORING_SHARE": 1e-9,
     "LEAST_GAIN": 0,
     "EDGE_NATS": (0, 0),
     "ROUNDING_NATS": 0,
-    "HANDFUL": (0, 0),
+    "HANDFUL": 0,
     "WORD_COST": 0,
 }
 SUITES: dict[str, list[tasks.Maker]] = {

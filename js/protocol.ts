@@ -321,6 +321,7 @@ export interface Row {
  * Attributes:
  *     step: The finish counts on from `steps`, where the annealing ends.
  *     profile: The target of the rows, each weighed by its membership, as shares.
+ *     flow: The same, as the flow that scored them has it.
  *     memberships: One for each row of the panel; None where it has no part in the frame.
  */
 export interface Frame {
@@ -331,6 +332,7 @@ export interface Frame {
   share: number;
   objective: number;
   profile: number[];
+  flow: number[] | null;
   memberships: (Membership | null)[];
 }
 

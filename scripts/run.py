@@ -159,6 +159,14 @@ def quick(options: list[str]) -> None:
     run("pytest", "-q", "-n2", "--dist=worksteal", *QUICK_TESTS, *options, OMP_NUM_THREADS="1")
 
 
+def gpu(options: list[str]) -> None:
+    """The tests of the devices, and a GPU's speed beside the CPU's."""
+    install("dev")
+    run("python", "-c", "import sys, torch; torch.cuda.is_available() or sys.exit('No CUDA GPU.')")
+    run("pytest", "tests/syflow/test_devices.py", *options)
+    run("python", "-m", "benchmarks.devices")
+
+
 def oldest(options: list[str]) -> None:
     """The tests of the widget and of the main paths, on the oldest versions that are allowed."""
     import tomllib
@@ -176,7 +184,7 @@ def oldest(options: list[str]) -> None:
 
 
 def main() -> None:
-    commands = {"lab": lab, "test": test, "quick": quick, "oldest": oldest}
+    commands = {"lab": lab, "test": test, "quick": quick, "gpu": gpu, "oldest": oldest}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", choices=commands)
     parser.add_argument("options", nargs=argparse.REMAINDER, help="for JupyterLab or pytest")

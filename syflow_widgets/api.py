@@ -161,7 +161,7 @@ def explore(
     from syflow_widgets.widgets import Explorer  # Loads anywidget.
 
     explorer = Explorer(session)
-    session._runner.submit(first_search)
+    session._runner.submit(first_search, can_wait=True)
     return explorer
 
 

@@ -78,7 +78,7 @@ CLAIMS = {
         "It would not catch every mistake": "mistaken[~hard.mask].any()",
     },
     "joint_and_image_targets": {
-        "the best rule's KL is near 0": "alone.subgroups[0].kl < 0.05",
+        "the best rule does not hold up": "alone.subgroups[0].supported is False",
         "That is the corner": "(together.subgroups[0].mask == corner).mean() > 0.99",
         "Each rule has found one digit": (
             "sorted(labels[each.mask].mean().round(1) for each in digits.subgroups) == [0, 1]"

@@ -78,7 +78,8 @@ export function ruleAtRest(scene: Scene): Rule | null {
 }
 
 function replayed({ rule, replay, frame }: Moment): Scene {
-  const path = [rule.own.profile, ...replay.frames.map(({ profile }) => profile)];
+  const shown = replay.frames.flatMap(({ profile, flow }) => (flow ? [profile, flow] : [profile]));
+  const path = [rule.own.profile, ...shown];
   const subject = { label: rule.label, colour: rule.colour, rows: rule.rows, path };
   if (!frame) return { kind: "rule", ...subject, rule, justFinished: true };
   const rows = rule.rows.map(({ feature, stops, condition }) => ({

@@ -48,11 +48,13 @@ export function Density({ scene }: { scene: Scene }) {
 
   // Unasked only for an annealed rule, since fitting a flow would otherwise have to load torch.
   const [flowChoice, setFlowWanted] = useState<boolean | null>(null);
+  const isAnnealed = scene.kind === "annealing" || Boolean(rule?.objectives.length);
   const offersFlow = hasFlow(table.target) && !expected;
-  const flowWanted = offersFlow && (flowChoice ?? Boolean(rule?.objectives.length));
+  const flowWanted = offersFlow && (flowChoice ?? isAnnealed);
   const fitted = flowWanted && !status.busy && ruleAtRest(scene);
   const question = fitted && target.kind === "single" ? { label: fitted.label } : null;
-  const flow = useQuery("flow", question, rule?.code);
+  const settled = useQuery("flow", question, rule?.code);
+  const learning = flowWanted && scene.kind === "annealing" ? scene.frame.flow : null;
 
   const series: Series[] = rivals.map((rival) => {
     const { label, colour, own } = rival;
@@ -108,7 +110,7 @@ export function Density({ scene }: { scene: Scene }) {
       <TargetChart
         target={target}
         series={series}
-        flow={flow.fresh && !preview ? flow.answer : null}
+        flow={learning ?? (settled.fresh && !preview ? settled.answer : null)}
         drawing={fitted ? "now" : flowWanted || !rule ? "later" : "off"}
         path={path.map((profile) => narrowed({ profile }).profile)}
         description={`${target.name}: ${rule?.comparison || "its distribution"}`}
@@ -117,11 +119,11 @@ export function Density({ scene }: { scene: Scene }) {
           <Button
             look="small"
             aria-pressed={flowWanted}
-            aria-busy={question !== null && !flow.fresh}
+            aria-busy={question !== null && !settled.fresh}
             title={
               target.kind === "images"
                 ? "Draw new images from a flow fitted to each group"
-                : "Draw the spline flow fitted to this rule over its real histogram"
+                : "Draw the flow by which the search scores this rule, over its real histogram"
             }
             onClick={() => setFlowWanted(!flowWanted)}
           >

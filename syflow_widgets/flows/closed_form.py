@@ -1,73 +1,71 @@
-"""Normalising flows of one column, fitted in closed form to thousands of subgroups at once.
+"""Normalising flows of one column, fitted to thousands of subgroups at once.
 
 Each flow begins with the population's own CDF, which makes the population uniform. One more layer
-then says how a subgroup differs. A layer with few parameters sees a faint effect that a free
-histogram would lose in noise, so each subgroup gets the layer that explains it best for its cost.
+then says how a subgroup differs. A layer with few parameters sees a faint effect that a free one
+would lose in noise, so each subgroup gets the layer that explains it best for its cost.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from statistics import NormalDist
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from syflow_widgets import tuning
-from syflow_widgets.arrays import Floats, Ints, Numbers
+from syflow_widgets.arrays import Array, Floats, Ints, Numbers, Portable, namespace, product
 from syflow_widgets.stats.divergence import chance_nats, histogram_nats
 
 TINY = 1e-9
 CHANCE_NATS = 0.5  # What one free parameter gains on noise, on average.
-PRIOR_ROWS = 0.5  # Borrowed from the population, so that no log-ratio is infinite.
 
 
-class FlowFit(NamedTuple):
-    """A flow for each subgroup, with r = log p_S − log p its log-ratio to the population.
+class DensityFit(NamedTuple):
+    """A density for each subgroup, with r = log p_S − log p its log-ratio to the population.
 
     Attributes:
-        nats: Σ r over the subgroup's rows, less the cost of the flow's parameters.
+        nats: Σ r over the subgroup's rows, less the cost of the parameters.
         log_ratio: Gives the mean r in each bin: [bins, subgroups].
     """
 
-    nats: Floats
-    log_ratio: Callable[[], Floats]
+    nats: Array
+    log_ratio: Callable[[], Array]
 
 
-class Flow(Protocol):
-    def fit(self, counts: Floats, size: Floats) -> FlowFit:
+class Family(Portable, ABC):
+    @abstractmethod
+    def fit(self, counts: Array, size: Array) -> DensityFit:
         """By maximum likelihood, to counts [bins, subgroups] that add up to `size`."""
 
 
-class AffineFlow:
+class AffineFlow(Family):
     """z ↦ (z − μ) / σ on the population's normal scores z, to a standard normal base.
 
-    The rows of a bin count as spread evenly over it (uniform dequantisation), so ties do no harm.
+    σ stays 1 unless it pays for itself. The rows of a bin count as spread evenly over it (uniform
+    dequantisation), so ties do no harm.
     """
 
-    def __init__(self, shares: Floats, has_scale: bool) -> None:
-        """Without a scale, σ is 1 and the flow only shifts."""
-        normal, self._has_scale = NormalDist(), has_scale
-        edges = np.array([normal.inv_cdf(below) for below in shares.cumsum()[:-1]])
+    def __init__(self, shares: Floats) -> None:
+        normal = NormalDist()
+        edges = np.array([normal.inv_cdf(min(x, 1 - 1e-15)) for x in shares.cumsum()[:-1]])
         heights = np.array([normal.pdf(edge) for edge in edges])
-        self._z = -np.diff(heights, prepend=0, append=0) / shares
-        self._z_squared = 1 - np.diff(edges * heights, prepend=0, append=0) / shares
+        z = -np.diff(heights, prepend=0, append=0) / shares
+        self._moments = np.stack([z, 1 - np.diff(edges * heights, prepend=0, append=0) / shares])
 
-    def fit(self, counts: Floats, size: Floats) -> FlowFit:
-        mean, square = (np.einsum("bs,b->s", counts, z) / size for z in (self._z, self._z_squared))
-        if self._has_scale:
-            variance, cost = np.maximum(square - mean**2, TINY), 2 * CHANCE_NATS + tuning.SCALE_COST
-            kl = (square - 1 - np.log(variance)) / 2
-        else:
-            variance, cost, kl = np.ones_like(mean), CHANCE_NATS, mean**2 / 2
+    def fit(self, counts: Array, size: Array) -> DensityFit:
+        xp, (mean, square) = namespace(counts), product(self._moments, counts) / size
+        variance = (square - mean**2).clip(min=TINY)
+        by_scale = size * (variance - 1 - xp.log(variance)) / 2 - (CHANCE_NATS + tuning.SCALE_COST)
 
-        def log_ratio() -> Floats:
-            z, z_squared = self._z[:, None], self._z_squared[:, None]
-            distance = (z_squared - 2 * mean * z + mean**2) / variance
-            return np.asarray((z_squared - distance - np.log(variance)) / 2)
+        def log_ratio() -> Array:
+            (z, z_squared), own = self._moments[:, :, None], xp.where(by_scale > 0, variance, 1)
+            return (z_squared - (z_squared - 2 * mean * z + mean**2) / own - xp.log(own)) / 2
 
-        return FlowFit(size * kl - cost, log_ratio)
+        return DensityFit(size * mean**2 / 2 - CHANCE_NATS + by_scale.clip(min=0), log_ratio)
 
 
-class WindowFlow:
+class WindowFlow(Family):
     """A linear spline with two knots that move: one run of bins is fuller or emptier than usual.
 
     It sees a narrow spike, a far tail, or one class among many.
@@ -75,87 +73,105 @@ class WindowFlow:
 
     def __init__(self, shares: Floats, firsts: Ints, stops: Ints) -> None:
         """The knots may enclose the bins from any of `firsts` up to its entry in `stops`."""
-        below = np.concatenate([[0], shares.cumsum()])
-        self._firsts, self._stops, self._bins = firsts, stops, np.arange(len(shares))[:, None]
+        below, bins = np.concatenate([[0], shares.cumsum()]), np.arange(len(shares))[:, None]
+        self._firsts, self._stops, self._holds = firsts, stops, (bins >= firsts) & (bins < stops)
         self._shares = below[stops] - below[firsts]
         self._spreads = np.sqrt(self._shares * (1 - self._shares))[:, None]
         self._below = below[:, None]
-        self._cost = CHANCE_NATS + tuning.WINDOW_COST * np.log(len(firsts))
+        self._cost = CHANCE_NATS + math.log(len(firsts))
 
-    def fit(self, counts: Floats, size: Floats) -> FlowFit:
-        excess = _prefix_sums(counts) - self._below * size
+    def fit(self, counts: Array, size: Array) -> DensityFit:
+        xp, excess = namespace(counts), _prefix_sums(counts) - self._below * size
         excess = excess[self._stops] - excess[self._firsts]
-        best = (np.abs(excess) / self._spreads).argmax(axis=0)
+        best = (abs(excess) / self._spreads).argmax(0)
         usual = self._shares[best]
-        share = (usual + excess[best, np.arange(len(size))] / size).clip(0, 1)
-        fitted = (share * size + PRIOR_ROWS * usual) / (size + PRIOR_ROWS)
-        inside, outside = np.log(fitted / usual), np.log((1 - fitted) / (1 - usual))
-
-        def log_ratio() -> Floats:
-            is_inside = (self._bins >= self._firsts[best]) & (self._bins < self._stops[best])
-            return np.asarray(np.where(is_inside, inside, outside))
-
+        share = (usual + excess[best, xp.arange(len(size), device=size.device)] / size).clip(0, 1)
+        fitted = (share * size + usual / 2) / (size + 0.5)  # Half a row keeps each log finite.
+        inside, outside = xp.log(fitted / usual), xp.log((1 - fitted) / (1 - usual))
         nats = size * (share * inside + (1 - share) * outside) - self._cost
-        return FlowFit(nats, log_ratio)
+        return DensityFit(nats, lambda: xp.where(self._holds[:, best], inside, outside))
 
 
-class HistogramFlow:
-    """A linear spline with a fixed knot between each two runs of bins: any shape at all."""
+class Histogram(Family):
+    """Any shape at all, with no training. For classes it is all that there is to fit."""
 
     def __init__(self, population: Numbers, firsts: Ints) -> None:
-        """A run begins at each of `firsts`."""
-        self._firsts, self._lengths = firsts, np.diff(firsts, append=len(population))
+        """A bar begins at each of the bins `firsts`."""
+        lengths = np.diff(firsts, append=len(population))
+        self._firsts, self._stops = firsts, firsts + lengths
+        self._bars = np.repeat(np.arange(len(firsts)), lengths)
         merged = np.add.reduceat(population, firsts)
         self._shares = merged / merged.sum()
-        self._sizes = np.geomspace(1, merged.sum(), 100)
-        self._costs = chance_nats(self._sizes, merged)
-        self._costs += tuning.HISTOGRAM_COST * max(np.sqrt(len(firsts) - 1) - 1, 0)
+        self._sizes = np.geomspace(1, merged.sum(), 200)
+        self._costs = chance_nats(self._sizes, merged) + shape_cost(len(firsts) - 1)
 
-    def fit(self, counts: Floats, size: Floats) -> FlowFit:
+    def fit(self, counts: Array, size: Array) -> DensityFit:
+        xp = namespace(counts)
         if len(self._firsts) < len(counts):
             below = _prefix_sums(counts)
-            counts = below[self._firsts + self._lengths] - below[self._firsts]
-        nats = histogram_nats(counts, self._shares) - np.interp(size, self._sizes, self._costs)
+            counts = below[self._stops] - below[self._firsts]
+        costs = self._costs[xp.searchsorted(self._sizes[:-1], size)]
 
-        def log_ratio() -> Floats:
-            borrowed = PRIOR_ROWS * len(counts)
+        def log_ratio() -> Array:
+            borrowed = len(counts) / 2
             ratio = (counts / self._shares[:, None] + borrowed) / (size + borrowed)
-            return np.asarray(np.log(ratio).repeat(self._lengths, axis=0))
+            return xp.log(ratio)[self._bars]
 
-        return FlowFit(nats, log_ratio)
+        return DensityFit(histogram_nats(counts, self._shares) - costs, log_ratio)
 
 
-def _prefix_sums(counts: Floats) -> Floats:
+class TrainedSplines(Family):
+    """Spline flows as they stand. Each subgroup gets the one that suits it best."""
+
+    def __init__(self, log_chances: Array, shares: Array) -> None:
+        """From the log-probability of each bin under each spline: [splines, bins]."""
+        self._ratios = log_chances - namespace(shares).log(shares)
+        free = min(2 * tuning.SPLINE_KNOTS, len(shares) - 1)
+        self._cost = CHANCE_NATS * free + shape_cost(free)
+
+    def fit(self, counts: Array, size: Array) -> DensityFit:
+        nats = product(self._ratios, counts)
+        best = namespace(counts).amax(nats, 0) - self._cost
+        return DensityFit(best, lambda: self._ratios[nats.argmax(0)].T)
+
+
+def shape_cost(parameters: int) -> float:
+    return tuning.SHAPE_COST * max(math.sqrt(parameters) - 1, 0)
+
+
+def _prefix_sums(counts: Array) -> Array:
     """[bins + 1, subgroups]: the counts below each bin, and below none."""
+    if (xp := namespace(counts)) is not np or counts.shape[1] < 4 * len(counts):
+        return xp.concatenate([xp.zeros_like(counts[:1]), counts]).cumsum(0)
+    # NumPy's cumsum walks down each column, which is several times slower than adding rows.
     below = np.zeros((len(counts) + 1, counts.shape[1]))
-    if counts.shape[1] < 4 * len(counts):
-        np.cumsum(counts, axis=0, out=below[1:])
-    else:  # cumsum walks down each column, which is several times slower than adding rows.
-        for row, added in enumerate(counts):
-            np.add(below[row], added, out=below[row + 1])
+    for row, added in enumerate(counts):
+        np.add(below[row], added, out=below[row + 1])
     return below
 
 
-def flows_for(population: Numbers, firsts: Ints, is_ordered: bool) -> list[Flow]:
-    """The flows that suit a population with no empty bin. `firsts` are the histogram's knots."""
-    flows: list[Flow] = [HistogramFlow(population, firsts)]
-    shares, count = population / population.sum(), len(population)
-    if count <= 2:  # The histogram has just one parameter.
-        return flows
+def small_flows(shares: Floats, firsts: Ints, is_ordered: bool) -> list[Family]:
+    """Those that suit a population with no empty bin. A tail may begin at any of `firsts`."""
+    if (count := len(shares)) <= 2:  # The histogram has just one parameter.
+        return []
     windows = {(first, first + 1) for first in range(count)}
     if is_ordered:
-        flows += [AffineFlow(shares, has_scale) for has_scale in (False, True)]
         windows |= {(first, first + 2) for first in range(count - 1)}
         windows |= {(first, count) for first in firsts[1:].tolist()}
-    return [*flows, WindowFlow(shares, *np.array(sorted(windows)).T)]
+    window = WindowFlow(shares, *np.array(sorted(windows)).T)
+    return [AffineFlow(shares), window] if is_ordered else [window]
 
 
-def best_fit(flows: Sequence[Flow], counts: Floats) -> FlowFit:
-    """For each subgroup of counts [bins, subgroups], the flow that explains it best."""
-    size = np.maximum(counts.sum(axis=0), TINY)
-    fits = [flow.fit(counts, size) for flow in flows]
-    best = np.argmax([fit.nats for fit in fits], axis=0)
-    return FlowFit(
-        best.choose([fit.nats for fit in fits]),
-        lambda: best.choose([fit.log_ratio() for fit in fits]),
-    )
+def best_fit(families: list[Family], counts: Array) -> DensityFit:
+    """For each subgroup of counts [bins, subgroups], the density that explains it best."""
+    xp, size = namespace(counts), counts.sum(0).clip(min=TINY)
+    fits = [family.fit(counts, size) for family in families]
+    nats = xp.amax(xp.stack([fit.nats for fit in fits]), 0)
+
+    def log_ratio() -> Array:
+        ratio = fits[0].log_ratio()
+        for fit in fits[1:]:
+            ratio = xp.where(fit.nats == nats, fit.log_ratio(), ratio)
+        return ratio
+
+    return DensityFit(nats, log_ratio)

@@ -10,16 +10,17 @@ import torch
 from nflows import transforms
 from nflows.transforms.splines import rational_quadratic_spline
 from torch import Tensor
+from torch.nn.functional import pad
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 from torch.overrides import TorchFunctionMode
 
 from syflow_widgets.arrays import Floats, Ints, Numbers
 from syflow_widgets.flows.adam import Adam
+from syflow_widgets.tuning import SPLINE_KNOTS
 
-KNOTS = 8
-SPLINE_PARAMETERS = 3 * KNOTS - 1
-FIT_STEPS = 60
-FLOOR = 1e-5  # No bin is impossible, so that every log-ratio is finite.
+SPLINE_PARAMETERS = 3 * SPLINE_KNOTS - 1
+FIT_STEPS, FIT_RATE = 60, 0.2
+FLOOR = 1e-6  # No bin is impossible, so that every log-ratio is finite.
 JOINT_STEPS = 80
 JOINT_BATCH = 256  # Of each group.
 JOINT_HIDDEN = 32
@@ -27,34 +28,85 @@ JOINT_NOISE = 2.0
 UNIT_SLOPE = math.log(math.e - 1)  # nflows passes slopes through a softplus.
 
 
-def fit_spline(counts: Numbers, population: Numbers) -> Floats:
-    """The bin probabilities of a rational-quadratic spline flow (Durkan et al., 2019).
+class Splines:
+    """A rational-quadratic spline flow (Durkan et al., 2019) for each of some subgroups.
 
     On the population's CDF the population is uniform. A spline from there to a uniform base is the
     subgroup's CDF, and a bin's probability is the difference of that CDF across the bin.
+
+    Attributes:
+        log_chances: [subgroups, bins].
     """
-    shares = population / population.sum()
-    inner_edges = shares.cumsum()[:-1].clip(0, 1)  # nflows raises just outside [0, 1].
-    middles = inner_edges.searchsorted((np.arange(KNOTS) + 0.5) / KNOTS)
-    heights = np.log((counts + shares) / shares.clip(FLOOR))[middles].clip(np.log(FLOOR))
-    initial = np.concatenate([np.zeros(KNOTS), heights, np.full(KNOTS + 1, UNIT_SLOPE)])
 
-    def log_bins() -> Tensor:
-        at_each_edge = parameters.expand(len(edges), -1).tensor_split([KNOTS, 2 * KNOTS], dim=1)
-        cdf: Tensor = rational_quadratic_spline(edges, *at_each_edge)[0]
-        ends = cdf.new_zeros(1)
-        return (cdf.diff(prepend=ends, append=ends + 1).clamp(min=0) + FLOOR).log()
-
-    with with_gradients():
-        parameters, edges, observed = (
-            torch.tensor(each, dtype=torch.float64, device="cpu")
-            for each in (initial, inner_edges, counts / counts.sum())
+    def __init__(self, counts: Tensor, shares: Floats) -> None:
+        """They begin near these counts [subgroups, bins], with knots where either has its rows."""
+        edges = counts.new_tensor(np.append(0, shares.cumsum()).clip(0, 1)).expand(len(counts), -1)
+        own = (pad(counts.cumsum(dim=1), (1, 0)) + edges) / _sizes(counts)
+        mixed = (own + edges) / 2
+        wanted = counts.new_tensor(np.linspace(0, 1, SPLINE_KNOTS + 1)).repeat(len(counts), 1)
+        after = torch.searchsorted(mixed, wanted).clamp(1, len(shares))
+        low, high = mixed.gather(1, after - 1), mixed.gather(1, after)
+        part = ((wanted - low) / (high - low).clamp(min=1e-12)).clamp(0, 1)
+        widths, heights = (
+            (x.gather(1, after - 1).lerp(x.gather(1, after), part).diff() + FLOOR).log()
+            for x in (edges, own)
         )
-        adam = Adam(parameters.requires_grad_(), learning_rate=0.1)
-        for _ in range(FIT_STEPS):
-            adam.ascend(*torch.autograd.grad(observed @ log_bins(), parameters))
-    fitted: Floats = log_bins().softmax(dim=0).detach().numpy()
-    return fitted
+        steepness = pad(heights - widths, (1, 1), "replicate")
+        slopes = torch.minimum(steepness[:, 1:], steepness[:, :-1])
+        with with_gradients():
+            self._edges = edges[:, 1:-1].clone()
+            self._parameters = torch.cat([widths, heights, slopes], dim=1).requires_grad_()
+            self._adam = Adam(self._parameters, 0)
+            self._evaluate()
+
+    def train(self, counts: Tensor, learning_rate: float) -> None:
+        """One step up the likelihood of the counts."""
+        with with_gradients():
+            likelihood = (self._log_chances * (counts / _sizes(counts))).sum()
+            self._adam.learning_rate = learning_rate
+            self._adam.ascend(*torch.autograd.grad(likelihood, self._parameters))
+            self._evaluate()
+
+    def _evaluate(self) -> None:
+        knots = SPLINE_KNOTS
+        widths, heights, slopes = self._parameters[:, None].tensor_split([knots, 2 * knots], dim=2)
+        slopes = slopes.exp()
+        slopes = slopes + (-slopes).expm1().neg().log()  # Undoes nflows' softplus.
+        at_each_edge = (x.expand(-1, self._edges.shape[1], -1) for x in (widths, heights, slopes))
+        cdf = _spline(self._edges, *at_each_edge)[0]
+        zeros = cdf.new_zeros(len(cdf), 1)
+        self._log_chances = (cdf.diff(prepend=zeros, append=zeros + 1).relu() + FLOOR).log()
+        self.log_chances = self._log_chances.detach()
+
+
+def _sizes(counts: Tensor) -> Tensor:
+    return counts.sum(dim=1, keepdim=True) + 1  # One row is borrowed from the population.
+
+
+def fit_spline(counts: Numbers, shares: Floats) -> Floats:
+    """`log_chances` of one spline, trained on one subgroup until it settles."""
+    with with_gradients():
+        own = torch.tensor(counts[None], dtype=torch.float64, device="cpu")
+    splines = Splines(own, shares)
+    for step in range(FIT_STEPS):
+        splines.train(own, FIT_RATE * (1 - step / FIT_STEPS))
+    return splines.log_chances.numpy()
+
+
+class _InRange(Tensor):
+    """Values from 0 to 1. nflows checks that on the host, which would wait for the device."""
+
+    @classmethod
+    def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in (torch.min, torch.max):
+            return 0.5
+        with torch._C.DisableTorchFunctionSubclass():
+            return func(*args, **kwargs or {})
+
+
+def _spline(values: Tensor, *knots: Tensor) -> tuple[Tensor, Tensor]:
+    outputs, log_slope = rational_quadratic_spline(values.as_subclass(_InRange), *knots)
+    return outputs, log_slope
 
 
 def unbounded_spline(values: Tensor, knots: Tensor, reach: float) -> tuple[Tensor, Tensor]:
@@ -62,10 +114,10 @@ def unbounded_spline(values: Tensor, knots: Tensor, reach: float) -> tuple[Tenso
 
     `knots` is [values, SPLINE_PARAMETERS]. With all of them 0, the whole spline is the identity.
     """
-    widths, heights, slopes = knots.tensor_split([KNOTS, 2 * KNOTS], dim=1)
-    slopes = torch.nn.functional.pad(slopes, (1, 1)) + UNIT_SLOPE
+    widths, heights, slopes = knots.tensor_split([SPLINE_KNOTS, 2 * SPLINE_KNOTS], dim=1)
+    slopes = pad(slopes, (1, 1)) + UNIT_SLOPE
     within = ((values / reach + 1) / 2).clamp(FLOOR, 1 - FLOOR)  # nflows raises at its very ends.
-    shares, log_slope = rational_quadratic_spline(within, widths, heights, slopes)
+    shares, log_slope = _spline(within, widths, heights, slopes)
     return values + 2 * reach * (shares - within), log_slope
 
 

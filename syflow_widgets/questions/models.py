@@ -1,14 +1,25 @@
-"""What a search knows of a target: sums over a subgroup's rows, and their worth in nats."""
+"""What a search knows of a target: sums over a subgroup's rows, and their worth in nats.
 
+Each `fit` serves the annealing, in torch on its device, and the exact sweeps, in NumPy.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from copy import copy
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from syflow_widgets import tuning
-from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
-from syflow_widgets.flows.closed_form import CHANCE_NATS, best_fit, flows_for
+from syflow_widgets.arrays import Array, Floats, Ints, Numbers, Portable, namespace, product
+from syflow_widgets.flows.closed_form import (
+    CHANCE_NATS,
+    Family,
+    Histogram,
+    TrainedSplines,
+    best_fit,
+    small_flows,
+)
 from syflow_widgets.stats.divergence import smoothed
 from syflow_widgets.stats.estimates import Scores
 from syflow_widgets.stats.row_statistics import RowStatistics
@@ -16,9 +27,7 @@ from syflow_widgets.stats.target_bins import TargetBins, equal_cuts, spike_cuts
 from syflow_widgets.stats.weighted import effective_weights, winsorized
 
 CONTRASTS = 3
-FINE_FROM_ROWS = 3_000  # Fewer would leave finer bins too empty to show anything.
 FINE_SAMPLE_ROWS = 50_000
-FEWEST_ARM_ROWS = 10
 
 
 class Fit(NamedTuple):
@@ -30,39 +39,64 @@ class Fit(NamedTuple):
         noise: How many times the usual nats luck can earn. It is 1 where the model fits the rows.
         in_direction: Whether the subgroup lies the way that was asked for.
         gradient: Gives [subgroups, sums]: that of `nats`, or else the way to `in_direction`.
+        log_ratio: If the fit is a density, gives its log-ratio: [bins, subgroups].
     """
 
-    nats: Floats
-    noise: Floats | float
-    in_direction: Bools
-    gradient: Callable[[], Floats]
+    nats: Array
+    noise: Array
+    in_direction: Array
+    gradient: Callable[[], Array]
+    log_ratio: Callable[[], Array] | None = None
 
 
-class TargetModel(Protocol):
+class Densities(NamedTuple):
+    """Which densities a subgroup's may be.
+
+    Attributes:
+        splines: The log-probability of each bin under each trained spline: [splines, bins].
+            Until there are any, a histogram takes their place.
+    """
+
+    has_small_flows: bool = True
+    splines: Array = None
+
+
+class TargetModel(Portable, ABC):
     """All that a search knows of the target. It sees subgroups only as sums over their rows.
 
     Attributes:
         statistics: Of the rows that the model was made from, in their order.
         power: A subgroup's effect grows as the nats of one row, to this power.
+        shares: Of the population in each bin, if a spline can be trained on those.
+        starts: The lowest value of each of those bins, if they are bins of the target itself.
     """
 
     statistics: RowStatistics
     power: float
+    shares: Floats | None = None
+    starts: Floats | None = None
 
-    def fit(self, sums: Numbers) -> Fit:
+    @abstractmethod
+    def fit(self, sums: Array) -> Fit:
         """For real-valued sums [subgroups, sums], of crisp subgroups or soft ones."""
 
+    def using(self, densities: Densities) -> Self:
+        return self
+
+    @abstractmethod
     def against(self, population: Numbers) -> "TargetModel":
         """The same model, with the rows that have these sums as what is usual."""
 
+    @abstractmethod
     def novelty(self, earlier: Numbers, diversity: float) -> Floats:
         """[sums]: the nats that each earns by being unlike the earlier rules' [rules, sums]."""
 
+    @abstractmethod
     def contrasts(self) -> Floats:
         """[sums, a few]: the plainest ways to differ, with mean 0 and variance 1 over the rows."""
 
 
-class FlowModel:
+class FlowModel(TargetModel):
     """Each row counts in its bin, and a subgroup's counts are fitted by a flow."""
 
     power = 1.0
@@ -71,9 +105,8 @@ class FlowModel:
     def of(cls, values: Numbers, codes: Ints, bins: TargetBins, sign: int) -> "FlowModel":
         """From each row's value and its code in the `bins`, which are cut finer if rows allow."""
         rising, coarse = sign * winsorized(values) if sign else None, codes
-        if bins.cuts is not None and (sign or len(values) >= FINE_FROM_ROWS):
-            cuts = bins.cuts
-            if len(values) >= FINE_FROM_ROWS:
+        if (cuts := bins.cuts) is not None and (sign or len(values) >= tuning.FINE_FROM_ROWS):
+            if len(values) >= tuning.FINE_FROM_ROWS:
                 some = values[:FINE_SAMPLE_ROWS]
                 cuts = np.unique(
                     [*cuts, *equal_cuts(some, tuning.TARGET_BIN_PARTS), *spike_cuts(some)]
@@ -81,7 +114,10 @@ class FlowModel:
             if rising is not None:  # Rare large values would hide in a bin across the mean.
                 cuts = np.union1d(cuts, sign * rising.mean())
             codes = cuts.searchsorted(values, side="right")
-        return cls(codes, coarse, bins.is_ordered, rising)
+        model = cls(codes, coarse, bins.is_ordered, rising)
+        if cuts is not None:
+            model.starts = np.append(-np.inf, cuts)[np.bincount(codes) > 0]
+        return model
 
     def __init__(self, codes: Ints, coarse: Ints, is_ordered: bool, values: Floats | None) -> None:
         """Each argument but `is_ordered` has an entry for each row.
@@ -108,25 +144,35 @@ class FlowModel:
     def _set_population(self, population: Numbers) -> None:
         self._shares = population / population.sum()
         self._ranks = np.cumsum(self._shares) - self._shares / 2
-        self._flows = flows_for(population, self._firsts, self._is_ordered)
+        self.shares = self._shares if self._is_ordered and len(population) > 2 else None
+        self._small = small_flows(self._shares, self._firsts, self._is_ordered)
+        self._histogram = Histogram(population, self._firsts)
+        self._families: list[Family] = [self._histogram, *self._small]
         self._directions = None
         if (means := self._means) is not None and len(population) > 1:
             ranks = self._ranks * np.sign(means[-1] - means[0])
-            self._directions = np.stack([self._standardised(means), self._standardised(ranks)])
+            values, ranks = self._standardised(means), self._standardised(ranks)
+            self._directions = np.stack([values, ranks, values**2])
 
-    def fit(self, sums: Numbers) -> Fit:
-        counts = np.ascontiguousarray(sums.T, dtype=float)
-        size, flow = counts.sum(axis=0), best_fit(self._flows, counts)
-        in_direction = self._lies_in_direction(counts, size, flow.nats)
+    def using(self, densities: Densities) -> Self:
+        model, splines = copy(self), densities.splines
+        free = self._histogram if splines is None else TrainedSplines(splines, self._shares)
+        model._families = [free, *(self._small if densities.has_small_flows else [])]
+        return model
 
-        def gradient() -> Floats:
+    def fit(self, sums: Array) -> Fit:
+        xp = namespace(sums)
+        counts = np.ascontiguousarray(sums.T, dtype=float) if xp is np else sums.T
+        nats, log_ratio = best_fit(self._families, counts)
+        in_direction = self._lies_in_direction(counts, nats)
+
+        def gradient() -> Array:
             # The fit is at its optimum, so its own response to the counts adds nothing.
-            ratio = flow.log_ratio().T
             if self._directions is None:
-                return ratio
-            return np.where(in_direction[:, None], ratio, self._directions.mean(axis=0))
+                return log_ratio().T
+            return xp.where(in_direction[:, None], log_ratio().T, self._directions[:2].mean(0))
 
-        return Fit(flow.nats, 1.0, in_direction, gradient)
+        return Fit(nats, 1.0, in_direction, gradient, log_ratio)
 
     def novelty(self, earlier: Numbers, diversity: float) -> Floats:
         """log(p / q), where q stands for both terms of the paper's Appendix C.
@@ -149,23 +195,23 @@ class FlowModel:
         roots = np.sqrt(self._shares)[:, None]
         return np.asarray(np.linalg.qr(np.hstack([roots, roots * shapes]))[0][:, 1:] / roots)
 
-    def _lies_in_direction(self, counts: Floats, size: Floats, nats: Floats) -> Bools:
+    def _lies_in_direction(self, counts: Array, nats: Array) -> Array:
         """The mean must lie that way, and by enough that it is not merely a wider spread."""
+        xp = namespace(counts)
         if self._directions is None:
-            return np.ones(len(size), dtype=bool)
-        shifts = np.einsum("bs,db->ds", counts, self._directions)
+            return xp.ones_like(nats, dtype=xp.bool)
+        by_value, by_rank, squares = product(self._directions, counts)
         # A shift of z standard deviations is worth about z² / 2 nats a row.
-        explains = shifts.max(axis=0) ** 2 >= 2 * tuning.LEAST_SHIFT * nats * size
-        squares = np.einsum("bs,b->s", counts, self._directions[0] ** 2)
-        is_clear = shifts[0] ** 2 > tuning.CLEAR_SHIFT**2 * squares
-        return np.asarray((explains | is_clear) & (shifts[0] > 0))
+        least = 2 * tuning.LEAST_SHIFT * nats * counts.sum(0)
+        is_clear = by_value**2 > tuning.CLEAR_SHIFT**2 * squares
+        return ((xp.maximum(by_value, by_rank) ** 2 >= least) | is_clear) & (by_value > 0)
 
     def _standardised(self, scores: Floats) -> Floats:
         centred = scores - self._shares @ scores
         return np.asarray(centred / np.sqrt(self._shares @ centred**2))
 
 
-class ShiftModel:
+class ShiftModel(TargetModel):
     """Each row adds 1, and for each of a few effects its residual, that one's square and its size.
 
     A subgroup is fitted by a normal shift in the one effect that gains most for its cost.
@@ -192,7 +238,7 @@ class ShiftModel:
         groups = np.zeros(len(columns[0]), dtype=np.int32)
         self.statistics = RowStatistics(groups, 1, np.column_stack(columns))
         total = self.statistics.total()
-        self._fewest = np.clip(total[self._arms] // 4, 2, FEWEST_ARM_ROWS)
+        self._fewest = np.clip(total[self._arms] // 4, 2, tuning.FEWEST_ARM_ROWS)
         self._costs, self._sign = CHANCE_NATS + np.array(costs), sign
         self._set_population(total)
 
@@ -206,26 +252,30 @@ class ShiftModel:
         self._means = population[self._values] / sizes
         self._variances = (population[self._squares] / sizes - self._means**2).clip(1e-9)
 
-    def fit(self, sums: Numbers) -> Fit:
-        sizes, totals = sums[:, self._sizes].clip(0), sums[:, self._values]
+    def fit(self, sums: Array) -> Fit:
+        xp, totals = namespace(sums), sums[:, self._values]
         # A pseudo-count keeps the shift of a subgroup with next to no size finite.
-        shifts = (totals - self._means * sizes) / (sizes + 1)
-        gains = (sizes + 1) * shifts**2 / (2 * self._variances) - self._costs
-        is_its_way = self._sign * shifts > 0 if self._sign else np.ones(shifts.shape, dtype=bool)
-        is_allowed = is_its_way & (sums[:, self._arms] >= self._fewest).all(axis=2)
-        effects = np.where(is_allowed, gains, -np.inf).argmax(axis=1)
-        best, variances = (np.arange(len(sums)), effects), self._variances[effects]
+        sizes = sums[:, self._sizes].clip(min=0) + 1
+        shifts = (totals - self._means * (sizes - 1)) / sizes
+        gains = sizes * shifts**2 / (2 * self._variances) - self._costs
+        is_its_way = _lies_its_way(shifts, self._sign)
+        is_allowed = is_its_way & (sums[:, self._arms] >= self._fewest).all(2)
+        effects = xp.where(is_allowed, gains, -np.inf).argmax(1)
+        best, variances = (
+            (xp.arange(len(sums), device=sums.device), effects),
+            self._variances[effects],
+        )
 
-        def gradient() -> Floats:
-            shift = np.where(is_its_way[best], shifts[best], self._sign)
+        def gradient() -> Array:
+            shift = xp.where(is_its_way[best], shifts[best], self._sign)
             by_size = -shift * (self._means[effects] + is_its_way[best] * shift / 2)
-            uphill = np.zeros(sums.shape)
+            uphill = xp.zeros_like(sums)
             uphill[best[0], self._values[effects]] = shift / variances
             uphill[best[0], self._sizes[effects]] += by_size / variances
             return uphill
 
-        own = (sums[:, self._squares] - totals**2 / (sizes + 1)) / (sizes + 1)
-        noise = np.maximum(own[best] / variances, 1)  # A wider subgroup's mean strays further.
+        own = (sums[:, self._squares] - totals**2 / sizes) / sizes
+        noise = (own[best] / variances).clip(min=1)  # A wider subgroup's mean strays further.
         return Fit(gains[best], noise, is_allowed[best], gradient)
 
     def novelty(self, earlier: Numbers, diversity: float) -> Floats:
@@ -244,13 +294,18 @@ class ShiftModel:
         return contrasts
 
 
+def _lies_its_way(shifts: Array, sign: int) -> Array:
+    xp = namespace(shifts)
+    return sign * shifts > 0 if sign else xp.ones_like(shifts, dtype=xp.bool)
+
+
 def _standard_residuals(scores: Scores) -> Floats:
     values = winsorized(scores.values) / (abs(scores.values).max() or 1)
     values -= scores.sizes * values.sum() / (scores.sizes.sum() or 1)
     return np.asarray(values / (values.std() or 1))
 
 
-class RateModel:
+class RateModel(TargetModel):
     """Each row adds 1, its events, those expected of it, and the square of their difference.
 
     The fit is quasi-Poisson: the log-likelihood ratio, over how much more than Poisson rows vary.
@@ -264,30 +319,31 @@ class RateModel:
         values = np.column_stack([np.ones(len(events)), events, expected, (events - expected) ** 2])
         self.statistics = RowStatistics(np.zeros(len(events), dtype=np.int32), 1, values)
         self._sign, self._rate = sign, 1.0
-        self._variance = self._dispersion = max(values[:, 3].mean(), 1e-9)
+        self._variance = self._dispersion = max(float(values[:, 3].mean()), 1e-9)
 
     def against(self, population: Numbers) -> "RateModel":
-        size, events, expected, squares = population.clip(1e-9)
+        size, events, expected, squares = population.clip(1e-9).tolist()
         model = copy(self)
         model._rate, model._variance = events / expected, squares / size
         model._dispersion = squares / max(events, expected)
         return model
 
-    def fit(self, sums: Numbers) -> Fit:
-        size, events, usual, squares = sums.T.clip(1e-9)
+    def fit(self, sums: Array) -> Fit:
+        xp, (size, events, usual, squares) = namespace(sums), sums.T.clip(min=1e-9)
         expected = self._rate * usual
         # Half an event keeps the log-ratio of a subgroup with none finite.
-        log_ratio = np.log((events + self._dispersion / 2) / (expected + self._dispersion / 2))
-        in_direction = self._sign * log_ratio > 0 if self._sign else np.ones(len(sums), dtype=bool)
+        log_ratio = xp.log((events + self._dispersion / 2) / (expected + self._dispersion / 2))
+        in_direction = _lies_its_way(log_ratio, self._sign)
 
-        def gradient() -> Floats:
-            tilt = np.where(in_direction, log_ratio, self._sign * 0.1)
-            columns = [0 * tilt, tilt, -self._rate * np.expm1(tilt), 0 * tilt]
-            return np.asarray(np.column_stack(columns) / self._dispersion)
+        def gradient() -> Array:
+            tilt = xp.where(in_direction, log_ratio, self._sign * 0.1)
+            columns = [0 * tilt, tilt, -self._rate * xp.expm1(tilt), 0 * tilt]
+            return xp.stack(columns, 1) / self._dispersion
 
-        own = (squares - (events - usual) ** 2 / size) / np.maximum(events, expected)
-        nats = _half_deviance(events, expected) / self._dispersion - CHANCE_NATS
-        return Fit(nats, np.maximum(own / self._dispersion, 1), in_direction, gradient)
+        own = (squares - (events - usual) ** 2 / size) / xp.maximum(events, expected)
+        half_deviance = events * xp.log(events / expected) - events + expected
+        nats = half_deviance / self._dispersion - CHANCE_NATS
+        return Fit(nats, (own / self._dispersion).clip(min=1), in_direction, gradient)
 
     def novelty(self, earlier: Numbers, diversity: float) -> Floats:
         """The ratio is taken to a rate that has moved toward the earlier rules' rates."""
@@ -299,12 +355,7 @@ class RateModel:
         return np.asarray(np.array([[0], [1], [-self._rate], [0]]) / np.sqrt(self._variance))
 
 
-def _half_deviance(events: Floats, expected: Floats) -> Floats:
-    ratio = np.maximum(events, 1e-300) / np.maximum(expected, 1e-300)
-    return np.asarray(events * np.log(ratio) - events + expected)
-
-
-class WeightedModel:
+class WeightedModel(TargetModel):
     """Each row adds w times what it adds to another model, and then w² and 1.
 
     Σw and Σw² give each subgroup's own effective size, so a few heavy rows stay a few rows.
@@ -317,35 +368,44 @@ class WeightedModel:
         self._depth, self.power = plain.depth, model.power
         self.statistics = RowStatistics(plain.groups, plain.group_count, values, plain.depth + 1)
         self._model = model.against(self._weighted(self.statistics.total()[None])[0])
+        self.shares, self.starts = self._model.shares, model.starts
+
+    def using(self, densities: Densities) -> Self:
+        model = copy(self)
+        model._model = self._model.using(densities)
+        return model
 
     def against(self, population: Numbers) -> "WeightedModel":
         model = copy(self)
         model._model = self._model.against(self._weighted(population[None])[0])
         return model
 
-    def fit(self, sums: Numbers) -> Fit:
+    def fit(self, sums: Array) -> Fit:
         depth = self.statistics.depth
-        total, squares = (sums[:, j::depth].sum(axis=1).clip(1e-9) for j in (0, self._depth))
+        total, squares = (sums[:, j::depth].sum(1).clip(min=1e-9) for j in (0, self._depth))
         precision = total / squares
         fit = self._model.fit(self._weighted(sums) * precision[:, None])
         nats, noise = fit.nats / precision, fit.noise / precision
-        return Fit(nats, noise, fit.in_direction, lambda: self._padded(fit.gradient()))
+        return fit._replace(nats=nats, noise=noise, gradient=lambda: self._padded(fit.gradient()))
 
     def novelty(self, earlier: Numbers, diversity: float) -> Floats:
         novelty = self._model.novelty(self._weighted(earlier), diversity)
         return np.asarray(self._padded(novelty[None])[0])
 
     def contrasts(self) -> Floats:
-        return self._padded(self._model.contrasts().T).T
+        return np.asarray(self._padded(self._model.contrasts().T).T)
 
-    def _weighted(self, sums: Numbers) -> Floats:
+    def _weighted(self, sums: Array) -> Array:
         """[subgroups, the other model's sums]."""
         groups = self.statistics.group_count
         own = sums.reshape(len(sums), groups, self.statistics.depth)[..., : self._depth]
         return own.reshape(len(sums), groups * self._depth)
 
-    def _padded(self, values: Floats) -> Floats:
+    def _padded(self, values: Array) -> Array:
         """The inverse of `_weighted`, with zeros for the sums that it drops."""
-        padded = np.zeros((len(values), self.statistics.group_count, self.statistics.depth))
-        padded[..., : self._depth] = values.reshape(*padded.shape[:2], self._depth)
-        return padded.reshape(len(values), self.statistics.width)
+        xp, own = (
+            namespace(values),
+            values.reshape(len(values), self.statistics.group_count, self._depth),
+        )
+        zeros = xp.zeros_like(own[..., :1])
+        return xp.concatenate([own, zeros, zeros], 2).reshape(len(values), self.statistics.width)

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.local_search import Limits, LocalSearch, Trials, most_levels
@@ -14,7 +15,6 @@ from syflow_widgets.search.split import DataSplit
 from syflow_widgets.stats.overlap import jaccard
 from syflow_widgets.stats.row_statistics import RowStatistics
 
-SAME_ROWS = 0.8  # From this Jaccard index, two rules pick nearly the same rows.
 # What a condition, and a level that it names, must add to the Jaccard index.
 CONDITION_COST, LEVEL_COST = 0.03, 0.004
 ROUNDING = 0.003  # A rounder bound may cost this much of it.
@@ -77,7 +77,7 @@ def find_alternatives(
         box = search.climb({}, lambda: None)[-1].box
         if box and frozenset(box) not in found:
             other = _exact(box, search, split, rows)
-            if jaccard(table.mask(other), mask) >= SAME_ROWS:
+            if jaccard(table.mask(other), mask) >= tuning.SAME_ROWS:
                 found[frozenset(box)] = other
                 bans += (banned | {j} for j in box if table.features[j].name not in rule.features)
     return sorted(found.values(), key=lambda other: -jaccard(table.mask(other), mask))[:most]

@@ -65,11 +65,6 @@ class ExactRule:
         ]
 
 
-# In words of about six characters. They are the same for all names, so that renaming a column
-# changes no rule.
-CONDITION_WORDS, BOUND_WORDS, LEVEL_WORDS, GAPS_WORDS = 4.0, 1.5, 1.7, 3.5
-
-
 class Simpler(NamedTuple):
     """A condition with one part less.
 
@@ -111,13 +106,15 @@ def words(discretizer: Discretizer, position: int, allowed: Bools) -> float:
         return 0
     values = allowed[: len(allowed) - discretizer.has_missing[position]]
     if discretizer.is_ordered[position]:
-        extra = BOUND_WORDS * (values.any() and not values[0] and not values[-1])
+        extra = tuning.BOUND_WORDS * (values.any() and not values[0] and not values[-1])
     else:
         # A list past the default limit is one that the analyst has allowed.
         named = np.clip(discretizer.named_levels(position, allowed), 1, DEFAULT_MAX_LEVELS)
-        extra = LEVEL_WORDS * (named - 1)
+        extra = tuning.LEVEL_WORDS * (named - 1)
     return float(
-        CONDITION_WORDS + extra + GAPS_WORDS * _mentions_gaps(discretizer, position, allowed)
+        tuning.CONDITION_WORDS
+        + extra
+        + tuning.GAPS_WORDS * _mentions_gaps(discretizer, position, allowed)
     )
 
 
@@ -133,9 +130,6 @@ def _mentions_gaps(discretizer: Discretizer, position: int, allowed: Bools) -> b
     return bool(allowed[-1]) or not _names_those_in(discretizer, position, allowed)
 
 
-# A handful is no more than these shares of a small subgroup, and of a short table.
-HANDFUL_SHARE, HANDFUL_TABLE_SHARE = 0.15, 0.015
-EDGE_LOSS = 0.8  # The share of the score that goes with each share of rows let in past an edge.
 PRECEDENCE = 10  # Above any gain, so that the parts which have to go are the first.
 
 
@@ -213,15 +207,17 @@ def _judge(rule: ExactRule, trials: list[_Trial]) -> _Verdicts:
         gains = np.log(np.maximum(net[1:] / net[0], 1e-9))
         # A part that shuts out only ordinary rows is a true edge, and worth any words.
         is_edge = (sizes[1:] > sizes[0]) & (
-            -gains > EDGE_LOSS * np.log(sizes[1:].clip(1) / sizes[0])
+            -gains > tuning.EDGE_LOSS * np.log(sizes[1:].clip(1) / sizes[0])
         )
         gains += np.where(is_edge, 0, prices[0] - prices[1:])
     else:
         gains = np.tanh(net[1:] - net[0])
 
     counts = objective.rows(sums)
-    handful = np.clip(HANDFUL_SHARE * counts[0], *tuning.HANDFUL)
-    is_idle = abs(counts[1:] - counts[0]) < min(handful, HANDFUL_TABLE_SHARE * len(rule.statistics))
+    handful = min(
+        tuning.HANDFUL, *np.multiply(tuning.HANDFUL_SHARES, [counts[0], len(rule.statistics)])
+    )
+    is_idle = abs(counts[1:] - counts[0]) < handful
     nats = objective.in_nats(net, float(sizes[0]))
     is_idle |= (nats[0] - nats[1:] < tuning.LEVEL_NATS) & [trial.is_level for trial in trials]
     around = overlaps_too_much = np.zeros(len(trials), dtype=bool)
@@ -230,7 +226,7 @@ def _judge(rule: ExactRule, trials: list[_Trial]) -> _Verdicts:
         covered, own_gain = sizes - fresh, scores.gross[1:] / max(scores.gross[0], 1e-12)
         around = (covered[1:] > covered[0]) & (own_gain > 1)
         around &= own_gain**2 * net[1:] > tuning.STEPPING_AROUND * net[0]
-        overlaps_too_much = fresh[1:] < tuning.FRESH_SHARE * sizes[1:]
+        overlaps_too_much = fresh[1:] < (1 - tuning.NEAR_COPY) * sizes[1:]
     gains = np.where(is_idle | around, PRECEDENCE + gains.clip(-1), gains)
     stuck = (gains > 0) & overlaps_too_much & (sizes[1:] >= sizes[0])
     return _Verdicts(np.where(scores.net[1:] > -np.inf, gains, -np.inf), stuck)
@@ -246,16 +242,11 @@ def _price(rule: ExactRule, box: Box, parts: dict[int, Condition | Range]) -> fl
     return tuning.WORD_COST * rising * (beyond - rising / 2) + tuning.LONG_TEXT_COST * excess
 
 
-NEAR_BINS, FAR_BINS = 2, 16  # How far a bound may move: to any good place, and to a sharp edge.
-SHARP_NATS = 3  # How far the likelihood of a sharp edge stands above that at the ends of its reach.
-ROUNDING_SHARES = 0.003, 0.05  # The least and the most of a score that a rounder bound may cost.
-
-
 def refine(rule: ExactRule, check: Callable[[], None]) -> Iterator[Rule]:
     """Changes the rule in place, and yields it at each stage."""
-    _place_bounds(rule, check, FAR_BINS, only_sharp=True)
+    _place_bounds(rule, check, tuning.FAR_BINS, only_sharp=True)
     yield from simplify(rule, check)
-    _place_bounds(rule, check, NEAR_BINS, only_sharp=False)
+    _place_bounds(rule, check, tuning.NEAR_BINS, only_sharp=False)
     yield from simplify(rule, check)  # A bound that has moved may now trim next to nothing.
     yield rule.rule()
 
@@ -266,7 +257,7 @@ def _place_bounds(rule: ExactRule, check: Callable[[], None], reach: int, only_s
         if isinstance(interval.feature, OrdinalFeature) and rule.problem.request.options.max_levels:
             continue  # A move could name a level too many.
         places = interval.places(end, rule.inside(but=position), rule.statistics, reach)
-        support = None if places is None else _support(rule, places.sums, only_sharp)
+        support = None if places is None else _support(rule, position, places.sums, only_sharp)
         if places is not None and support is not None:
             # Any bound in the middle half of the belief is as good as any other.
             belief = np.cumsum(np.exp(support - support.max()))
@@ -277,7 +268,7 @@ def _place_bounds(rule: ExactRule, check: Callable[[], None], reach: int, only_s
             interval.tidy(end)
 
 
-def _support(rule: ExactRule, sums: Numbers, only_sharp: bool) -> Floats | None:
+def _support(rule: ExactRule, position: int, sums: Numbers, only_sharp: bool) -> Floats | None:
     """The log-belief in each place of a bound. None if there is no reason to move it."""
     objective = rule.objective
     net = objective.score(sums, rule.penalty.of_box(rule.box)).net
@@ -288,9 +279,12 @@ def _support(rule: ExactRule, sums: Numbers, only_sharp: bool) -> Floats | None:
     # The score's peak wanders inward from a sharp edge by luck. The likelihood's does not.
     likelihood = np.where(nats > -np.inf, objective.log_likelihood(sums), -np.inf)
     edge = likelihood.argmax()
-    is_sharp = likelihood[edge] - likelihood[[0, -1]].max() > SHARP_NATS
-    noise = np.clip(tuning.ROUNDING_NATS, *np.multiply(ROUNDING_SHARES, max(nats[best], 1)))
-    luck = np.interp(objective.caution, [0, 1], tuning.EDGE_NATS)
+    is_sharp = likelihood[edge] - likelihood[[0, -1]].max() > tuning.SHARP_NATS
+    noise = np.clip(tuning.ROUNDING_NATS, *np.multiply(tuning.ROUNDING_SHARES, max(nats[best], 1)))
+    luck = (
+        np.interp(objective.caution, [0, 1], tuning.EDGE_NATS)
+        * rule.penalty.design_effects[position]
+    )
     if is_sharp and nats[best] - nats[edge] < max(luck, noise):
         return likelihood
     return None if only_sharp else nats / noise

@@ -2,9 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import combinations
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,9 +15,10 @@ from syflow_widgets.search.objective import Objective
 from syflow_widgets.search.options import DEFAULT_MAX_LEVELS
 from syflow_widgets.search.penalty import ComplexityPenalty
 from syflow_widgets.search.sample import Box, Sample, box_key
+from syflow_widgets.stats.overlap import jaccard
 from syflow_widgets.table.discretizer import Discretizer
 
-FEW_BINS = 24
+FEW_BINS = 24  # Only saves time.
 
 
 @dataclass(frozen=True, eq=False)
@@ -277,15 +279,59 @@ class LocalSearch(ABC):
 BATCH_SUMS = 60_000  # Keeps the fits in the cache.
 
 
+# From sums, costs and lengths, the net scores and the evidence.
+Scorer: TypeAlias = Callable[[Objective, Numbers, Numbers, Numbers], list[Floats]]
+
+
 class QualitySearch(LocalSearch):
+    by_evidence = False
+
     def __init__(
-        self, sample: Sample, objective: Objective, penalty: ComplexityPenalty, limits: Limits
+        self,
+        sample: Sample,
+        objective: Objective,
+        penalty: ComplexityPenalty,
+        limits: Limits,
+        on_device: Scorer | None = None,
     ) -> None:
         super().__init__(sample, limits)
-        self.objective, self.penalty = objective, penalty
+        self.objective, self.penalty, self._on_device = objective, penalty, on_device
 
     def _score_sums(self, sums: Numbers, cost: Floats | float, length: Ints | int) -> Floats:
-        return self.objective.score(sums, cost, length).net
+        scores = self.objective.score(sums, cost, length)
+        return np.asarray(scores.evidence if self.by_evidence else scores.net)
+
+    def scores(self, boxes: Sequence[Box]) -> Floats:
+        """`score` of each, in one fit."""
+        costs, lengths = (
+            np.array([*map(f, boxes)]) for f in (self.penalty.of_box, self.limits.length)
+        )
+        sums = {key: self.sums(box) for key, box in {box_key(x): x for x in boxes}.items()}
+        scores = self._score_sums(np.stack([sums[box_key(x)] for x in boxes]), costs, lengths)
+        is_barred = (lengths > self.limits.room) | [bool(self._overlong_lists(x)) for x in boxes]
+        return np.where(is_barred, -np.inf, scores)
+
+    def shorter(self, box: Box) -> Box | None:
+        """One condition in the place of two, if the data cannot tell the two rules apart.
+
+        They must pick much the same rows. The few others then give a paired test of their scores.
+        """
+        inside, objective, rivals = self.sample.inside(box), self.objective, []
+        for pair in combinations(box, 2) if len(box) <= tuning.MOST_REWORDED else ():
+            moves = self.moves({j: allowed for j, allowed in box.items() if j not in pair})
+            rivals.append(moves.take(int(moves.scores.argmax())))
+        sums, cost = self.sums(box), self.penalty.of_box(box)
+        own = objective.score(sums[None], cost, self.limits.length(box))
+        for score, rival in sorted(rivals, key=lambda each: -each.score):
+            rows = self.sample.inside(rival)
+            if score <= 0 or jaccard(inside, rows) < tuning.REWORDING:
+                continue
+            gains = self.sample.statistics.take(np.flatnonzero(inside ^ rows)).dot(own.gradient().T)
+            nats = objective.in_nats(np.append(own.net, score), float(objective.size(sums)))
+            luck = 2 * max(cost - self.penalty.of_box(rival), 0) * np.square(gains).sum()
+            if nats[0] - nats[1] <= math.sqrt(luck):
+                return rival
+        return None
 
     def _score_box(self, box: Box, sums: Numbers, length: int) -> float:
         return float(self._score_sums(sums[None], self.penalty.of_box(box), length)[0])
@@ -303,6 +349,10 @@ class QualitySearch(LocalSearch):
 
         scores = np.full(len(cost), -np.inf)
         large = np.flatnonzero(self.objective.rows(trials.sums) >= self.objective.smallest)
+        if self._on_device:
+            own = trials.sums[large], cost[large], trials.length[large]
+            scores[large] = self._on_device(self.objective, *own)[self.by_evidence]
+            return scores
         for batch in np.array_split(large, len(large) * trials.sums.shape[1] // BATCH_SUMS + 1):
             scores[batch] = self._score_sums(trials.sums[batch], cost[batch], trials.length[batch])
         return scores
@@ -336,5 +386,4 @@ class QualitySearch(LocalSearch):
 class EvidenceSearch(QualitySearch):
     """Scores a rule by how surely it differs from the other rows, whatever γ is."""
 
-    def _score_sums(self, sums: Numbers, cost: Floats | float, length: Ints | int) -> Floats:
-        return self.objective.score(sums, cost, length).evidence
+    by_evidence = True

@@ -1,5 +1,6 @@
 """The one score of the search. The annealing, the exact sweeps and the bounds all call it."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -7,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from syflow_widgets import tuning
-from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
-from syflow_widgets.questions.models import Fit, TargetModel
+from syflow_widgets.arrays import Array, Bools, Floats, Numbers, Portable, namespace, product
+from syflow_widgets.questions.models import Densities, Fit, TargetModel
 from syflow_widgets.search.penalty import in_sample
 
 
@@ -22,16 +23,19 @@ class Scores(NamedTuple):
         gross: share^γ · effect (Eq. 9 of the paper), with nothing taken off for luck.
         evidence: The nats by which it differs from the other rows, less its cost; or −∞.
         gradient: Gives the way uphill in the sums, in nats: [subgroups, sums].
+        log_ratio: As in `Fit`, for all the subgroup's rows.
     """
 
-    net: Floats
-    unconstrained: Floats
-    gross: Floats
-    evidence: Floats
-    gradient: Callable[[], Floats]
+    net: Array
+    unconstrained: Array
+    gross: Array
+    evidence: Array
+    gradient: Callable[[], Array]
+    log_ratio: Callable[[], Array] | None
 
 
-class FreshRows(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class FreshRows(Portable):
     """How the rows that no earlier rule covers are judged.
 
     They are set against all fresh rows, so that "all the rest" is no finding. Covered rows neither
@@ -48,34 +52,38 @@ class FreshRows(NamedTuple):
     most: float
     avoids_covered: bool
 
-    def fit(self, sums: Numbers, precision: Floats | float) -> Fit:
+    def fit(self, sums: Array, precision: Array) -> Fit:
         """To the fresh half of the sums. The gradient has both halves."""
-        fit = _fit(self.model, sums, precision)
+        xp, fit = namespace(sums), _fit(self.model, sums, precision)
         # Novelty adds to a finding, and never makes one of rows that are like all fresh rows.
-        reward = np.minimum(np.einsum("sk,k->s", sums, self.novelty), np.maximum(fit.nats, 0))
+        reward = xp.minimum(product(sums, self.novelty[:, None])[:, 0], fit.nats.clip(min=0))
         return fit._replace(
             nats=fit.nats + reward,
-            gradient=lambda: np.pad(fit.gradient() + self.novelty, ((0, 0), (0, sums.shape[1]))),
+            gradient=lambda: xp.concatenate([fit.gradient() + self.novelty, 0.0 * sums], 1),
         )
 
     def weaker(self, whole: Scores, fresh: Scores) -> Scores:
         """The lower of a later rule's two scores, with the gradient of that one."""
-        most = whole.unconstrained * np.where(whole.unconstrained > 0, tuning.FRESH_LEAD, 1)
-        lower = np.minimum(most, fresh.unconstrained)
-        is_allowed = np.minimum(whole.net, fresh.net) > -np.inf
+        xp = namespace(whole.net)
+        most = xp.maximum(whole.unconstrained, tuning.FRESH_LEAD * whole.unconstrained)
+        lower = xp.minimum(most, fresh.unconstrained)
+        is_allowed = xp.minimum(whole.net, fresh.net) > -np.inf
 
-        def gradient() -> Floats:
+        def gradient() -> Array:
             by_fresh = fresh.gradient()
             by_fresh[:, len(self.novelty) :] *= self.avoids_covered
             is_whole = (most < fresh.unconstrained) | (~is_allowed & (fresh.net > -np.inf))
-            return np.where(is_whole[:, None], np.tile(whole.gradient(), 2), by_fresh)
+            return xp.where(is_whole[:, None], xp.tile(whole.gradient(), (1, 2)), by_fresh)
 
-        evidence = np.minimum(whole.evidence, fresh.evidence)
-        return Scores(np.where(is_allowed, lower, -np.inf), lower, whole.gross, evidence, gradient)
+        net, evidence = (
+            xp.where(is_allowed, lower, -np.inf),
+            xp.minimum(whole.evidence, fresh.evidence),
+        )
+        return Scores(net, lower, whole.gross, evidence, gradient, whole.log_ratio)
 
 
 @dataclass(frozen=True, eq=False)
-class Objective:
+class Objective(Portable):
     """share^γ · effect, at the lower end of what the best of many rules could truly have.
 
     A subgroup's nats are about z²/2, for an effect of z standard errors. The luckiest of e^cost
@@ -86,7 +94,7 @@ class Objective:
     the covered ones. A rule must then be good both as a whole and by its fresh rows.
 
     Attributes:
-        population: The sums of all the rows.
+        population, total: The sums of all the rows, and their weight.
         fresh: None if no row is covered.
         power: As in `TargetModel`.
         smallest, largest: How many rows a subgroup may have.
@@ -98,6 +106,7 @@ class Objective:
 
     model: TargetModel
     population: Floats
+    total: float
     fresh: FreshRows | None
     gamma: float
     power: float
@@ -116,31 +125,40 @@ class Objective:
         return replace(
             self,
             population=self.population * share,
+            total=self.total * share,
             smallest=smallest,
             largest=largest,
             dispersion=in_sample(self.dispersion, share),
         )
 
-    def size(self, sums: Numbers) -> Floats:
-        """The weight of the rows."""
-        return np.asarray(sums[..., :: self.model.statistics.depth].sum(axis=-1))
+    def using(self, densities: Densities) -> "Objective":
+        fresh = self.fresh and replace(self.fresh, model=self.fresh.model.using(densities))
+        return replace(self, model=self.model.using(densities), fresh=fresh)
 
-    def rows(self, sums: Numbers) -> Floats:
+    def counts(self, sums: Array) -> Array:
+        """By bin, of each subgroup, and then of its fresh rows: [subgroups or twice that, bins]."""
+        parts = [
+            self._all_rows(sums),
+            *([sums[:, : len(self.fresh.novelty)]] if self.fresh else []),
+        ]
+        return namespace(sums).concatenate(parts)[:, :: self.model.statistics.depth]
+
+    def size(self, sums: Array) -> Array:
+        """The weight of the rows."""
+        return sums[..., :: self.model.statistics.depth].sum(-1)
+
+    def rows(self, sums: Array) -> Array:
         return self.size(sums[..., self.model.statistics.count_at :])
 
     def score(
-        self,
-        sums: Numbers,
-        cost: Floats | float = 0.0,
-        length: Ints | int = 0,
-        softness: Floats | None = None,
+        self, sums: Array, cost: Array = 0.0, length: Array = 0, softness: Array = 1
     ) -> Scores:
         """For sums [subgroups, sums] of rules with `length` conditions that cost `cost` nats.
 
         `softness` is Σs / Σs² of soft rules. Their sums are as precise as those of that many times
         the rows (Kish's effective size), and so can afford a freer fit.
         """
-        size, precision = self.size(sums), (1 if softness is None else softness) / self.dispersion
+        size, precision = self.size(sums), softness / self.dispersion
         rows = self.rows(sums) if self.model.statistics.count_at else size
         allowed = (rows >= self.smallest) & (rows <= self.largest)
         fit = _fit(self.model, self._all_rows(sums), precision)
@@ -150,43 +168,39 @@ class Objective:
 
         own = sums[:, : len(self.fresh.novelty)]
         fit, own_size = self.fresh.fit(own, precision), self.size(own)
-        allowed &= own_size >= tuning.FRESH_SHARE * size
-        allowed &= own_size <= self.fresh.most * self.size(self.population)
+        allowed &= own_size >= (1 - tuning.NEAR_COPY) * size
+        allowed &= own_size <= self.fresh.most * self.total
         counted = (size, rows) if self.fresh.avoids_covered else (own_size, self.rows(own))
         return self.fresh.weaker(whole, self._scores(fit, counted, allowed, cost, length))
 
     def _scores(
-        self,
-        fit: Fit,
-        extent: tuple[Floats, Floats],
-        allowed: Bools,
-        cost: Floats | float,
-        length: Ints | int,
+        self, fit: Fit, extent: tuple[Array, Array], allowed: Array, cost: Array, length: Array
     ) -> Scores:
         """`extent` has the subgroups' weights, and their rows."""
-        size, rows = extent
-        total, allowed = self.size(self.population), allowed & fit.in_direction
-        cost, root = (cost + self.fixed_cost) * fit.noise, np.sqrt(np.maximum(fit.nats, 0))
-        margin = root - np.sqrt(self.caution * cost)
-        credible = self._weighed(margin**2, size) * np.exp(-tuning.CONDITION_DISCOUNT * length)
+        xp, (size, rows), allowed = namespace(allowed), extent, allowed & fit.in_direction
+        cost, nats = (cost + self.fixed_cost) * fit.noise, fit.nats.clip(min=0)
+        root = xp.sqrt(nats)
+        margin = root - (self.caution * cost) ** 0.5
+        credible = self._weighed(margin**2, size) * math.exp(-tuning.CONDITION_DISCOUNT) ** length
         # Where nothing pays, as in a table of noise, the smallest loss wins, whatever its size.
-        net = np.where(margin > 0, credible, -(margin**2) / total)
-        evidence = fit.nats * total / np.maximum(total - size, 1) - cost
+        net = xp.where(margin > 0, credible, margin**2 / -self.total)
+        evidence = fit.nats * self.total / (self.total - size).clip(min=1) - cost
 
-        def gradient() -> Floats:
+        def gradient() -> Array:
             """A row is worth having if it earns about (1 − γ) times what the average one does."""
-            threshold = (1 - self.gamma / self.power) * np.maximum(margin, 0) * root
-            threshold += root**2 * np.sign(rows - rows.clip(self.smallest, self.largest))
-            uphill = fit.gradient().copy()
-            uphill[:, :: self.model.statistics.depth] -= (threshold / np.maximum(size, 1))[:, None]
+            threshold = (1 - self.gamma / self.power) * margin.clip(min=0) * root
+            threshold += nats * xp.sign(rows - rows.clip(self.smallest, self.largest))
+            uphill = 1 * fit.gradient()
+            uphill[:, :: self.model.statistics.depth] -= (threshold / size.clip(min=1))[:, None]
             return uphill
 
         return Scores(
-            net=np.where(allowed, net, -np.inf),
+            net=xp.where(allowed, net, -np.inf),
             unconstrained=net,
-            gross=self._weighed(root**2, size),
-            evidence=np.where(allowed, evidence, -np.inf),
+            gross=self._weighed(nats, size),
+            evidence=xp.where(allowed, evidence, -np.inf),
             gradient=gradient,
+            log_ratio=fit.log_ratio,
         )
 
     def separates(self, narrow: Numbers, wide: Numbers, cost: Floats | float) -> Bools:
@@ -213,20 +227,20 @@ class Objective:
         """Net scores as the nats that would earn them in a subgroup of this size."""
         of_one_nat = self._weighed(np.ones(1), np.array([size]))
         gains = (np.maximum(net, 0) / of_one_nat) ** (1 / self.power)
-        return np.where(net > 0, gains, net * self.size(self.population))
+        return np.where(net > 0, gains, net * self.total)
 
-    def _weighed(self, nats: Floats, size: Floats) -> Floats:
-        size = np.maximum(size, 1)
-        share = size / self.size(self.population)
-        return np.asarray(share**self.gamma * (nats / size) ** self.power)
+    def _weighed(self, nats: Array, size: Array) -> Array:
+        size = size.clip(min=1)
+        return (size / self.total) ** self.gamma * (nats / size) ** self.power
 
-    def _all_rows(self, sums: Numbers) -> Numbers:
-        return sums if self.fresh is None else np.add(*np.split(sums, 2, axis=-1))
+    def _all_rows(self, sums: Array) -> Array:
+        half = sums.shape[-1] // 2
+        return sums if self.fresh is None else sums[..., :half] + sums[..., half:]
 
 
-def _fit(model: TargetModel, sums: Numbers, precision: Floats | float) -> Fit:
+def _fit(model: TargetModel, sums: Array, precision: Array) -> Fit:
     """To sums that are as precise as those of `precision` times their rows."""
     if isinstance(precision, float) and precision == 1:
         return model.fit(sums)
-    fit = model.fit(sums * np.reshape(precision, (-1, 1)))
+    fit = model.fit((sums.T * precision).T)
     return fit._replace(nats=fit.nats / precision)

@@ -14,6 +14,7 @@ from syflow_widgets.rules import has_literal
 from syflow_widgets.table import Table
 
 Method = Literal["syflow", "mdl"]
+Flow = Literal["auto", "spline"]
 DEFAULT_MIN_SIZE = 20
 DEFAULT_MAX_LEVELS = 6
 SYFLOW_ONLY = ("objective", "gamma", "diversity", "device", "schedule")
@@ -63,8 +64,10 @@ class Schedule:
         start_temperature, end_temperature: How soft the bounds are, in shares of a feature's
             rows. The temperature falls geometrically from one to the other.
         rule_learning_rate: Adam's step size for the bounds. It falls as they harden.
-        flow_learning_rate: The share of the way to its best fit that a flow goes at each step.
-            From 1 up, it never lags its rule.
+        flow_learning_rate: Adam's step size for the spline flows. It falls too. At 0 they stay
+            as they began.
+        flow: "auto" gives each rule the best of a trained spline and three small flows. "spline"
+            has the spline alone, as the paper does.
         finish: False keeps the annealed rule as it is, with no exact finish.
     """
 
@@ -72,7 +75,8 @@ class Schedule:
     start_temperature: float = 0.1
     end_temperature: float = 0.0125
     rule_learning_rate: float = 0.03
-    flow_learning_rate: float = 1.0
+    flow_learning_rate: float = 0.15
+    flow: Flow = "auto"
     finish: bool = True
 
     def __post_init__(self) -> None:
@@ -81,6 +85,7 @@ class Schedule:
         check_number("end_temperature", self.end_temperature, 0.002, self.start_temperature)
         check_number("rule_learning_rate", self.rule_learning_rate, 0, 10)
         check_number("flow_learning_rate", self.flow_learning_rate, 0, 10)
+        check_choice("flow", self.flow, get_args(Flow))
         check_choice("finish", self.finish, (True, False))
         _make_plain(self)
 
@@ -150,6 +155,10 @@ class Options:
         others = [*table.target.inputs, *["weights"] * ("weights" in table.named)]
         if self.method == "mdl" and others:
             raise ValueError(f"method='mdl' does not combine with {others[0]}=. Leave one out.")
+        scored = [f"{x}=" for x in table.target.inputs if x != "given"]
+        scored += ["objective='mean'"] * (self.objective == "mean")
+        if self.schedule.flow == "spline" and scored:
+            raise ValueError(f"With {scored[0]} no density is fitted, so leave flow='spline' out.")
         question.check(self.goal)
         if self.min_size is not None and self.min_size >= table.n_rows:
             raise ValueError(

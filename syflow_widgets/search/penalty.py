@@ -93,7 +93,7 @@ class ComplexityPenalty:
 
         `design_effects` multiply the luck, and are by position in the table.
         """
-        self._discretizer, self._design_effects = discretizer, design_effects
+        self._discretizer, self.design_effects = discretizer, design_effects
         self._bins = discretizer.widths - discretizer.has_missing
         log_chances = np.maximum(-np.logaddexp(0, -evidence), -tuning.IRRELEVANCE_COST)
         self._feature = np.zeros(len(self._bins))
@@ -115,10 +115,9 @@ class ComplexityPenalty:
         is_ordered = self._discretizer.is_ordered[features]
         cost = np.where(is_ordered, exclusions * self._bound[features], of_levels)
         has_missing = self._discretizer.has_missing[features]
-        on_values = cost + tuning.MISSING_COST * (has_missing & lets_missing)
         on_gaps = self._feature[features] * (has_missing & ~lets_missing)
-        cost = np.where(exclusions > 0, on_values, on_gaps)
-        return np.asarray(cost * self._design_effects[features])
+        cost = np.where(exclusions > 0, cost, on_gaps)
+        return np.asarray(cost * self.design_effects[features])
 
     def of_box(self, box: Box) -> float:
         return float(self.of_each(box).sum())

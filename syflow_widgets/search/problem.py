@@ -10,21 +10,17 @@ import numpy as np
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.questions import Sides
-from syflow_widgets.questions.models import TargetModel
+from syflow_widgets.questions.models import Densities, TargetModel
 from syflow_widgets.rules import Levels, Rule
-from syflow_widgets.search.local_search import Limits, QualitySearch, most_levels
+from syflow_widgets.search.local_search import Limits, QualitySearch, Scorer, most_levels
 from syflow_widgets.search.objective import FreshRows, Objective
 from syflow_widgets.search.options import DEFAULT_MIN_SIZE
 from syflow_widgets.search.penalty import ComplexityPenalty, in_sample
+from syflow_widgets.search.repetition import rest_is_a_finding, restates_another
 from syflow_widgets.search.request import Request
 from syflow_widgets.search.sample import Sample
-from syflow_widgets.stats.overlap import jaccard, share_inside
 from syflow_widgets.stats.row_statistics import RowStatistics
 from syflow_widgets.stats.target_bins import TargetBins
-from syflow_widgets.table import JointTarget
-
-NEGATION = 0.8  # From this Jaccard index with all the rest of a rule, another only negates it.
-FIXED_CONDITION_COST = 5.0  # In nats: about what a search would have paid for one.
 
 
 class Problem:
@@ -37,6 +33,7 @@ class Problem:
         features: The positions of the features to learn, in order.
         target: The table's, or whether it is the class that a direction speaks of.
         smallest: The fewest of `rows` that a rule may hold.
+        on_device: Scores the sweeps, where a GPU does.
     """
 
     def __init__(
@@ -70,6 +67,7 @@ class Problem:
         self.smallest = max(
             self.smallest, round(self._fewest_groups * split.design_effects.rows_per_group)
         )
+        self.on_device: Scorer | None = None
         self._evidence: Floats = np.zeros(len(self.features))
 
     @property
@@ -96,35 +94,41 @@ class Problem:
         """For sums over `rows`."""
         request, options, model = self.request, self.request.options, self._model
         rest = min(self.smallest, DEFAULT_MIN_SIZE)
-        return Objective(
+        population = model.statistics.total().astype(float)
+        objective = Objective(
             model=model,
-            population=model.statistics.total().astype(float),
+            population=population,
+            total=float(population[:: model.statistics.depth].sum()),
             fresh=self._fresh_rows() if request.covered else None,
             gamma=options.gamma,
             power=model.power,
-            fixed_cost=FIXED_CONDITION_COST * len(request.fixed.conditions),
+            fixed_cost=tuning.FIXED_CONDITION_COST * len(request.fixed.conditions),
             dispersion=self._design_effects.of_shape,
             smallest=self.smallest,
             largest=min(len(self.seen) - rest, request.most_share * len(self.seen)),
         )
+        return objective.using(self.densities)
+
+    @property
+    def densities(self) -> Densities:
+        """Before any spline is trained."""
+        return Densities(has_small_flows=self.request.options.schedule.flow == "auto")
 
     def _fresh_rows(self) -> FreshRows:
         request, model, statistics = self.request, self._model, self._model.statistics
         earlier = np.array([statistics.total(mask[self.seen]) for mask in request.covered])
         novelty = model.novelty(earlier, request.options.diversity)
         most, fresh = 1.0, self.fresh[self.seen]
-        if not self._rest_is_a_finding:
-            model, most = model.against(statistics.total(fresh)), NEGATION * float(fresh.mean())
+        if not rest_is_a_finding(self.request):
+            model, most = (
+                model.against(statistics.total(fresh)),
+                tuning.SAME_ROWS * float(fresh.mean()),
+            )
         return FreshRows(model, novelty, most, avoids_covered=bool(request.disliked))
 
     @property
-    def _rest_is_a_finding(self) -> bool:
-        """Other images have a look of their own, where other numbers are merely the opposite."""
-        return isinstance(self.target, JointTarget) and self.target.image_shape is not None
-
-    @property
     def _compared(self) -> Ints:
-        return self.seen if self._rest_is_a_finding else self.seen[self.fresh[self.seen]]
+        return self.seen if rest_is_a_finding(self.request) else self.seen[self.fresh[self.seen]]
 
     def penalty_on(self, rows: int) -> ComplexityPenalty:
         """For sums over the first so many of `rows`."""
@@ -148,21 +152,24 @@ class Problem:
         """The problem, once the nats of each feature's best cut are known, in so many rows."""
         informed, effects = copy(self), self._design_effects.of_features[self.features]
         informed._evidence = nats / in_sample(effects, rows / len(self.rows))
-        # A few lucky groups can make a strong effect, so there strength is no reason to be bold.
-        least = max(tuning.LEAST_CAUTION, 1 - 1 / effects.max())
-        strength = max(float(nats.max()), 0) / rows / tuning.FAINT_NATS
-        relevant = (np.count_nonzero(informed._evidence > 0) - 1) / max(len(nats) - 1, 1)
-        informed.objective = replace(
-            self.objective,
-            caution=least + (1 - least) / (1 + strength**2),
-            allowance=tuning.CONTRAST_ALLOWANCE * min(max(relevant, 0) / tuning.RELEVANT_SHARE, 1),
-        )
+        strength = max(float(informed._evidence.max()), 0) / rows / tuning.FAINT_NATS
+        caution = max(1 / (1 + strength**2), tuning.LEAST_CAUTION)
+        allowance = tuning.CONTRAST_ALLOWANCE * (np.count_nonzero(informed._evidence > 0) > 1)
+        informed.objective = replace(self.objective, caution=caution, allowance=allowance)
         return informed
 
-    def search_on(self, sample: Sample) -> QualitySearch:
-        """The exact sweeps, on some of the features and the first of `rows`."""
-        objective = self.objective.on_sample(len(sample) / len(self.rows))
-        return QualitySearch(sample, objective, self.penalty_on(len(sample)), self.limits)
+    def with_splines(self, splines: Floats) -> "Problem":
+        trained = copy(self)
+        trained.objective = self.objective.using(self.densities._replace(splines=splines))
+        return trained
+
+    def search_on(
+        self, sample: Sample, rows: int | None = None, kind: type[QualitySearch] = QualitySearch
+    ) -> QualitySearch:
+        """The exact sweeps, on some of the features and the first `rows`, or the sample's."""
+        rows = rows or len(sample)
+        objective = self.objective.on_sample(rows / len(self.rows))
+        return kind(sample, objective, self.penalty_on(rows), self.limits, self.on_device)
 
     def accepts(self, rule: Rule) -> bool:
         """Whether a finished rule keeps the promises that bins and samples only approximate."""
@@ -174,7 +181,7 @@ class Problem:
             self._is_admitted(mask)
             and self._rests_on_enough_groups(rule, mask)
             and self._names_few_levels(rule)
-            and not self._restates_another(rule, mask)
+            and not restates_another(self.request, rule, mask, self.parent)
         )
 
     def _rests_on_enough_groups(self, rule: Rule, mask: Bools) -> bool:
@@ -189,23 +196,6 @@ class Problem:
             for each in learned
             if isinstance(each, Levels)
         )
-
-    def _restates_another(self, rule: Rule, mask: Bools) -> bool:
-        """Whether it is another rule negated, or a new one that only loosens another's bounds."""
-        request = self.request
-        if self._rest_is_a_finding or not request.free or not request.covered:
-            return False
-        previous = self.table.mask(request.previous) if request.previous else None
-        for other in request.others:
-            rows = self.table.mask(other)
-            rest = self.parent & ~rows
-            negated_before = previous is not None and jaccard(previous, rest) >= NEGATION
-            loosens = set(rule.features) == set(other.features) and share_inside(rows, mask) == 1
-            if (jaccard(mask, rest) >= NEGATION and not negated_before) or (
-                loosens and previous is None
-            ):
-                return True
-        return False
 
     def _is_admitted(self, mask: Bools) -> bool:
         return self.request.split.question.admits(self.sides(mask), self.request.options.goal)

@@ -1,11 +1,12 @@
 """What a search is asked, the frames in which it shows its progress, and what it answers."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from syflow_widgets.arrays import Bools, Floats
 from syflow_widgets.rules import Rule
+from syflow_widgets.search.density import Density
 from syflow_widgets.search.options import Options
 from syflow_widgets.search.split import DataSplit
 
@@ -40,6 +41,7 @@ class Frame:
         objective: share^γ · effect on the searched rows, before the conditions are paid for.
         share: The subgroup's share of the rows.
         histogram: The subgroup's share in each of the split's `shown_bins`.
+        density: That by which it was scored, if that was one of the target's own numbers.
         conditions: The features being annealed. Locked conditions are not among them.
         rule: In the finish, the crisp rule, which takes the place of `conditions`.
     """
@@ -51,6 +53,7 @@ class Frame:
     objective: float
     share: float
     histogram: Floats
+    density: Density | None = None
     conditions: tuple[SoftCondition, ...] = ()
     rule: Rule | None = None
 
@@ -108,6 +111,12 @@ class Request:
     disliked: tuple[Bools, ...] = ()
     within: Rule | None = None
     most_share: float = 1
+
+    @property
+    def lost_features(self) -> set[Hashable]:
+        """Those of the rule being learned again that it may no longer use."""
+        unfixed = set(self.previous.features if self.previous else ()) - set(self.fixed.features)
+        return {name for name in unfixed if self.split.table.position(name) not in self.free}
 
 
 @dataclass(frozen=True)

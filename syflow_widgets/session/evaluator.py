@@ -14,8 +14,10 @@ import numpy as np
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.questions import Choice, Finding, Goal, ObjectiveName, Question, Sides
 from syflow_widgets.questions.column import divergence_of
+from syflow_widgets.questions.question import DECISIVE
 from syflow_widgets.rules import Rule, rule_from_json, rule_to_json
-from syflow_widgets.search.options import Options
+from syflow_widgets.search.density import Density, fit_density
+from syflow_widgets.search.options import Flow, Options
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.stats.clusters import (
     efficient_weights,
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
     from syflow_widgets.flows.trained import JointFlow
 
 FIT_ROWS = 20_000
+PILOT_ROWS = 40_000
 REMEMBERED_BINS = 4  # Each has a code for every row.
 # A rule is tested within blocks of time if this share of its variance, in so many blocks, is there.
 WITHIN_SHARE, MIXED_BLOCKS = 0.05, 10
@@ -80,6 +83,15 @@ class Merit(NamedTuple):
 
     def score(self, gamma: float) -> float:
         return float(self.share**gamma * self.strength)
+
+
+class Source(NamedTuple):
+    """A rule to draw targets from, and how its search fitted them."""
+
+    rule: Rule
+    within: Rule = Rule()
+    sign: int = 0
+    flow: Flow = "auto"
 
 
 class Evaluator(ABC):
@@ -200,7 +212,7 @@ class RuleEvaluator(Evaluator):
         self._choice = cache(self._choose)
         self.p_value = cache(self.p_value)  # type: ignore[method-assign]
         self.finding = cache(self._finding)
-        self.fitted = cache(self._fitted)
+        self.density = lru_cache(REMEMBERED_BINS)(self._density)
         self.overlap = cache(self._overlap)
 
     def __reduce__(self) -> tuple[type["RuleEvaluator"], tuple[DataSplit]]:
@@ -214,6 +226,17 @@ class RuleEvaluator(Evaluator):
 
     def _choose(self, claim: Claim) -> Choice:
         clusters = None if self.groups and self.groups.are_named_by(claim.rule) else self._clusters
+        if len(rows := self.split.search_rows) > 4 * PILOT_ROWS:
+            some = np.zeros(len(self._tested), dtype=bool)
+            some[rows[:PILOT_ROWS]] = True
+            pilot = self._sides(claim, "pilot", some, clusters)
+            choice = self.question.choose(pilot, claim.goal)
+            # More rows could not change a level that is decisive already.
+            if (
+                choice.tested in choice.levels
+                and choice.sign * pilot.estimate(choice.tested).z > DECISIVE
+            ):
+                return choice
         seen = self._sides(claim, "seen", ~self.split.held_out, clusters)
         return self.question.choose(seen, claim.goal)
 
@@ -237,6 +260,7 @@ class RuleEvaluator(Evaluator):
         """Free what grows with the rows, and can be made again."""
         self._masks.clear()
         self._bins.cache_clear()
+        self.density.cache_clear()
         self._joint_flow.cache_clear()
         vars(self.split).pop("discretizer", None)
 
@@ -256,32 +280,27 @@ class RuleEvaluator(Evaluator):
             DataSplit(split.table.adjusted_for(features), split.seed, split.separates_copies)
         )
 
-    def draw(self, rule: Rule, n: int, random: np.random.Generator) -> Floats:
+    def draw(self, source: Source, n: int, random: np.random.Generator) -> Floats:
         """Values of the target, as `Target.values` holds them, from the rule's fitted flow."""
-        bins, target = self.split.target_bins, self.split.table.target
+        target = self.split.table.target
         if isinstance(target, JointTarget):
-            embedding, flow = self._joint_flow(rule, target)
+            embedding, flow = self._joint_flow(source.rule, target)
             return embedding.values(flow.sample(n, random) if flow else np.empty((n, 0)))
-        rows = np.flatnonzero(target.known)
         self.question.outcome.check_drawable()
-        weights = target.weights_of(rows)
-        chances = (self.fitted(rule) / bins.histogram(rows, weights).clip(1e-300))[bins.codes[rows]]
-        chances *= 1 if weights is None else weights
+        rows = self._rows_to_fit(source.rule)
+        chances = np.ones(len(rows))
+        if density := self.density(source):
+            followed, codes, totals = density.bins(target)
+            rows, chances = np.flatnonzero(followed), (density.chances / totals)[codes[followed]]
+        chances *= 1 if target.weights is None else target.weights[rows]
         return np.asarray(target.values[random.choice(rows, n, p=chances / chances.sum())])
 
     def _cut_bins(self, rule: Rule, parent: Rule) -> TargetBins:
         return self.split.bins_for(self.mask(rule), self.mask(parent))
 
-    def _fitted(self, rule: Rule) -> Floats:
-        """The probability of each bin under a flow fitted to the rule's rows. It loads torch."""
-        from syflow_widgets.flows.trained import fit_spline
-
-        bins, target = self.split.target_bins, self.split.table.target
-        rows = self._rows_to_fit(rule)
-        counts = bins.histogram(rows, target.weights_of(rows))
-        if target.kind == "class":
-            return np.asarray(counts / counts.sum())
-        return fit_spline(counts, bins.histogram(target.known, target.weights_of(target.known)))
+    def _density(self, source: Source) -> Density | None:
+        masks = self.mask(source.rule), self.mask(source.within)
+        return fit_density(self.split, *masks, source.sign, source.flow)
 
     def _fit_joint_flow(
         self, rule: Rule, target: JointTarget

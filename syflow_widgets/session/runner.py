@@ -13,8 +13,8 @@ from typing import Any
 from syflow_widgets.rules import Rule
 from syflow_widgets.search import ruleset
 from syflow_widgets.search.request import Found, Request, Stopped
-from syflow_widgets.session.background_imports import guard_imports
-from syflow_widgets.session.commands import Change, Command, Find, GoTo, Travel
+from syflow_widgets.session import libraries
+from syflow_widgets.session.commands import Adjust, Change, Command, Find, GoTo, Travel, searches
 from syflow_widgets.session.searches import POLL_SECONDS, Activity, Watch
 from syflow_widgets.session.stability import Resampler
 from syflow_widgets.session.state import State, Timeline, label_at
@@ -81,7 +81,6 @@ class Runner:
     """Runs commands in order, on a thread that lives only while there are any."""
 
     def __init__(self, state: State, labels_used: int = 0) -> None:
-        guard_imports()
         self.split = state.evaluator.split
         self._timeline = Timeline((state,))
         self._changed = Condition()
@@ -127,9 +126,14 @@ class Runner:
         self._listeners.append(listener)
         return lambda: self._listeners.remove(listener)
 
-    def submit(self, command: Command) -> Future[str | None]:
-        """Queue a command. Its result is its shortfall: why it gave less than was asked for."""
-        job = _Job(command)
+    def submit(self, command: Command, can_wait: bool = False) -> Future[str | None]:
+        """Queue a command. Its result is its shortfall: why it gave less than was asked for.
+
+        `can_wait` is as in `libraries.load`.
+        """
+        job, state = _Job(command), self._timeline.present
+        needed = libraries.needed_for(state, searches(command), isinstance(command, Adjust))
+        libraries.load(needed, can_wait)
         with self._changed:
             if self._closed:
                 raise ValueError("This session is closed. Its results can still be read.")
@@ -153,6 +157,7 @@ class Runner:
         if _observing.get():
             return
         try:
+            libraries.catch_up()
             while not self._idle_within(POLL_SECONDS):
                 self._note_waiting(True)
                 tick()
@@ -204,6 +209,7 @@ class Runner:
         before, error, stopped = self._timeline, None, False
         self._error, self._stopped, self._started_at = None, False, before.position
         try:
+            self._await_libraries(job.stop)
             self._apply(job.command, before)
         except Stopped:
             stopped = True
@@ -228,6 +234,13 @@ class Runner:
                     self._let_go()
         self._announce()
         return more
+
+    def _await_libraries(self, stop: Event) -> None:
+        while not libraries.are_loaded():
+            self._report(Activity(label_at(self.labels_used), Rule()))
+            if stop.wait(POLL_SECONDS):
+                raise Stopped
+        self._activity = None
 
     def _apply(self, command: Command, before: Timeline) -> None:
         if isinstance(command, Travel | GoTo):

@@ -1,23 +1,24 @@
 """Turns a state into requests for the search, and its answers into entries."""
 
-import importlib
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
+from importlib import import_module
 from threading import Event
-from types import ModuleType
 from typing import Literal, Protocol
 
+from syflow_widgets import tuning
 from syflow_widgets.rules import Rule
-from syflow_widgets.search.request import Found, Frame, Monitor, Request, Side, Stopped
+from syflow_widgets.search import ruleset
+from syflow_widgets.search.repetition import Rivals, covering
+from syflow_widgets.search.request import Found, Frame, Request, Side, Stopped
 from syflow_widgets.search.split import DataSplit
+from syflow_widgets.session.libraries import SYFLOW
 from syflow_widgets.session.state import Entry, State, locked_rule
 from syflow_widgets.session.subgroup import Origin
-from syflow_widgets.stats.overlap import jaccard, share_inside
+from syflow_widgets.stats.overlap import share_inside
 
 POLL_SECONDS = 0.02
-SEARCHES = {"syflow": "syflow_widgets.search.syflow", "mdl": "syflow_widgets.search.ruleset"}
 
 
 @dataclass(frozen=True)
@@ -46,17 +47,10 @@ class Watch:
         self._activity, self._report, self._stop = activity, report, stop
 
     def run(self, request: Request) -> Found | None:
-        self.check()
-        self._activity = replace(self._activity, split=request.split)
-        loading = _loading(SEARCHES[request.options.method])
-        if not loading.done():
-            self._show(self._activity)
-        _ = request.split.discretizer  # Worth building while torch loads.
-        while not wait([loading], POLL_SECONDS).done:
-            self.check()
-        search: Callable[[Request, Monitor], Found | None] = loading.result().search
-        self._show(replace(self._activity, phase="annealing"))
-        return search(request, self)
+        self._show(replace(self._activity, split=request.split, phase="annealing"))
+        method = ruleset if request.options.method == "mdl" else import_module(SYFLOW)
+        found: Found | None = method.search(request, self)
+        return found
 
     def check(self) -> None:
         if self._stop.is_set():
@@ -74,16 +68,6 @@ class Watch:
         self._report(activity)
 
 
-@cache
-def _loading(module: str) -> Future[ModuleType]:
-    """Imports on a thread of its own, because an import cannot be stopped and Stop must work."""
-    loader = ThreadPoolExecutor(1, thread_name_prefix="syflow-loader")
-    loading = loader.submit(importlib.import_module, module)
-    loader.shutdown(wait=False)
-    return loading
-
-
-NEAR_COPY = 0.6
 _OTHER_SIDE: dict[Side, Side] = {"lower": "upper", "upper": "lower"}
 
 
@@ -127,8 +111,7 @@ def _learn_set(state: State, context: Context, most: int | None) -> Iterator[Sta
 def _find_another(state: State, context: Context) -> State | None:
     """The state with one more rule, unlike those in it. None if there is no such rule."""
     request = _request(state, state.entries)
-    masks = (state.mask(entry.rule) for entry in state.entries)
-    covered = tuple(mask for mask in masks if not mask.all())  # A rule of all rows claims none.
+    covered = covering(state.mask(entry.rule) for entry in state.entries)
     return _add_found(state, replace(request, covered=covered + request.disliked), context)
 
 
@@ -139,7 +122,7 @@ def _find_within(state: State, context: Context) -> State | None:
         # Skip an exception that equals the parent's overlap with another rule.
         outer, masks = state.mask(parent.rule), map(state.mask, request.others)
         others = (mask for mask in masks if 0 < share_inside(outer, mask) < 1)
-        request = replace(request, covered=(*request.covered, *others), most_share=NEAR_COPY)
+        request = replace(request, covered=(*request.covered, *others), most_share=tuning.NEAR_COPY)
         if grown := _add_found(state, request, context):
             return grown
     return None
@@ -167,34 +150,26 @@ def _request_within(state: State, parent: Entry, names: Collection[Hashable] | N
 
 
 def relearn(
-    state: State, entry: Entry, context: Context, only: Hashable | None = None
+    state: State,
+    entry: Entry,
+    context: Context,
+    only: Hashable | None = None,
+    yielding: Collection[Entry] = (),
 ) -> State | None:
-    """The state with a rule learned again: all that is not locked, or `only` one feature."""
-    request, old = _request_again(state, entry, only), state.mask(entry.rule)
-    masks = [state.mask(other.rule) for other in state.entries]
-    # Rules that came earlier keep their claim on their rows, unless this one lives among them.
-    rivals = {j for j, mask in enumerate(masks) if share_inside(old, mask) <= 0.5}
-    claims = {j for j in rivals if j < state.entries.index(entry)}
-    # An overlap that the rule had before is the analyst's to keep.
-    limits = {j: NEAR_COPY for j, mask in enumerate(masks) if jaccard(old, mask) < NEAR_COPY}
-    # A rule may stay among disliked rows where it was, but may not grow into the disliked rule.
-    for j, mask in enumerate(request.disliked, len(masks)):
-        limits[j] = max(NEAR_COPY, (1 + jaccard(old, mask)) / 2)
-        claims |= {j} if share_inside(old, mask) <= 0.5 else set()
-    masks += request.disliked
-    while True:
-        covered = tuple(masks[j] for j in sorted(claims))
-        found = context.search(replace(request, covered=covered), entry.label)
-        if found is None:
-            return None
-        new = state.mask(found.rule)
-        copied = {j for j, limit in limits.items() if jaccard(new, masks[j]) >= limit}
-        if copied <= claims:
-            break
-        claims |= copied
-    if any(j >= len(state.entries) for j in copied):
-        return None
-    return _with_learned(state, entry, found)
+    """The state with a rule learned again: all that is not locked, or `only` one feature.
+
+    It need not keep clear of the `yielding` rules.
+    """
+    request, place = _request_again(state, entry, only), state.entries.index(entry)
+    earlier, later = (
+        [state.mask(other.rule) for other in some if other not in yielding]
+        for some in (state.entries[:place], state.entries[place + 1 :])
+    )
+    rivals = Rivals(state.mask(entry.rule), earlier, later, request.disliked)
+    while found := context.search(replace(request, covered=rivals.covered), entry.label):
+        if not rivals.cover_copies_of(new := state.mask(found.rule)):
+            return None if rivals.is_disliked(new) else _with_learned(state, entry, found)
+    return None
 
 
 def learn_afresh(state: State, entry: Entry, context: Context) -> State | None:
@@ -202,8 +177,7 @@ def learn_afresh(state: State, entry: Entry, context: Context) -> State | None:
     place = state.entries.index(entry)
     settled = [x for j, x in enumerate(state.entries) if j < place or (x.liked and j > place)]
     request = _request_again(replace(state, entries=(*settled, entry)), entry, None, nested=False)
-    masks = (state.mask(other.rule) for other in settled)
-    covered = tuple(mask for mask in masks if not mask.all()) + request.disliked
+    covered = covering(state.mask(other.rule) for other in settled) + request.disliked
     found = context.search(replace(request, covered=covered, previous=None), entry.label)
     return _with_learned(state, entry, found) if found else None
 

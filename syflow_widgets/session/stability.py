@@ -21,6 +21,7 @@ from syflow_widgets.search.options import Options
 from syflow_widgets.search.ranges import End
 from syflow_widgets.search.request import Found, Request, Stopped
 from syflow_widgets.search.split import DataSplit, random_share
+from syflow_widgets.session import libraries
 from syflow_widgets.session.evaluator import RuleEvaluator
 from syflow_widgets.session.searches import Activity, Watch, find_exception, find_more
 from syflow_widgets.session.state import Entry, State, label_at
@@ -323,6 +324,7 @@ class Resampler:
         return self._work(*self._begin(state, count), n_jobs, tick)
 
     def start(self, state: State) -> None:
+        libraries.load(libraries.needed_for(state, searches=True))
         stability, stop = self._begin(state, DEFAULT_RESAMPLES)
 
         def work() -> None:

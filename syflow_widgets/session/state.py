@@ -16,7 +16,7 @@ from syflow_widgets.search.options import Options
 from syflow_widgets.search.request import Side, Trace
 from syflow_widgets.search.ruleset import code_length
 from syflow_widgets.session.confirmation import RESERVE, Confirmation
-from syflow_widgets.session.evaluator import Claim, Merit, RuleEvaluator
+from syflow_widgets.session.evaluator import Claim, Merit, RuleEvaluator, Source
 from syflow_widgets.session.subgroup import Origin, Subgroup
 from syflow_widgets.stats.overlap import Overlap, holders_of
 from syflow_widgets.table import OrderedFeature, Table
@@ -135,6 +135,7 @@ class State:
                 _trace=entry.trace,
                 _claim=self.claims[entry.label],
                 _confirmation=self.confirmation_of(self.claims[entry.label], self.confirmations),
+                _source=self.source_of(entry),
                 _gamma=self.options.gamma,
                 _evaluator=self.evaluator,
             )
@@ -142,6 +143,13 @@ class State:
                 self.entries, merits, self._nestings.values(), p_values, verdicts, strict=False
             )
         )
+
+    def source_of(self, entry: Entry) -> Source:
+        """An exception that was sought inside an earlier rule is fitted against that rule."""
+        parent, within = self.parent_of(entry.label), Rule()
+        if parent in self.entries[: self.entries.index(entry)] and parent:
+            within = parent.rule if entry.rule & parent.rule == entry.rule else within
+        return Source(entry.rule, within, entry.goal.sign, self.options.schedule.flow)
 
     @cached_property
     def claims(self) -> dict[str, Claim]:

@@ -19,7 +19,7 @@ from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import check_whole
 from syflow_widgets.search.request import Frame, Side, Trace
 from syflow_widgets.session.confirmation import Confirmation
-from syflow_widgets.session.evaluator import Claim, RuleEvaluator
+from syflow_widgets.session.evaluator import Claim, RuleEvaluator, Source
 from syflow_widgets.table import Feature, JointTarget, OrderedFeature, Table
 from syflow_widgets.table.formatting import plural
 
@@ -150,6 +150,7 @@ class Subgroup:
     _baseline: str | None = field(compare=False)
     _claim: Claim = field(compare=False)
     _confirmation: Confirmation | None = field(compare=False)
+    _source: Source = field(compare=False)
     _gamma: float = field(compare=False)
     _evaluator: RuleEvaluator = field(compare=False)
 
@@ -237,13 +238,13 @@ class Subgroup:
         return chart_of((self,), self._evaluator)
 
     def simulate(self, n: int, *, seed: int = 0) -> Any:
-        """Draw `n` targets from the flow fitted to the subgroup.
+        """Draw `n` targets from the flow by which the search scores the subgroup.
 
         They come as a Series, as a DataFrame for several columns, or as an array of images. A
         column takes only values that the table holds.
         """
         check_whole("n", n, least=0)
-        draws = self._evaluator.draw(self.rule, n, np.random.default_rng(seed))
+        draws = self._evaluator.draw(self._source, n, np.random.default_rng(seed))
         return self._evaluator.split.table.target.as_given(draws)
 
     def _plots(self, effect: Effect) -> list[Plot]:
@@ -316,4 +317,4 @@ def example_images(subgroup: Subgroup) -> Floats:
     target = subgroup._evaluator.split.table.target
     if not (subgroup._rows & target.known).any():
         return target.values[:0]
-    return subgroup._evaluator.draw(subgroup.rule, EXAMPLE_IMAGES, np.random.default_rng(0))
+    return subgroup._evaluator.draw(subgroup._source, EXAMPLE_IMAGES, np.random.default_rng(0))

@@ -4,17 +4,16 @@ from functools import cache
 
 import numpy as np
 
-from syflow_widgets.arrays import Floats, Numbers
+from syflow_widgets.arrays import Array, Floats, Numbers, namespace, product
 
 
-def xlogx(counts: Numbers) -> Floats:
-    logs: Floats = np.log(np.maximum(counts, 1e-9))
-    return counts * logs
+def xlogx(counts: Array) -> Array:
+    return counts * namespace(counts).log(counts.clip(min=1e-9))
 
 
-def miller(counts: Numbers) -> Floats:
+def miller(counts: Array) -> Array:
     """k·log k, less the ½ by which it overshoots on average in a filled bin (Miller, 1955)."""
-    return xlogx(counts) - 0.5 * np.minimum(counts, 1)
+    return xlogx(counts) - 0.5 * counts.clip(max=1)
 
 
 def smoothed(counts: Numbers, population: Floats) -> Floats:
@@ -29,15 +28,14 @@ def kl_divergence(subgroup: Numbers, population: Numbers) -> float:
     size = subgroup.sum()
     if size == 0:
         return 0.0
-    nats = histogram_nats(subgroup, np.maximum(population / population.sum(), 1e-300))
+    nats = histogram_nats(subgroup[:, None], np.maximum(population / population.sum(), 1e-300))[0]
     return max(float(nats - chance_nats(np.array([size]), population)[0]) / float(size), 0.0)
 
 
-def histogram_nats(counts: Numbers, shares: Floats) -> Floats:
-    """size · KL of counts [bins, ...] from the population's shares, with Miller's correction."""
-    expected = np.einsum("b...,b->...", counts, np.log(shares))
-    nats: Floats = miller(counts).sum(axis=0) - miller(counts.sum(axis=0)) - expected
-    return nats
+def histogram_nats(counts: Array, shares: Array) -> Array:
+    """size · KL of counts [bins, subgroups] from the population's shares, by Miller's formula."""
+    expected = product(namespace(shares).log(shares)[None], counts)[0]
+    return miller(counts).sum(0) - miller(counts.sum(0)) - expected
 
 
 def chance_nats(sizes: Numbers, population: Numbers) -> Floats:

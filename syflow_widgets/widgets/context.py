@@ -9,6 +9,7 @@ from uuid import uuid4
 import numpy as np
 
 from syflow_widgets.rules import Condition
+from syflow_widgets.search.density import Density
 from syflow_widgets.search.request import Frame, Trace
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.session.state import Entry, State
@@ -102,8 +103,12 @@ class ViewContext:
             "objective": frame.objective,
             "share": frame.share,
             "profile": encoding.shares(self.target_on(split).spread(frame.histogram)),
+            "flow": self.curve(frame.density),
             "memberships": self._memberships(frame, visible),
         }
+
+    def curve(self, density: Density | None) -> payloads.Profile | None:
+        return encoding.shares(self.target.profile_of(density)) if density else None
 
     def _memberships(
         self, frame: Frame, visible: Sequence[int]

@@ -8,6 +8,7 @@ import anywidget
 import traitlets
 
 from syflow_widgets.search.options import check_choice
+from syflow_widgets.session import libraries
 from syflow_widgets.session.runner import observing
 from syflow_widgets.session.session import Session
 from syflow_widgets.widgets.exports import publish_output
@@ -119,3 +120,4 @@ class Explorer(View):
         fallback = self._publisher.fallback()
         publish_output({**bundle, "text/plain": fallback.title}, metadata)
         self._publisher.fallback_output.show(fallback)
+        libraries.catch_up()

@@ -305,6 +305,7 @@ class Frame(TypedDict):
     Attributes:
         step: The finish counts on from `steps`, where the annealing ends.
         profile: The target of the rows, each weighed by its membership, as shares.
+        flow: The same, as the flow that scored them has it.
         memberships: One for each row of the panel; None where it has no part in the frame.
     """
 
@@ -315,6 +316,7 @@ class Frame(TypedDict):
     share: float
     objective: float
     profile: Profile
+    flow: Profile | None
     memberships: list[Membership | None]
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from anywidget import AnyWidget
 
+from syflow_widgets.session import libraries
 from syflow_widgets.session.runner import Runner, Snapshot, message_of
 from syflow_widgets.session.state import Timeline
 from syflow_widgets.widgets.context import ViewContext
@@ -62,6 +63,7 @@ class Publisher:
     """The one writer of its views' traits. It holds `lock` whenever it writes."""
 
     def __init__(self, runner: Runner) -> None:
+        libraries.load(["sqlglot"], can_wait=not runner.snapshot().state.entries)  # For exports.
         self.lock = RLock()
         self.fallback_output = FallbackOutput()
         self._runner, self._context = runner, ViewContext(runner.split)

@@ -9,6 +9,7 @@ import pandas as pd
 from syflow_widgets.arrays import Ints
 from syflow_widgets.questions import Choice, Sides
 from syflow_widgets.rules import Rule, find_column
+from syflow_widgets.session.evaluator import Source
 from syflow_widgets.session.report import report_html
 from syflow_widgets.session.runner import Runner, message_of
 from syflow_widgets.session.state import State
@@ -164,16 +165,16 @@ class QueryHandler:
     def returns(self, label: str) -> Returns | None:
         return evidence.returns(self._state, label, self._runner.resampler.latest, self._context)
 
-    def flow(self, label: str) -> Profile:
+    def flow(self, label: str) -> Profile | None:
         state = self._state
-        fitted = state.evaluator.fitted(state.entry(label).rule)
-        return encoding.shares(self._context.target.spread(fitted))
+        density = state.evaluator.density(state.source_of(state.entry(label)))
+        return self._context.curve(density)
 
     def draws(self, label: str | None, count: int) -> list[Packed]:
         """Images from the flow of a rule, or of all rows."""
         state = self._state
         rule = Rule() if label is None else state.entry(label).rule
-        drawn = state.evaluator.draw(rule, count, np.random.default_rng(0))
+        drawn = state.evaluator.draw(Source(rule), count, np.random.default_rng(0))
         return self._context.target.pictures(drawn)
 
     def overlap(self, a: str, b: str) -> OverlapDetail:

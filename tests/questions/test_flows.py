@@ -9,15 +9,20 @@ from scipy.stats import norm
 
 from syflow_widgets.flows.closed_form import (
     AffineFlow,
-    HistogramFlow,
+    Histogram,
     WindowFlow,
     best_fit,
-    flows_for,
+    small_flows,
 )
 
 BINS = 60
 POPULATION, FIRSTS = np.full(BINS, 1000), np.arange(0, BINS, 3)
 SHARES, EDGES = POPULATION / POPULATION.sum(), np.linspace(0, 1, BINS + 1)
+
+
+def flows_for(population, firsts, is_ordered):
+    small = small_flows(population / population.sum(), firsts, is_ordered)
+    return [Histogram(population, firsts), *small]
 
 
 def fit(flow, counts):
@@ -27,16 +32,16 @@ def fit(flow, counts):
 def test_the_affine_flow_is_nflows_at_its_best_parameters():
     edges = np.linspace(0, 1, 4001)
     counts = 1e5 * np.diff(norm.cdf(norm.ppf(edges), 0.4, 0.7))
-    ours = fit(AffineFlow(np.diff(edges), has_scale=True), counts).log_ratio()[:, 0]
+    ours = fit(AffineFlow(np.diff(edges)), counts).log_ratio()[:, 0]
     layer = transforms.PointwiseAffineTransform(shift=-0.4 / 0.7, scale=1 / 0.7)
     z = norm.ppf((edges[1:] + edges[:-1]) / 2)
     theirs = flows.Flow(layer, distributions.StandardNormal([1])).log_prob(torch.tensor(z[:, None]))
     assert ours[20:-20] == pytest.approx((theirs.numpy() - norm.logpdf(z))[20:-20], abs=0.01)
 
 
-def test_the_histogram_flow_is_nflows_linear_spline():
+def test_the_histogram_is_nflows_linear_spline():
     counts = np.random.default_rng(0).integers(10_000, 90_000, BINS)
-    ours = fit(HistogramFlow(POPULATION, FIRSTS), counts).log_ratio()[:, 0]
+    ours = fit(Histogram(POPULATION, FIRSTS), counts).log_ratio()[:, 0]
     heights = torch.tensor(counts.reshape(-1, 3).sum(axis=1)).log().expand(BINS, -1)
     _, theirs = linear_spline(torch.tensor(EDGES[1:] - 0.5 / BINS).float(), heights)
     assert ours == pytest.approx(theirs.numpy(), abs=1e-3)

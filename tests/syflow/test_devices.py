@@ -4,14 +4,18 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 import syflow_widgets as sw
 from benchmarks import modest
+from benchmarks.combinations import PLANTED
 from benchmarks.yardstick import f1
 from syflow_widgets.flows.trained import JointFlow
+from syflow_widgets.search.request import Stopped
 from syflow_widgets.search.syflow import annealing, devices, pipeline, screening, search
 from syflow_widgets.search.syflow.devices import BinnedTable
-from syflow_widgets.search.syflow.soft_rule import SoftRules, Terms
+from tests.syflow.conftest import EACH_MODEL
 
 TRUTH = sw.Rule.parse("smoker == 'yes' and bmi >= 30")
 CPU, META = torch.device("cpu"), torch.device("meta")
@@ -44,14 +48,41 @@ def test_no_tensor_strays_to_the_default_device(pose, clinic, objective):
         assert search(problem.request, Silent()).rule == TRUTH
 
 
-def test_the_rows_never_leave_the_device(pose, clinic):
+class OnlyMeta(TorchDispatchMode):
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        tensors = [x for x in tree_leaves((args, kwargs)) if torch.is_tensor(x) and x.dim()]
+        assert len({each.device for each in tensors}) <= 1, func
+        return func(*args, **kwargs or {})
+
+
+@pytest.mark.parametrize("is_later", [False, True])
+@pytest.mark.parametrize("combination", EACH_MODEL, ids=str)
+def test_a_step_never_leaves_the_device(pose_question, combination, is_later):
     """A meta tensor has no values, so anything that read one on the host would raise."""
-    _, exact = pose(clinic, "cost")
-    terms = Terms(exact.sample, exact.limits)
-    rules = SoftRules(terms, torch.float32, META)
-    edges = torch.zeros(len(terms.columns), 4, device=META)
-    membership = rules.membership(edges)
-    assert rules.gradient(edges, membership, membership).is_meta
+    exact = pose_question(combination, is_later)
+    shown = exact.sample.statistics
+    steps = annealing.Annealing(exact, [{}, {}], shown, sw.Schedule(), META)
+    with OnlyMeta():
+        for _ in range(2):  # The second trains the splines.
+            _, scores = steps._fit(steps._complexity(1))
+            steps.ascend(2, scores)
+    assert scores.net.is_meta
+
+
+@pytest.mark.parametrize("effort", [devices.CPU_EFFORT, devices.GPU_EFFORT], ids=["cpu", "gpu"])
+def test_the_annealing_reads_about_once_a_round(discover, clinic, monkeypatch, effort):
+    monkeypatch.setattr(pipeline, "effort_on", lambda _: effort)
+    with mock.patch.object(annealing, "on_host", wraps=devices.on_host) as reading:
+        discover(clinic, "cost")
+    assert 0.25 < reading.call_count / sw.Schedule().steps < 0.45
+
+
+def test_a_gpu_serves_one_search_at_a_time_and_stop_ends_the_wait():
+    gpu, check = torch.device("cuda"), mock.Mock(side_effect=[None, Stopped])
+    with devices.using(gpu, 0, check), pytest.raises(Stopped), devices.using(gpu, 0, check):
+        pass
+    with devices.using(gpu, 0, check):
+        assert check.call_count == 2
 
 
 def test_the_joint_flow_trains_on_the_device():
@@ -96,12 +127,14 @@ def test_a_gpus_effort_finds_the_same_rule(discover, clinic, monkeypatch):
     ("has_cuda", "has_mps", "values", "expected"),
     [
         (True, True, 10**7, "cuda"),
-        (False, True, 10**7, "mps"),
+        (False, True, 10**7, "cpu"),
         (True, True, 10**4, "cpu"),
         (False, False, 10**7, "cpu"),
     ],
 )
-def test_auto_takes_a_gpu_for_large_tables(monkeypatch, has_cuda, has_mps, values, expected):
+def test_auto_takes_cuda_for_large_tables_and_never_mps(
+    monkeypatch, has_cuda, has_mps, values, expected
+):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: has_cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: has_mps)
     assert devices.choose_device("auto", values).type == expected
@@ -153,3 +186,14 @@ def test_a_gpu_finds_the_same_rule(discover, clinic, device):
         pytest.skip(f"needs a {device} device")
     (found,) = discover(clinic, "cost", device=device).subgroups
     assert (found.rule, found._trace.device) == (TRUTH, device)
+
+
+@pytest.mark.parametrize("device", ["cuda", "cpu"])
+@pytest.mark.parametrize("combination", EACH_MODEL, ids=str)
+def test_a_gpus_path_answers_every_question(combination, device, monkeypatch):
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a cuda device")
+    monkeypatch.setattr(pipeline, "effort_on", lambda _: devices.GPU_EFFORT)
+    asked = combination.make(0, 1.5, 6_000)
+    (found,) = asked.discover(n_rules=1, device=device).subgroups
+    assert f1(found.mask, PLANTED.mask(asked.data)) > 0.85

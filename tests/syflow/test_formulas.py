@@ -1,5 +1,7 @@
 """The matrix form against the paper's formulas, written out literally, in float64."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,10 @@ import torch
 from benchmarks import paper
 from syflow_widgets.flows.adam import MEMORY, MOMENTUM, Adam
 from syflow_widgets.flows.trained import fit_spline
+from syflow_widgets.questions.models import Densities
+from syflow_widgets.search.syflow.devices import as_tensor
 from syflow_widgets.search.syflow.soft_rule import SoftRules, Terms, with_transpose
+from tests.syflow.conftest import EACH_MODEL
 
 STARTS, FEATURES = 3, 4
 
@@ -85,6 +90,45 @@ def test_the_gradient_points_up_the_score(pose, clinic, objective, gamma):
     assert slopes @ gradient / np.linalg.norm(slopes) / np.linalg.norm(gradient) > 0.995
 
 
+def as_tensors(portable):
+    return portable.converted(partial(as_tensor, device=torch.device("cpu")))
+
+
+def best_sums(search):
+    moves = search.moves({})
+    return 1.0 * np.stack([search.sums(moves.take(j).box) for j in np.argsort(-moves.scores)[:6]])
+
+
+@pytest.mark.parametrize("is_later", [False, True])
+@pytest.mark.parametrize("combination", EACH_MODEL, ids=str)
+def test_torch_scores_as_numpy_does(pose_question, combination, is_later):
+    search = pose_question(combination, is_later)
+    sums = best_sums(search)
+    ours = search.objective.score(sums, 5.0)
+    theirs = as_tensors(search.objective).score(torch.tensor(sums), 5.0)
+    assert theirs.net.numpy() == pytest.approx(ours.net)
+    assert theirs.gradient().numpy() == pytest.approx(ours.gradient())
+
+
+@pytest.mark.parametrize("has_spline", [False, True])
+@pytest.mark.parametrize("combination", EACH_MODEL, ids=str)
+def test_each_models_gradient_is_autograds(pose_question, combination, has_spline):
+    """With many rows, since the written one leaves out corrections of the order of one row."""
+    search = pose_question(combination, False)
+    model, sums = (
+        search.objective.model,
+        1e6 * (best_sums(search) + 0.01 * search.objective.population),
+    )
+    if has_spline and model.shares is not None:
+        spline = fit_spline(search.objective.counts(sums)[0], model.shares)
+        model = model.using(Densities(has_small_flows=False, splines=spline))
+    sums = torch.tensor(sums, requires_grad=True)
+    fit = as_tensors(model).fit(sums)
+    (expected,) = torch.autograd.grad(fit.nats.sum(), sums)
+    assert expected.abs().max() > 0.01
+    torch.testing.assert_close(fit.gradient(), expected, atol=1e-4, rtol=1e-4)
+
+
 @pytest.mark.parametrize("width", [3, 700])
 def test_sparse_products_are_the_dense_ones(width):
     random = np.random.default_rng(0)
@@ -100,8 +144,8 @@ def test_sparse_products_are_the_dense_ones(width):
 
 def test_a_spline_flow_fits_two_modes():
     counts = np.array([5, 30, 90, 120, 80, 25, 5, 2, 1, 1, 1, 2, 8, 30, 70, 100, 70, 30, 8, 2])
-    fitted = fit_spline(counts, np.full(20, 500))
-    assert fitted.sum() == pytest.approx(1)
+    fitted = np.exp(fit_spline(counts, np.full(20, 0.05))[0])
+    assert fitted.sum() == pytest.approx(1, abs=1e-4)
     assert np.abs(fitted - counts / counts.sum()).sum() < 0.2
 
 

@@ -26,7 +26,7 @@ def search(data, explore):
             for j, weight in enumerate(weights)
         )
         density = np.full(split.target_bins.count, 1 / split.target_bins.count)
-        frame = Frame(step, 100, 0, 0.1, 0.0, 0.5, density, softs)
+        frame = Frame(step, 100, 0, 0.1, 0.0, 0.5, density, None, softs)
         activity = Activity("A", Rule(), "annealing", frame, "cpu")
         return live.payload(replace(runner.snapshot(), busy=True, activity=activity), seconds)[
             "live"

@@ -24,7 +24,7 @@ def search(request: Request, monitor: Monitor) -> Found | None:
     A rule that loses a feature has to pay for itself again, unless a lock holds part of it.
     """
     problem, code, within = Problem(request), Code.of(request.split), request.within
-    lost = _lost_features(request)
+    lost = request.lost_features
     must_pay = bool(lost) and request.fixed == (within or Rule())
     # Other rules on a lost feature are about to go too, so their rows are not taken.
     others = [rule for rule in request.others if lost.isdisjoint(rule.features)]
@@ -50,6 +50,8 @@ def constraints_of(problem: Problem, ruleset: RuleSet, size_exponent: float) -> 
     request, options = problem.request, problem.request.options
     sign = options.goal.sign
     shifts = sign * ruleset.code.shifts(problem.target) if sign else None
+    if shifts is not None:  # An exception must lie that way from its parent.
+        shifts -= shifts[ruleset.code.labels[problem.parent[ruleset.code.search_rows]]].mean()
     return Constraints(
         free=request.free,
         smallest=problem.smallest,
@@ -60,13 +62,6 @@ def constraints_of(problem: Problem, ruleset: RuleSet, size_exponent: float) -> 
         shifts=shifts,
         penalties=tuple(_overlap_penalty(ruleset, mask) for mask in request.disliked),
     )
-
-
-def _lost_features(request: Request) -> set[Hashable]:
-    """Those of the rule being learned again that it may no longer use."""
-    table, used = request.split.table, request.previous.features if request.previous else ()
-    unfixed = set(used) - set(request.fixed.features)
-    return {name for name in unfixed if table.position(name) not in request.free}
 
 
 def _overlap_penalty(ruleset: RuleSet, mask: Bools) -> OverlapPenalty:

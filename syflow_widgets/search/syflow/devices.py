@@ -1,15 +1,22 @@
 """Where a search runs, how much of the table it takes on there, and that table as bins."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache, partial
+from threading import Lock
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from syflow_widgets.arrays import Floats, Ints, Numbers
+from syflow_widgets.search.local_search import Scorer
+from syflow_widgets.search.objective import Objective
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.sample import Sample
 from syflow_widgets.table import OrderedFeature
@@ -17,6 +24,8 @@ from syflow_widgets.table.discretizer import Discretizer
 
 # Below this many values a search is a few thousand tiny kernels, which a GPU does not speed up.
 GPU_FROM_VALUES = 500_000
+# Below this many rows threads gain little, and they spin for long if the cores are busy.
+THREADS_FROM_ROWS = 100_000
 COLDEST_IN_FLOAT32 = 0.01  # Below this temperature, the soft rule's exponentials overflow.
 
 
@@ -27,7 +36,7 @@ class Effort:
     Attributes:
         rows, row_share: This many rows, or this share of them if that is more.
         pilot_rows: A much longer table is screened on so many rows first, which may be enough.
-        bins_in_torch: Whether features are binned by torch. On a CPU, NumPy is twice as fast.
+        in_torch: Whether torch also bins and scores the sweeps. On a CPU, NumPy is faster.
     """
 
     rows: int
@@ -35,22 +44,22 @@ class Effort:
     features: int
     starts: int
     pilot_rows: int
-    bins_in_torch: bool
+    in_torch: bool
 
 
 CPU_EFFORT = Effort(
-    rows=24_000, row_share=1 / 6, features=16, starts=12, pilot_rows=24_000, bins_in_torch=False
+    rows=24_000, row_share=1 / 6, features=16, starts=12, pilot_rows=24_000, in_torch=False
 )
 GPU_EFFORT = Effort(
-    rows=100_000, row_share=1 / 3, features=24, starts=32, pilot_rows=10**9, bins_in_torch=True
+    rows=100_000, row_share=1 / 3, features=24, starts=32, pilot_rows=10**9, in_torch=True
 )
 
 
 def choose_device(name: str, values: int) -> torch.device:
     """The device that was asked for, or for "auto" the one that suits a table of this size."""
     if name == "auto":
-        gpus = (kind for kind in ("cuda", "mps") if values >= GPU_FROM_VALUES and _count(kind))
-        return torch.device(next(gpus, "cpu"))
+        # Never MPS: this code has not been run there, and torch has open faults on it.
+        return torch.device("cuda" if values >= GPU_FROM_VALUES and _count("cuda") else "cpu")
     device = torch.device(name)
     if device.type != "cpu" and (device.index or 0) >= (count := _count(device.type)):
         raise ValueError(
@@ -58,6 +67,29 @@ def choose_device(name: str, values: int) -> torch.device:
             f"{device.type.upper()} devices. Pass device='auto' or device='cpu'."
         )
     return device
+
+
+_IN_USE = {"cuda": Lock(), "mps": Lock()}
+
+
+@contextmanager
+def using(device: torch.device, rows: int, check: Callable[[], None]) -> Iterator[None]:
+    """A GPU serves one search at a time, and a short table gets one thread of the CPU."""
+    with ExitStack() as stack:
+        if lock := _IN_USE.get(device.type):
+            while not lock.acquire(timeout=0.02):
+                check()
+            stack.callback(lock.release)
+        if rows < THREADS_FROM_ROWS:
+            torch.get_num_threads()  # Or torch would set this thread's count later, over ours.
+            stack.enter_context(_openmp("sklearn" in sys.modules).limit(limits=1))
+        yield
+
+
+@cache
+def _openmp(has_sklearn: bool) -> ThreadpoolController:
+    """OpenMP's limit holds for the calling thread alone. scikit-learn brings a copy of its own."""
+    return ThreadpoolController().select(user_api="openmp")
 
 
 def effort_on(device: torch.device) -> Effort:
@@ -76,12 +108,38 @@ def float_type(device: torch.device, temperature: float) -> torch.dtype:
     return torch.float64
 
 
+def as_tensor(values: Numbers, device: torch.device) -> Tensor:
+    """A copy on the device. MPS has no float64."""
+    is_narrowed = device.type == "mps" and values.dtype == np.float64
+    own = np.ascontiguousarray(values, dtype=np.float32 if is_narrowed else None)
+    return torch.tensor(own, device=device)
+
+
+def on_host(*tensors: Tensor) -> list[Floats]:
+    """In one read, since each waits for the device."""
+    flat = torch.cat([each.flatten() for each in tensors]).cpu().numpy().astype(float)
+    parts = np.split(flat, np.cumsum([each.numel() for each in tensors])[:-1])
+    return [part.reshape(each.shape) for part, each in zip(parts, tensors, strict=True)]
+
+
+def scorer_on(device: torch.device) -> Scorer:
+    """For the exact sweeps, which score thousands of rules at a time."""
+
+    def score(objective: Objective, *arrays: Numbers) -> list[Floats]:
+        put = partial(as_tensor, device=device)
+        scores = objective.converted(put).score(*(put(1.0 * each) for each in arrays))
+        return on_host(scores.net, scores.evidence)
+
+    return score
+
+
 def _count(kind: str) -> int:
     if kind == "mps":
         return int(torch.backends.mps.is_available())
     return max(torch.cuda.device_count(), 1) if torch.cuda.is_available() else 0
 
 
+BATCH_FEATURES = 2  # More would leave the cache of a CPU.
 _BINNED: WeakKeyDictionary[Discretizer, dict[torch.device, Tensor]] = WeakKeyDictionary()
 
 
@@ -97,7 +155,7 @@ class BinnedTable:
         check: Callable[[], None],
     ) -> None:
         self._problem, self._device, self._check = problem, device, check
-        self._in_torch = effort.bins_in_torch
+        self._in_torch = effort.in_torch
         self._statistics, rows = problem.statistics.take(slice(count)), problem.rows[:count]
         # Picking rows is slow, so it pays only where they are few.
         if not self._in_torch and 2 * count < problem.table.n_rows:
@@ -121,27 +179,29 @@ class BinnedTable:
 
     def sums_by_bin(self, features: Ints, chosen: Ints | None = None) -> Floats:
         """`Sample.table` of some features, over the `chosen` rows or over all."""
-        problem, rows, statistics = self._problem, self._rows, self._statistics
-        if chosen is not None:
-            rows, statistics = rows[self._put(chosen)], statistics.take(chosen)
-        # The other rows go to a spare group, which is quicker than picking rows from each feature.
-        group_count = statistics.group_count + 1
-        groups = rows.new_full(self._bins.shape[1:], group_count - 1, dtype=torch.int32)
-        groups[rows] = self._put(statistics.groups).int()
-        weights: list[Tensor | None] = [None]
-        if statistics.values is not None:
-            dtype = torch.float32 if self._device.type == "mps" else torch.float64
-            values = groups.new_zeros((statistics.depth, len(groups)), dtype=dtype)
-            values[:, rows] = torch.tensor(statistics.values.T, dtype=dtype, device=self._device)
-            weights = list(values)
-        tables, keys = [], torch.empty_like(groups)
-        for feature in features.tolist():
+        statistics = self._statistics if chosen is None else self._statistics.take(chosen)
+        rows = self._rows if chosen is None else self._rows[self._put(chosen)]
+        groups, group_count = self._put(statistics.groups).long(), statistics.group_count
+        values = self._put(
+            np.ones((1, len(rows))) if statistics.values is None else statistics.values.T
+        )
+        length = self._bins.shape[1]
+        if is_whole := 4 * len(rows) > length:  # Adding zeros is then quicker than picking rows.
+            groups = groups.new_zeros(length).index_copy_(0, rows, groups)
+            values = values.new_zeros(len(values), length).index_copy_(1, rows, values)
+        tables, widths = [], self._problem.discretizer.widths[features]
+        for batch in np.array_split(np.arange(len(features)), -(-len(features) // BATCH_FEATURES)):
             self._check()
-            keys.copy_(self._bins[feature]).mul_(group_count).add_(groups)
-            count = int(problem.discretizer.widths[feature]) * group_count
-            tables.append(torch.stack([keys.bincount(each, count) for each in weights], dim=1))
-        table = torch.cat(tables).cpu().numpy().reshape(-1, group_count, statistics.depth)
-        return np.asarray(table[:, :-1].reshape(len(table), -1), dtype=float)
+            bins = self._bins.index_select(0, self._put(features[batch]))
+            keys = (bins if is_whole else bins.index_select(1, rows)).long()
+            keys.mul_(group_count).add_(groups)
+            sums = values.new_zeros(len(values), len(batch), int(widths[batch].max()) * group_count)
+            for own, added in zip(sums, values, strict=True):
+                own.scatter_add_(1, keys, added.expand_as(keys))
+            tables += [
+                sums[:, j, : x * group_count].T for j, x in enumerate(widths[batch].tolist())
+            ]
+        return on_host(torch.cat(tables))[0].reshape(-1, statistics.width)
 
     def _bin_on_host(self) -> Tensor:
         """[features, rows] of the whole table, on as many threads as torch may use."""
@@ -176,4 +236,4 @@ class BinnedTable:
         return bins
 
     def _put(self, values: Numbers) -> Tensor:
-        return torch.tensor(np.ascontiguousarray(values), device=self._device)
+        return as_tensor(values, self._device)

@@ -1,29 +1,27 @@
 """One search for one rule: screen the features, anneal many starts, and finish exactly."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
+from syflow_widgets import tuning
+from syflow_widgets.flows.trained import with_gradients
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.finish import ExactRule, refine, steps_around
 from syflow_widgets.search.options import Schedule
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.request import Found, Frame, Monitor, Request, Trace
 from syflow_widgets.search.sample import Box, box_key
-from syflow_widgets.search.syflow.annealing import Annealing, Recording
-from syflow_widgets.search.syflow.devices import choose_device, effort_on
+from syflow_widgets.search.syflow.annealing import Annealing, Round
+from syflow_widgets.search.syflow.devices import choose_device, effort_on, using
 from syflow_widgets.search.syflow.projection import project
+from syflow_widgets.search.syflow.recording import Recording
 from syflow_widgets.search.syflow.screening import Screened, screen
 from syflow_widgets.stats.row_statistics import RowStatistics
-
-RERUN_DIVISOR = 2  # A rerun has the old rule as a start, so it takes fewer steps and starts.
-REFINING_MULTIPLE = 12  # Bounds are placed on this many times the annealed rows, or on all.
-START_LEAD = 1.25  # Under a min_size, a start that beats all annealed rules by this much is first.
-BACKFITS = 2
-ROUGH_DIVISOR = 3  # For the rough rules that say how a joint target differs.
 
 
 def search(request: Request, monitor: Monitor) -> Found | None:
@@ -48,24 +46,30 @@ def search(request: Request, monitor: Monitor) -> Found | None:
 
 
 def _search_on(device: torch.device, request: Request, monitor: Monitor) -> Found | None:
+    with using(device, len(request.split.search_rows), monitor.check), with_gradients():
+        return _search(device, request, monitor)
+
+
+def _search(device: torch.device, request: Request, monitor: Monitor) -> Found | None:
     question, goal = request.split.question, request.options.goal
     question.prepare(goal, str(device), monitor.check)
     problem = Problem(request)
-    hint, divisor = request.previous, RERUN_DIVISOR if request.previous else 1
+    hint = request.previous
+    divisor = tuning.RERUN_DIVISOR if hint and not request.lost_features else 1
 
     def rough_search(rough: Problem) -> Found | None:
-        return _run(rough, _SilentMonitor(monitor.check), device, None, ROUGH_DIVISOR)
+        return _run(rough, _SilentMonitor(monitor.check), device, None, tuning.ROUGH_DIVISOR)
 
     if request.split.space and question.is_plain and request.free and not problem.is_hopeless:
         problem, hint = project(problem, request.split.space, rough_search, device, monitor.check)
     found = _run(problem, monitor, device, hint, divisor)
     # Backfitting: the given columns took some of the rule's effect for their own.
-    for _ in range(BACKFITS):
+    for _ in range(tuning.BACKFITS):
         before = found.rule if found else Rule()
         if not found or not question.is_confounded(problem.sides(problem.table.mask(before)), goal):
             break
         beside = Problem(request, beside=before)
-        found = _run(beside, monitor, device, before, RERUN_DIVISOR) or found
+        found = _run(beside, monitor, device, before, tuning.RERUN_DIVISOR) or found
         if found.rule == before:
             break
     return found
@@ -102,64 +106,95 @@ def _run(
     return Search(screened, schedule, device, monitor).run()
 
 
+class _Candidate(NamedTuple):
+    """A start, the rounds that it went through, and the box that it hardened into."""
+
+    start: int
+    rounds: list[Round]
+    box: Box
+
+
 class Search:
     """Anneals the starts, and makes a rule of the best one."""
 
     def __init__(
         self, screened: Screened, schedule: Schedule, device: torch.device, monitor: Monitor
     ) -> None:
-        self._problem, sample, columns, self._starts = screened
+        self._problem, self._sample, self._columns, self._starts = screened
         self._schedule, self._device, self._monitor = schedule, device, monitor
         self._tried: set[object] = set()
-        self._narrow = self._wide = self._problem.search_on(sample.with_columns(columns))
-        if len(columns) < len(sample.features):
-            self._wide = self._problem.search_on(sample)
+        self._pose(self._problem)
 
     def run(self) -> Found | None:
-        recording, annealed = self._anneal()
+        recording = self._anneal()
         if self._schedule.finish:
             self._monitor.finishing()
-        # Soft rules can drift past a limit, such as a large min_size. A start as it began does not.
-        stages = [
-            (rounds, boxes, np.array([*map(self._narrow.score, boxes)]))
-            for rounds, boxes in (
-                (recording.rounds, annealed),
-                (recording.rounds[:1], self._starts),
-            )
-        ]
-        best_annealed, best_start = (scores.max() for *_, scores in stages)
-        if self._problem.request.options.min_size and best_start > START_LEAD * max(
-            best_annealed, 0
-        ):
-            stages.reverse()
-        for rounds, boxes, scores in stages:
-            for start in np.argsort(-scores, kind="stable").tolist():
-                rules = self._rules_from(boxes[start])
-                if rules and self._problem.accepts(rules[-1]):
-                    frames = [recording.soft_frame(each, start) for each in rounds]
-                    frames += recording.crisp_frames(rules if self._schedule.finish else [], start)
-                    fixed, device = self._problem.request.fixed, str(self._device)
-                    return Found(rules[-1], Trace(tuple(frames), fixed, rules[0], device))
+        for start, rounds, box in self._ranked(recording):
+            rules = self._rules_from(box)
+            if rules and self._problem.accepts(rules[-1]):
+                frames = [recording.soft_frame(each, start) for each in rounds]
+                moves = rules if self._schedule.finish else []
+                frames += recording.crisp_frames(moves, start, self._narrow.objective)
+                fixed, device = self._problem.request.fixed, str(self._device)
+                return Found(rules[-1], Trace(tuple(frames), fixed, rules[0], device))
         return None
 
-    def _anneal(self) -> tuple[Recording, list[Box]]:
-        """The recording, and the box that each start hardens into."""
+    def _pose(self, problem: Problem) -> None:
+        """The exact sweeps, on the annealed features and on all."""
+        self._problem, sample = problem, self._sample
+        self._narrow = self._wide = problem.search_on(sample.with_columns(self._columns))
+        if len(self._columns) < len(sample.features):
+            self._wide = problem.search_on(sample)
+
+    def _anneal(self) -> Recording:
         problem, search = self._problem, self._narrow
         bins, rows = problem.request.split.shown_bins, problem.rows[: len(search.sample)]
         weights = problem.target.weights_of(rows)
         counted = None if weights is None else np.column_stack([weights, np.ones(len(rows))])
         shown = RowStatistics(bins.codes[rows], bins.count, counted, int(weights is not None))
         annealing = Annealing(search, self._starts, shown, self._schedule, self._device)
-        terms = annealing.terms
-        recording = Recording(problem, terms, search.objective, shown, self._schedule.steps)
+        recording = Recording(problem, annealing.terms, shown, self._schedule.steps)
+        steps, has_jumped = self._schedule.steps, not self._schedule.finish
         for latest in annealing.rounds():
             self._monitor.annealing(recording.add(latest), str(self._device))
-        return recording, [terms.box(edges) for edges in recording.rounds[-1].edges]
+            if not has_jumped and tuning.JUMPING_SHARE * steps <= latest.step < steps:
+                self._jump(annealing, latest)
+                has_jumped = True
+        self._adopt_splines(annealing)
+        return recording
+
+    def _adopt_splines(self, annealing: Annealing) -> None:
+        if (splines := annealing.splines) is not None:
+            self._pose(self._problem.with_splines(splines))
+
+    def _jump(self, annealing: Annealing, latest: Round) -> None:
+        """No gradient can swap one feature for another, so the leaders take exact moves too."""
+        self._adopt_splines(annealing)
+        boxes, search = [*map(annealing.terms.box, latest.edges)], self._narrow
+        order = np.argsort(-search.scores(boxes), kind="stable").tolist()
+        leaders: dict[object, int] = {}
+        for start in order:
+            leaders.setdefault(box_key(boxes[start]), start)
+        for start in [*leaders.values()][: tuning.JUMPING_STARTS]:
+            if len(path := search.climb(boxes[start], self._monitor.check)) > 1:
+                annealing.move(start, path[-1].box)
+
+    def _ranked(self, recording: Recording) -> Iterator[_Candidate]:
+        """Best first. The starts compete too, so that a result is never worse than its start."""
+        rounds, search = recording.rounds, self._narrow
+        annealed = [recording.terms.box(edges) for edges in rounds[-1].edges]
+        candidates = [_Candidate(j, rounds, box) for j, box in enumerate(annealed)]
+        candidates += [_Candidate(j, rounds[:1], box) for j, box in enumerate(self._starts)]
+        scores = search.scores([each.box for each in candidates])
+        if self._schedule.finish:  # Soft bounds lie a little off, which would favour the starts.
+            best = int(scores[: len(annealed)].argmax())
+            scores[best] = search.climb(annealed[best], self._monitor.check)[-1].score
+        return (candidates[j] for j in np.argsort(-scores, kind="stable").tolist())
 
     def _rules_from(self, box: Box) -> list[Rule]:
         """The box as a rule, and then each rule that the finish moves to. Empty if it is barred."""
         problem, check = self._problem, self._monitor.check
-        rows = REFINING_MULTIPLE * len(self._wide.sample)
+        rows = tuning.REFINING_MULTIPLE * len(self._wide.sample)
         if not self._schedule.finish:
             is_allowed = self._narrow.score(box) > -np.inf
             return [ExactRule(box, problem, rows).tidy()] if is_allowed else []
@@ -169,7 +204,13 @@ class Search:
         if path[-1].score == -np.inf or box_key(path[-1].box) in self._tried:
             return []
         self._tried.add(box_key(path[-1].box))
-        rules = [ExactRule(each.box, problem, len(self._wide.sample)).tidy() for each in path]
-        exact = ExactRule(path[-1].box, problem, rows)
+        boxes = [each.box for each in path]
+        search = (
+            self._narrow if boxes[-1].keys() <= self._narrow.sample.column_of.keys() else self._wide
+        )
+        while shorter := search.shorter(boxes[-1]):
+            boxes.append(shorter)
+        rules = [ExactRule(each, problem, len(self._wide.sample)).tidy() for each in boxes]
+        exact = ExactRule(boxes[-1], problem, rows)
         rules += refine(exact, check)
         return [] if steps_around(exact) else [rule for rule, _ in groupby(rules)]

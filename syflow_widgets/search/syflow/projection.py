@@ -10,8 +10,10 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.flows.trained import JointFlow
+from syflow_widgets.questions.models import CONTRASTS
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import Schedule
 from syflow_widgets.search.problem import Problem
@@ -20,13 +22,6 @@ from syflow_widgets.search.sample import Sample
 from syflow_widgets.stats.divergence import kl_divergence
 from syflow_widgets.stats.joint import JointSpace, Statistic
 from syflow_widgets.stats.target_bins import TargetBins
-
-DIRECTIONS = 2
-DIRECTION_ROWS = 10_000
-WAVES = 3
-NOISE = 2.0  # Standard errors.
-COARSE, HALVES = (0.15, 0.5, 0.85), (0.5,)
-NEAR_TIE = 0.9
 
 
 def project(
@@ -58,8 +53,8 @@ def project(
         return lambda points: flow.log_ratio(points) + linear(points)
 
     directions = [space.along(direction, among) for direction in _directions(problem, space)]
-    views = [_merged(bins, COARSE, problem.seen) for bins in directions]
-    views.append(_merged(directions[0], HALVES, problem.seen))
+    views = [_merged(bins, tuning.COARSE_CUTS, problem.seen) for bins in directions]
+    views.append(_merged(directions[0], (0.5,), problem.seen))
     usual = replace(request, options=replace(request.options, schedule=Schedule()))
     rules = [found.rule for bins in views if (found := rough_search(Problem(usual, bins)))]
     rules += [request.previous or request.fixed, request.fixed]
@@ -68,7 +63,7 @@ def project(
     if not scores:
         return problem, None
     # Bins cut for a rule favour that rule, so a near tie goes to the one that holds more.
-    close = [rule for rule in scores if scores[rule] >= NEAR_TIE * max(scores.values())]
+    close = [rule for rule in scores if scores[rule] >= tuning.NEAR_TIE * max(scores.values())]
     best = max(close, key=lambda rule: rows(rule).sum())
     return Problem(request, space.contrast(rows(best), among, learn)), best
 
@@ -82,16 +77,18 @@ def _merged(bins: TargetBins, quantiles: tuple[float, ...], rows: Ints) -> Targe
 
 def _directions(problem: Problem, space: JointSpace) -> Floats:
     """[directions, terms]: those of the target's basis that depend most on the features."""
-    chosen = np.flatnonzero(problem.fresh[problem.rows])[:DIRECTION_ROWS]
+    chosen = np.flatnonzero(problem.fresh[problem.rows])[: tuning.DIRECTION_ROWS]
     rows, statistics = problem.rows[chosen], problem.statistics.take(chosen)
     own = problem.discretizer.bins(rows)[problem.features]
     sample = Sample(problem.discretizer, problem.features, own, statistics)
     ranks, bins = sample.ranks, sample.bins + sample.offsets[:-1, None]
     terms = _standardised(space.basis(space.points[rows]).T)
-    waves = (np.cos(np.pi * k * ranks).astype(np.float32).take(bins) for k in range(1, WAVES + 1))
+    waves = (
+        np.cos(np.pi * k * ranks).astype(np.float32).take(bins) for k in range(1, CONTRASTS + 1)
+    )
     z_scores = np.vstack([_standardised(wave) @ terms.T for wave in waves]) / np.sqrt(len(chosen))
-    beyond_noise = z_scores - z_scores.clip(-NOISE, NOISE)
-    return np.asarray(np.linalg.svd(beyond_noise, full_matrices=False).Vh[:DIRECTIONS])
+    beyond_noise = z_scores - z_scores.clip(-tuning.DIRECTION_NOISE, tuning.DIRECTION_NOISE)
+    return np.asarray(np.linalg.svd(beyond_noise, full_matrices=False).Vh[: tuning.DIRECTIONS])
 
 
 def _standardised(rows: Floats) -> Floats:

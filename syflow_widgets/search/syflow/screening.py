@@ -11,10 +11,10 @@ import torch
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Floats, Ints, Numbers
 from syflow_widgets.rules import Rule
-from syflow_widgets.search.local_search import EvidenceSearch, Moves, QualitySearch
+from syflow_widgets.search.local_search import EvidenceSearch, Moves
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.sample import PAIRS, Box, Sample, box_key, interacting_corners
-from syflow_widgets.search.syflow.devices import BinnedTable, Effort
+from syflow_widgets.search.syflow.devices import BinnedTable, Effort, scorer_on
 
 
 def best_cuts(by_evidence: Moves, by_score: Moves, most: int) -> list[Box]:
@@ -55,10 +55,6 @@ def _with_opposites(moves: Moves, merit: Numbers, most: int) -> tuple[list[Box],
     return best_boxes, opposites
 
 
-LUCKY_NATS = 4  # The best cut in a table of noise seldom earns more than its cost and these.
-FEATURES_PER_EXTENDED_CUT = 3
-
-
 class Screened(NamedTuple):
     """What the single cuts have shown.
 
@@ -83,24 +79,20 @@ def screen(
 ) -> Screened:
     """Score every single cut, and build on the best. `hint` is one more start."""
     total = len(problem.rows)
+    problem.on_device = scorer_on(device) if effort.in_torch else None
     for rows in (effort.pilot_rows, total) if 2 * effort.pilot_rows < total else (total,):
         binned = BinnedTable(problem, rows, device, effort, check)
         table, layout = binned.sums_by_bin(problem.features), binned.sample(0)
-        objective = problem.objective.on_sample(rows / total)
-        by_evidence = EvidenceSearch(
-            layout, objective, problem.penalty_on(rows), problem.limits
-        ).moves({}, table)
-        uncut = objective.score(table[layout.span(0)].sum(axis=0)[None]).evidence
+        search = problem.search_on(layout, rows, EvidenceSearch)
+        by_evidence = search.moves({}, table)
+        uncut = search.objective.score(table[layout.span(0)].sum(axis=0)[None]).evidence
         gains = by_evidence.best_by_column() - np.maximum(uncut, 0)
         check()
         if gains.max() >= tuning.ENOUGH_NATS:
             break
     problem = problem.given_evidence(gains, rows)
-    columns = np.sort(_best(gains, effort.features))
-    objective = problem.objective.on_sample(rows / total)
-    best = QualitySearch(
-        layout.with_columns(columns), objective, problem.penalty_on(rows), problem.limits
-    )
+    columns = np.sort(np.argsort(-gains, kind="stable")[: effort.features])
+    best = problem.search_on(layout.with_columns(columns), rows)
     by_score = best.moves({}, table[np.isin(layout.owners, columns)])
     cuts = best_cuts(by_evidence, by_score, effort.starts)
 
@@ -114,14 +106,7 @@ def screen(
     boxes = list({box_key(box): box for box in boxes + cuts}.values())[: effort.starts]
 
     others = [sample.column_of[feature] for box in boxes for feature in box]
-    for box in cuts[: tuning.EXTENDED_CUTS] if len(columns) < len(sample.features) else ():
-        check()
-        others += _best(search.moves(box).best_by_column(), FEATURES_PER_EXTENDED_CUT).tolist()
     return Screened(problem, sample, np.unique([*columns, *others]), boxes)
-
-
-def _best(scores: Floats, count: int) -> Ints:
-    return np.argsort(-scores, kind="stable")[:count]
 
 
 def _rows_needed(rows: int, nats: float, effort: Effort) -> int:
@@ -130,7 +115,9 @@ def _rows_needed(rows: int, nats: float, effort: Effort) -> int:
     Where all the rows show no cut that beats luck, a larger share of them would not either.
     """
     enough = max(rows * tuning.ENOUGH_NATS / max(nats, 1), tuning.FEWEST_ROWS)
-    return int(min(enough, max(effort.rows, effort.row_share * rows * (nats > LUCKY_NATS)), rows))
+    return int(
+        min(enough, max(effort.rows, effort.row_share * rows * (nats > tuning.LUCKY_NATS)), rows)
+    )
 
 
 def _weighted_products(device: torch.device, waves: Floats, targets: Floats) -> Floats:

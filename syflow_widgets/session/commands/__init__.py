@@ -48,6 +48,7 @@ __all__ = [
     "Travel",
     "Undo",
     "Unlock",
+    "searches",
 ]
 
 
@@ -87,3 +88,7 @@ class GoTo:
 
 
 Command = Change | Travel | GoTo
+
+
+def searches(command: Command) -> bool:
+    return isinstance(command, Adjust | Drop | Find | Refine | Rerun) and command != Find(0)

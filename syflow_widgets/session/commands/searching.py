@@ -3,8 +3,9 @@
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from syflow_widgets.search.alternatives import SAME_ROWS
+from syflow_widgets import tuning
 from syflow_widgets.search.options import check_whole
+from syflow_widgets.search.repetition import is_near_copy
 from syflow_widgets.session.commands.editing import (
     feature_name,
     locked_out,
@@ -75,26 +76,45 @@ class Drop:
             return
         users = _users_of(name, state, "drop")
         state = replace(state.steer(), dropped=(*state.dropped, name))
-        for entry in users:
-            state = self._replace_rule(state, entry, name, context)
+        for label in (entry.label for entry in users):
+            old = next((each for each in state.entries if each.label == label), None)
+            if old and name in old.rule.features:
+                state = self._replace_rule(state, old, name, context)
         yield state
 
     @staticmethod
     def _replace_rule(state: State, old: Entry, name: Hashable, context: Context) -> State:
-        learned = relearn(state, old, context)
+        later = state.entries[state.entries.index(old) + 1 :]
+        yielding = [x for x in later if x.origin != "written" and not x.liked and not x.locked]
+        yielding = yielding if state.options.method == "syflow" else []
+        learned = relearn(state, old, context, yielding=yielding)
         if learned is None:
             shortfall = f"Rule {old.label} is gone: without {name!r}, nothing takes its place."
             return replace(state.without_entry(old.label), shortfall=shortfall)
         new = learned.entry(old.label)
+        for other in yielding:
+            was, now = (is_near_copy(*map(state.mask, (x.rule, other.rule))) for x in (old, new))
+            if now and not was:
+                learned = _displaced(learned, other, old.label, context)
         stand_ins = [other for other in new.rule.features if other not in old.rule.features]
         alike = jaccard(state.mask(old.rule), state.mask(new.rule))
-        if not stand_ins or alike < SAME_ROWS:
+        if not stand_ins or alike < tuning.SAME_ROWS:
             return learned
         note = (
             f"Without {name!r}, rule {old.label} picks much the same rows ({alike:.0%} overlap) "
             f"through {', '.join(map(repr, stand_ins))}."
         )
         return learned.with_entry(replace(new, note=" ".join(filter(None, [new.note, note]))))
+
+
+def _displaced(state: State, entry: Entry, by: str, context: Context) -> State:
+    cause = f"rule {by} now picks much the same rows"
+    learned = learn_afresh(state, entry, context)
+    if learned is None:
+        shortfall = f"Rule {entry.label} is gone: {cause}."
+        return replace(state.without_entry(entry.label), shortfall=shortfall)
+    note = f"Rule {entry.label} was searched for again, since {cause} as it did."
+    return learned.with_entry(replace(learned.entry(entry.label), note=note))
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import re
 import zlib
 from contextlib import suppress
 from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
 
@@ -181,11 +182,7 @@ class SavedSession:
             searches=self.searches,
             step="Load",
         )
-        try:  # A missing column is named now, and not at the next search.
-            for rule in (*self.disliked, *(entry.rule for entry in state.entries)):
-                state.mask(rule)
-        except TypeError as error:
-            raise ValueError(f"A saved rule does not fit this table: {error}") from None
+        _check_rules(state, [*self.disliked, *(entry.rule for entry in state.entries)])
         if caveat := self._difference_from(state):
             # A reserve is unseen only if the same rule kept it from the saved session too.
             is_kept = isinstance(reserve := self.split.reserve, Rule) and RESERVE not in self.spent
@@ -201,7 +198,10 @@ class SavedSession:
 
         spent = {rows: named(given) for rows, given in self.spent.items()}
         state = replace(state, confirmations=named(self.confirmations), spent=spent)
-        return replace(state, untraced=self.untraced).remembering([*map(claim, self.tested)])
+        tested = [*map(claim, self.tested)]
+        claims = [*tested, *(each.claim for each in chain(state.confirmations, *spent.values()))]
+        _check_rules(state, [rule for each in claims for rule in (each.rule, each.within)])
+        return replace(state, untraced=self.untraced).remembering(tested)
 
     def _difference_from(self, state: State) -> str | None:
         if not self._has_same_rows(state):
@@ -222,6 +222,15 @@ class SavedSession:
         if isinstance(self.fingerprint, str):
             return has_digest(table, self.fingerprinted, self.fingerprint)
         return are_alike(self.fingerprint, fingerprint(table, self.fingerprint["columns"]))
+
+
+def _check_rules(state: State, rules: list[Rule]) -> None:
+    """So that a missing column or a wrong bound is named now, and not at the next search."""
+    try:
+        for rule in rules:
+            state.mask(rule)
+    except TypeError as error:
+        raise ValueError(f"A saved rule does not fit this table: {error}") from None
 
 
 def _entry(saved: dict[str, Any]) -> Entry:
@@ -297,7 +306,10 @@ def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
     split = {**document["split"], "separates_copies": document["split"]["parts_copies"]}
     added = {"split": split | {"reserve": None}, "confirmations": [], "spent": {}}
     control = 0 if "compare" in inputs else None
-    return {**document, "inputs": inputs, "control": control, **added}
+    options = {**document["options"], "schedule": dict(document["options"]["schedule"])}
+    if options["schedule"].get("flow_learning_rate") == 1:  # Its default, for flows in closed form.
+        options["schedule"]["flow_learning_rate"] = Schedule().flow_learning_rate
+    return {**document, "options": options, "inputs": inputs, "control": control, **added}
 
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ import pandas as pd
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.questions import Effect, Sides
 from syflow_widgets.rules import find_column
+from syflow_widgets.search.density import Density
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.table import Target
 from syflow_widgets.table.formatting import MILLISECONDS_A_DAY, on_the_clock
@@ -26,6 +27,7 @@ class TargetView(ABC):
 
     def __init__(self, split: DataSplit) -> None:
         self._split = split
+        self._last: tuple[Density, Floats] | None = None
 
     @abstractmethod
     def payload(self) -> payloads.Target:
@@ -48,6 +50,16 @@ class TargetView(ABC):
         bins, target = self._split.shown_bins, self._split.table.target
         totals = bins.histogram(target.known, target.weights_of(target.known)).clip(1e-300)
         return np.asarray(self.profiles(target.known, bins.codes, bins.count) / totals[:, None])
+
+    def profile_of(self, density: Density) -> Floats:
+        """The frames of one search have the same bins, so their profiles are kept."""
+        last = self._last
+        if not (
+            last and last[0].among is density.among and np.array_equal(last[0].cuts, density.cuts)
+        ):
+            rows, codes, totals = density.bins(self._split.table.target)
+            last = self._last = density, self.profiles(rows, codes, len(totals)) / totals[:, None]
+        return density.chances @ last[1]
 
     def panel_of(self, effect: Effect) -> int:
         """Which of its charts shows an effect."""

@@ -1,4 +1,4 @@
-"""How much of a search would stay on the host if a GPU took the rest. It needs no GPU."""
+"""A search on a GPU beside one on the CPU. With no GPU, the share that would stay on the host."""
 
 import time
 from statistics import median
@@ -31,7 +31,7 @@ class TorchClock(TorchFunctionMode):
         return result
 
 
-def measure(task: tasks.Task) -> dict[str, float]:
+def host_share(task: tasks.Task) -> dict[str, float]:
     def opened() -> sw.Session:
         return sw.discover(task.data, "y", n_rules=0, device="cpu", progress=False)
 
@@ -58,6 +58,15 @@ def measure(task: tasks.Task) -> dict[str, float]:
     }
 
 
+def on_a_gpu(task: tasks.Task) -> dict[str, float]:
+    seconds, masks = {}, []
+    for device in ("cpu", "cuda"):
+        session = sw.discover(task.data, "y", n_rules=0, device=device, progress=False)
+        seconds[device] = timed(session.find)[1]
+        masks.append(session.subgroups[0].mask)
+    return seconds | {"speed-up": seconds["cpu"] / seconds["cuda"], "F1 of the two": f1(*masks)}
+
+
 def faint() -> tasks.Task:
     task, others = modest.shifted(0, 0.05, n_rows=ROWS), tasks.paper(1, n_rows=ROWS).data
     return task._replace(data=others.assign(**task.data))
@@ -65,7 +74,7 @@ def faint() -> tasks.Task:
 
 def main() -> None:
     sw.discover(sw.datasets.penguins(), "body_mass_g", progress=False)  # Loads the libraries.
-    rows = []
+    rows, measure = [], on_a_gpu if torch.cuda.is_available() else host_share
     for name, make in {
         "the paper's": lambda: tasks.paper(0, n_rows=ROWS),
         "0.05 SD": faint,

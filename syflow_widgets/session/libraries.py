@@ -1,0 +1,66 @@
+"""Imports the heavy libraries on the user's thread, before any thread of ours needs them.
+
+A package that another thread has half imported breaks the user's own imports of it, and a fork.
+"""
+
+import os
+import sys
+import threading
+from functools import cached_property
+from importlib import import_module
+
+from syflow_widgets.session.state import State
+
+SYFLOW = "syflow_widgets.search.syflow"
+STATISTICS = "scipy.stats", "scipy.cluster.vq"
+MODELS = "sklearn.ensemble", "sklearn.decomposition"
+
+_put_off: list[str] = []
+
+
+def needed_for(state: State, searches: bool, adjusts: bool = False) -> list[str]:
+    question = state.question
+    fits = adjusts or not question.is_plain
+    names = [*STATISTICS, *MODELS * (fits or len(question.target.columns) != 1)]
+    is_given = adjusts or bool(question.adjustment.names)
+    return names + [SYFLOW] * (is_given or (searches and state.options.method == "syflow"))
+
+
+def load(names: list[str], can_wait: bool = False) -> None:
+    """With `can_wait`, a notebook first gets to show the explorer, or else to end the cell."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    is_in_cell = hasattr(shell, "kernel") and threading.current_thread() is threading.main_thread()
+    if shell and can_wait and is_in_cell:
+        _put_off.extend(name for name in names if name not in sys.modules)
+        if _put_off:
+            shell.events.register("post_execute", catch_up)
+    else:
+        for name in names:
+            import_module(name)
+
+
+def catch_up() -> None:
+    """Import what was put off."""
+    if _put_off:
+        try:
+            load(_put_off)
+        finally:
+            _put_off.clear()
+            sys.modules["IPython"].get_ipython().events.unregister("post_execute", catch_up)
+
+
+def are_loaded() -> bool:
+    return not _put_off
+
+
+def _renew_locks() -> None:
+    """Python 3.11 has one lock for each `cached_property`, which one of our threads may hold."""
+    modules = [y for x, y in sys.modules.items() if x.startswith("syflow_widgets.")]
+    classes = (x for module in modules for x in vars(module).values() if isinstance(x, type))
+    for member in (x for each in classes for x in vars(each).values()):
+        if isinstance(member, cached_property) and "lock" in vars(member):
+            vars(member)["lock"] = threading.RLock()
+
+
+if hasattr(os, "register_at_fork") and sys.version_info < (3, 12):
+    os.register_at_fork(after_in_child=_renew_locks)
