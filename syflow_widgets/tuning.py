@@ -28,10 +28,11 @@ IRRELEVANCE_COST = 5.0
 FIXED_CONDITION_COST = 5.0  # In nats: about what a search would have paid for a locked one.
 # In a long table luck explains nothing, so each condition must also add this share of the score.
 CONDITION_DISCOUNT = 0.01
-# The share of the possible luck that a rule is charged. It is all of it where the best single cut
-# is faint, since slivers would win there, and half where that cut earns FAINT_NATS for each row.
-# Strong tables get LEAST_CAUTION: more makes their rules too short, and worse on unseen rows.
-FAINT_NATS = 0.012
+# The share of the possible luck that a rule is charged. It is all of it where effects are faint,
+# since slivers would win there. It is half where the features' best cuts together, or the rule
+# itself, earn FAINT_NATS for each row. Strong tables get LEAST_CAUTION: more makes their rules too
+# short, and worse on unseen rows.
+FAINT_NATS = 0.04
 LEAST_CAUTION = 0.005
 # Whatever the caution, the rows that a condition shuts out must differ from those that it lets in,
 # by its cost less these nats. More lets in lucky sets of levels, and less loses true bounds.
@@ -80,10 +81,10 @@ BACKFITS = 2  # How often given columns are fitted again beside a rule.
 ROUGH_DIVISOR, DIRECTIONS = 3, 2
 DIRECTION_ROWS, DIRECTION_NOISE = 10_000, 2.0  # The second in standard errors.
 COARSE_CUTS = 0.15, 0.5, 0.85  # A first condition gains little, and more bins would drown that.
-NEAR_TIE = 0.9  # Of the best rough score.
 
 # The finish
 
+NEAR_TIE = 0.9  # A rule with this share of another's score may win on other grounds.
 # A move must gain this many nats. Smaller gains fit single rows, which the soft bounds had rightly
 # smoothed over.
 LEAST_GAIN = 1.0

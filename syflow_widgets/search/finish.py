@@ -283,7 +283,7 @@ def _support(rule: ExactRule, position: int, sums: Numbers, only_sharp: bool) ->
     noise = np.clip(tuning.ROUNDING_NATS, *np.multiply(tuning.ROUNDING_SHARES, max(nats[best], 1)))
     luck = (
         np.interp(objective.caution, [0, 1], tuning.EDGE_NATS)
-        * rule.penalty.design_effects[position]
+        * rule.penalty.design_effects[position] ** 0.5
     )
     if is_sharp and nats[best] - nats[edge] < max(luck, noise):
         return likelihood

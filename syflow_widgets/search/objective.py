@@ -100,7 +100,7 @@ class Objective(Portable):
         smallest, largest: How many rows a subgroup may have.
         fixed_cost: Of the conditions that every rule has.
         dispersion: The design effect of the sums, by which free shapes fit more luck.
-        caution: The share of the cost that is charged.
+        caution: The share of the cost that is charged, at most.
         allowance: The nats of a condition's cost that `separates` lets off.
     """
 
@@ -180,11 +180,13 @@ class Objective(Portable):
         xp, (size, rows), allowed = namespace(allowed), extent, allowed & fit.in_direction
         cost, nats = (cost + self.fixed_cost) * fit.noise, fit.nats.clip(min=0)
         root = xp.sqrt(nats)
-        margin = root - (self.caution * cost) ** 0.5
+        evidence = fit.nats * self.total / (self.total - size).clip(min=1) - cost
+        # Conditions that are faint alone can make a strong rule.
+        own = caution_at(evidence.clip(min=0) / (self.total * self.dispersion))
+        margin = root - (own.clip(max=self.caution) * cost) ** 0.5
         credible = self._weighed(margin**2, size) * math.exp(-tuning.CONDITION_DISCOUNT) ** length
         # Where nothing pays, as in a table of noise, the smallest loss wins, whatever its size.
         net = xp.where(margin > 0, credible, margin**2 / -self.total)
-        evidence = fit.nats * self.total / (self.total - size).clip(min=1) - cost
 
         def gradient() -> Array:
             """A row is worth having if it earns about (1 − γ) times what the average one does."""
@@ -211,11 +213,11 @@ class Objective(Portable):
             cost: What each adds to its rule's.
         """
         narrow, wide = self._all_rows(narrow), self._all_rows(wide)
-        kept, shut_out, both = (
-            _fit(self.model, sums, 1 / self.dispersion) for sums in (narrow, wide - narrow, wide)
-        )
-        contrast = kept.nats + np.maximum(shut_out.nats, 0) - both.nats
-        return np.asarray(np.maximum(contrast, 0) >= (cost - self.allowance) * both.noise)
+        fit = _fit(self.model, np.vstack([narrow, wide - narrow, wide]), 1 / self.dispersion)
+        kept, shut_out, both = fit.nats.reshape(3, -1)
+        noise = np.broadcast_to(fit.noise, fit.nats.shape).reshape(3, -1)[2]
+        contrast = kept + np.maximum(shut_out, 0) - both
+        return np.asarray(np.maximum(contrast, 0) >= (cost - self.allowance) * noise)
 
     def log_likelihood(self, sums: Numbers) -> Floats:
         """Of the target, with one fit inside each subgroup and another outside it."""
@@ -236,6 +238,10 @@ class Objective(Portable):
     def _all_rows(self, sums: Array) -> Array:
         half = sums.shape[-1] // 2
         return sums if self.fresh is None else sums[..., :half] + sums[..., half:]
+
+
+def caution_at(nats_per_row: Array) -> Array:
+    return (1 / (1 + (nats_per_row / tuning.FAINT_NATS) ** 2)).clip(min=tuning.LEAST_CAUTION)
 
 
 def _fit(model: TargetModel, sums: Array, precision: Array) -> Fit:

@@ -71,11 +71,11 @@ class Schedule:
         finish: False keeps the annealed rule as it is, with no exact finish.
     """
 
-    steps: int = 64
+    steps: int = 60
     start_temperature: float = 0.1
     end_temperature: float = 0.0125
     rule_learning_rate: float = 0.03
-    flow_learning_rate: float = 0.15
+    flow_learning_rate: float = 0.2
     flow: Flow = "auto"
     finish: bool = True
 

@@ -13,7 +13,7 @@ from syflow_widgets.questions import Sides
 from syflow_widgets.questions.models import Densities, TargetModel
 from syflow_widgets.rules import Levels, Rule
 from syflow_widgets.search.local_search import Limits, QualitySearch, Scorer, most_levels
-from syflow_widgets.search.objective import FreshRows, Objective
+from syflow_widgets.search.objective import FreshRows, Objective, caution_at
 from syflow_widgets.search.options import DEFAULT_MIN_SIZE
 from syflow_widgets.search.penalty import ComplexityPenalty, in_sample
 from syflow_widgets.search.repetition import rest_is_a_finding, restates_another
@@ -151,11 +151,13 @@ class Problem:
     def given_evidence(self, nats: Floats, rows: int) -> "Problem":
         """The problem, once the nats of each feature's best cut are known, in so many rows."""
         informed, effects = copy(self), self._design_effects.of_features[self.features]
-        informed._evidence = nats / in_sample(effects, rows / len(self.rows))
-        strength = max(float(informed._evidence.max()), 0) / rows / tuning.FAINT_NATS
-        caution = max(1 / (1 + strength**2), tuning.LEAST_CAUTION)
+        effects = in_sample(effects, rows / len(self.rows))
+        informed._evidence = nats / effects
+        caution = float(caution_at(informed._evidence.clip(0).sum() / rows))
         allowance = tuning.CONTRAST_ALLOWANCE * (np.count_nonzero(informed._evidence > 0) > 1)
-        informed.objective = replace(self.objective, caution=caution, allowance=allowance)
+        informed.objective = replace(
+            self.objective, caution=caution, allowance=allowance * float(effects.min())
+        )
         return informed
 
     def with_splines(self, splines: Floats) -> "Problem":

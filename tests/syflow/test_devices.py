@@ -74,7 +74,7 @@ def test_the_annealing_reads_about_once_a_round(discover, clinic, monkeypatch, e
     monkeypatch.setattr(pipeline, "effort_on", lambda _: effort)
     with mock.patch.object(annealing, "on_host", wraps=devices.on_host) as reading:
         discover(clinic, "cost")
-    assert 0.25 < reading.call_count / sw.Schedule().steps < 0.45
+    assert 0.2 < reading.call_count / sw.Schedule().steps < 0.45
 
 
 def test_a_gpu_serves_one_search_at_a_time_and_stop_ends_the_wait():

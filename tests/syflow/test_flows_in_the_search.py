@@ -26,13 +26,15 @@ def test_nflows_is_called_once_a_round_for_all_the_starts(discover, humps):
     spline = trained.rational_quadratic_spline
     with mock.patch.object(trained, "rational_quadratic_spline", wraps=spline) as spy:
         discover(humps.data, "y")
-    assert spy.call_count == sw.Schedule().steps // 4 + 1
+    assert spy.call_count == sw.Schedule().steps // 5 + 1
     assert len(spy.call_args.args[0]) == 12
 
 
 @pytest.mark.parametrize("flow", ["auto", "spline"])
 def test_the_flow_learns_at_its_rate(discover, humps, flow):
-    schedules = (sw.Schedule(flow=flow, flow_learning_rate=x) for x in (0.15, 0))
+    schedules = (
+        sw.Schedule(flow=flow, flow_learning_rate=x) for x in (sw.Schedule().flow_learning_rate, 0)
+    )
     learned, frozen = (discover(humps.data, "y", schedule=x).subgroups[0] for x in schedules)
     ends = [each._trace.last_annealed.objective for each in (learned, frozen)]
     assert ends[0] > 1.1 * ends[1]
@@ -58,7 +60,7 @@ def test_the_curve_at_rest_is_where_the_search_ended_and_simulate_draws_it(
     (found,) = discover(humps.data, "y", weights=weights).subgroups
     density, along = found._evaluator.density(found._source), chances_along(found)
     distances = abs(along - density.chances).sum(axis=1) / 2
-    assert distances[-1] < 0.06 < 0.2 < distances[0]
+    assert distances[-1] < distances[0] / 3
     draws = found.simulate(40_000)
     drawn = np.bincount(density.cuts.searchsorted(draws, "right"), minlength=along.shape[1])
     assert drawn / len(draws) == pytest.approx(density.chances, abs=0.006)

@@ -26,7 +26,7 @@ from syflow_widgets.search.syflow.soft_rule import (
 )
 from syflow_widgets.stats.row_statistics import RowStatistics
 
-STEPS_PER_ROUND = 4
+STEPS_PER_ROUND = 5  # Fewer cost time, and more leave the splines behind their rules.
 PRUNING_BATCH = 32  # Rules at a time, which bounds the memory.
 
 

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 
 from syflow_widgets import tuning
-from syflow_widgets.flows.trained import with_gradients
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.finish import ExactRule, refine, steps_around
 from syflow_widgets.search.options import Schedule
@@ -46,7 +45,7 @@ def search(request: Request, monitor: Monitor) -> Found | None:
 
 
 def _search_on(device: torch.device, request: Request, monitor: Monitor) -> Found | None:
-    with using(device, len(request.split.search_rows), monitor.check), with_gradients():
+    with using(device, len(request.split.search_rows), monitor.check), torch.inference_mode():
         return _search(device, request, monitor)
 
 
@@ -107,11 +106,12 @@ def _run(
 
 
 class _Candidate(NamedTuple):
-    """A start, the rounds that it went through, and the box that it hardened into."""
+    """A start, the rounds that it went through, the box that it hardened into, and its score."""
 
     start: int
     rounds: list[Round]
     box: Box
+    score: float
 
 
 class Search:
@@ -126,18 +126,24 @@ class Search:
         self._pose(self._problem)
 
     def run(self) -> Found | None:
-        recording = self._anneal()
+        recording, best, most = self._anneal(), None, -np.inf
         if self._schedule.finish:
             self._monitor.finishing()
-        for start, rounds, box in self._ranked(recording):
-            rules = self._rules_from(box)
-            if rules and self._problem.accepts(rules[-1]):
-                frames = [recording.soft_frame(each, start) for each in rounds]
-                moves = rules if self._schedule.finish else []
-                frames += recording.crisp_frames(moves, start, self._narrow.objective)
-                fixed, device = self._problem.request.fixed, str(self._device)
-                return Found(rules[-1], Trace(tuple(frames), fixed, rules[0], device))
-        return None
+        for candidate in self._ranked(recording):
+            # A rule can lose much of its score as it is made short, and then another may beat it.
+            if best and most >= min(candidate.score, tuning.NEAR_TIE * candidate.score):
+                break
+            rules, score = self._rules_from(candidate.box)
+            if rules and (not best or score > most) and self._problem.accepts(rules[-1]):
+                best, most = (candidate, rules), score
+        if best is None:
+            return None
+        (start, rounds, *_), rules = best
+        frames = [recording.soft_frame(each, start) for each in rounds]
+        moves = rules if self._schedule.finish else []
+        frames += recording.crisp_frames(moves, start, self._narrow.objective)
+        fixed, device = self._problem.request.fixed, str(self._device)
+        return Found(rules[-1], Trace(tuple(frames), fixed, rules[0], device))
 
     def _pose(self, problem: Problem) -> None:
         """The exact sweeps, on the annealed features and on all."""
@@ -181,36 +187,37 @@ class Search:
 
     def _ranked(self, recording: Recording) -> Iterator[_Candidate]:
         """Best first. The starts compete too, so that a result is never worse than its start."""
-        rounds, search = recording.rounds, self._narrow
-        annealed = [recording.terms.box(edges) for edges in rounds[-1].edges]
-        candidates = [_Candidate(j, rounds, box) for j, box in enumerate(annealed)]
-        candidates += [_Candidate(j, rounds[:1], box) for j, box in enumerate(self._starts)]
-        scores = search.scores([each.box for each in candidates])
+        rounds, search, count = recording.rounds, self._narrow, len(self._starts)
+        boxes = [*map(recording.terms.box, rounds[-1].edges), *self._starts]
+        scores = search.scores(boxes)
         if self._schedule.finish:  # Soft bounds lie a little off, which would favour the starts.
-            best = int(scores[: len(annealed)].argmax())
-            scores[best] = search.climb(annealed[best], self._monitor.check)[-1].score
-        return (candidates[j] for j in np.argsort(-scores, kind="stable").tolist())
+            best = int(scores[:count].argmax())
+            scores[best] = search.climb(boxes[best], self._monitor.check)[-1].score
+        for j in np.argsort(-scores, kind="stable").tolist():
+            yield _Candidate(j % count, rounds if j < count else rounds[:1], boxes[j], scores[j])
 
-    def _rules_from(self, box: Box) -> list[Rule]:
-        """The box as a rule, and then each rule that the finish moves to. Empty if it is barred."""
+    def _rules_from(self, box: Box) -> tuple[list[Rule], float]:
+        """The box as a rule, each rule that the finish moves to, and the score of the last.
+
+        There are none if it is barred.
+        """
         problem, check = self._problem, self._monitor.check
         rows = tuning.REFINING_MULTIPLE * len(self._wide.sample)
         if not self._schedule.finish:
-            is_allowed = self._narrow.score(box) > -np.inf
-            return [ExactRule(box, problem, rows).tidy()] if is_allowed else []
+            score = self._narrow.score(box)
+            return [ExactRule(box, problem, rows).tidy()] if score > -np.inf else [], score
         path = self._narrow.climb(box, check)
         path = path[:-1] + self._wide.climb(path[-1].box, check)
         # Climbs often meet, and a rule that was turned down once would be again.
         if path[-1].score == -np.inf or box_key(path[-1].box) in self._tried:
-            return []
+            return [], -np.inf
         self._tried.add(box_key(path[-1].box))
         boxes = [each.box for each in path]
-        search = (
-            self._narrow if boxes[-1].keys() <= self._narrow.sample.column_of.keys() else self._wide
-        )
-        while shorter := search.shorter(boxes[-1]):
+        is_narrow = boxes[-1].keys() <= self._narrow.sample.column_of.keys()
+        while shorter := (self._narrow if is_narrow else self._wide).shorter(boxes[-1]):
             boxes.append(shorter)
         rules = [ExactRule(each, problem, len(self._wide.sample)).tidy() for each in boxes]
         exact = ExactRule(boxes[-1], problem, rows)
         rules += refine(exact, check)
-        return [] if steps_around(exact) else [rule for rule, _ in groupby(rules)]
+        rules = [] if steps_around(exact) else [rule for rule, _ in groupby(rules)]
+        return rules, self._wide.score(exact.box)
