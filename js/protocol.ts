@@ -415,6 +415,7 @@ export interface Options {
   direction: string;
   positive: string | null;
   min_size: number | null;
+  max_size: number | null;
   max_conditions: number | null;
   max_levels: number | null;
 }
@@ -452,6 +453,8 @@ export interface Results {
   step: number;
   rules: Rule[];
   overlaps: Overlap[];
+  covered: number;
+  coveredShare: number;
   uncovered: number;
   uncoveredShare: number;
   question: string;

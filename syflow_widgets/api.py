@@ -43,6 +43,7 @@ def discover(
     gamma: float = Options.gamma,
     diversity: float = Options.diversity,
     min_size: float | None = None,
+    max_size: float | None = None,
     max_conditions: int | None = None,
     max_levels: int | None = None,
     given: Any = None,
@@ -82,6 +83,7 @@ def discover(
         diversity: How much later rules gain by a target distribution unlike the earlier ones'.
         min_size: The smallest subgroup, in rows or as a share of them. By default 20 rows, or
             fewer in a very small table.
+        max_size: The largest subgroup, likewise. Each rule is then the best within that budget.
         max_conditions: The longest rule. By default each condition just has to earn its place.
         max_levels: The most levels that one condition names, in or out. By default 6, and any
             number for a run of an ordered category.
@@ -137,6 +139,7 @@ def explore(
     gamma: float = Options.gamma,
     diversity: float = Options.diversity,
     min_size: float | None = None,
+    max_size: float | None = None,
     max_conditions: int | None = None,
     max_levels: int | None = None,
     given: Any = None,

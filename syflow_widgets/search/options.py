@@ -40,12 +40,16 @@ def check_choice(name: str, value: object, choices: Collection[object]) -> None:
         raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
 
 
-def check_min_size(value: object) -> None:
+def check_size(name: str, value: object) -> None:
     if isinstance(value, Real) and not isinstance(value, Integral):
         if not 0 < float(value) < 1:
-            raise TypeError(f"min_size must be a whole number, or a share below 1, not {value!r}.")
+            raise TypeError(f"{name} must be a whole number, or a share below 1, not {value!r}.")
     elif value is not None:
-        check_whole("min_size", value, least=1)
+        check_whole(name, value, least=1)
+
+
+def _in_rows(size: float, table: Table) -> float:
+    return round(size * (table.n_rows if size < 1 else 1), 6)
 
 
 def _make_plain(options: "Schedule | Options") -> None:
@@ -100,6 +104,7 @@ class Options:
     diversity: float = 0.1
     positive: Hashable = None
     min_size: float | None = None
+    max_size: float | None = None
     max_conditions: int | None = None
     max_levels: int | None = None
     method: Method = "syflow"
@@ -113,7 +118,8 @@ class Options:
         check_choice("direction", self.direction, get_args(Direction))
         check_number("gamma", self.gamma, 0)
         check_number("diversity", self.diversity, 0)
-        check_min_size(self.min_size)
+        check_size("min_size", self.min_size)
+        check_size("max_size", self.max_size)
         for name in ("max_conditions", "max_levels"):
             if getattr(self, name) is not None:
                 check_whole(name, getattr(self, name), least=1)
@@ -140,8 +146,14 @@ class Options:
     def fewest_rows(self, table: Table) -> int:
         """`min_size` as a count."""
         if self.min_size is None:
-            return min(DEFAULT_MIN_SIZE, max(table.n_rows // 10, 2))
-        return math.ceil(round(self.min_size * (table.n_rows if self.min_size < 1 else 1), 6))
+            return min(
+                DEFAULT_MIN_SIZE, max(table.n_rows // 10, 2), (self.most_rows(table) + 1) // 2
+            )
+        return math.ceil(_in_rows(self.min_size, table))
+
+    def most_rows(self, table: Table) -> int:
+        """`max_size` as a count."""
+        return math.floor(_in_rows(self.max_size or table.n_rows, table))
 
     def check_used(self, names: Collection[str]) -> None:
         """Refuse those of these options that are set, and that the method would ignore."""
@@ -160,6 +172,11 @@ class Options:
         if self.schedule.flow == "spline" and scored:
             raise ValueError(f"With {scored[0]} no density is fitted, so leave flow='spline' out.")
         question.check(self.goal)
+        if self.max_size and (most := self.most_rows(table)) < max(self.fewest_rows(table), 2):
+            raise ValueError(
+                f"max_size={self.max_size} allows {most:,} of the table's {table.n_rows:,} rows, "
+                "which is too few for " + ("min_size." if self.min_size else "a subgroup.")
+            )
         if self.min_size is not None and self.min_size >= table.n_rows:
             raise ValueError(
                 f"min_size={self.min_size} must be less than the table's {table.n_rows:,} rows."

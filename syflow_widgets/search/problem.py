@@ -32,14 +32,22 @@ class Problem:
         rows: Those of them that meet the fixed conditions, shuffled.
         features: The positions of the features to learn, in order.
         target: The table's, or whether it is the class that a direction speaks of.
-        smallest: The fewest of `rows` that a rule may hold.
+        smallest, largest: How many of `rows` a rule may hold.
         on_device: Scores the sweeps, where a GPU does.
     """
 
     def __init__(
-        self, request: Request, target_bins: TargetBins | None = None, beside: Rule | None = None
+        self,
+        request: Request,
+        target_bins: TargetBins | None = None,
+        beside: Rule | None = None,
+        is_lenient: bool = False,
     ) -> None:
-        """`target_bins` stand in for the split's own. For `beside`, see `Question.model`."""
+        """`target_bins` stand in for the split's own. For `beside`, see `Question.model`.
+
+        The searched rows tell a rule's size only roughly. A lenient problem lets in each rule that
+        may be within the limits, and any other only those that surely are.
+        """
         self.request, self._target_bins, self._beside = request, target_bins, beside
         split, options = request.split, request.options
         self.table, self.discretizer = split.table, split.discretizer
@@ -54,11 +62,15 @@ class Problem:
         self.fresh = np.ones(self.table.n_rows, dtype=bool)
         for mask in request.covered:
             self.fresh &= ~mask
-        self.min_size = options.fewest_rows(self.table)
+        self._sizes = range(options.fewest_rows(self.table), options.most_rows(self.table) + 1)
+        self._is_lenient, margin = is_lenient, -3 if is_lenient else 3
         self.target = options.goal.sought(self.table.target)
-        self.smallest = _rows_to_reach(
-            self.min_size, len(split.search_rows) / self.table.target.known.sum()
-        )
+        share = len(split.search_rows) / self.table.target.known.sum()
+        fewest = _searched(self._sizes.start, share, margin if options.min_size else 3)
+        self.smallest, self.largest = max(math.ceil(fewest), 1), len(self.seen)
+        if options.max_size:
+            share = len(split.search_rows) / self.table.n_rows
+            self.largest = max(math.floor(_searched(self._sizes.stop - 1, share, -margin)), 1)
         self._design_effects = split.design_effects
         groups = self.table.groups
         self._fewest_groups = (
@@ -105,7 +117,7 @@ class Problem:
             fixed_cost=tuning.FIXED_CONDITION_COST * len(request.fixed.conditions),
             dispersion=self._design_effects.of_shape,
             smallest=self.smallest,
-            largest=min(len(self.seen) - rest, request.most_share * len(self.seen)),
+            largest=min(len(self.seen) - rest, request.most_share * len(self.seen), self.largest),
         )
         return objective.using(self.densities)
 
@@ -177,7 +189,9 @@ class Problem:
         """Whether a finished rule keeps the promises that bins and samples only approximate."""
         mask = self.table.mask(rule)
         too_many = self.request.most_share * self.parent.sum()
-        if not rule.conditions or not self.min_size <= mask.sum() < too_many:
+        if not rule.conditions or mask.sum() >= too_many:
+            return False
+        if not self.has_allowed_size(mask) and not self._is_lenient:
             return False
         return (
             self._is_admitted(mask)
@@ -185,6 +199,9 @@ class Problem:
             and self._names_few_levels(rule)
             and not restates_another(self.request, rule, mask, self.parent)
         )
+
+    def has_allowed_size(self, mask: Bools) -> bool:
+        return int(mask.sum()) in self._sizes
 
     def _rests_on_enough_groups(self, rule: Rule, mask: Bools) -> bool:
         if not (groups := self.table.groups) or not self.request.free or groups.are_named_by(rule):
@@ -216,6 +233,6 @@ class Problem:
         return question.model(goal, self.target_bins, self.seen, beside, strata)
 
 
-def _rows_to_reach(size: int, searched: float) -> int:
-    """How many search rows make it all but certain that a subgroup has `size` rows in all."""
-    return min(size, math.ceil(size * searched + 3 * math.sqrt(size * searched * (1 - searched))))
+def _searched(size: int, share: float, margin: float) -> float:
+    """How many of so many rows are searched, with a margin in standard deviations."""
+    return min(size, size * share + margin * math.sqrt(size * share * (1 - share)))

@@ -1,6 +1,8 @@
 """A session’s results as tables: frames for Python, and lines of text for the views."""
 
 import math
+from itertools import accumulate
+from operator import or_
 from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
@@ -52,7 +54,11 @@ def rule_table(state: State, rows: Evaluator, verdicts: list[bool | None]) -> pd
     columns = [*dict.fromkeys(name for record in named for name in record)]
     labels = pd.Index([subgroup.label for subgroup in state.subgroups], name="label")
     types = {"p_value": float, "supported": "boolean", "confirmed": "boolean"}
-    return pd.DataFrame(records, labels, columns).astype(types)  # type: ignore[arg-type]
+    table = pd.DataFrame(records, labels, columns).astype(types)  # type: ignore[arg-type]
+    covered = accumulate((rows.mask(subgroup.rule) for subgroup in state.subgroups), or_)
+    added = np.diff(np.array([0, *map(np.count_nonzero, covered)]))
+    table.insert(columns.index("share") + 1, "added", added)
+    return table
 
 
 def brief_table(state: State, table: pd.DataFrame) -> pd.DataFrame:

@@ -3,10 +3,13 @@
 import sys
 import warnings
 from collections.abc import Hashable, Iterable, Mapping
+from functools import reduce
+from operator import or_
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import pandas as pd
 
 from syflow_widgets.rules import Rule
@@ -61,6 +64,13 @@ class Session:
     def subgroups(self) -> tuple[Subgroup, ...]:
         """The rules, in order of arrival."""
         return self._settled().subgroups
+
+    @property
+    def mask(self) -> "pd.Series[bool]":
+        """True for the rows in any rule, as `Subgroup.mask` is for one."""
+        state = self._settled()
+        nobody = state.table.on_index(Rule(), np.ones(state.table.n_rows, dtype=bool)) & False
+        return reduce(or_, (subgroup.mask for subgroup in state.subgroups), nobody)
 
     @property
     def dropped(self) -> tuple[Hashable, ...]:
@@ -179,7 +189,7 @@ class Session:
     def configure(self, **options: Any) -> None:
         """Change the options of later searches.
 
-        Takes `objective`, `direction`, `positive`, `gamma`, `diversity`, `min_size`,
+        Takes `objective`, `direction`, `positive`, `gamma`, `diversity`, `min_size`, `max_size`,
         `max_conditions`, `max_levels`, `method`, `seed`, `device`, `progress` and `schedule`, as
         `discover` does. The held-out rows stay the same.
         """

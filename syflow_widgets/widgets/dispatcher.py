@@ -88,7 +88,7 @@ def _configure(changes: dict[str, Any]) -> commands.Configure:
     return commands.Configure(changes)
 
 
-_TYPED_OPTIONS = ("min_size", "max_conditions", "max_levels")
+_TYPED_OPTIONS = ("min_size", "max_size", "max_conditions", "max_levels")
 _COMMANDS: dict[str, Callable[..., commands.Command]] = {
     "find": commands.Find,
     "confirm": commands.Confirm,

@@ -396,6 +396,7 @@ class Options(TypedDict):
     direction: str
     positive: str | None
     min_size: float | None
+    max_size: float | None
     max_conditions: int | None
     max_levels: int | None
 
@@ -432,6 +433,8 @@ class Results(TypedDict):
     step: int
     rules: list[Rule]
     overlaps: list[Overlap]
+    covered: int
+    coveredShare: float
     uncovered: int
     uncoveredShare: float
     question: str

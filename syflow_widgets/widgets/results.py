@@ -54,6 +54,8 @@ class ResultsView:
             "step": timeline.position,
             "rules": [self._rule(subgroup, state) for subgroup in subgroups],
             "overlaps": overlaps.pairs(state),
+            "covered": int(np.count_nonzero(covered)),
+            "coveredShare": table.target.share_of(covered),
             "uncovered": int(np.count_nonzero(~covered)),
             "uncoveredShare": table.target.share_of(~covered),
             "question": question.headline if is_fitted else "",
@@ -196,6 +198,7 @@ def _options(options: Options) -> payloads.Options:
         "direction": options.direction,
         "positive": None if options.positive is None else str(options.positive),
         "min_size": options.min_size,
+        "max_size": options.max_size,
         "max_conditions": options.max_conditions,
         "max_levels": options.max_levels,
     }

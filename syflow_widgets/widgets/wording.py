@@ -17,6 +17,7 @@ OPTION_NAMES = {
     "positive": "The class in question",
     "gamma": "Size of subgroups",
     "min_size": "Smallest subgroup",
+    "max_size": "Largest subgroup",
     "max_conditions": "Longest rule",
     "max_levels": "Longest list",
 }

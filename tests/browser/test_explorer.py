@@ -104,6 +104,7 @@ def test_the_list_shows_exceptions_and_shared_rows_and_keeps_the_selection_in_st
     expect(card(explorer, "A")).to_contain_text(f"shares {shared} rows with B")
     alone = notebook.evaluate("len(data.query('age <= 0.6 and u <= 0.5'))")
     expect(explorer).to_contain_text(f"In no rule: {alone} rows")
+    expect(explorer).to_contain_text(f"In any rule: {1200 - alone} rows")
 
     card(explorer, "B").click()
     click(explorer, "Lock u")  # Its answer shows that the kernel has heard the click before it.

@@ -75,7 +75,10 @@ export function RuleList({ scene, playback, onChoose }: Props) {
       </div>
       <div class="sy-rules-foot">
         {results.rules.length > 0 && !replaying && (
-          <span>In no rule: {rowsOf(results.uncovered, results.uncoveredShare, table)}</span>
+          <span class="sy-coverage">
+            <span>In any rule: {rowsOf(results.covered, results.coveredShare, table)}</span>
+            <span>In no rule: {rowsOf(results.uncovered, results.uncoveredShare, table)}</span>
+          </span>
         )}
         {results.bits && <CodeLength bits={results.bits} />}
         <Popover

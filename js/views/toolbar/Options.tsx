@@ -11,17 +11,28 @@ export function Options() {
   const { options, objectives, hasOrder, classes } = results;
   const [id, names] = [useId(), table.optionNames];
   const configure = (changes: ConfigureCommand["changes"]) => send({ name: "configure", changes });
-  const typed = (name: "min_size" | "max_conditions" | "max_levels") => ({
+  const typed = (name: "min_size" | "max_size" | "max_conditions" | "max_levels") => ({
     id: `${id}-${name}`,
     value: String(options[name] ?? ""),
-    placeholder: "automatic",
+    placeholder: name === "max_size" ? "no limit" : "automatic",
     onCommit: (text: string) => configure({ [name]: text || null }),
   });
   // Classes in no order are high or low only in the share of one of them.
   const named: ConfigureCommand["changes"] = hasOrder
     ? {}
     : { positive: options.positive ?? classes.at(-1) ?? null };
-  const isShare = options.min_size !== null && options.min_size < 1;
+  const size = (name: "min_size" | "max_size") => {
+    const share = options[name] !== null && options[name] < 1 ? options[name] : null;
+    return (
+      <>
+        <label for={`${id}-${name}`}>{names[name]}</label>
+        <span>
+          <Field {...typed(name)} {...(share && { value: format("~%")(share) })} />{" "}
+          {share ? "of the rows" : "rows, or a share such as 5%"}
+        </span>
+      </>
+    );
+  };
   return (
     <div class="sy-options">
       {options.method === "syflow" && objectives.length > 1 && (
@@ -86,14 +97,8 @@ export function Options() {
           onCommit={(gamma) => configure({ gamma })}
         />
       )}
-      <label for={`${id}-min_size`}>{names.min_size}</label>
-      <span>
-        <Field
-          {...typed("min_size")}
-          {...(isShare && { value: format("~%")(options.min_size ?? 0) })}
-        />{" "}
-        {isShare ? "of the rows" : "rows, or a share such as 5%"}
-      </span>
+      {size("min_size")}
+      {size("max_size")}
       <label for={`${id}-max_conditions`}>{names.max_conditions}</label>
       <span>
         <Field {...typed("max_conditions")} /> conditions

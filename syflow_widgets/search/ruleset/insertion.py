@@ -1,5 +1,6 @@
 """A place for a new rule: what it must be like, and the bits that it would save there."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -33,7 +34,7 @@ class Constraints:
 
     Attributes:
         free: The positions of the features to learn, each with the bounds that may move.
-        smallest: The fewest search rows that a rule may cover.
+        smallest, largest: How many search rows a rule may cover.
         longest: The most conditions that it may have, the fixed ones included.
         max_levels: As in `Options`.
         size_exponent: Candidates rank by bits saved / rows^size_exponent. At 0 the largest saving
@@ -45,6 +46,7 @@ class Constraints:
     smallest: int
     longest: int
     size_exponent: float
+    largest: float = math.inf
     max_levels: int | None = None
     fixed: Rule = field(default_factory=Rule)
     shifts: Floats | None = None
@@ -241,7 +243,7 @@ class InsertionContext:
             rival_sizes=sizes * share,
             rival_hits=hits * share,
             smallest=min(self.constraints.smallest, 1.2 * self.constraints.smallest * share + 10),
-            largest=largest,
+            largest=min(largest, self.constraints.largest * share),
             contrast=self.constraints.shifts,
             penalty=self._penalty,
             regrets=code.regrets,

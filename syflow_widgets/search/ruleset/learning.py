@@ -55,6 +55,7 @@ def constraints_of(problem: Problem, ruleset: RuleSet, size_exponent: float) -> 
     return Constraints(
         free=request.free,
         smallest=problem.smallest,
+        largest=problem.largest,
         longest=options.max_conditions or len(problem.table.features),
         size_exponent=size_exponent,
         max_levels=options.max_levels,

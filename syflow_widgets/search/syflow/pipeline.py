@@ -59,13 +59,25 @@ def _search(device: torch.device, request: Request, monitor: Monitor) -> Found |
     def rough_search(rough: Problem) -> Found | None:
         return _run(rough, _SilentMonitor(monitor.check), device, None, tuning.ROUGH_DIVISOR)
 
+    if (request.options.min_size or request.options.max_size) and not request.split.space:
+        # So that a rule just within a limit is not passed over.
+        found = _run(Problem(request, is_lenient=True), monitor, device, hint, divisor)
+        if found and problem.has_allowed_size(problem.table.mask(found.rule)):
+            return _backfitted(found, problem, monitor, device)
+        hint = found.rule if found else hint
     if request.split.space and question.is_plain and request.free and not problem.is_hopeless:
         problem, hint = project(problem, request.split.space, rough_search, device, monitor.check)
     found = _run(problem, monitor, device, hint, divisor)
-    # Backfitting: the given columns took some of the rule's effect for their own.
+    return found and _backfitted(found, problem, monitor, device)
+
+
+def _backfitted(found: Found, problem: Problem, monitor: Monitor, device: torch.device) -> Found:
+    """Given columns take some of a rule's effect for their own, until fitted beside it."""
+    request = problem.request
     for _ in range(tuning.BACKFITS):
-        before = found.rule if found else Rule()
-        if not found or not question.is_confounded(problem.sides(problem.table.mask(before)), goal):
+        before = found.rule
+        sides = problem.sides(problem.table.mask(before))
+        if not request.split.question.is_confounded(sides, request.options.goal):
             break
         beside = Problem(request, beside=before)
         found = _run(beside, monitor, device, before, tuning.RERUN_DIVISOR) or found

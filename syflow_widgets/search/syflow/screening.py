@@ -1,6 +1,7 @@
 """Which rows, features and starts are worth annealing."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import chain, zip_longest
 from typing import NamedTuple
@@ -84,6 +85,10 @@ def screen(
         binned = BinnedTable(problem, rows, device, effort, check)
         table, layout = binned.sums_by_bin(problem.features), binned.sample(0)
         search = problem.search_on(layout, rows, EvidenceSearch)
+        if problem.request.options.max_size:  # A small rule is often made of broad conditions.
+            search.objective = replace(
+                search.objective, largest=len(problem.seen) * rows / total - 1
+            )
         by_evidence = search.moves({}, table)
         uncut = search.objective.score(table[layout.span(0)].sum(axis=0)[None]).evidence
         gains = by_evidence.best_by_column() - np.maximum(uncut, 0)

@@ -1,0 +1,74 @@
+"""From rules to a list to act on: limits on size, and what the rules cover together."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import syflow_widgets as sw
+from benchmarks import modest
+from benchmarks.yardstick import f1
+
+
+@pytest.fixture(scope="module")
+def customers():
+    """The risk rises smoothly, so any budget binds."""
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.random((6_000, 4)), columns=list("abcd"))
+    return data.assign(left=random.random(len(data)) < data.a * data.b)
+
+
+@pytest.mark.parametrize("options", [{}, {"objective": "mean"}, {"method": "mdl"}])
+@pytest.mark.parametrize("max_size", [0.05, 300])
+def test_a_budget_is_kept_and_well_spent(discover, customers, options, max_size):
+    session = discover(customers, "left", direction="high", max_size=max_size, n_rules=2, **options)
+    first = session.subgroups[0]
+    assert all(each.size <= 300 for each in session.subgroups)
+    risks = customers.a * customers.b
+    assert first.size > 150
+    assert risks[first.mask].mean() > 0.9 * risks.nlargest(300).mean()
+
+
+@pytest.mark.parametrize(("limit", "factor"), [("max_size", 1.02), ("min_size", 0.98)])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rule_just_within_a_limit_is_found(discover, limit, factor, seed):
+    data, (truth,), _ = modest.shifted(seed, 2, n_rows=3_000)
+    (found,) = discover(data, "y", **{limit: round(factor * truth.sum())}).subgroups
+    assert f1(found.mask, truth) > 0.985
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"max_size": 1.5}, "max_size must be a whole number"),
+        ({"max_size": 0}, "max_size must be at least 1"),
+        ({"max_size": 1e-5}, "too few for a subgroup"),
+        ({"max_size": 0.1, "min_size": 0.2}, "too few for min_size"),
+    ],
+)
+def test_an_impossible_budget_is_refused(discover, customers, options, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        discover(customers, "left", **options)
+
+
+def test_a_budget_is_saved_and_exported(discover, customers, tmp_path):
+    session = discover(customers, "left", n_rules=0)
+    session.configure(max_size=0.1)
+    session.save(tmp_path / "s.json")
+    loaded = sw.load(tmp_path / "s.json", customers)
+    loaded.find()
+    assert loaded.subgroups[0].size <= 600
+    assert "max_size=0.1" in loaded.to_code()
+
+
+def test_added_rows_sum_to_the_mask(discover, customers):
+    data = customers.set_axis(customers.index[::-1])
+    assert not discover(data, "left", n_rules=0).mask.any()
+    session = discover(data, "left", n_rules=0, rules=["a > 0.5", "b > 0.5", "a > 0.8"])
+    pd.testing.assert_series_equal(session.mask, data.eval("a > 0.5 or b > 0.5"))
+    added = [data.eval(text).sum() for text in ("a > 0.5", "a <= 0.5 and b > 0.5")]
+    assert session.to_frame()["added"].tolist() == [*added, 0]
+
+
+def test_the_mask_leaves_out_the_reserve(discover, customers):
+    session = discover(customers, "left", n_rules=0, rules="a > 0.5", reserve="c > 0.7")
+    assert session.mask.equals(customers.eval("a > 0.5 and c <= 0.7"))
