@@ -37,7 +37,7 @@ LEAST_CAUTION = 0.005
 # Whatever the caution, the rows that a condition shuts out must differ from those that it lets in,
 # by its cost less these nats. More lets in lucky sets of levels, and less loses true bounds.
 # Where only one feature shows an effect alone, a second is most likely noise, and gets none.
-CONTRAST_ALLOWANCE = 4.0
+CONTRAST_ALLOWANCE = 6.0
 # A rule must have this many searched groups, and this many rows of each arm. More would hide a
 # true effect in a few of them.
 FEWEST_GROUPS, FEWEST_ARM_ROWS = 5, 10

@@ -1,6 +1,8 @@
 """`exposure=`: the outcome is a rate, of events for the time or the units at risk."""
 
+import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -44,16 +46,22 @@ class Rate(Unitless):
 
 
 ABSURD = 100
+FEW_EVENTS = 10
 
 
 class Exposure(Outcome):
     chart = "rates"
     unnamed = "exposure"
+    gap = "is missing or 0"
 
     @classmethod
     def read(cls, passed: Passed, target: Target) -> tuple[Target, Input]:
         target = not_negative(target, "exposure= needs counts or amounts")
-        values = passed.numbers("finite and above 0", lambda x: x > 0)
+        demand = "finite, and above 0 where there are events"
+        values = passed.numbers(demand, lambda x: (x > 0) | ((x == 0) & ~(target.values > 0)))
+        if not (values > 0).any():
+            raise ValueError("exposure= has no value above 0, so there is no rate.")
+        values = np.where(values > 0, values, np.nan)  # Such a row says nothing of any rate.
         known = np.sort(values[target.known & ~np.isnan(values)])
         if len(known) > MIN_ROWS and known[-1] / ABSURD > known[:-1].sum():
             raise ValueError(
@@ -103,6 +111,31 @@ class Exposure(Outcome):
             fit = LogLinear.of(scores, 1.0 * sides.inside, sides.design)
             expected = fit.expected * np.exp(-fit.coefficient * sides.inside)
         return RateModel(scores.values[order], expected[order], goal.sign)
+
+    def estimate(self, sides: Sides, effect: Effect) -> Estimate:
+        """A few counted events are no surer than Poisson's, however steady they look."""
+        estimate, treatment = (
+            super().estimate(sides, effect),
+            self.question.contrast.treatment(effect.arm),
+        )
+        if treatment or not estimate.z or math.isnan(estimate.p) or not self._are_counts:
+            return estimate
+        sparse = [x for x in sides.rows if self.target.values[x].sum() < FEW_EVENTS]
+        rate = max(estimate.own, estimate.baseline)
+        error = math.sqrt(sum(rate / self.input.column[rows].sum() for rows in sparse))
+        wider = Estimate.around(estimate.value, error, math.inf)._replace(own=estimate.own)
+        return wider if wider.p > estimate.p else estimate
+
+    @cached_property
+    def _are_counts(self) -> bool:
+        return not (self.target.values[self.target.known] % 1).any()
+
+    def describe(self, sides: Sides, effect: Effect, estimate: Estimate, is_clear: bool) -> str:
+        rates = super().describe(sides, effect, estimate, is_clear)
+        if self.target.weights is not None:  # The plain totals would not give that rate.
+            return rates
+        events, exposure, _ = self.figures(sides, effect.measure, sides.rows[0])
+        return f"{events.text} in {exposure.text}, or {rates}"
 
     def average(self, sides: Sides, measure: Measure, rows: Bools) -> Figure:
         rate = self.observed(measure, sides)._replace(weights=self.target.weights).ratio(rows)

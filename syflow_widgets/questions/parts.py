@@ -205,6 +205,7 @@ class Part:
 
     role: ClassVar[str]
     unnamed: ClassVar[str] = ""
+    gap: ClassVar[str] = "is missing"
     allows_gaps: ClassVar[bool] = False
 
     def __init__(self, question: "Question", own: Input | None = None) -> None:

@@ -72,11 +72,13 @@ class Reader(Protocol):
 
     Attributes:
         unnamed: What to call values that came with no name.
+        gap: What is wrong with the value of a row that is left out.
         allows_gaps: Whether a row counts though it has no value in the part's columns.
     """
 
     role: ClassVar[str]
     unnamed: ClassVar[str]
+    gap: ClassVar[str]
     allows_gaps: ClassVar[bool]
 
     @classmethod
@@ -137,7 +139,7 @@ def read_inputs(
         passed = Passed(option, columns, known, categorical, options.get("control"))
         target, gaps = _with_input(target, passed, readers.get(option))
         if count := np.count_nonzero(gaps & target.known):
-            flaw = "is missing" if option in readers else "is missing or 0"
+            flaw = readers[option].gap if option in readers else "is missing or 0"
             result.notes.append(
                 f"Left out {count:,} of {len(gaps):,} rows, where {option}= {flaw}."
             )
