@@ -103,7 +103,7 @@ class Histogram(Family):
         merged = np.add.reduceat(population, firsts)
         self._shares = merged / merged.sum()
         self._sizes = np.geomspace(1, merged.sum(), 200)
-        self._costs = chance_nats(self._sizes, merged) + shape_cost(len(firsts) - 1)
+        self._costs = chance_nats(self._sizes, merged) + shape_cost(max(len(firsts) - 1, 1))
 
     def fit(self, counts: Array, size: Array) -> DensityFit:
         xp = namespace(counts)
@@ -125,18 +125,20 @@ class TrainedSplines(Family):
 
     def __init__(self, log_chances: Array, shares: Array) -> None:
         """From the log-probability of each bin under each spline: [splines, bins]."""
-        self._ratios = log_chances - namespace(shares).log(shares)
-        free = min(2 * tuning.SPLINE_KNOTS, len(shares) - 1)
-        self._cost = CHANCE_NATS * free + shape_cost(free)
+        self._ratios, self._shares = log_chances - namespace(shares).log(shares), shares
+        self._free = min(2 * tuning.SPLINE_KNOTS, len(shares) - 1)
 
     def fit(self, counts: Array, size: Array) -> DensityFit:
         nats = product(self._ratios, counts)
-        best = namespace(counts).amax(nats, 0) - self._cost
+        # It can fit no luck in bins that stay empty though they are due many rows.
+        is_shunned = (counts < 0.5) & (self._shares[:, None] * size > 5)
+        free = (len(counts) - 1.0 - is_shunned.sum(0)).clip(1, self._free)
+        best = namespace(counts).amax(nats, 0) - CHANCE_NATS * free - shape_cost(free)
         return DensityFit(best, lambda: self._ratios[nats.argmax(0)].T)
 
 
-def shape_cost(parameters: int) -> float:
-    return tuning.SHAPE_COST * max(math.sqrt(parameters) - 1, 0)
+def shape_cost(parameters: Array) -> Array:
+    return tuning.SHAPE_COST * (parameters**0.5 - 1)
 
 
 def _prefix_sums(counts: Array) -> Array:

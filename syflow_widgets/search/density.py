@@ -10,6 +10,8 @@ from syflow_widgets.search.options import Flow
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.table import Target
 
+FEWEST_ROWS = 10
+
 
 class Density(NamedTuple):
     """A probability for each bin of a numeric target. Within a bin it follows the rows `among`.
@@ -57,4 +59,14 @@ def fit_density(
     sums = model.statistics.total(mask[rows]) / split.design_effects.of_shape
     spline = fit_spline(sums[:: model.statistics.depth], model.shares)
     log_ratio = model.using(Densities(flow == "auto", spline)).fit(sums[None]).log_ratio
-    return log_ratio and Density.of(model, log_ratio()[:, 0], among)
+    density = log_ratio and Density.of(model, log_ratio()[:, 0], among)
+    return density and _with_sharp_ends(density, mask, target)
+
+
+def _with_sharp_ends(density: Density, mask: Bools, target: Target) -> Density:
+    """Where a subgroup's values end within a bin, the other rows in that bin are no guide."""
+    rows, codes, _ = density.bins(target)
+    counts = np.bincount(codes[rows & mask], minlength=len(density.chances))
+    around = np.pad(counts, 1, mode="edge")
+    is_end = (counts >= FEWEST_ROWS) & (FEWEST_ROWS * np.minimum(around[:-2], around[2:]) < counts)
+    return density._replace(among=density.among & (mask | ~is_end[codes]))

@@ -14,6 +14,7 @@ from syflow_widgets.session.state import State
 SYFLOW = "syflow_widgets.search.syflow"
 STATISTICS = "scipy.stats", "scipy.cluster.vq"
 MODELS = "sklearn.ensemble", "sklearn.decomposition"
+EXPORTS = ["sqlglot.dialects.sqlite"]
 
 _put_off: list[str] = []
 

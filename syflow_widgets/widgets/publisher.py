@@ -63,7 +63,7 @@ class Publisher:
     """The one writer of its views' traits. It holds `lock` whenever it writes."""
 
     def __init__(self, runner: Runner) -> None:
-        libraries.load(["sqlglot"], can_wait=not runner.snapshot().state.entries)  # For exports.
+        libraries.load(libraries.EXPORTS, can_wait=not runner.snapshot().state.entries)
         self.lock = RLock()
         self.fallback_output = FallbackOutput()
         self._runner, self._context = runner, ViewContext(runner.split)

@@ -12,7 +12,7 @@ from typing import Any, get_args
 from syflow_widgets.questions import PARTS
 from syflow_widgets.questions.compare import ArmAt
 from syflow_widgets.rules import Rule, as_frame, rule_from_json
-from syflow_widgets.search.options import Options, Schedule, check_choice, check_whole
+from syflow_widgets.search.options import Options, Schedule, check_choice, check_number, check_whole
 from syflow_widgets.search.request import Side
 from syflow_widgets.search.split import DataSplit, with_reserve
 from syflow_widgets.session.confirmation import RESERVE, Confirmation
@@ -86,6 +86,7 @@ class SavedSession:
         check_choice("steered", document["steered"], (True, False))
         for count in ("untraced", "searches", "labels_used"):
             check_whole(count, document[count], least=0)
+            check_number(count, document[count], 0, MOST_BYTES)
         self.split = SavedSplit.read(document["split"])
         self.searches, self.untraced = document["searches"], document["untraced"]
         self.tested = [Claim.from_json(each) for each in document["tested"]]
@@ -200,6 +201,8 @@ class SavedSession:
         state = replace(state, confirmations=named(self.confirmations), spent=spent)
         tested = [*map(claim, self.tested)]
         claims = [*tested, *(each.claim for each in chain(state.confirmations, *spent.values()))]
+        for each in claims:
+            evaluator.question.check(each.goal)
         _check_rules(state, [rule for each in claims for rule in (each.rule, each.within)])
         return replace(state, untraced=self.untraced).remembering(tested)
 
