@@ -1,6 +1,7 @@
 """Where a classifier fails, as in section 5.3 of the SyFlow paper."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -95,7 +96,7 @@ def beside_slice_finders(adults: pd.DataFrame) -> list[dict[str, Any]]:
     def sliceline() -> dict[str, str]:
         finder = Slicefinder(alpha=0.95, k=1, max_l=3, min_sup=len(seen) // 50, verbose=False)
         best = finder.fit(levels(seen), 1.0 * seen.alarm).top_slices_[0]
-        return {x: y for x, y in zip(features, best, strict=True) if y is not None}
+        return {str(x): y for x, y in zip(features, best, strict=True) if y is not None}
 
     def divexplorer() -> dict[str, str]:
         explorer = DivergenceExplorer(levels(seen).assign(alarm=1 * seen.alarm))
@@ -104,7 +105,8 @@ def beside_slice_finders(adults: pd.DataFrame) -> list[dict[str, Any]]:
         return dict(item.split("=", 1) for item in found.itemset[found.alarm_div.idxmax()])
 
     rows = []
-    for method in (ours, sliceline, divexplorer):
+    methods: list[Callable[[], Any]] = [ours, sliceline, divexplorer]
+    for method in methods:
         method()  # Loads its libraries.
         found, seconds = timed(method)
         mask = (

@@ -63,6 +63,7 @@ STEPPING_AROUND = 0.5
 ENOUGH_NATS = 150
 FEWEST_ROWS = 8_000
 LUCKY_NATS = 4  # The best cut in a table of noise seldom earns more than its cost and these.
+SURE_NATS = 12  # A start that earns its cost and these may beat the annealed rules as it is.
 # How far outside the data an open bound begins, and how far it may go, in temperatures. From
 # further out, no gradient reaches it.
 FIRST_SLACK, MOST_SLACK = 1.5, 3.0

@@ -28,7 +28,7 @@ export function Options() {
         <label for={`${id}-${name}`}>{names[name]}</label>
         <span>
           <Field {...typed(name)} {...(share && { value: format("~%")(share) })} />{" "}
-          {share ? "of the rows" : "rows, or a share such as 5%"}
+          {share ? "of the rows" : "rows, or a % of them"}
         </span>
       </>
     );

@@ -11,6 +11,7 @@ import torch
 from syflow_widgets import tuning
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.finish import ExactRule, refine, steps_around
+from syflow_widgets.search.local_search import EvidenceSearch
 from syflow_widgets.search.options import Schedule
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.request import Found, Frame, Monitor, Request, Trace
@@ -172,12 +173,12 @@ class Search:
         shown = RowStatistics(bins.codes[rows], bins.count, counted, int(weights is not None))
         annealing = Annealing(search, self._starts, shown, self._schedule, self._device)
         recording = Recording(problem, annealing.terms, shown, self._schedule.steps)
-        steps, has_jumped = self._schedule.steps, not self._schedule.finish
+        steps, may_jump = self._schedule.steps, self._schedule.finish
         for latest in annealing.rounds():
             self._monitor.annealing(recording.add(latest), str(self._device))
-            if not has_jumped and tuning.JUMPING_SHARE * steps <= latest.step < steps:
+            if may_jump and tuning.JUMPING_SHARE * steps <= latest.step < steps:
                 self._jump(annealing, latest)
-                has_jumped = True
+                may_jump = False
         self._adopt_splines(annealing)
         return recording
 
@@ -198,13 +199,18 @@ class Search:
                 annealing.move(start, path[-1].box)
 
     def _ranked(self, recording: Recording) -> Iterator[_Candidate]:
-        """Best first. The starts compete too, so that a result is never worse than its start."""
+        """Best first. The starts compete too, so that a result is never worse than a sure one."""
         rounds, search, count = recording.rounds, self._narrow, len(self._starts)
         boxes = [*map(recording.terms.box, rounds[-1].edges), *self._starts]
         scores = search.scores(boxes)
+        best = int(scores[:count].argmax())
         if self._schedule.finish:  # Soft bounds lie a little off, which would favour the starts.
-            best = int(scores[:count].argmax())
             scores[best] = search.climb(boxes[best], self._monitor.check)[-1].score
+        if scores[best] > 0:  # One start in many is a sliver that only luck has made.
+            by_evidence = self._problem.search_on(search.sample, kind=EvidenceSearch)
+            *evidence, leading = by_evidence.scores([*self._starts, boxes[best]])
+            is_sure = np.greater(evidence, min(tuning.SURE_NATS, leading))
+            scores[count:] = np.where(is_sure, scores[count:], scores[count:].clip(max=0))
         for j in np.argsort(-scores, kind="stable").tolist():
             yield _Candidate(j % count, rounds if j < count else rounds[:1], boxes[j], scores[j])
 
