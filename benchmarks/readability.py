@@ -56,7 +56,7 @@ def wording(data: pd.DataFrame, target: str, seeds: range) -> dict[str, Any]:
 
 def unseen_score(data: pd.DataFrame, target: str, seeds: range, readable: bool) -> float:
     scores, levels = [], None if readable else 10_000
-    off = mock.patch.dict(vars(tuning), WORD_COST=0, LONG_TEXT_COST=0, HANDFUL=(0, 0), LEVEL_NATS=0)
+    off = mock.patch.dict(vars(tuning), WORD_COST=0, LONG_TEXT_COST=0, HANDFUL=0, LEVEL_NATS=0)
     with nullcontext() if readable else off:
         for seen, unseen in (halves(data, seed) for seed in seeds):
             session = sw.discover(

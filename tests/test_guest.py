@@ -27,7 +27,8 @@ USE = """
 import torch.nn as nn
 assert nn.Linear(2, 1).weight.shape == (1, 2)
 assert explorer.session.subgroups
-explorer._publisher.publish()
+while ours := [each for each in threading.enumerate() if each.name.startswith("syflow")]:
+    ours[0].join()
 assert not any("syflow" in type(each).__module__ for each in sys.meta_path)
 # One that is not installed does no harm. Nor does the small module behind `with torch.device`.
 assert strays & set(sys.modules) <= {"torch.utils._device"}, sorted(strays)

@@ -9,12 +9,13 @@ import threading
 from functools import cached_property
 from importlib import import_module
 
+from syflow_widgets.rules.sql import DIALECTS
 from syflow_widgets.session.state import State
 
 SYFLOW = "syflow_widgets.search.syflow"
 STATISTICS = "scipy.stats", "scipy.cluster.vq"
 MODELS = "sklearn.ensemble", "sklearn.decomposition"
-EXPORTS = ["sqlglot.dialects.sqlite"]
+EXPORTS = [f"sqlglot.dialects.{name}" for name in DIALECTS]
 
 _put_off: list[str] = []
 
