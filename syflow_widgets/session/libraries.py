@@ -15,7 +15,7 @@ from syflow_widgets.session.state import State
 SYFLOW = "syflow_widgets.search.syflow"
 STATISTICS = "scipy.stats", "scipy.cluster.vq"
 MODELS = "sklearn.ensemble", "sklearn.decomposition"
-EXPORTS = [f"sqlglot.dialects.{name}" for name in DIALECTS]
+EXPORTS = ["sqlglot.optimizer.canonicalize", *(f"sqlglot.dialects.{name}" for name in DIALECTS)]
 
 _put_off: list[str] = []
 
