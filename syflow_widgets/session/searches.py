@@ -14,7 +14,7 @@ from syflow_widgets.search.repetition import Rivals, covering
 from syflow_widgets.search.request import Found, Frame, Request, Side, Stopped
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.session.libraries import SYFLOW
-from syflow_widgets.session.state import Entry, State, locked_rule
+from syflow_widgets.session.state import Entry, State, locked_rule, spells_out
 from syflow_widgets.session.subgroup import Origin
 from syflow_widgets.stats.overlap import share_inside
 
@@ -242,7 +242,7 @@ def _parent_to_stay_in(state: State, entry: Entry) -> Rule | None:
     parent = state.parent_of(entry.label)
     if parent is None or any(name in state.dropped for name in parent.rule.features):
         return None
-    return parent.rule if entry.rule & parent.rule == entry.rule else None
+    return parent.rule if spells_out(entry.rule, parent.rule) else None
 
 
 def _in_order_of(old: Rule, new: Rule) -> Rule:

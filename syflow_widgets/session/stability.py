@@ -24,7 +24,7 @@ from syflow_widgets.search.split import DataSplit, random_share
 from syflow_widgets.session import libraries
 from syflow_widgets.session.evaluator import RuleEvaluator
 from syflow_widgets.session.searches import Activity, Watch, find_exception, find_more
-from syflow_widgets.session.state import Entry, State, label_at
+from syflow_widgets.session.state import Entry, State, label_at, spells_out
 from syflow_widgets.table import Feature, OrderedFeature
 
 Shared = TypeVar("Shared")
@@ -96,7 +96,7 @@ class Aim(NamedTuple):
     def of(cls, state: State, label: str) -> "Aim":
         """An exception spells out the other rule's conditions, and does not just fit in."""
         rule, within, goal = state.claims[label]
-        return cls(goal, within if rule & within == rule else Rule())
+        return cls(goal, within if spells_out(rule, within) else Rule())
 
 
 Resample: TypeAlias = dict[Aim, list[Rule]]

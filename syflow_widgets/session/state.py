@@ -147,8 +147,9 @@ class State:
     def source_of(self, entry: Entry) -> Source:
         """An exception that was sought inside an earlier rule is fitted against that rule."""
         parent, within = self.parent_of(entry.label), Rule()
-        if parent in self.entries[: self.entries.index(entry)] and parent:
-            within = parent.rule if entry.rule & parent.rule == entry.rule else within
+        earlier = self.entries[: self.entries.index(entry)]
+        if parent and parent in earlier and spells_out(entry.rule, parent.rule):
+            within = parent.rule
         return Source(entry.rule, within, entry.goal.sign, self.options.schedule.flow)
 
     @cached_property
@@ -289,6 +290,11 @@ def locked_part(rule: Rule, name: Hashable, side: Side, table: Table) -> Conditi
     if side == "lower":
         return feature.condition(lower, None, or_missing)
     return feature.condition(None, upper, or_missing)
+
+
+def spells_out(rule: Rule, other: Rule) -> bool:
+    """Whether it has the other's conditions, and does not just fit inside its rows."""
+    return rule & other == rule
 
 
 def locked_rule(entry: Entry, table: Table) -> Rule:
