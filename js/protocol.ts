@@ -11,6 +11,7 @@ export type Packed = string;
 export type Target = SingleTarget | RatesTarget | SurvivalTarget | TrendTarget | PanelsTarget | ColumnsTarget | ImagesTarget;
 export type Panel = SingleTarget | RatesTarget | SurvivalTarget | TrendTarget;
 export type Scale = "linear" | "percent" | "root" | "hazard";
+export type Sums = [number, number, number, number];
 export type Command = PlainCommand | TravelCommand | ConfigureCommand | RecallCommand | AddCommand | CombineCommand | FeatureCommand | RuleCommand | EditCommand | LikeCommand | RefineCommand | ConditionCommand | ToggleLevelCommand | MoveCommand;
 export type Message = CommandMessage | QueryMessage | WatchedMessage | RevealMessage | SyncMessage;
 export type KernelMessage = Answer | Synced;
@@ -94,6 +95,7 @@ export interface Group {
 export interface OneColumn {
   name: string;
   arms: [string, string] | null;
+  isAdjusted: boolean;
   all: Group;
 }
 
@@ -106,6 +108,7 @@ export interface OneColumn {
 export interface SingleTarget {
   name: string;
   arms: [string, string] | null;
+  isAdjusted: boolean;
   all: Group;
   kind: "single";
   unit: string | null;
@@ -120,6 +123,7 @@ export interface SingleTarget {
 export interface RatesTarget {
   name: string;
   arms: [string, string] | null;
+  isAdjusted: boolean;
   all: Group;
   kind: "rates";
   rate: number;
@@ -133,6 +137,7 @@ export interface RatesTarget {
 export interface SurvivalTarget {
   name: string;
   arms: [string, string] | null;
+  isAdjusted: boolean;
   all: Group;
   kind: "survival";
   unit: string | null;
@@ -151,6 +156,7 @@ export interface SurvivalTarget {
 export interface TrendTarget {
   name: string;
   arms: [string, string] | null;
+  isAdjusted: boolean;
   all: Group;
   kind: "trend";
   across: string;
@@ -434,6 +440,18 @@ export interface Note {
 }
 
 /**
+ * `parts` has the rows that each rule is the first to hold, and then the rest.
+ */
+export interface Waterfall {
+  title: string;
+  periods: [string, string];
+  isTotal: boolean;
+  isPercentage: boolean;
+  decimals: number;
+  parts: [number, number, number, number][];
+}
+
+/**
  * The present state of the session.
  *
  * Attributes:
@@ -459,6 +477,7 @@ export interface Results {
   uncoveredShare: number;
   question: string;
   target: SingleTarget | RatesTarget | SurvivalTarget | TrendTarget | PanelsTarget | ColumnsTarget | ImagesTarget | null;
+  waterfall: Waterfall | null;
   canAdjust: boolean;
   adjusted: string[];
   nothingHeldUp: boolean;
@@ -736,6 +755,7 @@ export interface MovingEstimate {
  * Attributes:
  *     gridBins: That bin for each point of the snap grid.
  *     lower, upper: That bin for the bounds that the rule has now.
+ *     parts: For a change, each bin's rows by the first other rule that holds them.
  */
 export interface Crosstab {
   gridBins: number[];
@@ -746,6 +766,7 @@ export interface Crosstab {
   profiles: number[][];
   members: Members;
   estimate: MovingEstimate | null;
+  parts: [number, number, number, number][][] | null;
 }
 
 /**

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pandas.api.types import is_list_like
 
 from syflow_widgets.questions import PARTS, Direction, ObjectiveName
+from syflow_widgets.questions.change import Aggregate
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import Method, Options, Schedule, check_whole
 from syflow_widgets.search.split import DataSplit, with_reserve
@@ -20,6 +21,7 @@ from syflow_widgets.session.state import State
 from syflow_widgets.session.storage.loading import load_file
 from syflow_widgets.table import read_table
 from syflow_widgets.table.arguments import DEFAULT_HOLDOUT, read_reserve
+from syflow_widgets.table.inputs import SETTINGS
 
 if TYPE_CHECKING:
     from syflow_widgets.widgets import Explorer
@@ -50,6 +52,8 @@ def discover(
     compare: Any = None,
     control: Hashable = None,
     slope: Any = None,
+    change: Any = None,
+    aggregate: Aggregate = "mean",
     exposure: Any = None,
     event: Any = None,
     weights: Any = None,
@@ -91,9 +95,14 @@ def discover(
             alike in these.
         compare: A column of two arms or more. Rules then find where an arm's gap to the control,
             adjusted for the features, is unlike that elsewhere.
-        control: The arm that the others are set against. By default the one whose name says so,
+        control: The arm, or the period, that the others are set against.
+            By default the one whose name says so,
             or else the first.
         slope: A column of numbers. Rules then find where the target's slope on it is unusual.
+        change: A column of two periods, or of more with `control`. Rules then find the rows that
+            account for more than their share of the change.
+        aggregate: Whether that is a change of the "mean" or of the "sum". With `exposure` it is
+            one of the ratio.
         exposure: The time or the units at risk in each row. Rules then compare rates.
         event: True where the target is the time of an event, and false where it is censored.
             Rules then compare survival, and direction="low" asks for the shortest.
@@ -146,6 +155,8 @@ def explore(
     compare: Any = None,
     control: Hashable = None,
     slope: Any = None,
+    change: Any = None,
+    aggregate: Aggregate = "mean",
     exposure: Any = None,
     event: Any = None,
     weights: Any = None,
@@ -198,7 +209,7 @@ def _open(
     **others: Any,
 ) -> tuple[Session, Find]:
     """Check everything that can be checked before a search, on the caller's thread."""
-    inputs = {option: others.pop(option) for option in ("weights", "counts", "control", *PARTS)}
+    inputs = {option: others.pop(option) for option in ("weights", "counts", *SETTINGS, *PARTS)}
     options = Options(schedule=Schedule() if schedule is None else schedule, **others)
     options.check_used([*others, "schedule"])
     if n_rules is not None:

@@ -42,6 +42,16 @@ CONTRAST_ALLOWANCE = 6.0
 # true effect in a few of them.
 FEWEST_GROUPS, FEWEST_ARM_ROWS = 5, 10
 
+# A rule for a change scores by the part of it that the rule explains, to this power. Less finds the
+# few rows that changed most clearly, and more takes in rows that hardly changed.
+EXPLAINED_POWER = 0.5
+# A cause is told in few words. Each condition costs this share of the score, and a list of levels
+# counts for this many more. With less, rules trim off the levels that were hit a little less.
+CHANGE_DISCOUNT, CHANGE_LIST_LENGTH = 0.03, 15.0
+# Each row of totals holds many cases, so most of what differs between rows is real. The first rule
+# is charged only this share of the luck that as many cases would have.
+LUCK_OF_TOTALS = 0.1
+
 # Overlap, as `search/repetition.py` applies it
 
 # At most this share of a rule's rows is covered, and no rerun comes this near to another rule by

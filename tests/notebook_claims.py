@@ -25,6 +25,17 @@ CLAIMS = {
             "session.evaluate(fresh).eval('supported and difference_low > 30').all()"
         ),
     },
+    "why_did_it_change": {
+        "The device is mostly mix": (
+            "(b := session.breakdown()).rule.iloc[:2].tolist() == "
+            "['device == \"mobile\"', 'region == \"north\"'] and b.mix.A < 3 * b.rate.A < 0 "
+            "and b.rate.B < -5 * abs(b.mix.B) and abs(b.contribution['rest']) < 1"
+        ),
+        "Sixteen rows of totals": (
+            "len(totals) == 16 and sw.discover(totals.reset_index(), 'value', exposure='orders', "
+            "change='month', holdout=0, progress=False).breakdown().rule.equals(b.rule)"
+        ),
+    },
     "which_question": {
         "Who pays more than others": "'Where gigabytes' in first_finding(bills, 'bill')",
         "Most customers have not left yet": (

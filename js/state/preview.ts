@@ -3,12 +3,18 @@
 import { format } from "d3-format";
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { GridMark } from "../parts/snapGrid";
-import type { Crosstab, Group, Membership, MovingEstimate, Scale, Side } from "../protocol";
+import type { Crosstab, Group, Membership, MovingEstimate, Scale, Side, Sums } from "../protocol";
+import { byPart } from "./breakdown";
 import { useSession } from "./connection";
 import { onShared, readShared, sharedName, writeShared } from "./shared";
 
 /** `figures` are the rule's tested estimate in a few words, where it has one. */
-type MovedGroup = Group & { share: number; figures: string | null };
+type MovedGroup = Group & {
+  share: number;
+  figures: string | null;
+  /** For a change: the rows inside, and all rows, by the first other rule that holds them. */
+  parts: { inside: Sums[]; all: Sums[] } | null;
+};
 
 export interface Preview {
   label: string;
@@ -63,10 +69,13 @@ export function groupWithin(crosstab: Crosstab, membership: Membership): MovedGr
     profile: profiles[0]?.map(() => 0) ?? [],
     median: null,
     figures: null,
+    parts: null,
   };
   const sums = [0, 0, 0];
+  const inside: Sums[][] = [];
   for (const [bin, profile] of profiles.entries()) {
     if (bin === missing ? membership.missing === 0 : bin < first || bin >= end) continue;
+    inside.push(crosstab.parts?.[bin] ?? []);
     group.size += sizes[bin] ?? 0;
     group.share += shares[bin] ?? 0;
     group.profile = group.profile.map((total, index) => total + (profile[index] ?? 0));
@@ -74,7 +83,8 @@ export function groupWithin(crosstab: Crosstab, membership: Membership): MovedGr
       sums[index] = (sums[index] ?? 0) + added;
     }
   }
-  return { ...group, figures: crosstab.estimate && figuresOf(crosstab.estimate, sums) };
+  const parts = crosstab.parts && { inside: byPart(inside), all: byPart(crosstab.parts) };
+  return { ...group, parts, figures: crosstab.estimate && figuresOf(crosstab.estimate, sums) };
 }
 
 const SCALES: Record<Scale, (figure: number) => number> = {

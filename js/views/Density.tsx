@@ -1,5 +1,6 @@
 /** Chooses what the rule on show is compared with. `TargetChart` draws it. */
 
+import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { Badge } from "../parts/Badge";
 import { Button } from "../parts/Button";
@@ -10,11 +11,29 @@ import { useQuery } from "../state/queries";
 import { ruleAtRest, type Scene } from "../state/scene";
 import type { Series } from "./target/series";
 import { expectedOf, hasFlow, prefersRest, TargetChart, usePanel } from "./target/TargetChart";
+import { Waterfall } from "./Waterfall";
 
 const MOST_RIVALS = 6;
 const [ALL, REST, OTHERS, EXPECTED] = ["all rows", "the rest", "the other rules", "expected"];
 
+/** A change leads with its waterfall. */
 export function Density({ scene }: { scene: Scene }) {
+  const { waterfall } = useSession().results;
+  const [showsPeriods, setShowsPeriods] = useState(false);
+  const toggle = waterfall && (
+    <Button look="small" onClick={() => setShowsPeriods(!showsPeriods)}>
+      {showsPeriods ? "Waterfall" : "By period"}
+    </Button>
+  );
+  if (!waterfall || showsPeriods) return <Comparison scene={scene}>{toggle}</Comparison>;
+  return (
+    <Waterfall waterfall={waterfall} shown={scene.kind === "empty" ? null : scene.label}>
+      {toggle}
+    </Waterfall>
+  );
+}
+
+function Comparison({ scene, children }: { scene: Scene; children: ComponentChildren }) {
   const { table, results, status } = useSession();
   const rule = scene.kind === "rule" ? scene.rule : null;
   const { target, narrowed, chooser } = usePanel(
@@ -106,6 +125,7 @@ export function Density({ scene }: { scene: Scene }) {
             ))}
           </span>
         )}
+        {children}
       </div>
       <TargetChart
         target={target}

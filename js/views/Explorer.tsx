@@ -40,6 +40,7 @@ function Layout({ parts }: { parts: Part[] }) {
   const part = (name: Part, view: ComponentChildren) =>
     has(name) && <PartContext.Provider value={name}>{view}</PartContext.Provider>;
   const chart = table.target.kind === "panels" ? table.target.panels[0] : table.target;
+  const density = part("density", <Density scene={scene} />);
   const alone = parts.length === 1;
   const hasOverview = has("rules") || has("density");
   return (
@@ -66,12 +67,15 @@ function Layout({ parts }: { parts: Part[] }) {
       {(hasOverview || has("conditions")) && (
         <div
           class="sy-main"
-          data-target={chart?.kind === "single" && chart.arms ? "arms" : chart?.kind}
+          data-target={
+            chart?.kind === "single" && chart.arms && !results.waterfall ? "arms" : chart?.kind
+          }
         >
           {hasOverview && (
             <div class="sy-overview">
+              {results.waterfall && density}
               {part("rules", <RuleList scene={scene} playback={playback} onChoose={choose} />)}
-              {part("density", <Density scene={scene} />)}
+              {!results.waterfall && density}
             </div>
           )}
           {part(

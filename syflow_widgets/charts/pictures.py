@@ -104,13 +104,13 @@ def _by_arm(
 ) -> list[Plot]:
     """The two arms inside the subgroup, and then outside it. Empty if there are no arms."""
     layers = layer_weights(sides.question, effect.arm).items()
-    plots = []
+    plots, adjusted = [], ", adjusted" * bool(sides.question.contrast.adjusted_for)
     for name, rows in zip(names, sides.rows, strict=True) if layers else ():
         control, arm = (
             Layer(each, heights(rows & (weights > 0), weights)) for each, weights in layers
         )
         plots.append(
-            plot._replace(title=f"{plot.title} in {name}, adjusted", subject=arm, backdrop=control)
+            plot._replace(title=f"{plot.title} in {name}{adjusted}", subject=arm, backdrop=control)
         )
     return plots
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import jinja2
@@ -100,6 +101,29 @@ def ticks_along(bins: Bins) -> list[Tick]:
     unit, text = (MILLISECONDS_A_DAY, date_text) if bins.kind == "date" else (1, number)
     places = (unit * value for value in _round_values(low / unit, high / unit))
     return [Tick(100 * (at - low) / (high - low), text(at, high - low)) for at in places]
+
+
+class Step(NamedTuple):
+    """A line of a waterfall. `spans` have a class, a left end and a width, in percent."""
+
+    label: str | None
+    name: str
+    figure: str
+    spans: list[tuple[str, float, float]]
+
+
+def waterfall_spans(start: float, moves: Floats) -> list[list[tuple[str, float, float]]]:
+    """A mark for the earlier figure, bars for each part's mix and rate, and a mark for the later.
+
+    `moves` is [parts, 2].
+    """
+    path = start + np.append(0, moves.cumsum())
+    places = (100 * (path - path.min()) / (np.ptp(path) or 1)).tolist()
+    bars = [(min(ends), abs(ends[1] - ends[0])) for ends in pairwise(places)]
+    parts = [
+        [("mix", *mix), ("rate", *rate)] for mix, rate in zip(bars[::2], bars[1::2], strict=True)
+    ]
+    return [[("end", places[0], 0)], *parts, [("end", places[-1], 0)]]
 
 
 def _round_values(low: float, high: float) -> list[float]:

@@ -120,8 +120,9 @@ class Compare(Treated):
                 f"compare= needs {FEWEST_ARM_ROWS} rows with a target in each arm, but "
                 f"{levels[sizes.argmin()]!r} has {sizes.min()}."
             )
-        find = _plain_control if passed.control is None else _named_control
-        return target, Input((encoder,), codes[:, None], True, find(passed, levels))
+        control = plain_control(levels, getattr(column.dtype, "ordered", False))
+        control = control if passed.control is None else named_control(passed, levels)
+        return target, Input((encoder,), codes[:, None], True, control)
 
     @property
     def levels(self) -> tuple[Hashable, ...]:
@@ -316,7 +317,7 @@ def _calibration(predicted: Floats, flags: Floats, weights: Floats) -> tuple[Flo
     return middles, isotonic_regression(rates, weights=sizes).x
 
 
-def _named_control(passed: Passed, levels: Sequence[Hashable]) -> int:
+def named_control(passed: Passed, levels: Sequence[Hashable]) -> int:
     control = passed.control
     if isinstance(control, ArmAt):
         return control.place
@@ -324,10 +325,11 @@ def _named_control(passed: Passed, levels: Sequence[Hashable]) -> int:
         if level_key(level) == level_key(control) or (np.isscalar(control) and level == control):
             return place
     hint = did_you_mean(control, levels) or f" It has {listed(levels)}."
-    raise ValueError(f"control={control!r} is no arm of {passed.column.name!r}.{hint}")
+    noun = "arm" if passed.option == "compare" else "period"
+    raise ValueError(f"control={control!r} is no {noun} of {passed.column.name!r}.{hint}")
 
 
-def _plain_control(passed: Passed, levels: Sequence[Any]) -> int | None:
+def plain_control(levels: Sequence[Any], are_ranks: bool) -> int | None:
     """The one arm whose name says so, or else the first of those in an order of time or rank."""
     names = (" ".join(re.findall(r"[^\W_]+", level_name(level).casefold())) for level in levels)
     named = [place for place, name in enumerate(names) if _CONTROL_NAME.fullmatch(name)]
@@ -338,5 +340,4 @@ def _plain_control(passed: Passed, levels: Sequence[Any]) -> int | None:
     are_dates = all(
         isinstance(x, str) and re.fullmatch(r"\d{4}(-\d\d){0,2}|\d{4}-?Q\d", x) for x in levels
     )
-    are_ranks = getattr(passed.column.dtype, "ordered", False)
     return 0 if are_years or are_times or are_dates or are_ranks else None

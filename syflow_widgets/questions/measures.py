@@ -37,6 +37,7 @@ class Finding(NamedTuple):
         words: Empty if there is too little evidence for any.
         figures: Empty if nothing can be compared. Then `words` may say why.
         given: The columns that the second figure is expected from, if it is not the rest's own.
+        text: The whole clause, for a finding that does not set two figures side by side.
     """
 
     subject: str
@@ -44,6 +45,7 @@ class Finding(NamedTuple):
     words: str = ""
     figures: str = ""
     given: str = ""
+    text: str = ""
 
     @property
     def is_refused(self) -> bool:
@@ -51,14 +53,16 @@ class Finding(NamedTuple):
         return bool(self.words) and not self.figures
 
     def clause(self, others: str) -> str:
+        if self.text:
+            return self.text
         if self.figures and not self.words:
             return f"there is too little evidence that {self.subject} differs: {self._both(others)}"
         return f"{self.subject} {self.verb + ' ' if self.verb else ''}{self.brief(others)}"
 
     def brief(self, others: str) -> str:
         """For where the subject goes without saying."""
-        if not self.figures:
-            return self.words or "has nothing to be compared with"
+        if self.text or not self.figures:
+            return self.text or self.words or "has nothing to be compared with"
         return f"{self.words or 'too little evidence'}: {self._both(others)}"
 
     def _both(self, others: str) -> str:

@@ -40,6 +40,7 @@ class Fit(NamedTuple):
         in_direction: Whether the subgroup lies the way that was asked for.
         gradient: Gives [subgroups, sums]: that of `nats`, or else the way to `in_direction`.
         log_ratio: If the fit is a density, gives its log-ratio: [bins, subgroups].
+        relevance: What its score is multiplied by, where a clear effect may still matter little.
     """
 
     nats: Array
@@ -47,6 +48,7 @@ class Fit(NamedTuple):
     in_direction: Array
     gradient: Callable[[], Array]
     log_ratio: Callable[[], Array] | None = None
+    relevance: Array = 1.0
 
 
 class Densities(NamedTuple):
@@ -69,16 +71,29 @@ class TargetModel(Portable, ABC):
         power: A subgroup's effect grows as the nats of one row, to this power.
         shares: Of the population in each bin, if a spline can be trained on those.
         starts: The lowest value of each of those bins, if they are bins of the target itself.
+        condition_discount: The share of its score that a rule pays for each condition.
+        list_length: How many more conditions one counts for, if it lets several levels in.
+        is_weighted: Whether its statistics hold the rows' weights already.
+        is_relative: Whether it must be set `against` the very sample that its sums are of.
     """
 
     statistics: RowStatistics
     power: float
     shares: Floats | None = None
     starts: Floats | None = None
+    is_weighted = is_relative = False
+    condition_discount, list_length = tuning.CONDITION_DISCOUNT, 0.0
 
     @abstractmethod
     def fit(self, sums: Array) -> Fit:
         """For real-valued sums [subgroups, sums], of crisp subgroups or soft ones."""
+
+    def fit_at(self, sums: Array, precision: Array) -> Fit:
+        """To sums that are as precise as those of `precision` times their rows."""
+        if isinstance(precision, float) and precision == 1:
+            return self.fit(sums)
+        fit = self.fit((sums.T * precision).T)
+        return fit._replace(nats=fit.nats / precision)
 
     def using(self, densities: Densities) -> Self:
         return self

@@ -122,6 +122,7 @@ class Sides:
         known: The estimates so far, which may be shared with other `Sides` of the same rows.
         strata: A number for each row, if rows are compared only with those of the same number.
         weights: What each row counts for, in the place of the target's own weights.
+        within: The rows of which those `among` are a sample, if they are one.
     """
 
     question: "Question"
@@ -132,6 +133,7 @@ class Sides:
     known: dict[Hashable, Any] = field(default_factory=dict)
     strata: Ints | None = None
     weights: Floats | None = None
+    within: Bools | None = None
 
     @cached_property
     def population(self) -> Bools:
@@ -146,6 +148,11 @@ class Sides:
     def inside(self) -> Bools:
         """Of the population's rows."""
         return np.asarray(self.mask[self.population])
+
+    @property
+    def sampled_share(self) -> float:
+        rows = self.population if self.within is None else self.within & self.question.target.known
+        return max(int(self.population.sum()), 1) / max(int(rows.sum()), 1)
 
     @cached_property
     def design(self) -> Design | None:
@@ -192,7 +199,7 @@ class Sides:
         own, effect = self.of_column(effect.column), effect._replace(column=None)
         if not all(rows.any() for rows in self.rows) or self.is_stand_in:
             return Estimate()
-        return own.remember(effect, lambda: own.question.outcome.estimate(own, effect))
+        return own.remember(effect, lambda: own.question.contrast.estimate(own, effect))
 
     def remember(self, key: Hashable, work: Callable[[], Answer]) -> Answer:
         if key not in self.known:
@@ -372,10 +379,15 @@ class Outcome(Part, ABC):
 
 
 class Contrast(Part):
-    """What is set against what. This one sets a subgroup's outcome against the rest's."""
+    """What is set against what. This one sets a subgroup's outcome against the rest's.
+
+    Attributes:
+        needs_evidence: Whether a search gives a further rule only if it is beyond luck.
+    """
 
     role = "contrast"
     chart: ClassVar[Chart | None] = None
+    needs_evidence: ClassVar[bool] = False
 
     @property
     def arms(self) -> list[int | None]:
@@ -394,6 +406,11 @@ class Contrast(Part):
     @property
     def notes(self) -> list[str]:
         return []
+
+    @property
+    def if_nothing_holds(self) -> str | None:
+        """What it means that a search gave no rule that held up."""
+        return None
 
     def refusal(self, goal: Goal) -> str | None:
         return None
@@ -416,8 +433,11 @@ class Contrast(Part):
         """Of all rows."""
         return self.question.outcome.observed(effect.measure, sides)
 
+    def estimate(self, sides: Sides, effect: Effect) -> Estimate:
+        return self.question.outcome.estimate(sides, effect)
+
     def model(self, sides: Sides, goal: Goal, order: Ints) -> TargetModel | None:
-        return self.question.outcome.model(sides, goal, order)
+        return self.question.outcome.model(sides, goal, order) if sides.strata is None else None
 
     def divergence(self, sides: Sides, goal: Goal) -> float | None:
         return self.question.outcome.divergence(sides, goal)

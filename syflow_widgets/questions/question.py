@@ -10,6 +10,7 @@ import pandas as pd
 
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.questions.change import Change
 from syflow_widgets.questions.column import Column
 from syflow_widgets.questions.compare import Compare
 from syflow_widgets.questions.event import Event
@@ -45,6 +46,7 @@ PARTS: dict[str, type[Part]] = {
     "event": Event,
     "compare": Compare,
     "slope": Slope,
+    "change": Change,
     "given": Given,
 }
 # From this many standard errors a plain measure is chosen, however clear another one is.
@@ -139,6 +141,11 @@ class Question:
     def chart(self) -> Chart:
         return self.contrast.chart or self.outcome.chart
 
+    @property
+    def change(self) -> Change | None:
+        """The contrast, if it has a change to break down."""
+        return self.contrast if isinstance(self.contrast, Change) else None
+
     @cached_property
     def headline(self) -> str:
         parts = self.contrast, self.adjustment, self.outcome
@@ -184,7 +191,7 @@ class Question:
         mask = self.everyone.mask if beside is None else beside
         sides = Sides(self, mask, among, self.table.clusters, lambda: bins, strata=strata)
         order = (among.cumsum() - 1)[rows]
-        model = None if strata is not None else self.contrast.model(sides, goal, order)
+        model = self.contrast.model(sides, goal, order)
         if model is None:
             effects = self.effects(goal)
             levels = sum(each.measure.handicap == 1 for each in effects)
@@ -194,7 +201,7 @@ class Question:
             residuals = [_residuals(sides, effect).take(order) for effect in effects]
             model = ShiftModel(residuals, costs, goal.sign)
         weights = self.target.weights_of(rows)
-        return model if weights is None else WeightedModel(model, weights)
+        return model if weights is None or model.is_weighted else WeightedModel(model, weights)
 
     def admits(self, seen: Sides, goal: Goal) -> bool:
         """Whether a search may return these rows: they can be tested, and lie the way asked."""

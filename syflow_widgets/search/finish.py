@@ -12,7 +12,7 @@ from syflow_widgets.rules import Condition, Rule
 from syflow_widgets.search.options import DEFAULT_MAX_LEVELS
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.ranges import End, Range, read_bins
-from syflow_widgets.search.sample import Box
+from syflow_widgets.search.sample import Box, lists_in
 from syflow_widgets.table.discretizer import Discretizer
 from syflow_widgets.table.ordered import OrdinalFeature
 
@@ -28,7 +28,7 @@ class ExactRule:
         """It looks at the first `rows` of the problem's."""
         self.box, self.problem, self._rows = dict(box), problem, problem.rows[:rows]
         self.statistics = problem.statistics.take(slice(rows))
-        self.objective = problem.objective.on_sample(len(self._rows) / len(problem.rows))
+        self.objective = problem.objective_on(len(self._rows))
         self.penalty = problem.penalty_on(len(self._rows))
         self.parts: dict[int, Condition | Range] = {}
         self.passing: dict[int, Bools] = {}
@@ -198,7 +198,9 @@ def _judge(rule: ExactRule, trials: list[_Trial]) -> _Verdicts:
     boxes = [rule.box, *(trial.box for trial in trials)]
     sums = np.stack([*map(rule.statistics.total, rows)])
     costs = np.array([*map(rule.penalty.of_box, boxes)])
-    scores = objective.score(sums, costs, np.array([*map(problem.limits.length, boxes)]))
+    lists = np.array([lists_in(box, problem.discretizer) for box in boxes])
+    lengths = [*map(problem.limits.length, boxes)] + objective.model.list_length * lists
+    scores = objective.score(sums, costs, lengths)
     net, sizes = scores.unconstrained, objective.size(sums)
 
     parts = [rule.parts, *(rule.parts | {trial.position: trial.part} for trial in trials)]

@@ -14,7 +14,7 @@ from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.search.objective import Objective
 from syflow_widgets.search.options import DEFAULT_MAX_LEVELS
 from syflow_widgets.search.penalty import ComplexityPenalty
-from syflow_widgets.search.sample import Box, Sample, box_key
+from syflow_widgets.search.sample import Box, Sample, box_key, lists_in
 from syflow_widgets.stats.overlap import jaccard
 from syflow_widgets.table.discretizer import Discretizer
 
@@ -297,9 +297,23 @@ class QualitySearch(LocalSearch):
         super().__init__(sample, limits)
         self.objective, self.penalty, self._on_device = objective, penalty, on_device
 
-    def _score_sums(self, sums: Numbers, cost: Floats | float, length: Ints | int) -> Floats:
+    def _score_sums(self, sums: Numbers, cost: Floats | float, length: Numbers | float) -> Floats:
         scores = self.objective.score(sums, cost, length)
         return np.asarray(scores.evidence if self.by_evidence else scores.net)
+
+    def charged_length(self, box: Box) -> float:
+        lists = lists_in(box, self.sample.discretizer)
+        return self.limits.length(box) + self.objective.model.list_length * lists
+
+    def _charged_lengths(self, box: Box, trials: Trials) -> Numbers:
+        if not (extra := self.objective.model.list_length):
+            return trials.length
+        discretizer, features = self.sample.discretizer, self.sample.features[trials.column]
+        lists = np.full(len(features), lists_in(box, discretizer))
+        for feature, allowed in box.items():
+            lists[features == feature] -= lists_in({feature: allowed}, discretizer)
+        is_list = ~discretizer.is_ordered[features] & (trials.width + trials.or_missing > 1)
+        return np.asarray(trials.length + extra * (lists + (is_list & trials.is_used)))
 
     def scores(self, boxes: Sequence[Box]) -> Floats:
         """`score` of each, in one fit."""
@@ -307,7 +321,11 @@ class QualitySearch(LocalSearch):
             np.array([*map(f, boxes)]) for f in (self.penalty.of_box, self.limits.length)
         )
         sums = {key: self.sums(box) for key, box in {box_key(x): x for x in boxes}.items()}
-        scores = self._score_sums(np.stack([sums[box_key(x)] for x in boxes]), costs, lengths)
+        scores = self._score_sums(
+            np.stack([sums[box_key(x)] for x in boxes]),
+            costs,
+            np.array([*map(self.charged_length, boxes)]),
+        )
         is_barred = (lengths > self.limits.room) | [bool(self._overlong_lists(x)) for x in boxes]
         return np.where(is_barred, -np.inf, scores)
 
@@ -321,7 +339,7 @@ class QualitySearch(LocalSearch):
             moves = self.moves({j: allowed for j, allowed in box.items() if j not in pair})
             rivals.append(moves.take(int(moves.scores.argmax())))
         sums, cost = self.sums(box), self.penalty.of_box(box)
-        own = objective.score(sums[None], cost, self.limits.length(box))
+        own = objective.score(sums[None], cost, self.charged_length(box))
         for score, rival in sorted(rivals, key=lambda each: -each.score):
             rows = self.sample.inside(rival)
             if score <= 0 or jaccard(inside, rows) < tuning.REWORDING:
@@ -334,7 +352,9 @@ class QualitySearch(LocalSearch):
         return None
 
     def _score_box(self, box: Box, sums: Numbers, length: int) -> float:
-        return float(self._score_sums(sums[None], self.penalty.of_box(box), length)[0])
+        return float(
+            self._score_sums(sums[None], self.penalty.of_box(box), self.charged_length(box))[0]
+        )
 
     def _score_trials(self, box: Box, trials: Trials) -> Floats:
         sample = self.sample
@@ -347,14 +367,14 @@ class QualitySearch(LocalSearch):
         cost = self.penalty.of_conditions(features, exclusions, trials.or_missing)
         cost += present.sum() - present[trials.column]
 
-        scores = np.full(len(cost), -np.inf)
+        scores, length = np.full(len(cost), -np.inf), self._charged_lengths(box, trials)
         large = np.flatnonzero(self.objective.rows(trials.sums) >= self.objective.smallest)
         if self._on_device:
-            own = trials.sums[large], cost[large], trials.length[large]
+            own = trials.sums[large], cost[large], length[large]
             scores[large] = self._on_device(self.objective, *own)[self.by_evidence]
             return scores
         for batch in np.array_split(large, len(large) * trials.sums.shape[1] // BATCH_SUMS + 1):
-            scores[batch] = self._score_sums(trials.sums[batch], cost[batch], trials.length[batch])
+            scores[batch] = self._score_sums(trials.sums[batch], cost[batch], length[batch])
         return scores
 
     def _improves(self, here: Scored, there: Scored) -> bool:

@@ -54,7 +54,7 @@ class FreshRows(Portable):
 
     def fit(self, sums: Array, precision: Array) -> Fit:
         """To the fresh half of the sums. The gradient has both halves."""
-        xp, fit = namespace(sums), _fit(self.model, sums, precision)
+        xp, fit = namespace(sums), self.model.fit_at(sums, precision)
         # Novelty adds to a finding, and never makes one of rows that are like all fresh rows.
         reward = xp.minimum(product(sums, self.novelty[:, None])[:, 0], fit.nats.clip(min=0))
         return fit._replace(
@@ -161,7 +161,7 @@ class Objective(Portable):
         size, precision = self.size(sums), softness / self.dispersion
         rows = self.rows(sums) if self.model.statistics.count_at else size
         allowed = (rows >= self.smallest) & (rows <= self.largest)
-        fit = _fit(self.model, self._all_rows(sums), precision)
+        fit = self.model.fit_at(self._all_rows(sums), precision)
         whole = self._scores(fit, (size, rows), allowed, cost, length)
         if self.fresh is None:
             return whole
@@ -184,7 +184,8 @@ class Objective(Portable):
         # Conditions that are faint alone can make a strong rule.
         own = caution_at(evidence.clip(min=0) / (self.total * self.dispersion))
         margin = root - (own.clip(max=self.caution) * cost) ** 0.5
-        credible = self._weighed(margin**2, size) * math.exp(-tuning.CONDITION_DISCOUNT) ** length
+        discount = math.exp(-self.model.condition_discount) ** length
+        credible = self._weighed(margin**2, size) * discount * fit.relevance
         # Where nothing pays, as in a table of noise, the smallest loss wins, whatever its size.
         net = xp.where(margin > 0, credible, margin**2 / -self.total)
 
@@ -199,7 +200,7 @@ class Objective(Portable):
         return Scores(
             net=xp.where(allowed, net, -np.inf),
             unconstrained=net,
-            gross=self._weighed(nats, size),
+            gross=self._weighed(nats, size) * fit.relevance,
             evidence=xp.where(allowed, evidence, -np.inf),
             gradient=gradient,
             log_ratio=fit.log_ratio,
@@ -213,7 +214,7 @@ class Objective(Portable):
             cost: What each adds to its rule's.
         """
         narrow, wide = self._all_rows(narrow), self._all_rows(wide)
-        fit = _fit(self.model, np.vstack([narrow, wide - narrow, wide]), 1 / self.dispersion)
+        fit = self.model.fit_at(np.vstack([narrow, wide - narrow, wide]), 1 / self.dispersion)
         kept, shut_out, both = fit.nats.reshape(3, -1)
         noise = np.broadcast_to(fit.noise, fit.nats.shape).reshape(3, -1)[2]
         contrast = kept + np.maximum(shut_out, 0) - both
@@ -242,11 +243,3 @@ class Objective(Portable):
 
 def caution_at(nats_per_row: Array) -> Array:
     return (1 / (1 + (nats_per_row / tuning.FAINT_NATS) ** 2)).clip(min=tuning.LEAST_CAUTION)
-
-
-def _fit(model: TargetModel, sums: Array, precision: Array) -> Fit:
-    """To sums that are as precise as those of `precision` times their rows."""
-    if isinstance(precision, float) and precision == 1:
-        return model.fit(sums)
-    fit = model.fit((sums.T * precision).T)
-    return fit._replace(nats=fit.nats / precision)

@@ -46,7 +46,7 @@ class DesignEffects(NamedTuple):
     ) -> "DesignEffects":
         """`rows` are in random order. `points` are those of a joint target."""
         table = question.table
-        if table.groups is None:
+        if table.groups is None or table.cells:  # The model of a change allows for cells.
             return cls(np.ones(len(table.features)))
         others_in_group = len(rows) / effective_count(np.bincount(table.groups.codes[rows])) - 1
         size = len(rows) / table.groups.count_in(rows)

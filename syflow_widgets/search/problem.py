@@ -74,7 +74,9 @@ class Problem:
         self._design_effects = split.design_effects
         groups = self.table.groups
         self._fewest_groups = (
-            min(tuning.FEWEST_GROUPS, groups.count_in(self.seen) // 5) if groups else 0
+            min(tuning.FEWEST_GROUPS, groups.count_in(self.seen) // 5)
+            if groups and not self.table.cells
+            else 0
         )
         self.smallest = max(
             self.smallest, round(self._fewest_groups * split.design_effects.rows_per_group)
@@ -145,7 +147,23 @@ class Problem:
     def penalty_on(self, rows: int) -> ComplexityPenalty:
         """For sums over the first so many of `rows`."""
         effects = in_sample(self._design_effects.of_features, rows / len(self.rows))
+        if self.table.cells and not self.needs_evidence:
+            effects = tuning.LUCK_OF_TOTALS * effects
         return ComplexityPenalty(self.discretizer, self.features, self._evidence, effects)
+
+    def objective_on(self, rows: int) -> Objective:
+        """Likewise."""
+        objective = self.objective.on_sample(share := rows / len(self.rows))
+        if share == 1 or not objective.model.is_relative:
+            return objective
+        statistics, width = self.statistics, self._model.statistics.width
+        luck = statistics.take(slice(rows)).total() - share * statistics.total()
+        luck, fresh = luck.reshape(-1, width), objective.fresh
+        if fresh:
+            sums = share * self._model.statistics.total(self.fresh[self.seen]) + luck[0]
+            fresh = replace(fresh, model=fresh.model.against(sums))
+        model = objective.model.against(objective.population + luck.sum(axis=0))
+        return replace(objective, model=model, fresh=fresh)
 
     @cached_property
     def limits(self) -> Limits:
@@ -182,8 +200,9 @@ class Problem:
     ) -> QualitySearch:
         """The exact sweeps, on some of the features and the first `rows`, or the sample's."""
         rows = rows or len(sample)
-        objective = self.objective.on_sample(rows / len(self.rows))
-        return kind(sample, objective, self.penalty_on(rows), self.limits, self.on_device)
+        return kind(
+            sample, self.objective_on(rows), self.penalty_on(rows), self.limits, self.on_device
+        )
 
     def accepts(self, rule: Rule) -> bool:
         """Whether a finished rule keeps the promises that bins and samples only approximate."""
@@ -202,6 +221,13 @@ class Problem:
 
     def has_allowed_size(self, mask: Bools) -> bool:
         return int(mask.sum()) in self._sizes
+
+    @property
+    def needs_evidence(self) -> bool:
+        """Whether a rule that luck could explain is worse than none."""
+        request = self.request
+        is_another = bool(request.others) and request.previous is None
+        return is_another and request.split.question.contrast.needs_evidence
 
     def _rests_on_enough_groups(self, rule: Rule, mask: Bools) -> bool:
         if not (groups := self.table.groups) or not self.request.free or groups.are_named_by(rule):

@@ -22,6 +22,13 @@ def box_key(box: Box) -> frozenset[tuple[int, bytes]]:
     return frozenset((feature, allowed.tobytes()) for feature, allowed in box.items())
 
 
+def lists_in(box: Box, discretizer: Discretizer) -> int:
+    """How many of its conditions let several levels in."""
+    return sum(
+        1 for j, allowed in box.items() if not discretizer.is_ordered[j] and allowed.sum() > 1
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """Some rows and some features of a table. A *column* is an index into `features`.

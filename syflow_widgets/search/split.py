@@ -78,6 +78,8 @@ class DataSplit:
         clusters = None if separates_copies else table.clusters
         if isinstance(table.holdout, float):
             self.held_out = random_share(order, table.holdout, clusters)
+            if table.cells and table.groups and table.groups.is_found:
+                self.held_out &= ~table.cells.dominant(table.target)
         else:
             self.held_out = held_out_rows(table.frame, table.holdout)
         searched, self.tested = ~self.held_out & table.target.known, self.held_out

@@ -167,6 +167,8 @@ def chosen_options(state: State) -> list[tuple[str, str]]:
     if (control := table.control) is not None:
         is_literal = type(control) in (bool, int, float)
         chosen.append(("control", repr(control if is_literal else level_key(control))))
+    if table.aggregate != "mean":
+        chosen.append(("aggregate", repr(table.aggregate)))
     if table.reserve:
         given = table.reserve.given
         chosen.append(("reserve", _argument(given) if isinstance(given, Rule) else str(given)))

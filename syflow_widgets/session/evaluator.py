@@ -172,8 +172,9 @@ class Evaluator(ABC):
         known = self._estimates[
             claim if name == "tested" else (rule, within), name, clusters is None
         ]
+        outer = self.mask(within)
         return Sides(
-            self.question, self.mask(rule), self.mask(within) & rows, clusters, bins, known
+            self.question, self.mask(rule), outer & rows, clusters, bins, known, within=outer
         )
 
     def test(self, claim: Claim) -> Estimate:

@@ -16,6 +16,7 @@ from syflow_widgets.session.confirmation import Confirmation
 from syflow_widgets.session.evaluator import Claim, Evaluator
 from syflow_widgets.session.state import Entry, State
 from syflow_widgets.session.subgroup import Subgroup, named_for
+from syflow_widgets.stats.decomposition import breakdown
 from syflow_widgets.stats.estimates import Estimate
 from syflow_widgets.stats.overlap import jaccard
 from syflow_widgets.table import JointTarget
@@ -71,6 +72,7 @@ def brief_table(state: State, table: pd.DataFrame) -> pd.DataFrame:
     prefix = "confirmed" if state.confirmations else "heldout"
     interval = [f"{prefix}_{name}" for name in ("difference", "low", "high")]
     names = named_for(sides, dict.fromkeys([figure, f"rest_{figure}", *interval]))
+    names = {name: None for name in names if name in table}
     return table[["rule", "size", *names, "confirmed" if state.confirmations else "supported"]]
 
 
@@ -98,6 +100,22 @@ def _confirmed(subgroup: Subgroup) -> Record:
 def overlap_table(state: State) -> pd.DataFrame:
     rows = [(a, b, each.size, each.jaccard, each.kind) for a, b, each in state.overlaps]
     return pd.DataFrame(rows, columns=["a", "b", "size", "jaccard", "kind"])
+
+
+def breakdown_table(state: State) -> pd.DataFrame:
+    if not (change := state.question.change):
+        raise ValueError("breakdown() splits a change. Name its periods in change= first.")
+    masks = [state.mask(entry.rule) for entry in state.entries]
+    parts = change.parts(masks)[0]
+    mix, rate = breakdown(parts, change.is_total).T
+    shares = parts[:, ::2] / parts[:, ::2].sum(axis=0)
+    ends = np.array([*map(change.ends, parts)])
+    columns = {"rule": [*(str(entry.rule) for entry in state.entries), None]}
+    figures = {"contribution": mix + rate, "mix": mix, "rate": rate}
+    figures |= dict(zip(("share_before", "share_after"), shares.T, strict=True))
+    figures |= dict(zip(("before", "after"), ends.T, strict=True))
+    labels = pd.Index([*(entry.label for entry in state.entries), "rest"], name="label")
+    return pd.DataFrame({**columns, **figures}, labels)
 
 
 def _record(
@@ -171,7 +189,8 @@ def _baselines(state: State, rows: Evaluator, subgroup: Subgroup) -> Record:
         for effect in rows.choice(claim).levels:  # Its own, so that all are of one class.
             sides, effect = rows.sides(other).of_column(effect.column), effect._replace(column=None)
             rest = sides.question.contrast.average(sides.opposite, effect)
-            difference = sides.question.outcome.in_units(sides, effect).value
+            quotes = sides.question.contrast.quotes(sides, effect)
+            difference = next(x.estimate.value for x in quotes if x.key == "difference")
             record |= named_for(
                 sides, {f"{prefix}_rest_{rest.key}": rest.value, f"{prefix}_difference": difference}
             )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from syflow_widgets.charts.bins import bin_target
-from syflow_widgets.charts.report import histogram_shapes
+from syflow_widgets.charts.report import Step, histogram_shapes, waterfall_spans
 from syflow_widgets.questions import Effect
 from syflow_widgets.session import figures
 from syflow_widgets.session.code import chosen_options
@@ -43,6 +43,7 @@ def report_html(
         uncovered_share=table.target.share_of(uncovered),
         by_weight=" by weight" * (table.target.weights is not None),
         question=headline,
+        waterfall=_waterfall(state),
         held_out=int(state.evaluator.split.held_out.sum()),
         groups=table.groups,
         reserved=table.whole.n_rows - table.n_rows,
@@ -53,6 +54,24 @@ def report_html(
         dropped=[name for name in state.dropped if name not in table.adjusted],
         notes=state.notes,
     )
+
+
+def _waterfall(state: State) -> list[Step]:
+    if not (change := state.question.change):
+        return []
+    table, (first, last) = figures.breakdown_table(state), change.ends(change.parts([])[0, 0])
+    parts = [
+        (None if rule is None else label, rule or "The rest", f"{own} (mix {mix}, rate {rate})")
+        for label, rule, (own, mix, rate) in zip(
+            table.index,
+            [*table["rule"].iloc[:-1], None],
+            table[["contribution", "mix", "rate"]].map(change.signed).to_numpy(),
+            strict=True,
+        )
+    ]
+    ends = [(None, x, change.text(y)) for x, y in zip(change.periods, (first, last), strict=True)]
+    spans = waterfall_spans(first, table[["mix", "rate"]].to_numpy())
+    return [Step(*line, own) for line, own in zip([ends[0], *parts, ends[1]], spans, strict=True)]
 
 
 def _unused(table: Table) -> dict[str, list[str]]:

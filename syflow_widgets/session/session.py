@@ -100,6 +100,14 @@ class Session:
         """
         return figures.overlap_table(self._settled())
 
+    def breakdown(self) -> pd.DataFrame:
+        """With `change=`, a row for each rule and one for the "rest". They add up to the change.
+
+        `contribution` is `mix`, from growing or shrinking, plus `rate`, from behaving otherwise.
+        A row of data counts for the first rule that holds it.
+        """
+        return figures.breakdown_table(self._settled())
+
     def to_frame(self, *, brief: bool = False) -> pd.DataFrame:
         """A row for each rule: its size, its target beside the rest's, its score and evidence.
 

@@ -109,9 +109,15 @@ class State:
             *self.evaluator.split.notes,
             *(self.question.contrast.notes if self.question.is_fitted else ()),
             *(entry.note for entry in self.entries),
+            self.question.contrast.if_nothing_holds if self.nothing_held_up else None,
             self.shortfall,
         )
         return tuple(note for note in dict.fromkeys(notes) if note and note not in settled)
+
+    @property
+    def nothing_held_up(self) -> bool:
+        has_failed = any(each.supported is False for each in self.subgroups)
+        return has_failed and not any(x.supported or x.confirmed for x in self.subgroups)
 
     @cached_property
     def subgroups(self) -> tuple[Subgroup, ...]:
@@ -132,6 +138,7 @@ class State:
                 liked=entry.liked,
                 parent=nesting.parent.label if nesting.parent else None,
                 _baseline=nesting.baseline.label if nesting.baseline else None,
+                _earlier=tuple(x.rule for x in self.entries[: self.entries.index(entry)]),
                 _trace=entry.trace,
                 _claim=self.claims[entry.label],
                 _confirmation=self.confirmation_of(self.claims[entry.label], self.confirmations),

@@ -12,7 +12,7 @@ import pandas as pd
 from syflow_widgets.arrays import Bools, Floats
 from syflow_widgets.charts.pictures import plots_of
 from syflow_widgets.charts.plot import Plot
-from syflow_widgets.questions import Effect, Sides
+from syflow_widgets.questions import Effect, Finding, Sides
 from syflow_widgets.questions.measures import THE_REST
 from syflow_widgets.questions.parts import Figure
 from syflow_widgets.rules import Rule
@@ -148,6 +148,7 @@ class Subgroup:
     parent: str | None
     _trace: Trace | None = field(compare=False)
     _baseline: str | None = field(compare=False)
+    _earlier: tuple[Rule, ...] = field(compare=False)
     _claim: Claim = field(compare=False)
     _confirmation: Confirmation | None = field(compare=False)
     _source: Source = field(compare=False)
@@ -176,9 +177,23 @@ class Subgroup:
     @property
     def summary(self) -> str:
         """The finding as one plain sentence."""
-        finding = self._evaluator.finding(self._claim)
+        finding = self._finding
         verdict = f"; {self._verdict().clause}" if finding.figures else ""
         return f"Where {self.rule} ({self._extent}), {finding.clause(self._others)}{verdict}."
+
+    @property
+    def _finding(self) -> Finding:
+        """That of a change leaves out the earlier rules' rows, as the waterfall does."""
+        evaluator = self._evaluator
+        finding, change = evaluator.finding(self._claim), evaluator.question.change
+        if not (change and self._earlier and finding.text):
+            return finding
+        parts = change.parts([*map(evaluator.mask, (*self._earlier, self.rule))])[0]
+        if not parts[-2].any():
+            return finding
+        is_shared = any((evaluator.mask(x) & self._rows).any() for x in self._earlier)
+        text = "outside the rules before it, " * is_shared + change.clause(parts, -2)
+        return finding._replace(text=text + finding.text.removeprefix(finding.figures))
 
     @property
     def history(self) -> pd.DataFrame:

@@ -187,6 +187,51 @@ def difference(scores: Scores, inside: Bools, design: Design | None = None) -> E
     return scores.vetted(estimate._replace(own=own), sides)
 
 
+def of_sums(
+    figures: Callable[[Floats, Floats], Floats], sums: Floats, inside: Bools, scores: Scores
+) -> list[Estimate]:
+    """Some smooth `figures` of the sums [rows, sums] inside and outside, by the delta method.
+
+    The `scores` give the rows' sizes and clusters.
+    """
+    sides = inside, ~inside
+    totals = np.array([sums[side].sum(axis=0) for side in sides])
+    steps = 1e-6 * np.array([abs(sums[side]).sum(axis=0) for side in sides])
+    values, slopes = figures(*totals), np.zeros((*totals.shape, len(figures(*totals))))
+    for place in zip(*np.nonzero(steps), strict=True):
+        move = np.zeros_like(totals)
+        move[place] = steps[place]
+        slopes[place] = (figures(*totals + move) - figures(*totals - move)) / (2 * steps[place])
+    terms = np.where(inside[:, None], sums @ slopes[0], sums @ slopes[1])
+    terms -= terms.mean(axis=0)
+
+    codes = np.arange(len(inside)) if scores.clusters is None else scores.clusters
+    codes, own = np.unique(codes, return_inverse=True)[1], scores.weighted(scores.sizes)
+    sizes = np.bincount(codes, own).astype(float)
+    is_inside = np.bincount(codes, own * inside) > 0
+    shares = sizes / np.where(is_inside, own[inside].sum(), own[~inside].sum())
+    cases, estimates = Scores(sizes, sizes), []
+    parts = [side for side in (is_inside, ~is_inside) if side.any()]
+    coefficients = np.where(is_inside, own[~inside].sum(), own[inside].sum()) / own.sum()
+    rounding = ROUNDING_OF_SPREAD * float(abs(values).max())
+    for value, term in zip(values.tolist(), terms.T, strict=True):
+        residuals = np.bincount(codes, term) / coefficients
+        error, freedom = standard_error(cases, coefficients, residuals, shares.clip(max=1), parts)
+        estimate = Estimate.around(value * (abs(value) > rounding), max(error, rounding), freedom)
+        estimates.append(scores.vetted(estimate, sides))
+    return estimates
+
+
+def weakest(estimates: Sequence[Estimate]) -> Estimate:
+    """What all of them bear out: the one nearest to 0, in an interval that holds them all."""
+    nearest, values = min(estimates, key=lambda x: abs(x.value)), [x.value for x in estimates]
+    low, high = min(x.low for x in estimates), max(x.high for x in estimates)
+    if min(values) <= 0 <= max(values):
+        return Estimate(0.0, low, high, 0.0, 0.5 + 0 * nearest.p)
+    z = min((x.z for x in estimates), key=abs)
+    return Estimate(nearest.value, low, high, z, max(x.p for x in estimates))
+
+
 def standard_error(
     scores: Scores,
     coefficients: Floats,

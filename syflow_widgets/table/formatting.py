@@ -81,13 +81,17 @@ def significant(value: float) -> str:
     return "∞" if math.isinf(value) else number(value, min(abs(value), 1000) or 1)
 
 
+def decimals_for(spread: float) -> int:
+    return max(2 - math.floor(math.log10(spread)), 0)
+
+
 def number(value: float, spread: float) -> str:
     """With enough decimals to place it among values that span `spread`."""
     if math.isnan(value):
         return NO_FIGURE
     if not 1e-9 < spread < 1e15:
         return f"{value:.4g}"
-    decimals = max(2 - math.floor(math.log10(spread)), 0)
+    decimals = decimals_for(spread)
     separator = "," if spread >= 1000 or abs(value) >= 10_000 else ""
     text = f"{value:z{separator}.{decimals}f}"
     return text.rstrip("0").rstrip(".") if decimals else text

@@ -22,6 +22,9 @@ from syflow_widgets.table.target import Input, Target, check_searchable
 Named: TypeAlias = dict[str, list[str] | None]
 
 
+SETTINGS = "control", "aggregate"  # Options that name no column.
+
+
 class Passed(NamedTuple):
     """What an option was given.
 
@@ -29,6 +32,7 @@ class Passed(NamedTuple):
         like: For fresh rows, what the session made of the same option.
         categorical: The names of the columns that hold codes.
         control: The level that the others are set against, if one was named.
+        aggregate: As `discover` takes it.
     """
 
     option: str
@@ -36,6 +40,7 @@ class Passed(NamedTuple):
     like: Input | None = None
     categorical: Collection[str] = ()
     control: Any = None
+    aggregate: Any = None
 
     @property
     def column(self) -> pd.Series:
@@ -136,7 +141,7 @@ def read_inputs(
         unnamed = readers[option].unnamed if option in readers else option
         columns = [unpacked(x).rename(unnamed if x.name is None else str(x.name)) for x, _ in parts]
         known = like.inputs.get(option) if like else None
-        passed = Passed(option, columns, known, categorical, options.get("control"))
+        passed = Passed(option, columns, known, categorical, *map(options.get, SETTINGS))
         target, gaps = _with_input(target, passed, readers.get(option))
         if count := np.count_nonzero(gaps & target.known):
             flaw = readers[option].gap if option in readers else "is missing or 0"
@@ -154,7 +159,11 @@ def read_inputs(
         result.notes.append(_DOMINANT.format("little"))
     has_levels = any(each.reference is not None for each in target.inputs.values())
     if options.get("control") is not None and not has_levels:
-        raise ValueError("control= names one of the arms of compare=. Pass that too.")
+        raise ValueError(
+            "control= names one of the arms of compare=, or a period of change=. Pass that too."
+        )
+    if options.get("aggregate") not in (None, "mean") and "change" not in located:
+        raise ValueError("aggregate= says which figure change= follows. Pass that too.")
     if like is None and located:
         check_searchable(target)
     return result._replace(target=target)

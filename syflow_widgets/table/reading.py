@@ -15,6 +15,7 @@ from pandas.api.types import is_list_like
 from syflow_widgets.arrays import Numbers
 from syflow_widgets.rules import Rule, as_frame, find_column, spelt_as_in
 from syflow_widgets.table.arguments import Holdout, locate_target, read_holdout
+from syflow_widgets.table.cells import find_cells
 from syflow_widgets.table.copies import Copies, find_copies
 from syflow_widgets.table.dependence import find_grouping
 from syflow_widgets.table.diagnostics import find_giveaways, find_leaks, find_summands, odd_values
@@ -134,14 +135,16 @@ def read_table(
     notes = [*leaks.values(), *odd_values(frame, usable, outcome), *alone.notes, *gaps, *notes]
     given = {"features": chosen, "ignore": ignored, "categorical": codes}
     read_with = {option: sorted(texts) for option, texts in given.items() if texts}
-    copies = None if together else _copies(frame, outcome, usable, copied)
+    cells = None if cases else find_cells(usable, outcome)
+    copies = None if together or cells else _copies(frame, outcome, usable, copied)
+    groups = Grouping(cells.columns, are_blocks=False) if groups is None and cells else groups
     if groups is None and not cases:
         others = [str(x) for x in names if not is_column.get(str(x)) and str(x) not in beside]
         rows = np.flatnonzero(copies.once(outcome.known) if copies else outcome.known)
         groups = find_grouping(frame, usable, outcome, rows, others)
     together = _found_groups(frame, groups, copies) if isinstance(groups, Grouping) else together
     notes += [note for each in (together, copies) if each for note in each.notes]
-    rest = held_out, together, copies, groups is False, source_of(data), readers, cases
+    rest = held_out, together, copies, groups is False, source_of(data), readers, cases, cells
     return Table(frame, usable, outcome, tuple(notes), leaks, unused, read_with, named, *rest)
 
 

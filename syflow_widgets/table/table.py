@@ -27,6 +27,7 @@ from syflow_widgets.rules import (
 )
 from syflow_widgets.table.arguments import Holdout, locate_target
 from syflow_widgets.table.categorical import CategoricalFeature
+from syflow_widgets.table.cells import Cells
 from syflow_widgets.table.copies import Copies
 from syflow_widgets.table.features import Encoder, Feature
 from syflow_widgets.table.groups import Groups, found_groups, read_groups
@@ -148,6 +149,7 @@ class Table:
         saved_features: Those that the session had when it was saved, if it has been loaded.
         is_independent: Whether the analyst said that no rows belong together.
         cases: With `counts=`, the rows that `frame` repeats.
+        cells: Set if the rows are totals for each period.
         reserve: The rows that are kept back. All else here is of the other rows.
     """
 
@@ -166,6 +168,7 @@ class Table:
     source: Source
     readers: Readers
     cases: Cases | None
+    cells: Cells | None
     adjusted: tuple[Hashable, ...] = ()
     saved_features: frozenset[str] | None = None
     reserve: "Reserve | None" = None
@@ -192,6 +195,7 @@ class Table:
             holdout=holdout[kept] if isinstance(holdout, np.ndarray) else holdout,
             groups=self.groups and self.groups.take(kept),
             copies=self.copies and Copies.by(self.copies.columns, frame, target),
+            cells=self.cells and self.cells._replace(codes=self.cells.codes[kept]),
             reserve=Reserve(self, rows, given),
         )
 
@@ -224,6 +228,10 @@ class Table:
             if each.reference is not None:
                 return (each.encoders[0].levels or ())[each.reference]
         return None
+
+    @property
+    def aggregate(self) -> str:
+        return next((x.aggregate for x in self.target.inputs.values() if x.aggregate), "mean")
 
     @property
     def clusters(self) -> Ints | None:

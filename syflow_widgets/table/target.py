@@ -29,12 +29,14 @@ class Input:
         values: [rows, columns], as the `encoders` give them.
         is_treatment: Whether the question is about this column's effect on the target.
         reference: The code of the level that the others are set against, if that is beyond doubt.
+        aggregate: For periods, whether the "mean" or the "sum" is followed through them.
     """
 
     encoders: tuple[Encoder, ...]
     values: Floats
     is_treatment: bool = False
     reference: int | None = None
+    aggregate: str | None = None
 
     @property
     def names(self) -> list[str]:
@@ -77,6 +79,12 @@ class Target:
 
     def weights_of(self, rows: Bools | Ints) -> Floats | None:
         return None if self.weights is None else self.weights[rows]
+
+    @property
+    def later_rows(self) -> Bools | None:
+        """Those past the first period, if there are periods."""
+        periods = (each for each in self.inputs.values() if each.aggregate)
+        return next((np.asarray(each.column != each.reference) for each in periods), None)
 
     def share_of(self, mask: Bools) -> float:
         """Of all rows, or of all their weight."""

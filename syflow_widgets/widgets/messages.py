@@ -4,7 +4,16 @@ from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
 from syflow_widgets.questions.measures import Scale
 from syflow_widgets.session.figures import FigureTable
-from syflow_widgets.widgets.payloads import Group, Mark, Members, Packed, Profile, Replay, Side
+from syflow_widgets.widgets.payloads import (
+    Group,
+    Mark,
+    Members,
+    Packed,
+    Profile,
+    Replay,
+    Side,
+    Sums,
+)
 
 
 class PlainCommand(TypedDict):
@@ -135,6 +144,7 @@ class Crosstab(TypedDict):
     Attributes:
         gridBins: That bin for each point of the snap grid.
         lower, upper: That bin for the bounds that the rule has now.
+        parts: For a change, each bin's rows by the first other rule that holds them.
     """
 
     gridBins: list[int]
@@ -145,6 +155,7 @@ class Crosstab(TypedDict):
     profiles: list[Profile]
     members: Members
     estimate: MovingEstimate | None
+    parts: list[list[Sums]] | None
 
 
 class Offer(TypedDict):

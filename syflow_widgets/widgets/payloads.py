@@ -90,6 +90,7 @@ class OneColumn(TypedDict):
 
     name: str
     arms: tuple[str, str] | None
+    isAdjusted: bool
     all: Group
 
 
@@ -413,6 +414,21 @@ class Note(TypedDict):
     drop: str | None
 
 
+Sums: TypeAlias = tuple[float, float, float, float]
+"""Some rows' exposure and target in the earlier period, and then in the later one."""
+
+
+class Waterfall(TypedDict):
+    """`parts` has the rows that each rule is the first to hold, and then the rest."""
+
+    title: str
+    periods: tuple[str, str]
+    isTotal: bool
+    isPercentage: bool
+    decimals: int
+    parts: list[Sums]
+
+
 class Results(TypedDict):
     """The present state of the session.
 
@@ -439,6 +455,7 @@ class Results(TypedDict):
     uncoveredShare: float
     question: str
     target: Target | None
+    waterfall: Waterfall | None
     canAdjust: bool
     adjusted: list[str]
     nothingHeldUp: bool

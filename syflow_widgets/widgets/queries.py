@@ -49,6 +49,8 @@ def crosstab(state: State, label: str, view: IntervalView, target: TargetView) -
     claim, weights = state.claims[label], state.table.target.weights
     sides = state.evaluator.sides(claim)
     weight = np.bincount(bins[rows], state.table.target.weights_of(rows), count)
+    change, kept = state.question.change, np.where(rows, bins, count)
+    masks = [state.mask(each.rule) & (each.label != label) for each in state.entries]
     return {
         "gridBins": [bin_above[cut] for cut in grid if cut is not None],
         "lower": None if lower is None else bin_above[lower],
@@ -56,9 +58,10 @@ def crosstab(state: State, label: str, view: IntervalView, target: TargetView) -
         "sizes": np.bincount(bins[rows], minlength=count).tolist(),
         "shares": encoding.shares(weight / (len(rows) if weights is None else weights.sum()), 7),
         "profiles": encoding.counts(target.profiles(rows, bins, count, sides)),
-        "estimate": _moving_estimate(
-            sides, state.evaluator.choice(claim), np.where(rows, bins, count), count
-        ),
+        "estimate": None
+        if change
+        else _moving_estimate(sides, state.evaluator.choice(claim), kept, count),
+        "parts": change.parts(masks, kept, count + 1).tolist() if change else None,
         "members": view.count(rows),
     }
 

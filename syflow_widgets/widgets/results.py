@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from syflow_widgets.charts.plot import colour_of
+from syflow_widgets.questions.change import Change
 from syflow_widgets.search.options import Options
 from syflow_widgets.search.request import Trace
 from syflow_widgets.search.split import DataSplit
@@ -13,7 +14,7 @@ from syflow_widgets.session.evaluator import Claim, RuleEvaluator
 from syflow_widgets.session.runner import Snapshot
 from syflow_widgets.session.state import Entry, State, Timeline
 from syflow_widgets.session.subgroup import Subgroup
-from syflow_widgets.table.formatting import percent
+from syflow_widgets.table.formatting import decimals_for, percent
 from syflow_widgets.widgets import exports, overlaps, payloads, wording
 from syflow_widgets.widgets.context import ViewContext, VisibleFeatures
 from syflow_widgets.widgets.exports import Fallback, Line
@@ -42,11 +43,11 @@ class ResultsView:
     def payload(self, timeline: Timeline) -> Results:
         context, state = self._context, timeline.present
         table, question, subgroups = state.table, state.question, state.subgroups
+        change = question.change
         is_fitted = question.is_fitted or bool(subgroups)
         covered = np.zeros(context.table.n_rows, dtype=bool)
         for subgroup in subgroups:
             covered |= state.mask(subgroup.rule)
-        verdicts = [each.supported for each in subgroups if each.origin == "search"]
         devices = [entry.trace.device.upper() for entry in state.entries if entry.trace]
         preview = [] if subgroups else context.visible_features([], (), state.dropped)
         return {
@@ -60,10 +61,11 @@ class ResultsView:
             "uncoveredShare": table.target.share_of(~covered),
             "question": question.headline if is_fitted else "",
             "target": context.fitted_payload(state.evaluator.split) if is_fitted else None,
-            "canAdjust": bool(table.target.columns) and state.options.method != "mdl",
+            "canAdjust": bool(table.target.columns and not change)
+            and state.options.method != "mdl",
+            "waterfall": _waterfall(state, change) if change else None,
             "adjusted": [str(name) for name in table.adjusted],
-            "nothingHeldUp": False in verdicts
-            and not any(x.supported or x.confirmed for x in subgroups),
+            "nothingHeldUp": state.nothing_held_up,
             "reserve": (table.whole.n_rows - table.n_rows) * state.can_confirm,
             "canReserve": not (table.reserve or any(x.entries for x in timeline.states)),
             "bits": exports.bits(timeline, timeline.position),
@@ -183,11 +185,23 @@ class ResultsView:
 
 
 def _comparison(subgroup: Subgroup, state: State) -> str:
-    finding = state.evaluator.finding(subgroup._claim)
+    finding = subgroup._finding
     if not (finding.figures or finding.is_refused):
         return ""
     is_about_target = finding.subject == state.table.target.name
     return (finding.brief if is_about_target else finding.clause)(subgroup._others)
+
+
+def _waterfall(state: State, change: Change) -> payloads.Waterfall:
+    unit = 100 if change.is_percentage else 1
+    return {
+        "title": change.noun,
+        "periods": change.periods,
+        "isTotal": change.is_total,
+        "isPercentage": change.is_percentage,
+        "decimals": decimals_for(unit * change.resolution),
+        "parts": change.parts([state.mask(each.rule) for each in state.entries])[0].tolist(),
+    }
 
 
 def _options(options: Options) -> payloads.Options:

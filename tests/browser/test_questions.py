@@ -57,3 +57,23 @@ def test_confirm_gives_a_written_rule_its_verdict_once(notebook):
     click(explorer, "Use the reserve")
     expect(card(explorer, "A")).to_contain_text("Confirmed on")
     expect(button(explorer, "Confirm")).to_have_count(0)
+
+
+def test_the_waterfall_follows_a_drag_to_where_the_kernel_puts_it(notebook):
+    rules = ["dose < 0.3", "age > 0.6", "u < 0.5"]
+    explorer = at_rest(notebook, f"data, 'y', rules={rules}, n_rules=0, change=data.y + data.v > 1")
+    figures = explorer.locator(".sy-waterfall tbody tr:not(.sy-waterfall-end) td:last-child")
+
+    def shown():
+        return [float(text.replace("−", "-")) for text in figures.all_inner_texts()]
+
+    before = shown()
+    card(explorer, "B").click()
+    expect(explorer.get_by_role("slider", name="age lower bound")).to_be_visible()
+    drag(explorer.get_by_role("slider", name="age lower bound"), -80)
+    expect(card(explorer, "B")).to_contain_text("with the moved bound")
+    during = shown()
+    explorer.page.mouse.up()
+    wait_until_at_rest(explorer)
+    exact = notebook.evaluate("explorer.session.breakdown().contribution.tolist()")
+    assert before != during == shown() == pytest.approx(exact, abs=0.006)

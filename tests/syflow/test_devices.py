@@ -10,12 +10,13 @@ from torch.utils._pytree import tree_leaves
 import syflow_widgets as sw
 from benchmarks import modest
 from benchmarks.combinations import PLANTED
+from benchmarks.planted_changes import orders
 from benchmarks.yardstick import f1
 from syflow_widgets.flows.trained import JointFlow
 from syflow_widgets.search.request import Stopped
 from syflow_widgets.search.syflow import annealing, devices, pipeline, screening, search
 from syflow_widgets.search.syflow.devices import BinnedTable
-from tests.syflow.conftest import EACH_MODEL
+from tests.syflow.conftest import EACH_MODEL, posed
 
 TRUTH = sw.Rule.parse("smoker == 'yes' and bmi >= 30")
 CPU, META = torch.device("cpu"), torch.device("meta")
@@ -66,6 +67,17 @@ def test_a_step_never_leaves_the_device(pose_question, combination, is_later):
         for _ in range(2):  # The second trains the splines.
             _, scores = steps._fit(steps._complexity(1))
             steps.ascend(2, scores)
+    assert scores.net.is_meta
+
+
+@pytest.mark.parametrize("aggregate", ["mean", "sum"])
+def test_a_step_for_a_change_never_leaves_the_device(aggregate):
+    options = {"change": "month", "aggregate": aggregate, "n_rules": 0}
+    _, exact = posed(sw.discover(orders("mix", 0, 500).frame, "value", **options)._runner.split)
+    steps = annealing.Annealing(exact, [{}, {}], exact.sample.statistics, sw.Schedule(), META)
+    with OnlyMeta():
+        _, scores = steps._fit(steps._complexity(1))
+        steps.ascend(2, scores)
     assert scores.net.is_meta
 
 

@@ -24,7 +24,10 @@ export function ArmsChart(props: ChartProps<SingleTarget> & { arms: [string, str
     ],
     heading: (
       <>
-        <strong>In {label ? `rule ${label}` : name}, adjusted</strong>
+        <strong>
+          In {label ? `rule ${label}` : name}
+          {target.isAdjusted && ", adjusted"}
+        </strong>
         <span class="sy-key">{first}</span>
         <span class="sy-key sy-key-rule" style={painted(colour ?? GREY_ARM)}>
           {second}

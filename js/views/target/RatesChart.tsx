@@ -64,7 +64,7 @@ export function RatesChart({ target, series, path = [], description }: ChartProp
         </svg>
       )}
       <div class="sy-readout">
-        Each group’s rate: all its events over all its exposure{target.arms && ", adjusted"}
+        Each group’s rate: all its events over all its exposure{target.isAdjusted && ", adjusted"}
       </div>
       <div class="sy-chart-foot">
         <span title={target.name}>{target.name} →</span>

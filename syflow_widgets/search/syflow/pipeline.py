@@ -20,7 +20,7 @@ from syflow_widgets.search.syflow.annealing import Annealing, Round
 from syflow_widgets.search.syflow.devices import choose_device, effort_on, using
 from syflow_widgets.search.syflow.projection import project
 from syflow_widgets.search.syflow.recording import Recording
-from syflow_widgets.search.syflow.screening import Screened, screen
+from syflow_widgets.search.syflow.screening import Screened, box_like, screen
 from syflow_widgets.stats.row_statistics import RowStatistics
 
 
@@ -149,7 +149,7 @@ class Search:
             rules, score = self._rules_from(candidate.box)
             if rules and (not best or score > most) and self._problem.accepts(rules[-1]):
                 best, most = (candidate, rules), score
-        if best is None:
+        if best is None or (self._problem.needs_evidence and not self._is_sure(best[1][-1])):
             return None
         (start, rounds, *_), rules = best
         frames = [recording.soft_frame(each, start) for each in rounds]
@@ -157,6 +157,10 @@ class Search:
         frames += recording.crisp_frames(moves, start, self._narrow.objective)
         fixed, device = self._problem.request.fixed, str(self._device)
         return Found(rules[-1], Trace(tuple(frames), fixed, rules[0], device))
+
+    def _is_sure(self, rule: Rule) -> bool:
+        search = self._problem.search_on(self._sample, kind=EvidenceSearch)
+        return search.score(box_like(rule, self._problem, self._sample)) > tuning.LUCKY_NATS
 
     def _pose(self, problem: Problem) -> None:
         """The exact sweeps, on the annealed features and on all."""

@@ -80,6 +80,8 @@ def screen(
 ) -> Screened:
     """Score every single cut, and build on the best. `hint` is one more start."""
     total = len(problem.rows)
+    if problem.table.cells:  # One row of totals may hold the whole effect.
+        effort = replace(effort, pilot_rows=total)
     problem.on_device = scorer_on(device) if effort.in_torch else None
     for rows in (effort.pilot_rows, total) if 2 * effort.pilot_rows < total else (total,):
         binned = BinnedTable(problem, rows, device, effort, check)
@@ -101,7 +103,8 @@ def screen(
     by_score = best.moves({}, table[np.isin(layout.owners, columns)])
     cuts = best_cuts(by_evidence, by_score, effort.starts)
 
-    sample = binned.sample(_rows_needed(rows, float(gains.max()), effort))
+    needed = total if problem.table.cells else _rows_needed(rows, float(gains.max()), effort)
+    sample = binned.sample(needed)
     search = problem.search_on(sample)
     boxes = [box_like(hint, problem, sample)] if hint else []
     boxes += [{}] if problem.request.fixed.conditions else []

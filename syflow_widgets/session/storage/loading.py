@@ -112,6 +112,7 @@ class SavedSession:
             check_choice("inputs", option, ("weights", "counts", *PARTS))
         control = document["control"]
         self.control = ArmAt(control) if control == 0 else control and str(control)
+        self.aggregate = str(document["aggregate"])
         self.adjusted = list(map(str, document["adjusted"]))
         schedule = Schedule(**document["options"]["schedule"])
         self.options = Options(**{**document["options"], "schedule": schedule})
@@ -122,7 +123,8 @@ class SavedSession:
         self.disliked = tuple(map(rule_from_json, document["disliked"]))
 
     def state_on_data(self, data: Any, target: Any, passed: dict[str, Any]) -> State:
-        inputs = {"options": passed_again(self.named, passed, PARTS) | {"control": self.control}}
+        settings = {"control": self.control, "aggregate": self.aggregate}
+        inputs = {"options": passed_again(self.named, passed, PARTS) | settings}
         saved, fits = self.split, self.split.fits(len(as_frame(data)))
         with suppress(KeyError, ValueError):  # The split may not suit other rows.
             table = self._read(data, target, saved.as_saved | inputs) if fits else None
@@ -307,7 +309,12 @@ def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
     """It had no reserve, and no `control`: a gap was always the second arm less the first."""
     inputs = document["companions"]
     split = {**document["split"], "separates_copies": document["split"]["parts_copies"]}
-    added = {"split": split | {"reserve": None}, "confirmations": [], "spent": {}}
+    added = {
+        "split": split | {"reserve": None},
+        "confirmations": [],
+        "spent": {},
+        "aggregate": "mean",
+    }
     control = 0 if "compare" in inputs else None
     options = {**document["options"], "schedule": dict(document["options"]["schedule"])}
     if options["schedule"].get("flow_learning_rate") == 1:  # Its default, for flows in closed form.

@@ -45,6 +45,7 @@ def session_json(state: State, labels_used: int) -> str:
         "columns": table.read_with,
         "inputs": table.named,
         "control": None if table.control is None else level_key(table.control),
+        "aggregate": table.aggregate,
         "adjusted": [str(name) for name in table.adjusted],
         "fingerprint": _fingerprint_of(table),
         "split": _split_of(state.evaluator.split),

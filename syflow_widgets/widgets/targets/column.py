@@ -75,7 +75,12 @@ class ColumnView(TargetView):
     def _shared(self) -> payloads.OneColumn:
         everyone = self.group(np.ones_like(self._target.known))
         control, arm = [*self._arms] or ("", "")
-        return {"name": self._target.name, "arms": (control, arm) if arm else None, "all": everyone}
+        return {
+            "name": self._target.name,
+            "arms": (control, arm) if arm else None,
+            "isAdjusted": bool(arm and self._question.contrast.adjusted_for),
+            "all": everyone,
+        }
 
     def group(self, mask: Bools, sides: Sides | None = None) -> Group:
         rows, sides = mask & self._target.known, sides and sides.of_column(self._column)

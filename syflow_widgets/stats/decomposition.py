@@ -1,0 +1,81 @@
+"""Splits the change of a mean or a total into mix and rate (Kitagawa, 1955).
+
+Some rows are known by four *sums*, on the last axis: their exposure and their target in the earlier
+period, and then both in the later one. Without `exposure=`, each row has an exposure of 1.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from syflow_widgets.arrays import Array, Floats, namespace
+
+
+class Split(NamedTuple):
+    """A subgroup against the rest. Each pair has the earlier period and then the later one.
+
+    Attributes:
+        shares: The subgroup's, of the exposure.
+        rates, rest: The target for each unit of exposure, inside and outside. Rows that are there
+            in only one period have that period's in both, so that all they add is mix.
+        change: That of all the rows together.
+        by_amount, by_factor: What the subgroup would add to it, if every rate had changed by the
+            same amount, or by the same factor.
+    """
+
+    shares: tuple[Array, Array]
+    rates: tuple[Array, Array]
+    rest: tuple[Array, Array]
+    mix: Array
+    rate: Array
+    change: Array
+    by_amount: Array
+    by_factor: Array
+
+    @property
+    def contribution(self) -> Array:
+        return self.mix + self.rate
+
+
+def split(inside: Array, whole: Array, is_total: bool) -> Split:
+    """In a mean, a group that grows takes the place of the rest, so their gap prices its mix."""
+    e0, v0, e1 = (inside[..., j] for j in range(3))
+    all_e0, all_v0, all_e1, all_v1 = (whole[..., j] for j in range(4))
+    (r0, r1), rest, (m0, m1) = (_rates(x, whole) for x in (inside, whole - inside, whole))
+    s0, s1 = ratio(e0, all_e0, ratio(e1, all_e1)), ratio(e1, all_e1, ratio(e0, all_e0))
+    if is_total:
+        mix, rate, change = (e1 - e0) * (r0 + r1) / 2, (e0 + e1) / 2 * (r1 - r0), all_v1 - all_v0
+        by_amount = s0 * all_e1 * (r0 + m1 - m0) - v0
+    else:
+        mix, rate = (s1 - s0) * (r0 + r1 - rest[0] - rest[1]) / 2, (s0 + s1) / 2 * (r1 - r0)
+        change = m1 - m0
+        by_amount = s0 * change
+    by_factor = ratio(v0, all_v0, s0) * change
+    return Split((s0, s1), (r0, r1), rest, mix, rate, change, by_amount, by_factor)
+
+
+def breakdown(parts: Floats, is_total: bool) -> Floats:
+    """[parts, 2]: the mix and the rate of each of some sets of rows, of which the last is the rest.
+
+    Each is set against those after it, so a part's figures do not depend on how those are divided.
+    """
+    figures, weight = [], 1.0
+    for place, own in enumerate(parts):
+        whole = parts[place:].sum(axis=0)
+        part = split(own, whole, is_total)
+        figures.append([weight * part.mix, weight * part.rate])
+        weight *= 1 if is_total else 1 - sum(part.shares) / 2
+    return np.asarray(np.add(figures, 0.0))  # Adding 0 turns −0 into 0.
+
+
+def ratio(above: Array, below: Array, otherwise: Array = 0.0) -> Array:
+    xp, is_known = namespace(below), below != 0
+    return xp.where(is_known, above / xp.where(is_known, below, 1.0), otherwise)
+
+
+def _rates(sums: Array, whole: Array) -> tuple[Array, Array]:
+    # A difference of sums leaves rounding error where there are no rows.
+    e0, e1 = (sums[..., j] * (sums[..., j] > 1e-9 * whole[..., j]) for j in (0, 2))
+    first, second = ratio(sums[..., 1], e0), ratio(sums[..., 3], e1)
+    xp = namespace(first)
+    return xp.where(e0 > 0, first, second), xp.where(e1 > 0, second, first)
