@@ -19,6 +19,12 @@ export function rowsOf(size: number, share: number, { isWeighted }: Table): stri
   return `${plural(size, "row")} (${percent(share)}${isWeighted ? " by weight" : ""})`;
 }
 
+/** For rows that were counted in the sample, if there is one. */
+export function sampledRows(size: number, share: number, table: Table): string {
+  if (table.sampled === null) return rowsOf(size, share, table);
+  return `about ${rowsOf(Number(((size * table.rows) / table.sampled).toPrecision(3)), share, table)}`;
+}
+
 /** What a step did to a rule set's code length. */
 export function bitsChange(saved: number): string {
   return `${format(",.1f")(Math.abs(saved))} bits ${saved < 0 ? "lost" : "gained"}`;

@@ -225,6 +225,7 @@ export interface PlaneSide {
  * Attributes:
  *     id: The same for an explorer and the parts taken from it.
  *     targetDigest: The same for every explorer of the same target on the same rows.
+ *     sampled: How many of the rows were fetched, if the others stay in their engine.
  *     optionNames: What the page calls each option.
  */
 export interface Table {
@@ -233,6 +234,7 @@ export interface Table {
   target: Target;
   plane: [PlaneSide, PlaneSide] | null;
   rows: number;
+  sampled: number | null;
   isWeighted: boolean;
   features: string[];
   optionNames: Record<string, string>;
@@ -376,6 +378,7 @@ export interface Rule {
   label: string;
   colour: string;
   parent: string | null;
+  size: number;
   share: number;
   groups: number | null;
   phrases: string[];
@@ -611,6 +614,7 @@ export interface Exports {
   library: string;
   variable: string | null;
   dialects: Record<string, string>;
+  dialect: string | null;
   rules: Record<string, RuleExports>;
   cell: Export;
   session: Export;

@@ -28,7 +28,15 @@ OLDEST_TESTS = [
     *("tests/rules/test_rule.py", "tests/session/test_saving.py", "tests/browser/test_explorer.py"),
 ]
 QUICK_TESTS = [
-    *("tests/rules", "tests/stats", "tests/table", "tests/charts", "tests/session/test_saving.py"),
+    *(
+        "tests/rules",
+        "-m",
+        "not engines",
+        "tests/stats",
+        "tests/table",
+        "tests/charts",
+        "tests/session/test_saving.py",
+    ),
     *("tests/session/test_steering.py", "tests/questions/test_agreement.py"),
     *("tests/questions/test_counts.py", "tests/syflow/test_formulas.py"),
     *("tests/widgets/test_widget.py", "tests/widgets/test_results.py"),
@@ -77,6 +85,10 @@ def postgres_programs() -> Path | None:
     return next((Path(each).parent for each in found if each), None)
 
 
+def mariadb_program() -> str | None:
+    return shutil.which("mariadbd") or shutil.which("mariadbd", path="/usr/sbin")
+
+
 def install(extra: str, *options: str) -> None:
     make_environment(PROGRAMS)
     pip = "python", "-m", "pip", "install", "--quiet", "--constraint", "constraints.txt"
@@ -90,10 +102,12 @@ def has_chromium() -> bool:
 
 
 def install_debian_packages() -> None:
-    """Firefox and PostgreSQL come only from Debian. Their tests are skipped without them."""
+    """Firefox, the databases and Java come from Debian. Without them, their tests are skipped."""
     packages = [] if has_chromium() else ["chromium", "fonts-inter"]
     packages += [] if any(map(shutil.which, FIREFOX_NAMES)) else ["firefox-esr"]
     packages += [] if postgres_programs() else ["postgresql"]
+    packages += [] if mariadb_program() else ["mariadb-server"]
+    packages += [] if shutil.which("java") else ["default-jre-headless"]
     # Ubuntu's browser packages are only pointers to snaps.
     is_debian = Path("/etc/debian_version").exists() and not Path("/etc/lsb-release").exists()
     if packages and IS_ROOT and is_debian:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Iterable
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ from syflow_widgets.search.options import Method, Options, Schedule, check_whole
 from syflow_widgets.search.split import DataSplit, with_reserve
 from syflow_widgets.session.commands import Add, Find
 from syflow_widgets.session.evaluator import RuleEvaluator
+from syflow_widgets.session.fetching import read_from
 from syflow_widgets.session.runner import Runner, run
 from syflow_widgets.session.session import Session
 from syflow_widgets.session.state import State
@@ -22,6 +24,7 @@ from syflow_widgets.session.storage.loading import load_file
 from syflow_widgets.table import read_table
 from syflow_widgets.table.arguments import DEFAULT_HOLDOUT, read_reserve
 from syflow_widgets.table.inputs import SETTINGS
+from syflow_widgets.table.limits import MIN_ROWS
 
 if TYPE_CHECKING:
     from syflow_widgets.widgets import Explorer
@@ -61,6 +64,7 @@ def discover(
     groups: Any = None,
     holdout: Any = DEFAULT_HOLDOUT,
     reserve: float | Rule | str | None = None,
+    sample: int | None = None,
     method: Method = "syflow",
     seed: int = 0,
     device: str = "auto",
@@ -70,7 +74,8 @@ def discover(
     """Find rules under which the target is distributed unusually, and return when done.
 
     Args:
-        data: A pandas, polars or PyArrow table, or a 2-D array, as it is.
+        data: A pandas, polars or PyArrow table, or a 2-D array, as it is. A DuckDB relation, a
+            polars LazyFrame, an Ibis table or a Spark DataFrame stays in its engine.
         target: A column name, or a Series or array with a value for each row. A list of names or
             a 2-D array is modelled jointly, and a 3-D array holds an image for each row.
         n_rules: The most rules to search for: 0 for none. By default 3, or for "mdl" as many
@@ -115,6 +120,8 @@ def discover(
             text, or true or false for each row, holds out just those rows.
         reserve: A share of the rows, or rule text. These rows are in no figure, chart or mask, so
             that `Session.confirm` can test the rules on them after you have steered.
+        sample: The most rows to fetch from a table that stays in its engine. By default a million,
+            or fewer of a wide table.
         method: "syflow", or "mdl" for a probabilistic rule set. That has no use for
             `objective`, `gamma`, `diversity`, `device` or `schedule`.
         seed: Chooses the held-out rows. The same seed gives the same rules on the same machine.
@@ -164,6 +171,7 @@ def explore(
     groups: Any = None,
     holdout: Any = DEFAULT_HOLDOUT,
     reserve: float | Rule | str | None = None,
+    sample: int | None = None,
     method: Method = "syflow",
     seed: int = 0,
     device: str = "auto",
@@ -205,6 +213,7 @@ def _open(
     groups: Any,
     holdout: Any,
     reserve: Any,
+    sample: int | None,
     schedule: Schedule | None,
     **others: Any,
 ) -> tuple[Session, Find]:
@@ -216,9 +225,11 @@ def _open(
         check_whole("n_rules", n_rules, least=0)
     elif options.method == "syflow":
         n_rules = DEFAULT_RULES
-    table = read_table(
-        data,
-        target,
+    if sample is not None:
+        check_whole("sample", sample, least=MIN_ROWS)
+    read = partial(
+        read_table,
+        target=target,
         features=features,
         ignore=ignore,
         categorical=categorical,
@@ -228,6 +239,7 @@ def _open(
         readers=PARTS,
         copied=None,
     )
+    table = read_from(data, sample, options.seed, groups, options.progress, read)
     split = DataSplit(with_reserve(table, read_reserve(reserve), options.seed), options.seed)
     options.check_against(split.question)
     runner = Runner(State(RuleEvaluator(split), options))

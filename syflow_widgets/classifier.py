@@ -17,7 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
-from syflow_widgets.rules import Rule, as_frame, find_column, rule_mask
+from syflow_widgets.rules import Rule, as_frame, find_column
 from syflow_widgets.search.options import Options, check_whole
 from syflow_widgets.search.request import Request, Side
 from syflow_widgets.search.ruleset import Model, describe, learn
@@ -88,7 +88,8 @@ class RuleSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 ignore=self.ignore,
                 categorical=self.categorical,
             )
-            self.rules_, self.notes_ = self._learn(table, written, options), table.notes
+            self.rules_ = tuple(map(table.typed, self._learn(table, written, options)))
+            self.notes_ = table.notes
         self._model = Model.of(self._covering(frame), labels)
         return self
 
@@ -159,7 +160,7 @@ class RuleSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self._read(data, reset=False).set_axis(self._columns, axis="columns")
 
     def _covering(self, frame: pd.DataFrame) -> Bools:
-        masks = [rule_mask(rule.conditions, frame) for rule in self.rules_]
+        masks = [rule.mask(frame).to_numpy() for rule in self.rules_]
         return np.array(masks, dtype=bool).reshape(len(masks), len(frame)).T
 
 

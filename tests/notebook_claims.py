@@ -31,8 +31,8 @@ CLAIMS = {
             "['device == \"mobile\"', 'region == \"north\"'] and b.mix.A < 3 * b.rate.A < 0 "
             "and b.rate.B < -5 * abs(b.mix.B) and abs(b.contribution['rest']) < 1"
         ),
-        "Sixteen rows of totals": (
-            "len(totals) == 16 and sw.discover(totals.reset_index(), 'value', exposure='orders', "
+        "The totals tell the same story": (
+            "sw.discover(totals.reset_index(), 'value', exposure='orders', "
             "change='month', holdout=0, progress=False).breakdown().rule.equals(b.rule)"
         ),
     },

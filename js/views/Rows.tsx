@@ -39,6 +39,7 @@ export function Rows({ label, rule, alone }: Props) {
           <span class="sy-pager">
             {count(preview.start + 1)}–{count(preview.start + preview.index.length)} of{" "}
             {count(rule.own.size)}
+            {table.sampled !== null && " in the sample"}
             <Button
               aria-label="Previous rows"
               disabled={start === 0}

@@ -98,8 +98,16 @@ class Change(Contrast):
         assert later is not None
         own = self.question.outcome.observed(self.measure, self.question.everyone)
         pair = np.column_stack([own.sizes, own.values]) * known[:, None]
-        count = len(self.input.encoders[0].levels or ()) - 1 if self.is_total else 1
-        return np.hstack([pair * ~later[:, None], pair * later[:, None] / count])
+        return np.hstack([pair * ~later[:, None], pair * later[:, None] / self.later_count])
+
+    @property
+    def later_count(self) -> int:
+        return len(self.input.encoders[0].levels or ()) - 1 if self.is_total else 1
+
+    @cached_property
+    def whole(self) -> Floats:
+        """The sums of all rows. For a sample, the session puts the engine's in their place."""
+        return np.asarray(self.parts([])[0, 0])
 
     def parts(self, masks: Sequence[Bools], bins: Ints | None = None, count: int = 1) -> Floats:
         """[bins, masks and the rest, 4]: the sums of the rows that each is the first to hold."""
@@ -147,7 +155,7 @@ class Change(Contrast):
 
     @property
     def headline(self) -> str:
-        first, second = self.ends(self.parts([])[0, 0])
+        first, second = self.ends(self.whole)
         each = " on average" * (self.is_total and len(self.input.encoders[0].levels or ()) > 2)
         verb = "did not change" if first == second else "fell" if second < first else "rose"
         amount = f" by {self.amount(abs(second - first))}" * bool(first != second)
@@ -173,7 +181,7 @@ class Change(Contrast):
     @cached_property
     def resolution(self) -> float:
         """The span among which figures are told apart."""
-        first, second = self.ends(self.parts([])[0, 0])
+        first, second = self.ends(self.whole)
         return float(min(abs(first) or math.inf, 3 * abs(second - first) or math.inf, 1e14))
 
     @property
@@ -224,12 +232,18 @@ class Change(Contrast):
         """Of the population's rows. The totals of a sample are scaled up to those of all rows."""
         own = sides.of_population(Scores(self.sums, self.sums))
         sums = own.values if own.weights is None else own.values * own.weights[:, None]
-        return sums / sides.sampled_share if self.is_total else sums
+        return np.asarray(sums / sides.sampled_share if self.is_total else sums)
+
+    def _parts_of(self, sides: Sides) -> Floats:
+        if sides.totals:
+            return sides.totals.parts
+        sums = self._sums_in(sides)
+        return np.array([sums[rows].sum(axis=0) for rows in (sides.inside, ~sides.inside)])
 
     def _split(self, sides: Sides) -> Split:
         def work() -> Split:
-            sums = self._sums_in(sides)
-            return split(sums[sides.inside].sum(axis=0), sums.sum(axis=0), self.is_total)
+            parts = self._parts_of(sides)
+            return split(parts[0], parts.sum(axis=0), self.is_total)
 
         return sides.remember("split", work)
 
@@ -246,22 +260,20 @@ class Change(Contrast):
         def beyond(inside: Floats, outside: Floats) -> Floats:
             part = split(inside, inside + outside, self.is_total)
             shares = [part.by_amount, 0.0, *[part.by_factor] * bool((self.sums >= 0).all())]
-            return np.array([part.contribution - each for each in shares]) * size / size_of(part)
+            return np.array([(part.contribution - each) * size / size_of(part) for each in shares])
 
         def size_of(part: Split) -> float:
             """Held still, since how many of its rows a sample has says nothing of the subgroup."""
             share = float(sum(part.shares)) / 2
             return share * (1 - share)
 
-        size = size_of(self._split(sides))
+        size = size_of(split(sums[sides.inside].sum(axis=0), sums.sum(axis=0), self.is_total))
         estimate = weakest(of_sums(beyond, sums, sides.inside, scores))
         return estimate._replace(own=float(self._split(sides).contribution))
 
     def finding(self, sides: Sides, effect: Effect, estimate: Estimate, sign: int) -> Finding:
-        sums = self._sums_in(sides)
-        parts = np.array([sums[rows].sum(axis=0) for rows in (sides.inside, ~sides.inside)])
         is_nested = sides.within is not None and not sides.within.all()
-        text = self.clause(parts, 0) + " among its parent’s rows" * is_nested
+        text = self.clause(self._parts_of(sides), 0) + " among its parent’s rows" * is_nested
         doubt = "" if sign else ", but is not clearly beyond its share"
         return Finding(self.target.name, figures=text, text=text + doubt)
 
@@ -306,8 +318,7 @@ class Change(Contrast):
         return "contribution"
 
     def figures(self, sides: Sides, effect: Effect) -> list[Figure]:
-        part, sums = self._split(sides), self._sums_in(sides)
-        ends, figures = self.ends(sums[sides.inside].sum(axis=0)), []
+        part, ends, figures = self._split(sides), self.ends(self._parts_of(sides)[0]), []
         name = "total" if self.is_total else self.measure.name(self.target)
         for when, period, share, end in zip(
             ("before", "after"), self.periods, map(float, part.shares), ends.tolist(), strict=True

@@ -54,18 +54,26 @@ class ChangeModel(TargetModel):
     def _of_cells(self, sums: Floats, cells: Cells) -> tuple[float, float]:
         """A cell is set against itself, so its size and its level are no noise.
 
-        Neither is the change that is sought. So this takes a median, within the levels of the
-        column that leaves least.
+        Neither is the change that is sought. So this takes a median, among cells that differ in
+        one column alone, for the column that matters least.
         """
         own = _sums_by(cells.codes, sums, len(cells.levels))
         is_usable = (own[:, ::2] > 0).all(axis=1) & own[:, 1::2].any(axis=1)
-        own, levels = own[is_usable], cells.levels[is_usable] + 1
-        if len(own) < 3:
+        own, levels, medians = own[is_usable], cells.levels[is_usable], []
+        for column in range(-1, levels.shape[1]):
+            others = np.delete(levels, column if column >= 0 else slice(None), axis=1)
+            codes = np.unique(np.pad(others, [(0, 0), (0, 1)]), axis=0, return_inverse=True)[
+                1
+            ].ravel()
+            rows = np.bincount(codes)[codes] > 1
+            if np.count_nonzero(rows) >= max(len(own) / 2, 3):
+                cell, whole = own[rows], _sums_by(codes, own, 0)[codes[rows]]
+                medians.append(
+                    np.median(self._squares(cell, whole, split(cell, whole, self._is_total)), 1)
+                )
+        if not medians:
             return self._of_cases(sums)
-        coarse = (x for x in levels.T if len(np.unique(x)) <= len(own) / 2)
-        wholes = [self._whole, *(_sums_by(x, own, 0)[x] for x in coarse)]
-        squares = [self._squares(own, x, split(own, x, self._is_total)) for x in wholes]
-        rate, mix = (np.median(squares, axis=2).min(axis=0) / MEDIAN_SQUARE).clip(TINY).tolist()
+        rate, mix = (np.min(medians, axis=0) / MEDIAN_SQUARE).clip(TINY).tolist()
         return rate, mix
 
     def against(self, population: Numbers) -> Self:

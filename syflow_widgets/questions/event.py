@@ -31,11 +31,12 @@ from syflow_widgets.stats.regression import Design, Spline, Term, design_of
 from syflow_widgets.stats.survival import LifeTable, LogLinear, log_hazard_ratio
 from syflow_widgets.stats.weighted import quantiles
 from syflow_widgets.table import Input, Target
-from syflow_widgets.table.categorical import encode_levels, sample_levels
+from syflow_widgets.table.events import read_events
 from syflow_widgets.table.formatting import percent, significant, value_formatter
 from syflow_widgets.table.inputs import Passed
-from syflow_widgets.table.notes import listed
+from syflow_widgets.table.limits import MIN_ROWS
 
+FEWEST_TIMED = 0.2  # The share of the censored rows that must have a time.
 HORIZON_QUANTILE = 0.9
 RISK_PASSES, RISK_KNOTS = 2, 4
 RISK_STEP = 0.2, 5.0  # The least and the most that one pass multiplies a row's risk by.
@@ -86,17 +87,16 @@ class Event(Outcome):
     @classmethod
     def read(cls, passed: Passed, target: Target) -> tuple[Target, Input]:
         target = not_negative(target, "event= needs the time until the event or the last contact")
-        column = passed.column
-        levels, codes = (["lists"], 0) if sample_levels(column) is None else encode_levels(column)
-        if any(level not in (0, 1) for level in levels):
-            raise ValueError(
-                "event= must be 1 or True where the event happened, and 0 or False where the time "
-                f"is censored, but {column.name!r} holds {listed(levels)}. Pass a comparison, "
-                f"such as df[{column.name!r}] == {levels[-1]!r}."
-            )
-        flags = np.array([*levels, np.nan], dtype=float)[codes]
+        flags = read_events(passed)
         if not passed.like and not (flags[target.known] == 1).any():
             raise ValueError("event= marks no row, so every time is censored.")
+        timed = target.known[flags == 0]
+        if passed.is_checked and len(timed) >= MIN_ROWS and timed.mean() < FEWEST_TIMED:
+            raise ValueError(
+                f"{np.count_nonzero(~timed):,} of the {len(timed):,} censored rows have no "
+                f"{target.name!r}, and without them survival would look far too short. Give each "
+                "the time until it was last seen."
+            )
         return target, passed.input(flags)
 
     @property

@@ -134,7 +134,7 @@ class Exposure(Outcome):
         rates = super().describe(sides, effect, estimate, is_clear)
         if self.target.weights is not None:  # The plain totals would not give that rate.
             return rates
-        events, exposure, _ = self.figures(sides, effect.measure, sides.rows[0])
+        events, exposure, _ = self.question.contrast.figures(sides, effect)
         return f"{events.text} in {exposure.text}, or {rates}"
 
     def average(self, sides: Sides, measure: Measure, rows: Bools) -> Figure:
@@ -163,7 +163,9 @@ class Exposure(Outcome):
 
     def ratios(self, sides: Sides, effect: Effect) -> list[Quote]:
         ratio = Estimate()
-        if not np.isnan(sides.estimate(effect).value):
+        if sides.totals:
+            ratio = sides.totals.estimate(sides, effect, is_ratio=True)
+        elif not np.isnan(sides.estimate(effect).value):
             ratio = log_rate_ratio(self.scores(sides, effect), sides.inside, sides.design)
         return [Quote("rate_ratio", ratio.exponentiated(), "Rate ratio", significant)]
 

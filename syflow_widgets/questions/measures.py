@@ -297,13 +297,13 @@ class Share(Percentage):
     high: float
 
     @property
-    def _counts_inside(self) -> bool:
+    def counts_inside(self) -> bool:
         return self.kind in ("split", "crowded")
 
     def values(self, sides: "Sides") -> Floats:
         values = self.source(sides)
         return np.asarray(
-            ((values >= self.low) & (values <= self.high)) == self._counts_inside, float
+            ((values >= self.low) & (values <= self.high)) == self.counts_inside, float
         )
 
     def source(self, sides: "Sides") -> Floats:
@@ -337,8 +337,8 @@ class Share(Percentage):
         if math.isinf(self.low) or math.isinf(self.high):
             return f"{'above' if math.isinf(self.low) else 'below'} {ends[0]}{unit}"
         if len(ends) == 1:
-            return f"{'at' if self._counts_inside else 'other than'} {ends[0]}{unit}"
-        return ("between {} and {}" if self._counts_inside else "outside {} to {}").format(
+            return f"{'at' if self.counts_inside else 'other than'} {ends[0]}{unit}"
+        return ("between {} and {}" if self.counts_inside else "outside {} to {}").format(
             *ends
         ) + unit
 

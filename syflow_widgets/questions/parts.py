@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol, Self, TypeVar, cast
 
 import numpy as np
 
@@ -112,6 +112,21 @@ class Treatment(NamedTuple):
     step: float
 
 
+class Totals(Protocol):
+    """Gives the figures of all rows, where the rows at hand are a sample of those in an engine."""
+
+    @property
+    def opposite(self) -> "Totals": ...
+
+    @property
+    def parts(self) -> Floats:
+        """For a change, the sums of the two sides."""
+
+    def estimate(self, sides: "Sides", effect: Effect, is_ratio: bool = False) -> Estimate: ...
+
+    def figures(self, sides: "Sides", measure: Measure, sampled: list[Figure]) -> list[Figure]: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Sides:
     """A subgroup's rows, and the rest of those `among`. Only rows with a target count.
@@ -134,6 +149,7 @@ class Sides:
     strata: Ints | None = None
     weights: Floats | None = None
     within: Bools | None = None
+    totals: Totals | None = None
 
     @cached_property
     def population(self) -> Bools:
@@ -152,7 +168,9 @@ class Sides:
     @property
     def sampled_share(self) -> float:
         rows = self.population if self.within is None else self.within & self.question.target.known
-        return max(int(self.population.sum()), 1) / max(int(rows.sum()), 1)
+        table = self.question.table
+        fetched = table.n_rows / table.all_rows if len(self.question.rows) else 1
+        return fetched * max(int(self.population.sum()), 1) / max(int(rows.sum()), 1)
 
     @cached_property
     def design(self) -> Design | None:
@@ -173,10 +191,11 @@ class Sides:
 
     @property
     def opposite(self) -> "Sides":
-        return replace(self, mask=~self.mask, known=self.known.setdefault("opposite", {}))
+        known, totals = self.known.setdefault("opposite", {}), self.totals and self.totals.opposite
+        return replace(self, mask=~self.mask, known=known, totals=totals)
 
     def with_mask(self, mask: Bools) -> "Sides":
-        return replace(self, mask=mask, known={})
+        return replace(self, mask=mask, known={}, totals=None)
 
     def of_column(self, column: int | None) -> "Sides":
         if column is None:
@@ -200,6 +219,9 @@ class Sides:
         if not all(rows.any() for rows in self.rows) or self.is_stand_in:
             return Estimate()
         return own.remember(effect, lambda: own.question.contrast.estimate(own, effect))
+
+    def exactly(self, measure: Measure, figures: list[Figure]) -> list[Figure]:
+        return self.totals.figures(self, measure, figures) if self.totals else figures
 
     def remember(self, key: Hashable, work: Callable[[], Answer]) -> Answer:
         if key not in self.known:
@@ -434,6 +456,8 @@ class Contrast(Part):
         return self.question.outcome.observed(effect.measure, sides)
 
     def estimate(self, sides: Sides, effect: Effect) -> Estimate:
+        if sides.totals:
+            return sides.totals.estimate(sides, effect)
         return self.question.outcome.estimate(sides, effect)
 
     def model(self, sides: Sides, goal: Goal, order: Ints) -> TargetModel | None:
@@ -456,7 +480,8 @@ class Contrast(Part):
     def average(self, sides: Sides, effect: Effect) -> Figure:
         """The one figure that sums the subgroup up."""
         own = self.question.adjustment.excess(sides, effect)
-        return own or self.question.outcome.average(sides, effect.measure, sides.rows[0])
+        sampled = [self.question.outcome.average(sides, effect.measure, sides.rows[0])]
+        return own or sides.exactly(effect.measure, sampled)[0]
 
     def leading(self, sides: Sides, effect: Effect) -> str:
         """The key of the one of its `figures` to put on a slide."""
@@ -465,12 +490,13 @@ class Contrast(Part):
 
     def figures(self, sides: Sides, effect: Effect) -> list[Figure]:
         """Of the subgroup. Those of the rest are the same, for the opposite mask."""
-        return self.question.outcome.figures(sides, effect.measure, sides.rows[0])
+        sampled = self.question.outcome.figures(sides, effect.measure, sides.rows[0])
+        return sides.exactly(effect.measure, sampled)
 
     def details(self, sides: Sides, effect: Effect) -> list[Figure]:
         outcome = self.question.outcome
         expected = [] if sides.design is None else outcome.expected(sides, effect)
-        return expected + outcome.details(sides, effect.measure)
+        return expected + sides.exactly(effect.measure, outcome.details(sides, effect.measure))
 
     def quotes(self, sides: Sides, effect: Effect) -> list[Quote]:
         outcome = self.question.outcome

@@ -21,7 +21,8 @@ class Interval:
     """Rows whose value lies between two bounds: `18 <= age < 25`.
 
     A bound is a number, a date, a duration, a time of day, or a level of an ordered category.
-    `None` leaves that side open, so `Interval("age")` is `age.notna()`, on any column.
+    `None` leaves that side open, so `Interval("age")` is `age.notna()`, on any column. With
+    `as_dates`, its text has pandas convert the column first, as timestamps held as text need.
     """
 
     feature: Hashable
@@ -31,6 +32,7 @@ class Interval:
     includes_lower: bool = True
     includes_upper: bool = False
     or_missing: bool = False
+    as_dates: bool = field(default=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         lower, upper = _plain_bound(self.lower), _plain_bound(self.upper)
@@ -47,7 +49,12 @@ class Interval:
             raise ValueError(f"No value satisfies {self}. Check the order of the bounds.")
 
     def __str__(self) -> str:
-        name = name_text(self.feature)
+        name = plain = name_text(self.feature)
+        if self.as_dates:
+            zone = ", UTC" * any(
+                getattr(x, "tz", None) is not None for x in (self.lower, self.upper)
+            )
+            name += f'.astype("datetime64[us{zone}]")'
         lower = _bound_text(self.lower, is_after=not self.includes_lower)
         upper = _bound_text(self.upper, is_after=self.includes_upper)
         below = f"{name} {'<=' if self.includes_upper else '<'} {upper}"
@@ -57,7 +64,7 @@ class Interval:
             text = f"{name} {'>=' if self.includes_lower else '>'} {lower}"
         else:
             text = f"{lower} {'<=' if self.includes_lower else '<'} {below}"
-        return f"({text} or {name}.isna())" if self.or_missing else text
+        return f"({text} or {plain}.isna())" if self.or_missing else text
 
 
 @dataclass(frozen=True)
@@ -273,6 +280,7 @@ def _shared_range(first: Interval, second: Interval) -> Interval | None:
         upper,
         includes_lower=not excludes_lower,
         includes_upper=includes_upper,
+        as_dates=first.as_dates or second.as_dates,
     )
 
 

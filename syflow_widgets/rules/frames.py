@@ -79,7 +79,14 @@ def narrowed(data: Any) -> Any:
 
 
 def find_column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
-    """The one column that `name` means."""
+    """The one column that `name` means, or else the level of the index."""
+    levels = [str(each) for each in frame.index.names]
+    if (
+        str(name) != "None"
+        and levels.count(str(name)) == 1
+        and str(name) not in map(str, frame.columns)
+    ):
+        return frame.index.get_level_values(levels.index(str(name))).to_series(frame.index)
     positions = positions_of(name, frame.columns.tolist())
     if len(positions) > 1:
         raise ValueError(f"{len(positions)} columns are named {name!r}. Rename or drop the others.")

@@ -18,6 +18,7 @@ from syflow_widgets.rules.columns import (
     unpacked,
 )
 from syflow_widgets.rules.conditions import Bound, Condition, Interval, Levels, Missing
+from syflow_widgets.rules.conversions import Conversion, distinct, find_conversion, holds_text
 from syflow_widgets.rules.frames import did_you_mean, find_column
 
 # With more levels than this, hashing the column once beats a pass for each.
@@ -50,6 +51,16 @@ def condition_mask(condition: Condition, column: pd.Series) -> Bools:
         inside = _between(condition, column)
     mask: Bools = inside | missing if condition.or_missing else inside & ~missing
     return mask
+
+
+def conversion_for(condition: Condition, column: pd.Series) -> Conversion | None:
+    """How text must be read for a range to apply to it, if it can be read in only one way."""
+    if not isinstance(condition, Interval) or (condition.lower, condition.upper) == (None, None):
+        return None
+    if not holds_text(column) or _level_ranks(column) or as_ordered(column) is not None:
+        return None
+    found = find_conversion(distinct(column)) if as_clock(column) is None else None
+    return found if isinstance(found, Conversion) else None
 
 
 def _among(condition: Levels, column: pd.Series) -> Bools:
@@ -107,6 +118,12 @@ def _between(interval: Interval, column: pd.Series) -> Bools:
         return mask
     values = as_ordered(column)
     values = as_clock(column) if values is None else values
+    if values is None and (conversion := conversion_for(interval, column)):
+        read = conversion(column)
+        return (
+            _between(interval, read) & ~missing_rows(read)
+            | missing_rows(read) & interval.or_missing
+        )
     if values is None:
         raise _no_order(interval, column)
     for bound, compare in bounds:

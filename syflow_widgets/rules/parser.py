@@ -221,7 +221,10 @@ class _Parser:
         if self._next.kind != "name":
             raise self._error("Expected the name of a column.")
         name = self._advance().value
-        condition = _comparison(name, _MIRRORED[operator.value], value)
+        as_dates = bool(self._accept("."))
+        if as_dates and (self._advance().value != "astype" or not _are_dates(self._values())):
+            raise self._error('Only astype("datetime64[us]") may stand between two bounds.')
+        condition = _comparison(name, _MIRRORED[operator.value], value, as_dates)
         if operator := self._accept(*_MIRRORED):
             return intersect(condition, _comparison(name, operator.value, self._value()))
         return condition
@@ -254,6 +257,7 @@ class _Parser:
 
     def _method(self, name: str) -> Condition:
         method = self._advance()
+        kinds = self._values() if method.value == "astype" else []
         match method.value:
             case "isna" | "isnull" | "notna" | "notnull":
                 self._expect("(")
@@ -269,7 +273,11 @@ class _Parser:
                 if len(bounds) != 2:
                     raise self._error("between takes two bounds.", method)
                 return Interval(name, *map(_bound, bounds), includes_upper=True)
-            case "astype" if self._values() == ["str"]:
+            case "astype" if _are_dates(kinds):
+                if operator := self._accept("<", "<=", ">", ">="):
+                    return _comparison(name, operator.value, self._value(), as_dates=True)
+                raise self._error("Expected a comparison with a date.")
+            case "astype" if kinds == ["str"]:
                 if condition := self._test(name, as_text=True):
                     return condition
                 raise self._error('Expected "in" and a list of levels.')
@@ -335,12 +343,18 @@ def _membership(
     return Levels(name, values, negated=negated, or_missing=negated, as_text=as_text)
 
 
-def _comparison(name: str, operator: str, value: Any) -> Condition:
+def _are_dates(kinds: list[Any]) -> bool:
+    return len(kinds) == 1 and str(kinds[0]).startswith("datetime64[")
+
+
+def _comparison(name: str, operator: str, value: Any, as_dates: bool = False) -> Condition:
     if operator in ("==", "!="):
         return _membership(name, [value], negated=operator == "!=")
     if operator in (">", ">="):
-        return Interval(name, lower=_bound(value), includes_lower=operator == ">=")
-    return Interval(name, upper=_bound(value), includes_upper=operator == "<=")
+        return Interval(
+            name, lower=_bound(value), includes_lower=operator == ">=", as_dates=as_dates
+        )
+    return Interval(name, upper=_bound(value), includes_upper=operator == "<=", as_dates=as_dates)
 
 
 def _bound(value: Any) -> Any:

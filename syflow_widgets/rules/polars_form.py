@@ -1,7 +1,6 @@
 """Conditions as a polars expression. Importing this needs polars."""
 
 import datetime
-import operator
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,9 +9,8 @@ import polars as pl
 import polars.selectors as cs
 
 from syflow_widgets.rules.conditions import Bound
-from syflow_widgets.rules.portable import Portable, as_text
-
-_OPERATORS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
+from syflow_widgets.rules.portable import OPERATORS, Portable, as_text
+from syflow_widgets.rules.schema import NumberText
 
 
 def to_polars(conditions: Iterable[Portable]) -> pl.Expr:
@@ -26,6 +24,8 @@ def _condition(own: Portable) -> pl.Expr:
     chosen = cs.matches(f"^{pl.escape_regex(own.name)}$")
     is_pattern = own.name == "*" or (own.name.startswith("^") and own.name.endswith("$"))
     column = chosen.as_expr() if is_pattern else pl.col(own.name)
+    column = _as_number(column, own.numbers) if own.numbers else column
+    column = column.str.replace("T", " ") if own.has_t else column
     missing = pl.any_horizontal(column.is_null(), (chosen & cs.float()).is_nan())
 
     texts = [level for level in own.levels if isinstance(level, str)]
@@ -40,6 +40,16 @@ def _condition(own: Portable) -> pl.Expr:
     return missing | passes if own.or_missing else ~missing & passes
 
 
+def _as_number(column: pl.Expr, numbers: NumberText) -> pl.Expr:
+    text = plain = column.cast(pl.String)
+    for old, new in numbers.replacements:
+        plain = plain.str.replace_all(old, new, literal=True)
+    number = plain.cast(pl.Float64, strict=False)
+    for exception, value in numbers.exceptions:
+        number = pl.when(text == exception).then(pl.lit(value, pl.Float64)).otherwise(number)
+    return number
+
+
 def _comparison(own: Portable, column: pl.Expr, sign: str, bound: Bound) -> pl.Expr:
     value: Any = bound
     is_known = own.dtype is not None and not own.is_text
@@ -50,7 +60,7 @@ def _comparison(own: Portable, column: pl.Expr, sign: str, bound: Bound) -> pl.E
         column, value = _ticks(column.dt.epoch("ns"), column.dt.epoch("us"), bound)
     elif isinstance(bound, pd.Timestamp | datetime.time):  # This suits dates and their text alike.
         column, value = column.cast(pl.String), as_text(bound, sign)
-    compared: pl.Expr = _OPERATORS[sign](column, pl.lit(value))
+    compared: pl.Expr = OPERATORS[sign](column, pl.lit(value))
     return compared
 
 

@@ -1,6 +1,7 @@
 """A condition as plain comparisons, for systems that know nothing of pandas' types."""
 
 import datetime
+import operator
 import re
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -16,10 +17,15 @@ from syflow_widgets.rules.columns import (
     unpacked,
 )
 from syflow_widgets.rules.conditions import Bound, Condition, Interval, Level, Levels, Missing
+from syflow_widgets.rules.conversions import holds_text
 from syflow_widgets.rules.masks import condition_mask
+from syflow_widgets.rules.schema import MOST_LISTED, Kept, NumberText
 
 Comparison: TypeAlias = tuple[str, Bound]
+OPERATORS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
+
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d(:\d\d(\.\d+)?)?)?")
+_WITH_T = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{6})?")
 _DOUBLES = "float64", "double"
 _NEEDLESS_ZEROS = re.compile(r"( 00:00:00|:00)?\.0+$|0+$")
 
@@ -32,6 +38,10 @@ class Portable:
         dtype: That of the column's numbers, dates or durations. None if that is not known.
         is_text: Whether the column holds text, which may spell dates or times.
         as_text: Whether its values must be made text first.
+        numbers: How its text becomes the numbers that are compared.
+        has_t: Whether that text has a T between the day and the time.
+        spellings: For text that not every engine can read, the same condition as a list of texts.
+        has_namesake: As in `Kept`.
     """
 
     name: str
@@ -42,10 +52,64 @@ class Portable:
     dtype: Any = None
     is_text: bool = False
     as_text: bool = False
+    numbers: NumberText | None = None
+    has_t: bool = False
+    spellings: "Portable | None" = None
+    has_namesake: bool = False
 
 
-def portable(condition: Condition, column: pd.Series | None) -> Portable:
-    """With a `column`, text becomes a value of its type, and a range of categories a list."""
+def portable(condition: Condition, kept: Kept | None) -> Portable:
+    """With a column, text becomes a value of its type, and a range of categories a list."""
+    if kept is None:
+        return _typed(condition, None)
+    values, conversion = kept.values, kept.conversion
+    if conversion and kept.numbers:
+        own = replace(_typed(condition, pd.Series([0.0], name=values.name)), numbers=kept.numbers)
+    elif conversion and _have_t(values):
+        own = replace(_typed(condition, values.astype(object).str.replace("T", " ")), has_t=True)
+    elif conversion or (_is_mixed(values) and isinstance(condition, Levels)):
+        own = _listed(condition, kept)
+    else:
+        own = _typed(condition, values)
+        if own.is_text and getattr(own.dtype, "tz", None) and kept.is_complete:
+            own = replace(own, spellings=_listed(condition, kept))
+    return replace(own, has_namesake=kept.has_namesake)
+
+
+def with_dates_cast(condition: Condition, kept: Kept | None) -> Condition:
+    """`DataFrame.query` would compare the letters of timestamps that are held as text."""
+    if kept is None or not isinstance(condition, Interval) or infer_dtype(kept.values) != "string":
+        return condition
+    moments = [x for x in (condition.lower, condition.upper) if isinstance(x, pd.Timestamp)]
+    is_iso = _have_t(kept.values) or (not kept.conversion and any(x.tz for x in moments))
+    return replace(condition, as_dates=True) if moments and is_iso else condition
+
+
+def _have_t(values: pd.Series) -> bool:
+    return all(isinstance(x, str) and _WITH_T.fullmatch(x) for x in values)
+
+
+def _is_mixed(values: pd.Series) -> bool:
+    return holds_text(values) and not all(isinstance(x, str) for x in values)
+
+
+def _listed(condition: Condition, kept: Kept) -> Portable:
+    """The texts that meet a condition once they are read, or for a negation those that do not."""
+    values = kept.values
+    if not kept.is_complete:
+        raise ValueError(
+            f"{values.name!r} is held as text, in more than {MOST_LISTED:,} forms that would have "
+            "to be listed. Convert the column first, as `Session.data` has it."
+        )
+    passes = condition_mask(condition, kept.conversion(values) if kept.conversion else values)
+    negated = isinstance(condition, Levels) and condition.negated
+    or_missing = isinstance(condition, Missing) or condition.or_missing
+    levels, is_mixed = tuple(map(str, values[passes != negated])), _is_mixed(values)
+    name = str(condition.feature)
+    return Portable(name, levels, (), negated, or_missing, is_text=True, as_text=is_mixed)
+
+
+def _typed(condition: Condition, column: pd.Series | None) -> Portable:
     name = str(condition.feature)
     if isinstance(condition, Missing):
         dtype = None if column is None else column.dtype
@@ -58,6 +122,8 @@ def portable(condition: Condition, column: pd.Series | None) -> Portable:
     else:
         plain = replace(plain, ranges=(_comparisons(condition),))
     if column is None or not column.count():
+        if any(isinstance(bound, str) for each in plain.ranges for _, bound in each):
+            raise ValueError(f"Only its column knows the order in {condition}. Pass the table too.")
         return _guessed(plain)
     column = unpacked(column).dropna()
     condition_mask(condition, column.iloc[:1_000])  # Raises if the two cannot be compared.

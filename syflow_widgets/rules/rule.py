@@ -10,10 +10,14 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.rules.conditions import Condition, Interval, Levels, Missing, intersect
+from syflow_widgets.rules.conversions import holds_text
+from syflow_widgets.rules.engines import engine_of
 from syflow_widgets.rules.frames import as_frame, find_column
-from syflow_widgets.rules.masks import rule_mask
+from syflow_widgets.rules.masks import condition_mask, conversion_for, rule_mask
+from syflow_widgets.rules.narwhals_form import holds, kept_in
 from syflow_widgets.rules.parser import parse_conditions
-from syflow_widgets.rules.portable import Portable, portable
+from syflow_widgets.rules.portable import Portable, portable, with_dates_cast
+from syflow_widgets.rules.schema import Kept, Schema
 from syflow_widgets.rules.sql import to_sql
 
 if TYPE_CHECKING:
@@ -33,6 +37,7 @@ class Rule:
     """
 
     conditions: tuple[Condition, ...]
+    _schema: Schema = Schema()  # noqa: RUF009
 
     def __init__(self, conditions: Iterable[Condition] = ()) -> None:
         if isinstance(conditions, str):
@@ -57,33 +62,64 @@ class Rule:
         """The names of the columns that the rule uses."""
         return tuple(condition.feature for condition in self.conditions)
 
+    def shorter(self) -> list["Rule"]:
+        """For each condition, the rule without it."""
+        return [Rule(x for x in self.conditions if x != each) for each in self.conditions]
+
+    def knowing(self, schema: Schema) -> "Rule":
+        """An equal rule, which knows how its table keeps its columns."""
+        rule = Rule(with_dates_cast(x, schema.columns.get(str(x.feature))) for x in self.conditions)
+        object.__setattr__(rule, "_schema", schema)
+        return rule
+
     def mask(self, frame: Any) -> "pd.Series[bool]":
         """True on the rows that the rule picks, on the frame's index. Columns are found by name."""
+        if engine_of(frame):
+            raise TypeError("A table that stays in its engine has no mask. Use rule.filter(table).")
         frame = as_frame(frame)
-        return pd.Series(rule_mask(self.conditions, frame), index=frame.index)
+        mask = rule_mask(_cases_in(self, frame), frame)
+        for condition in self.conditions:
+            column = find_column(frame, condition.feature)
+            kept = self._schema.columns.get(str(condition.feature))
+            mask &= condition_mask(
+                condition, kept.conversion(column) if kept and kept.conversion else column
+            )
+        return pd.Series(mask, index=frame.index)
 
-    def to_sql(self, frame: Any = None, *, dialect: str = "sqlite") -> str:
-        """The rule as the expression of a WHERE clause.
+    def filter(self, table: Any) -> Any:
+        """The rule's rows, in the table's own library, and lazily if it is lazy."""
+        if engine := engine_of(table):
+            return engine.with_own_names(
+                engine.frame.filter(holds(portable_conditions(self, table), engine))
+            )
+        mask = self.mask(table).to_numpy()
+        return table[mask] if isinstance(table, pd.DataFrame | np.ndarray) else table.filter(mask)
+
+    def to_sql(self, frame: Any = None, *, dialect: str | None = None) -> str:
+        """The rule as the expression of a WHERE clause, or else an error that says why it has none.
 
         Args:
-            frame: The table that the SQL one was written from. It tells what a rule alone does
-                not: the order of categories, the unit of durations, and which numbers are float32.
+            frame: The table, for the types of its columns. A rule from a session knows them.
             dialect: "sqlite", "duckdb", "postgres", "mysql", "bigquery", "snowflake", "spark" or
-                "tsql".
+                "tsql". It may be left out only if the table is in such an engine.
         """
+        engine = engine_of(frame)
+        dialect = dialect or (engine.dialect if engine else None) or self._schema.dialect
         return to_sql(portable_conditions(self, frame), dialect)
 
     def to_polars(self, frame: Any = None) -> "pl.Expr":
-        """The rule as an expression for `filter`. `frame` tells the types of its columns."""
+        """The rule as an expression for `filter`. `frame` is as in `to_sql`."""
         from syflow_widgets.rules.polars_form import to_polars  # polars is no dependency.
 
         return to_polars(portable_conditions(self, frame))
 
     def __and__(self, other: "Rule | Condition") -> "Rule":
         if isinstance(other, Rule):
-            return Rule(self.conditions + other.conditions)
+            own = self._schema if self._schema.columns else other._schema
+            schema = own._replace(columns={**other._schema.columns, **self._schema.columns})
+            return Rule(self.conditions + other.conditions).knowing(schema)
         if isinstance(other, Condition):
-            return Rule((*self.conditions, other))
+            return self & Rule([other])
         return NotImplemented
 
     def __eq__(self, other: object) -> bool:
@@ -101,12 +137,62 @@ class Rule:
         return f"Rule.parse({str(self)!r})"
 
 
-def portable_conditions(rule: Rule, frame: Any) -> list[Portable]:
-    frame = None if frame is None else as_frame(frame)
-    return [
-        portable(each, None if frame is None else find_column(frame, each.feature))
-        for each in rule.conditions
-    ]
+def portable_conditions(rule: Rule, table: Any = None) -> list[Portable]:
+    """For the `table`, or else for the one that the rule knows."""
+    known = rule._schema.columns
+    if table is None:
+        cases = [portable(x, _unconverted(known[str(x.feature)])) for x in rule._schema.cases]
+        return [portable(x, known.get(str(x.feature))) for x in rule.conditions] + cases
+    if engine := engine_of(table):
+        marks = (x for x in rule._schema.cases if str(x.feature) in engine.names)
+        own = (
+            portable(x, known.get(str(x.feature)) or kept_in(engine, x)) for x in rule.conditions
+        )
+        return [*own, *(portable(x, kept_in(engine, x)) for x in marks)]
+    frame = as_frame(table)
+
+    def kept(condition: Condition) -> Kept:
+        column, own = find_column(frame, condition.feature), known.get(str(condition.feature))
+        conversion = own.conversion if own else conversion_for(condition, column)
+        return Kept.of(column, conversion, frame.columns)
+
+    cases = [portable(x, _unconverted(kept(x))) for x in _cases_in(rule, frame)]
+    return [portable(x, kept(x)) for x in rule.conditions] + cases
+
+
+def spelt_out(rule: Rule) -> Rule:
+    """A rule that knows nothing of its table, and still picks the same rows from it as it is kept.
+
+    A range reads its own text. All else lists the texts that it means.
+    """
+
+    def plain(condition: Condition) -> Condition:
+        kept = rule._schema.columns.get(str(condition.feature))
+        is_marked = any(x.feature == condition.feature for x in rule._schema.cases)
+        if kept is None or not (kept.conversion or is_marked):
+            return condition
+        if conversion_for(condition, kept.values) and not is_marked:
+            return condition
+        read = kept.conversion(kept.values) if kept.conversion else kept.values
+        passes = condition_mask(condition, read)
+        negated = condition.negated if isinstance(condition, Levels) else passes.mean() > 0.5
+        if not (listed := list(kept.values[passes != negated])):
+            return condition
+        or_missing = isinstance(condition, Missing) or condition.or_missing
+        return Levels(condition.feature, listed, negated=negated, or_missing=or_missing)
+
+    return Rule([*map(plain, rule.conditions), *rule._schema.cases])
+
+
+def _unconverted(kept: Kept) -> Kept:
+    return kept._replace(conversion=None, numbers=None)
+
+
+def _cases_in(rule: Rule, frame: pd.DataFrame) -> list[Condition]:
+    """Those that shut out the totals, on the columns that still have text to mark any."""
+    names = set(map(str, frame.columns))
+    present = (x for x in rule._schema.cases if str(x.feature) in names)
+    return [x for x in present if holds_text(find_column(frame, x.feature))]
 
 
 _KINDS: dict[str, type[Condition]] = {"interval": Interval, "levels": Levels, "missing": Missing}
@@ -118,7 +204,11 @@ def rule_to_json(rule: Rule) -> list[dict[str, Any]]:
     """One object for each condition."""
     return [
         {"kind": type(condition).__name__.lower()}
-        | {f.name: _encode(getattr(condition, f.name)) for f in fields(condition) if f.init}
+        | {
+            f.name: _encode(getattr(condition, f.name))
+            for f in fields(condition)
+            if f.init and f.name != "as_dates"
+        }
         for condition in rule.conditions
     ]
 

@@ -2,8 +2,9 @@
 
 import datetime
 import math
+import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pandas as pd
 from syflow_widgets.rules.conditions import Bound, Level
 from syflow_widgets.rules.frames import did_you_mean
 from syflow_widgets.rules.portable import Portable, as_text
+from syflow_widgets.rules.schema import NumberText
 
 DIALECTS = {
     "sqlite": "SQLite",
@@ -22,21 +24,39 @@ DIALECTS = {
     "spark": "Spark",
     "tsql": "SQL Server",
 }
-_WITH_INTERVALS = {"duckdb": "TO_MICROSECONDS({})", "spark": "INTERVAL {} MICROSECONDS"}
-# These ignore case by default.
-_EXACT_TEXT = {"mysql": "CAST({} AS BINARY)", "tsql": "{} COLLATE Latin1_General_BIN2"}
+_WITH_INTERVALS = "duckdb", "spark"
+# These ignore case and spaces at the end. SQL Server does so under any collation.
+_EXACT_TEXT = {
+    "mysql": "CAST(CONVERT({} USING utf8mb4) AS BINARY)",
+    "tsql": "({} + N'|') COLLATE Latin1_General_BIN2",
+}
+# For a column of any type.
+_NAN_TESTS = {
+    "duckdb": "TYPEOF({0}) IN ('FLOAT', 'DOUBLE') AND CAST({0} AS TEXT) IN ('nan', '-nan')",
+    "postgres": "CAST(PG_TYPEOF({0}) AS TEXT) IN ('real', 'double precision', 'numeric') "
+    "AND CAST({0} AS TEXT) = 'NaN'",
+    "spark": "TYPEOF({0}) IN ('float', 'double') AND CAST({0} AS STRING) = 'NaN'",
+    "snowflake": "TYPEOF(TO_VARIANT({0})) = 'DOUBLE' AND TO_VARCHAR({0}) = 'NaN'",
+    "bigquery": "{0} <> {0}",
+}
 # The type of a date and time with no zone, where that is not TIMESTAMP.
 _LOCAL_TIME = {"mysql": "DATETIME", "bigquery": "DATETIME", "tsql": "DATETIME2"}
 _NEVER = "1 = 0"
 
 
-def to_sql(conditions: Iterable[Portable], dialect: str) -> str:
+def to_sql(conditions: Iterable[Portable], dialect: str | None) -> str:
+    if dialect is None:
+        raise TypeError(
+            "to_sql needs a dialect, since one database reads another's quotes as text. Pass "
+            f"dialect= one of {', '.join(map(repr, DIALECTS))}."
+        )
     if dialect not in DIALECTS:
         names = {name.lower(): key for key, name in DIALECTS.items()}
         meant = names.get(str(dialect).lower())
         hint = f" Did you mean {meant!r}?" if meant else did_you_mean(dialect, DIALECTS)
         raise ValueError(f"dialect must be one of {', '.join(DIALECTS)}, not {dialect!r}.{hint}")
-    return " AND ".join(_Writer(each, dialect).condition() for each in conditions) or "1 = 1"
+    own = (x.spellings or x if dialect == "mysql" else x for x in conditions)
+    return " AND ".join(_Writer(each, dialect).condition() for each in own) or "1 = 1"
 
 
 class _Writer:
@@ -44,32 +64,85 @@ class _Writer:
         from sqlglot import exp  # Slow to import.
 
         self._exp, self._own, self._dialect = exp, condition, dialect
-        self._column: str = exp.to_identifier(condition.name, quoted=True).sql(dialect)
+        self._column = self._name()
         bounds = [bound for each in condition.ranges for _, bound in each]
-        self._unit = next((x.unit for x in bounds if isinstance(x, pd.Timedelta)), None)
+        self._holds_numbers = any(type(x) in (int, float) for x in (*bounds, *condition.levels))
+        self._unit = None
         if getattr(condition.dtype, "kind", None) == "m":
             self._unit = pd.Series(dtype=condition.dtype).dt.unit
         if self._unit and dialect not in _WITH_INTERVALS:
             # `DataFrame.to_sql` writes a missing duration as the least integer.
             self._column = f"NULLIF({self._column}, {-(2**63)})"
+        if condition.has_t:
+            self._column = f"REPLACE({self._column}, 'T', ' ')"
+        if condition.numbers:
+            self._column = self._as_number(condition.numbers)
+
+    def _name(self) -> str:
+        name, dialect = self._own.name, self._dialect
+        if self._own.has_namesake and dialect != "postgres":
+            self._refuse("it cannot be told from a column whose name differs only in case")
+        if not name or (dialect == "spark" and "${" in name):
+            self._refuse("that name cannot be written there")
+        # Snowflake keeps an unquoted name in capitals, and its readers give it in lower case.
+        is_folded = dialect == "snowflake" and re.fullmatch("[a-z_][a-z0-9_$]*", name)
+        return str(
+            self._exp.to_identifier(name.upper() if is_folded else name, quoted=True).sql(dialect)
+        )
+
+    def _refuse(self, reason: str) -> NoReturn:
+        raise ValueError(
+            f"The condition on {self._own.name!r} has no form in {DIALECTS[self._dialect]}: "
+            f"{reason}."
+        )
+
+    def _as_number(self, numbers: NumberText) -> str:
+        text = plain = self._column
+        for old, new in numbers.replacements:
+            plain = f"REPLACE({plain}, {self._literal(old)}, {self._literal(new)})"
+        cases = "".join(
+            f"WHEN {self._literal(odd)} THEN {'NULL' if value is None else self._literal(value)} "
+            for odd, value in numbers.exceptions
+        )
+        number = self._cast(plain, "DOUBLE")
+        return f"CASE {text} {cases}ELSE {number} END" if cases else number
+
+    def _is_nan(self) -> str | None:
+        """NaN is a value in these, and in all but BigQuery the largest. In pandas it is a gap."""
+        own, column = self._own, self._column
+        is_float = getattr(own.dtype, "kind", None) == "f" and not own.numbers
+        is_unknown = own.dtype is None and not (own.is_text or own.levels or any(own.ranges))
+        if self._dialect not in _NAN_TESTS or not (
+            is_float or is_unknown or (own.dtype is None and self._holds_numbers)
+        ):
+            return None
+        if is_unknown or self._dialect == "bigquery":
+            return _NAN_TESTS[self._dialect].format(column)
+        if self._dialect in ("duckdb", "spark"):  # `=` can skip blocks by their extremes.
+            return f"ISNAN({column})"
+        return f"{column} = {self._cast(repr('NaN'), 'DOUBLE')}"
 
     def condition(self) -> str:
-        own, missing = self._own, f"{self._column} IS NULL"
+        own, nan = self._own, self._is_nan()
         if not own.levels and not own.ranges:
             test = f"{self._column} IS NOT NULL" if own.negated else None
         else:
             test = self._among() if own.levels else self._within()
-        if not own.or_missing:
-            return test or _NEVER
-        return f"({test} OR {missing})" if test else missing
+        missing = f"{self._column} IS NULL" + f" OR {nan}" * bool(nan)
+        if own.or_missing:
+            return f"({test} OR {missing})" if test else f"({missing})" if nan else missing
+        is_open = own.negated or any(all(x[0] == ">" for x, _ in each) for each in own.ranges)
+        return f"{test} AND NOT ({nan})" if test and nan and is_open else test or _NEVER
 
     def _among(self) -> str:
         own, subject = self._own, self._column
         if own.as_text:
             subject = self._cast(subject, "TEXT")
-        if all(isinstance(level, str) for level in own.levels):
-            subject = _EXACT_TEXT.get(self._dialect, "{}").format(subject)
-        listed = ", ".join(map(self._literal, own.levels))
+        literals = map(self._literal, own.levels)
+        if all(isinstance(level, str) for level in own.levels) and self._dialect in _EXACT_TEXT:
+            subject = _EXACT_TEXT[self._dialect].format(subject)
+            literals = map(self._exact_text, map(str, own.levels))
+        listed = ", ".join(literals)
         if len(own.levels) == 1:
             return f"{subject} {'<>' if own.negated else '='} {listed}"
         return f"{subject} {'NOT IN' if own.negated else 'IN'} ({listed})"
@@ -91,15 +164,21 @@ class _Writer:
             is_text = self._own.is_text or self._dialect in ("sqlite", "postgres", "duckdb")
             value = self._literal(as_text(bound, operator) if is_text else bound.isoformat())
         elif isinstance(bound, pd.Timedelta):
-            value = self._duration(bound)
+            return self._of_durations(operator, bound)
         else:
             value = self._narrow_float(operator, bound) or self._literal(bound)
         return f"{self._column} {operator} {value}"
 
     def _of_dates(self, operator: str, bound: pd.Timestamp) -> str:
         column, dialect = self._column, self._dialect
-        if bound.tz is not None and dialect != "mysql":  # MySQL is given the local time.
+        if bound.tz is not None and dialect != "mysql":
             return self._of_zoned_dates(operator, bound)
+        if bound.tz is not None and self._own.dtype is None:
+            self._refuse("it has no dates with a zone. Pass the table, to tell how it holds them")
+        if bound.tz is not None and self._own.is_text:
+            self._refuse("it cannot read the zones in its text")
+        if dialect == "sqlite" and self._own.dtype is None and bound != bound.normalize():
+            column = f"REPLACE({column}, 'T', ' ')"
         bound = bound.tz_localize(None)
         text = as_text(bound, operator)
         # With no frame the column may hold text, and a bare day suits that as well as dates.
@@ -122,13 +201,29 @@ class _Writer:
         column = self._cast(column, "TIMESTAMPTZ") if self._own.is_text else column
         return f"{column} {operator} {self._cast(repr(text), 'TIMESTAMPTZ')}"
 
-    def _duration(self, duration: pd.Timedelta) -> str:
-        """Without intervals, a count of the column's unit, as `DataFrame.to_sql` writes it."""
-        form = _WITH_INTERVALS.get(self._dialect)
-        unit: Any = "us" if form else self._unit
-        tick = pd.Timedelta(1, unit).as_unit(unit)
-        count = float(duration / tick) if duration % tick else int(duration // tick)
-        return form.format(round(count)) if form else repr(count)
+    def _of_durations(self, operator: str, duration: pd.Timedelta) -> str:
+        """pandas writes a count of the column's unit, to a database and to Parquet alike."""
+        column, micros = self._column, _count(duration, "us")
+        if self._dialect == "duckdb":
+            return f"{column} {operator} TO_MICROSECONDS({round(micros)})"
+        if self._unit is None:
+            self._refuse("only the table knows the unit of its durations. Pass it too")
+        count = _count(duration, self._unit)
+        if self._dialect != "spark":
+            return f"{column} {operator} {count}"
+        either = f"IF(TYPEOF({column}) = 'bigint', {count}, {micros / 10**6:.6f})"
+        return f"CAST({column} AS DECIMAL(38, 6)) {operator} {either}"
+
+    def _exact_text(self, text: str) -> str:
+        if self._dialect == "tsql":
+            return self._literal(f"{text}|")
+        if "\\" in text:  # Its meaning depends on the server's mode.
+            return f"X'{text.encode().hex()}'"
+        return (
+            self._literal(text)
+            if text.isascii()
+            else f"CONVERT({self._literal(text)} USING utf8mb4)"
+        )
 
     def _narrow_float(self, operator: str, bound: Any) -> str | None:
         """pandas rounds a bound to a float32 column's precision, and a database does not.
@@ -151,11 +246,10 @@ class _Writer:
         exp = self._exp
         if isinstance(value, str):
             needs_unicode = self._dialect == "tsql" and not value.isascii()
-            return str(
-                (exp.National(this=value) if needs_unicode else exp.Literal.string(value)).sql(
-                    self._dialect
-                )
-            )
+            literal = exp.National(this=value) if needs_unicode else exp.Literal.string(value)
+            text = str(literal.sql(self._dialect))
+            # Spark would put a variable's value in the place of ${name}, even inside quotes.
+            return text.replace("${", "\\u0024{") if self._dialect == "spark" else text
         if isinstance(value, bool):
             return str(int(value)) if self._dialect == "tsql" else str(value).upper()
         if isinstance(value, float) and math.isinf(value):
@@ -172,3 +266,8 @@ class _Writer:
 
     def _cast(self, sql: str, kind: str) -> str:
         return str(self._exp.cast(self._exp.Var(this=sql), kind).sql(self._dialect))
+
+
+def _count(duration: pd.Timedelta, unit: Any) -> int | float:
+    tick = pd.Timedelta(1, unit).as_unit(unit)
+    return float(duration / tick) if duration % tick else int(duration // tick)

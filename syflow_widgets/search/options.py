@@ -49,7 +49,7 @@ def check_size(name: str, value: object) -> None:
 
 
 def _in_rows(size: float, table: Table) -> float:
-    return round(size * (table.n_rows if size < 1 else 1), 6)
+    return round(size * table.n_rows / (1 if size < 1 else table.all_rows), 6)
 
 
 def _make_plain(options: "Schedule | Options") -> None:
@@ -155,7 +155,7 @@ class Options:
 
     def most_rows(self, table: Table) -> int:
         """`max_size` as a count."""
-        return math.floor(_in_rows(self.max_size or table.n_rows, table))
+        return math.floor(_in_rows(self.max_size or table.all_rows, table))
 
     def check_used(self, names: Collection[str]) -> None:
         """Refuse those of these options that are set, and that the method would ignore."""
@@ -179,7 +179,7 @@ class Options:
                 f"max_size={self.max_size} allows {most:,} of the table's {table.n_rows:,} rows, "
                 "which is too few for " + ("min_size." if self.min_size else "a subgroup.")
             )
-        if self.min_size is not None and self.min_size >= table.n_rows:
+        if self.min_size is not None and self.min_size >= table.all_rows:
             raise ValueError(
-                f"min_size={self.min_size} must be less than the table's {table.n_rows:,} rows."
+                f"min_size={self.min_size} must be less than the table's {table.all_rows:,} rows."
             )

@@ -8,7 +8,9 @@ from keyword import iskeyword
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.rules import Condition, Interval, Levels, Rule, RuleSyntaxError, level_key
+from syflow_widgets.rules import Condition, Levels, Rule, RuleSyntaxError, level_key
+from syflow_widgets.rules.conversions import Spellings
+from syflow_widgets.rules.rule import spelt_out
 from syflow_widgets.search.options import SYFLOW_ONLY, Options, Schedule
 from syflow_widgets.session.confirmation import RESERVE
 from syflow_widgets.session.state import State
@@ -21,17 +23,17 @@ _QUERY_NAME = re.compile(r"(?![iI]nf$)[\w ./%-]+", re.ASCII)
 _QUERY_LEVEL = re.compile(r"[^`\\\"]*")
 
 
+def variable_of(table: Table) -> str:
+    """Not `df`, which could well be another table, on which the code would run."""
+    return table.source.variable or "your_table"
+
+
 def rule_code(rule: Rule, table: Table, data: str) -> str:
     """Code that picks the rule's rows from the variable `data`, in the table's own library."""
-    if table.source.library == "pandas" and _query_is_exact(rule, table.frame):
+    rule = spelt_out(table.typed(rule))
+    if table.source.library == "pandas" and _query_is_exact(rule, table):
         return f"{data}.query({str(rule)!r})"
-    picking = {
-        "pandas": "{0}[rule.mask({0})]",
-        "polars": "{0}.filter(rule.to_polars({0}))",
-        "pyarrow": "{0}.filter(rule.mask({0}).to_numpy())",
-        "numpy": "{0}[rule.mask({0}).to_numpy()]",
-    }[table.source.library]
-    return f"import syflow_widgets as sw\n\nrule = {_constructor(rule)}\n{picking.format(data)}"
+    return f"import syflow_widgets as sw\n\nrule = {_constructor(rule)}\nrule.filter({data})"
 
 
 def _constructor(rule: Rule) -> str:
@@ -95,8 +97,9 @@ def _is_refused(condition: Condition, table: Table) -> bool:
     return False
 
 
-def _query_is_exact(rule: Rule, frame: pd.DataFrame) -> bool:
+def _query_is_exact(rule: Rule, table: Table) -> bool:
     """Only for the names, levels and dtypes that every supported pandas reads as we do."""
+    frame, conversions = table.frame, table.tidied.conversions
     # `query` makes an identifier of every column's name, used or not, with "_" for a space.
     names = {x.replace(" ", "_") for x in frame if isinstance(x, str) and _QUERY_NAME.fullmatch(x)}
     levels = [x for each in rule.conditions if isinstance(each, Levels) for x in each.levels]
@@ -105,14 +108,9 @@ def _query_is_exact(rule: Rule, frame: pd.DataFrame) -> bool:
         and len(names) == len(frame.columns)
         and all(_QUERY_LEVEL.fullmatch(str(x)) and str(x).isprintable() for x in levels)
         and all(_is_plain(frame[name]) for name in rule.features)
-        and not any(_compares_letters(each, frame[each.feature]) for each in rule.conditions)
+        and all(isinstance(conversions.get(str(x)), Spellings | None) for x in rule.features)
+        and not table.tidied.cases
     )
-
-
-def _compares_letters(condition: Condition, column: pd.Series) -> bool:
-    """Whether `query` would take a date with a time zone, in a column of text, for mere text."""
-    bounds = (condition.lower, condition.upper) if isinstance(condition, Interval) else ()
-    return column.dtype.kind != "M" and any(getattr(bound, "tzinfo", None) for bound in bounds)
 
 
 def _is_plain(column: pd.Series) -> bool:
@@ -169,6 +167,8 @@ def chosen_options(state: State) -> list[tuple[str, str]]:
         chosen.append(("control", repr(control if is_literal else level_key(control))))
     if table.aggregate != "mean":
         chosen.append(("aggregate", repr(table.aggregate)))
+    if table.remote:
+        chosen.append(("sample", str(table.remote.limit)))
     if table.reserve:
         given = table.reserve.given
         chosen.append(("reserve", _argument(given) if isinstance(given, Rule) else str(given)))

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import asdict, replace
 from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -16,9 +16,11 @@ from syflow_widgets.questions import Choice, Finding, Goal, ObjectiveName, Quest
 from syflow_widgets.questions.column import divergence_of
 from syflow_widgets.questions.question import DECISIVE
 from syflow_widgets.rules import Rule, rule_from_json, rule_to_json
+from syflow_widgets.rules.engines import Check
 from syflow_widgets.search.density import Density, fit_density
 from syflow_widgets.search.options import Flow, Options
 from syflow_widgets.search.split import DataSplit
+from syflow_widgets.session.census import Census, Summed, Totals
 from syflow_widgets.stats.clusters import (
     efficient_weights,
     intraclass_correlation,
@@ -173,12 +175,25 @@ class Evaluator(ABC):
             claim if name == "tested" else (rule, within), name, clusters is None
         ]
         outer = self.mask(within)
-        return Sides(
-            self.question, self.mask(rule), outer & rows, clusters, bins, known, within=outer
-        )
+        sides = Sides(self.question, self.mask(rule), outer & rows, clusters, bins, known)
+        return replace(sides, within=outer, totals=self._totals(claim, name))
 
     def test(self, claim: Claim) -> Estimate:
         return self.held_out(claim).estimate(self.choice(claim).tested)
+
+    def extent(self, rules: Sequence[Rule], of_any: bool = False) -> tuple[int, float]:
+        """The rows in all of these rules, or in any, and their share by weight."""
+        mask = np.full(len(self._tested), not of_any)
+        for rule in rules:
+            mask = mask | self.mask(rule) if of_any else mask & self.mask(rule)
+        return int(np.count_nonzero(mask)), self.question.target.share_of(mask)
+
+    def known(self, claim: Claim) -> int:
+        """How many of a rule's rows have all that the figures need."""
+        return int(self.sides(claim).rows[0].sum())
+
+    def _totals(self, claim: Claim, name: str) -> Totals | None:
+        return None
 
     def p_value(self, claim: Claim) -> float | None:
         if not self._tested_for(claim).any():
@@ -198,15 +213,15 @@ class Evaluator(ABC):
         weights = self.question.target.weights_of(sides.population)
         share = mean(sides.inside, weights) if sides.population.any() else 0.0
         strength = self.question.strength(sides, Goal(objective)) if share else 0.0
-        return Merit(int(np.count_nonzero(sides.mask)), share, divergence_of(sides), strength)
+        return Merit(self.extent([rule])[0], share, divergence_of(sides), strength)
 
 
 class RuleEvaluator(Evaluator):
     """On one split's rows. It remembers its answers, but not in a copy."""
 
-    def __init__(self, split: DataSplit) -> None:
+    def __init__(self, split: DataSplit, census: Census | None = None) -> None:
         super().__init__(split.question, split.tested, split.table.groups, split.table.clusters)
-        self.split = split
+        self.split, self.census = split, census or (Census(split) if split.table.remote else None)
         self._masks: WeakKeyDictionary[Rule, Numbers] = WeakKeyDictionary()
         self._bins = lru_cache(REMEMBERED_BINS)(self._cut_bins)
         self._joint_flow = lru_cache(REMEMBERED_BINS)(self._fit_joint_flow)
@@ -216,14 +231,65 @@ class RuleEvaluator(Evaluator):
         self.density = lru_cache(REMEMBERED_BINS)(self._density)
         self.overlap = cache(self._overlap)
 
-    def __reduce__(self) -> tuple[type["RuleEvaluator"], tuple[DataSplit]]:
-        return RuleEvaluator, (self.split,)
+    def __reduce__(self) -> tuple[type["RuleEvaluator"], tuple[DataSplit, Census | None]]:
+        return RuleEvaluator, (self.split, self.census)
 
     def bins(self, rule: Rule, within: Rule) -> TargetBins:
         return self._bins(rule, within)
 
     def choice(self, claim: Claim) -> Choice:
         return self._choice(claim)
+
+    def count(self, rules: Sequence[Rule], claims: Iterable[Claim], check: Check) -> None:
+        """Have the engine add up at once all that the figures of these need."""
+        if not (census := self.census):
+            return
+        needs = [census.need(rules)]
+        for claim in claims:
+            rule, within, _ = claim
+            effects = (
+                (self.choice(claim).tested, *self.choice(claim).levels) if census.has_sums else ()
+            )
+            needs.append(
+                census.need([rule, within], (Summed.of(x.measure, rule, within) for x in effects))
+            )
+        census.take(needs, check)
+        if census.has_sums and (change := self.question.change):
+            change.whole = census.parts([])[0]
+
+    def extent(self, rules: Sequence[Rule], of_any: bool = False) -> tuple[int, float]:
+        return self.census.extent(rules, of_any) if self.census else super().extent(rules, of_any)
+
+    def known(self, claim: Claim) -> int:
+        if self.census and (totals := self._totals(claim, "all")):
+            level = self.choice(claim).levels[0].measure
+            return round(self.census.moments(self.sides(claim), totals, level)[0].rows)
+        return super().known(claim)
+
+    def parts(self, rules: Sequence[Rule]) -> Floats:
+        """As `Change.parts`, for all rows."""
+        assert self.question.change is not None
+        if self.census and self.census.has_sums:
+            return self.census.parts(rules)
+        return np.asarray(self.question.change.parts([*map(self.mask, rules)])[0])
+
+    @property
+    def held_out_rows(self) -> int:
+        table, held_out = self.split.table, self.split.held_out
+        if not (self.census and self.census.tests_all_rows):
+            return int(held_out.sum())
+        if isinstance(table.holdout, Rule):
+            return self.extent([table.holdout])[0]
+        return table.all_rows - int(np.count_nonzero(~held_out))
+
+    def _totals(self, claim: Claim, name: str) -> Totals | None:
+        census = self.census
+        if not census or not census.has_sums or name not in ("all", "tested"):
+            return None
+        is_held_out = name == "tested"
+        if is_held_out and not (census.tests_all_rows and self.scope(claim) == "between"):
+            return None
+        return Totals(census, claim.rule, claim.within, is_held_out)
 
     def _choose(self, claim: Claim) -> Choice:
         clusters = None if self.groups and self.groups.are_named_by(claim.rule) else self._clusters
@@ -245,7 +311,11 @@ class RuleEvaluator(Evaluator):
         return self.question.finding(self.sides(claim), self.choice(claim), self.test(claim))
 
     def _overlap(self, first: Rule, second: Rule) -> Overlap | None:
-        return overlap_of(self.mask(first), self.mask(second), self._differ)
+        overlap = overlap_of(self.mask(first), self.mask(second), self._differ)
+        if not (overlap and self.census):
+            return overlap
+        both, either = (self.extent([first, second], of_any)[0] for of_any in (False, True))
+        return overlap._replace(size=both, jaccard=both / either)
 
     def _differ(self, first: Bools, second: Bools) -> bool:
         target, space, clusters = self.question.target, self.split.space, self._clusters

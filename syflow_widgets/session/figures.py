@@ -1,8 +1,6 @@
 """A session’s results as tables: frames for Python, and lines of text for the views."""
 
 import math
-from itertools import accumulate
-from operator import or_
 from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
@@ -56,8 +54,8 @@ def rule_table(state: State, rows: Evaluator, verdicts: list[bool | None]) -> pd
     labels = pd.Index([subgroup.label for subgroup in state.subgroups], name="label")
     types = {"p_value": float, "supported": "boolean", "confirmed": "boolean"}
     table = pd.DataFrame(records, labels, columns).astype(types)  # type: ignore[arg-type]
-    covered = accumulate((rows.mask(subgroup.rule) for subgroup in state.subgroups), or_)
-    added = np.diff(np.array([0, *map(np.count_nonzero, covered)]))
+    rules = [entry.rule for entry in state.entries]
+    added = np.diff([rows.extent(rules[:count], of_any=True)[0] for count in range(len(rules) + 1)])
     table.insert(columns.index("share") + 1, "added", added)
     return table
 
@@ -105,8 +103,7 @@ def overlap_table(state: State) -> pd.DataFrame:
 def breakdown_table(state: State) -> pd.DataFrame:
     if not (change := state.question.change):
         raise ValueError("breakdown() splits a change. Name its periods in change= first.")
-    masks = [state.mask(entry.rule) for entry in state.entries]
-    parts = change.parts(masks)[0]
+    parts = state.evaluator.parts([entry.rule for entry in state.entries])
     mix, rate = breakdown(parts, change.is_total).T
     shares = parts[:, ::2] / parts[:, ::2].sum(axis=0)
     ends = np.array([*map(change.ends, parts)])
@@ -135,7 +132,7 @@ def _record(
     return {
         "rule": str(claim.rule),
         "size": merit.size,
-        "share": question.target.share_of(sides.mask),
+        "share": rows.extent([claim.rule])[1],
         **summary,
         "kl": merit.kl,
         "score": merit.score(state.options.gamma),
@@ -148,8 +145,12 @@ def _record(
         "tested": tested.contrast.tested_name(choice.tested),
         **question.tested(sides, choice).estimate.named("estimate"),
         **question.tested(unseen, choice).estimate.named("heldout_estimate"),
-        "known": int(sides.rows[0].sum()),
-        **({"groups": rows.groups.count_in(sides.mask)} if rows.groups else {}),
+        "known": rows.known(claim),
+        **(
+            {"groups": rows.groups.count_in(sides.mask)}
+            if rows.groups and (not state.table.remote or rows is not state.evaluator)
+            else {}
+        ),
     }
 
 
@@ -274,7 +275,9 @@ DEFAULT_ALTERNATIVES = 3
 def alternatives_to(entry: Entry, state: State, most: int) -> pd.DataFrame:
     free = [j for j, each in enumerate(state.table.features) if each.name not in state.dropped]
     split, rows = state.evaluator.split, []
-    for rule in find_alternatives(split, entry.rule, free, state.options.max_levels, most):
+    found = [*find_alternatives(split, entry.rule, free, state.options.max_levels, most)]
+    state.evaluator.count(found, (), lambda: None)
+    for rule in found:
         merit = state.evaluator.merit(rule, entry.goal.objective)
         shared = jaccard(state.mask(rule), state.mask(entry.rule))
         rows.append((str(rule), merit.size, shared, merit.score(state.options.gamma)))

@@ -13,6 +13,7 @@ from syflow_widgets.questions import Choice
 from syflow_widgets.rules import Missing, Rule
 from syflow_widgets.session.confirmation import RESERVE, Confirmation
 from syflow_widgets.session.evaluator import Claim, Evaluator
+from syflow_widgets.session.fetching import fetch
 from syflow_widgets.session.figures import confirmation, rule_table
 from syflow_widgets.session.state import State
 from syflow_widgets.session.storage.fingerprint import digest
@@ -44,7 +45,12 @@ def evaluate(
     if table.reserve:  # No figure may give it away.
         searched = table.reserve.rows.copy()
         searched[~table.reserve.rows] = ~held_out
-    fresh = _FreshRows(state, table.whole, searched, table.read_like(data, target, groups, inputs))
+    fresh = _FreshRows(
+        state,
+        table.whole,
+        searched,
+        table.read_like(_in_memory(data, state), target, groups, inputs),
+    )
     for warning in fresh.warnings:
         warnings.warn(warning, stacklevel=3)
     claims = [*state.claims.values()]
@@ -71,7 +77,9 @@ class Confirm:
         if not state.entries:
             raise ValueError("There is no rule to confirm. Find or write one first.")
         if self.data is not None:
-            rows = table.read_like(self.data, self.target, self.groups, self.inputs)
+            rows = table.read_like(
+                _in_memory(self.data, state), self.target, self.groups, self.inputs
+            )
             table = table.whole
         elif table.reserve:
             rows = table.reserved_rows()
@@ -89,6 +97,16 @@ class Confirm:
         given = tuple(confirmation(state, fresh, source, *each) for each in verdicts)
         spent, remarks = {**state.spent, source: given}, " ".join(fresh.warnings) or None
         yield replace(state, confirmations=given, spent=spent, shortfall=remarks)
+
+
+def _in_memory(data: Any, state: State) -> Any:
+    remote, options = state.table.remote, state.options
+    groups = remote.groups if remote else ()
+    fetched = fetch(data, remote.limit if remote else None, options.seed, groups, options.progress)
+    if fetched.remote:
+        sizes = f"{len(fetched.data):,} of the {fetched.remote.rows:,}"
+        warnings.warn(f"All figures are of a sample of {sizes} new rows.", stacklevel=4)
+    return fetched.data
 
 
 def _digest(target: Target) -> str:
@@ -134,7 +152,7 @@ class _FreshRows(Evaluator):
         if groups:
             groups = groups.take(kept)
             clusters = groups.codes
-        elif not old.cases and (copies := find_copies(frame, target, names)):
+        elif not old.has_counts and (copies := find_copies(frame, target, names)):
             clusters, is_new = copies.firsts[kept], copies.once(is_new)
         question = state.question.on(frame if kept.all() else frame[kept], target.take(kept))
         super().__init__(question, is_new[kept], groups, clusters)
@@ -210,7 +228,7 @@ def _match_rows(table: Table, frame: pd.DataFrame, target: Target) -> _Keys:
     pairs += zip(series_of(table.target), series_of(target), strict=True)
     values = first_equal_rows((_stacked(*pair) for pair in pairs), count + len(frame))
     copies = Copies(features, values[:count])
-    are_copies = not table.cases and are_beyond_chance(copies, table.frame, table.target)
+    are_copies = not table.has_counts and are_beyond_chance(copies, table.frame, table.target)
     if copies.extra <= RARE_SHARE * count or are_copies:
         return _Keys(values[:count], values[count:])
 

@@ -22,14 +22,13 @@ def report_html(
     from syflow_widgets.charts.report import render_report  # Loads Jinja.
 
     state = timeline.present
-    headline = state.question.headline
+    headline = state.headline
     if not isinstance(title, str | None):
         raise TypeError(f"title is text, not {title!r}.")
     if not isinstance(comments, Mapping | None):
         raise TypeError('comments maps a rule\'s label to your words on it, as in {"A": "…"}.')
     remarks = {state.entry(which).label: str(text) for which, text in (comments or {}).items()}
-    table, masks = state.table, [state.mask(each.rule) for each in state.subgroups]
-    uncovered = ~np.any([np.zeros(table.n_rows, dtype=bool), *masks], axis=0)
+    table, (covered, covered_share) = state.table, state.coverage
     return render_report(
         title=title or f"Subgroups of {table.target.name}",
         comments=remarks,
@@ -38,13 +37,13 @@ def report_html(
         steps=_steering(timeline),
         disliked=state.disliked,
         adjusted=table.adjusted,
-        n_rows=table.n_rows,
-        uncovered=int(uncovered.sum()),
-        uncovered_share=table.target.share_of(uncovered),
+        n_rows=table.all_rows,
+        uncovered=table.all_rows - covered,
+        uncovered_share=1 - covered_share,
         by_weight=" by weight" * (table.target.weights is not None),
         question=headline,
         waterfall=_waterfall(state),
-        held_out=int(state.evaluator.split.held_out.sum()),
+        held_out=state.evaluator.held_out_rows,
         groups=table.groups,
         reserved=table.whole.n_rows - table.n_rows,
         removed=len(state.retired) + state.untraced,
@@ -59,7 +58,7 @@ def report_html(
 def _waterfall(state: State) -> list[Step]:
     if not (change := state.question.change):
         return []
-    table, (first, last) = figures.breakdown_table(state), change.ends(change.parts([])[0, 0])
+    table, (first, last) = figures.breakdown_table(state), change.ends(change.whole)
     parts = [
         (None if rule is None else label, rule or "The rest", f"{own} (mix {mix}, rate {rate})")
         for label, rule, (own, mix, rate) in zip(
@@ -102,7 +101,7 @@ def _rule(state: State, subgroup: Subgroup) -> dict[str, Any]:
         "baselines": figures.other_baselines(state, subgroup),
         "verdict": subgroup._verdict(),
         "extent": subgroup._extent,
-        "share": state.table.target.share_of(subgroup._rows),
+        "share": subgroup._share,
         "baseline": subgroup._baseline,
         "effect_name": state.question.strength_name(subgroup._claim.goal),
         "contributions": contributions.to_dict("records"),

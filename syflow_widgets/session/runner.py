@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from threading import Condition, Event, Thread, current_thread, main_thread
-from typing import Any
 
 from syflow_widgets.rules import Rule
 from syflow_widgets.search import ruleset
 from syflow_widgets.search.request import Found, Request, Stopped
 from syflow_widgets.session import libraries
 from syflow_widgets.session.commands import Adjust, Change, Command, Find, GoTo, Travel, searches
+from syflow_widgets.session.progress import progress_bar
 from syflow_widgets.session.searches import POLL_SECONDS, Activity, Watch
 from syflow_widgets.session.stability import Resampler
 from syflow_widgets.session.state import State, Timeline, label_at
@@ -251,10 +251,15 @@ class Runner:
             step = describe(command, before.present, changed)
             # The newest state knows of every rule tested so far, on whichever branch.
             state = replace(changed, step=step, edited=edited).remembering(before.states[-1].tested)
-            _ = state.subgroups, state.question.headline  # Here, so that no reader has to wait.
+            state.count(self._check if searches(command) else lambda: None)
+            _ = state.subgroups, state.headline  # Here, so that no reader has to wait.
             self._timeline = before.then(state)
             self._announce()
-        _ = self._timeline.present.question.headline
+        _ = self._timeline.present.headline
+
+    def _check(self) -> None:
+        if self._jobs[0].stop.is_set():
+            raise Stopped
 
     def _let_go(self) -> None:
         """Keep only what it takes to read the present results."""
@@ -286,25 +291,6 @@ def message_of(error: BaseException) -> str:
 
 
 ANNEALING_SHARE = 0.7
-
-
-@contextmanager
-def progress_bar(title: str, total: int, is_shown: bool, delay: float = 0) -> Iterator[Any]:
-    from tqdm.auto import tqdm  # In a notebook this loads ipywidgets.
-
-    with tqdm(
-        desc=title,
-        total=total,
-        bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed}",
-        delay=delay,
-        miniters=0,
-        leave=False,
-        disable=not is_shown,
-    ) as bar:
-        try:
-            yield bar
-        finally:
-            bar.n = total  # In a notebook, a bar that ends short stays behind, in red.
 
 
 def run(runner: Runner, command: Command, delay: float = 1.0) -> None:

@@ -17,7 +17,8 @@ from syflow_widgets.search.options import check_whole
 from syflow_widgets.search.request import Side
 from syflow_widgets.session import code, commands, figures, fresh_rows, report
 from syflow_widgets.session.figures import DEFAULT_ALTERNATIVES, alternatives_to
-from syflow_widgets.session.runner import Runner, progress_bar, run
+from syflow_widgets.session.progress import progress_bar
+from syflow_widgets.session.runner import Runner, run
 from syflow_widgets.session.stability import DEFAULT_RESAMPLES
 from syflow_widgets.session.state import State
 from syflow_widgets.session.storage import saving
@@ -45,7 +46,7 @@ class Session:
         now = self._runner.snapshot()
         table = now.state.table
         status = ", searching" if now.busy else ""
-        lines = [f"Session on {table.target.name!r}: {table.n_rows:,} rows{status}"]
+        lines = [f"Session on {table.target.name!r}: {table.all_rows:,} rows{status}"]
         lines += [f"  {s.label}  {s.rule}  ({s.size:,} rows)" for s in now.state.subgroups]
         return "\n".join(lines)
 
@@ -73,6 +74,11 @@ class Session:
         return reduce(or_, (subgroup.mask for subgroup in state.subgroups), nobody)
 
     @property
+    def data(self) -> pd.DataFrame:
+        """A copy of the table as it was read: no totals, and text turned into numbers and dates."""
+        return self._runner.snapshot().state.table.data
+
+    @property
     def dropped(self) -> tuple[Hashable, ...]:
         """The features that no rule may use."""
         return self._settled().dropped
@@ -81,7 +87,7 @@ class Session:
     def notes(self) -> tuple[str, ...]:
         """What was set aside or reinterpreted, and anything else that the analyst should know."""
         state = self._settled()
-        _ = state.question.headline  # Some notes come from the question's models.
+        _ = state.headline  # Some notes come from the question's models.
         return state.notes
 
     @property
@@ -173,9 +179,13 @@ class Session:
         """Write the rules, locks, drops, options and split as JSON, with no rows of data."""
         write_atomically(Path(path), saving.session_json(self._settled(), self._runner.labels_used))
 
-    def to_code(self, data: str = "df") -> str:
-        """A cell that rebuilds the rules with no search, from the table in the variable `data`."""
-        return code.session_cell(self._settled(), data)
+    def to_code(self, data: str | None = None) -> str:
+        """A cell that rebuilds the rules with no search, from the table in the variable `data`.
+
+        By default that is the variable that held the table, or else `your_table`.
+        """
+        state = self._settled()
+        return code.session_cell(state, code.variable_of(state.table) if data is None else data)
 
     def to_html(
         self,

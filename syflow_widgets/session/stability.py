@@ -149,7 +149,7 @@ def _half(split: DataSplit, seed: int, number: int) -> DataSplit:
     # Rows that were set apart, such as a later year, stay so.
     if not isinstance(table.holdout, float):
         left_out |= split.held_out
-    half = DataSplit(replace(table, holdout=left_out), split.seed)
+    half = DataSplit(replace(table, holdout=left_out, remote=None), split.seed)
     half.question = split.question  # No half is tested, so none needs models of its own.
     return half
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from syflow_widgets.arrays import Bools
 from syflow_widgets.questions import Goal, Question
 from syflow_widgets.rules import Condition, Interval, Levels, Rule
+from syflow_widgets.rules.engines import Check
 from syflow_widgets.search.options import Options
 from syflow_widgets.search.request import Side, Trace
 from syflow_widgets.search.ruleset import code_length
@@ -105,6 +106,7 @@ class State:
         settled = {leaks.get(name) for name in (leaks if is_adjusted else self.dropped)}
         notes = (
             self.caveat,
+            self.sampling,
             *self.table.notes,
             *self.evaluator.split.notes,
             *(self.question.contrast.notes if self.question.is_fitted else ()),
@@ -121,13 +123,14 @@ class State:
 
     @cached_property
     def subgroups(self) -> tuple[Subgroup, ...]:
+        self.count()
         merits = [self.merit(entry) for entry in self.entries]
         p_values = [*map(self.evaluator.p_value, self.claims.values())]
         verdicts = self.evaluator.verdicts([*self.claims.values(), *self.retired], self.untraced)
         return tuple(
             Subgroup(
                 label=entry.label,
-                rule=entry.rule,
+                rule=self.table.typed(entry.rule),
                 size=merit.size,
                 kl=merit.kl,
                 score=merit.score(self.options.gamma),
@@ -158,6 +161,46 @@ class State:
         if parent and parent in earlier and spells_out(entry.rule, parent.rule):
             within = parent.rule
         return Source(entry.rule, within, entry.goal.sign, self.options.schedule.flow)
+
+    def count(self, check: Check = lambda: None) -> None:
+        """For a table in its engine, add up all that this state's figures need."""
+        if not self.table.remote:
+            return
+        claims = [*self.retired]
+        for label, claim in self.claims.items():
+            rule, parent = claim.rule, self.parent_of(label)
+            others = [claim.within, Rule(), *([parent.rule] if parent else []), *rule.shorter()]
+            claims += [claim._replace(within=each) for each in others]
+            claims += [Claim(each, Rule(), claim.goal) for each in rule.shorter()]
+        self.evaluator.count([entry.rule for entry in self.entries], claims, check)
+
+    @property
+    def coverage(self) -> tuple[int, float]:
+        """The rows in any rule, and their share."""
+        return self.evaluator.extent([entry.rule for entry in self.entries], of_any=True)
+
+    @property
+    def headline(self) -> str:
+        self.count()
+        return " ".join(filter(None, [self.question.headline, self.sampling]))
+
+    @property
+    def sampling(self) -> str | None:
+        """Which figures rest on a sample alone."""
+        table, census = self.table, self.evaluator.census
+        if not census:
+            return None
+        exact = (
+            "Sizes, means, rates and tests" if census.tests_all_rows else "Sizes, means and rates"
+        )
+        groups = " The allowance for groups is the sample’s too." * bool(
+            table.groups and census.tests_all_rows
+        )
+        return (
+            f"{exact if census.has_sums else 'Sizes'} are exact, on all {table.all_rows:,} rows. "
+            f"The search, the charts and all other figures rest on a sample of {table.n_rows:,}."
+            + groups
+        )
 
     @cached_property
     def claims(self) -> dict[str, Claim]:

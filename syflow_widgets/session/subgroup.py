@@ -171,7 +171,10 @@ class Subgroup:
 
     @property
     def mask(self) -> "pd.Series[bool]":
-        """True for the rule's rows, on the index of the whole frame. False in the reserve."""
+        """True for the rule's rows, on the index of the whole frame. False in the reserve.
+
+        For a table that stays in its engine it is of `Session.data`. Use `rule.filter` there.
+        """
         return self._evaluator.split.table.on_index(self.rule, self._rows)
 
     @property
@@ -179,7 +182,11 @@ class Subgroup:
         """The finding as one plain sentence."""
         finding = self._finding
         verdict = f"; {self._verdict().clause}" if finding.figures else ""
-        return f"Where {self.rule} ({self._extent}), {finding.clause(self._others)}{verdict}."
+        census = self._evaluator.census
+        sampled = "in a sample " * bool(census and not census.has_sums)
+        return (
+            f"Where {self.rule} ({self._extent}), {sampled}{finding.clause(self._others)}{verdict}."
+        )
 
     @property
     def _finding(self) -> Finding:
@@ -188,7 +195,7 @@ class Subgroup:
         finding, change = evaluator.finding(self._claim), evaluator.question.change
         if not (change and self._earlier and finding.text):
             return finding
-        parts = change.parts([*map(evaluator.mask, (*self._earlier, self.rule))])[0]
+        parts = evaluator.parts([*self._earlier, self.rule])
         if not parts[-2].any():
             return finding
         is_shared = any((evaluator.mask(x) & self._rows).any() for x in self._earlier)
@@ -220,17 +227,12 @@ class Subgroup:
 
     @property
     def _claims_of_conditions(self) -> list[Claim]:
-        return [Claim(self.rule, others, self._claim.goal) for others in self._shorter_rules]
+        return [Claim(self.rule, others, self._claim.goal) for others in self.rule.shorter()]
 
     @property
     def _doubted(self) -> list[bool]:
         """For each condition, whether it fails its test. Steering could only flatter that test."""
         return [each is False for each in self._evaluator.verdicts(self._claims_of_conditions)]
-
-    @property
-    def _shorter_rules(self) -> list[Rule]:
-        conditions = self.rule.conditions
-        return [Rule(x for x in conditions if x != condition) for condition in conditions]
 
     def _levels_of(self, rule: Rule) -> Iterator[tuple[Sides, Figure]]:
         """For each column, another rule's figure of the kind that sums this one up."""
@@ -245,7 +247,7 @@ class Subgroup:
         """For each condition, that figure of the rule without it. Blank for a joint target."""
         if self._evaluator.question.target.kind == "joint":
             return [""] * len(self.rule.conditions)
-        levels = (next(self._levels_of(rule))[1] for rule in self._shorter_rules)
+        levels = (next(self._levels_of(rule))[1] for rule in self.rule.shorter())
         return [f"{level.key.replace('_', ' ')} {level.text}" for level in levels]
 
     def chart(self) -> "Chart":
@@ -286,8 +288,16 @@ class Subgroup:
 
     @property
     def _groups(self) -> int | None:
-        groups = self._evaluator.split.table.groups
-        return groups.count_in(self._rows) if groups and not groups.are_blocks else None
+        groups, is_sampled = self._evaluator.groups, bool(self._evaluator.census)
+        return (
+            groups.count_in(self._rows)
+            if groups and not (groups.are_blocks or is_sampled)
+            else None
+        )
+
+    @property
+    def _share(self) -> float:
+        return self._evaluator.extent([self.rule])[1]
 
     @property
     def _extent(self) -> str:

@@ -49,6 +49,12 @@ def is_name(target: Any) -> bool:
     return isinstance(target, tuple) or not has_values
 
 
+def by_name(frame: pd.DataFrame, given: Any) -> Any:
+    """The name in the place of a Series that is a column of text, so that it is read as that is."""
+    is_text = isinstance(given, pd.Series) and given.dtype.kind == "O" and given.name is not None
+    return given.name if is_text and given.equals(frame.get(given.name)) else given
+
+
 def lists_columns(frame: pd.DataFrame, target: Any) -> bool:
     """Whether a list holds names or whole columns, and not the values of single rows."""
     if not isinstance(target, list | pd.Index):

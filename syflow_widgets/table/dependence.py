@@ -16,8 +16,9 @@ from syflow_widgets.arrays import Floats, Ints, Numbers
 from syflow_widgets.rules import as_ordered
 from syflow_widgets.table.categorical import CategoricalFeature, sample_levels
 from syflow_widgets.table.copies import equal_pair_share
-from syflow_widgets.table.features import Feature, names_a_time, names_an_entity
+from syflow_widgets.table.features import Feature
 from syflow_widgets.table.groups import FEWEST_TIMES, Grouping, index_names, key_columns
+from syflow_widgets.table.names import names_a_time, names_an_entity
 from syflow_widgets.table.target import Target
 
 SAMPLE_ROWS, STRETCH_ROWS = 4_000, 8

@@ -1,8 +1,6 @@
-"""Notes on what would mislead without failing: leaks, total rows, a wild value, two spellings."""
+"""Notes on what would mislead without failing: a leak, or a wild value."""
 
-import re
-from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from typing import cast
 
 import numpy as np
@@ -12,7 +10,6 @@ from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.table.categorical import CategoricalFeature
 from syflow_widgets.table.features import Feature
 from syflow_widgets.table.formatting import significant
-from syflow_widgets.table.notes import Remark, listed, write_notes
 from syflow_widgets.table.ordered import OrderedFeature
 from syflow_widgets.table.target import Input, Target
 
@@ -27,14 +24,16 @@ _MANY_LEVELS = 30
 _MOST_NOTES = 5
 
 
-def find_leaks(features: Sequence[Feature], target: Target) -> dict[Hashable, str]:
+def find_leaks(
+    features: Sequence[Feature], target: Target, role: str = "target"
+) -> dict[Hashable, str]:
     """A note for each feature that nearly determines the target. Past a few, they go unsaid."""
     rows = _sample(target.known)
     shares = explained_shares(features, target.values[rows], rows, bool(target.classes))
     is_coarse = len(np.unique(target.values[rows])) <= _FEW_OUTCOMES
     enough = _EXPLAINED_OF_FEW if is_coarse else _EXPLAINED
     closest = [features[i] for i in np.argsort(shares)[::-1] if shares[i] >= enough]
-    return {feature.name: _note(feature, target) for feature in closest[:_MOST_NOTES]}
+    return {feature.name: _note(feature, target, role) for feature in closest[:_MOST_NOTES]}
 
 
 def find_giveaways(features: Sequence[Feature], treatment: Input, among: Bools) -> list[Hashable]:
@@ -94,8 +93,8 @@ def explained_shares(
     return [_variance_explained(_groups(each, rows), ranks) for each in features]
 
 
-def _note(feature: Feature, target: Target) -> str:
-    claim = f"{feature.name!r} nearly determines the target {target.name!r}"
+def _note(feature: Feature, target: Target, role: str) -> str:
+    claim = f"{feature.name!r} nearly determines the {role} {target.name!r}"
     if isinstance(feature, CategoricalFeature) and len(feature.levels) > _MANY_LEVELS:
         return (
             f"With its {len(feature.levels):,} levels, {claim}, so rules will only list a few "
@@ -103,7 +102,7 @@ def _note(feature: Feature, target: Target) -> str:
         )
     return (
         f"{claim}, so rules will lean on it. "
-        "If it is part of the target, or is known only afterwards, drop it. "
+        f"If it is part of the {role}, or is known only afterwards, drop it. "
         "To see what else matters, adjust for it with given=."
     )
 
@@ -145,56 +144,14 @@ def _beyond_chance(share: float, sizes: Ints) -> float:
     return float(1 - (1 - share) * (rows - 1) / (rows - groups)) if rows >= 2 * groups else 0.0
 
 
-Levels = Mapping[Hashable, Sequence[Hashable]]
-
-_TOTAL = re.compile(r"\s*((grand|sub)[ -]?)?(totals?|sum):?\s*", re.IGNORECASE)
-_MOST_LEVELS = 5_000  # More are identifiers or free text.
-_FEWEST_SUMMED = 9
 # A value dominates if it lies this many standard deviations from the other rows' mean, moves
 # that mean by this many, and is in at most this share of the rows.
 _WILD_DISTANCE, _WILD_SHIFT, _WILD_SHARE = 10, 0.25, 0.05
-_SPELLINGS = Remark("Some levels of {} differ only in case or spaces, and count as different.")
 
 
-def odd_values(frame: pd.DataFrame, features: Sequence[Feature], target: Target) -> list[str]:
-    levels = {
-        each.name: each.levels
-        for each in features
-        if isinstance(each, CategoricalFeature) and len(each.levels) <= _MOST_LEVELS
-    }
-    levels |= {each.name: each.classes for each in target.columns if each.classes}
+def wild_values(target: Target) -> list[str]:
     numeric = [each for each in target.columns if each.kind == "numeric" and not each.holds_dates]
-    totals = [*_total_labels(frame, levels), *filter(None, (_total_row(t) for t in numeric))]
-    notes = [f"{totals[0]} Leave totals out, or they count as rows of their own."] if totals else []
-    notes = notes or [*filter(None, map(_wild_value, numeric))]  # A total is a wild value too.
-    return notes + write_notes(_spellings(levels, frame))
-
-
-def _total_labels(frame: pd.DataFrame, levels: Levels) -> Iterator[str]:
-    """Among the levels of any feature, and in any cell of the first and the last row."""
-    texts = (j for j, dtype in enumerate(frame.dtypes) if dtype.kind not in "biufMm")
-    cells = {frame.columns[j]: frame.iloc[:, j].iloc[[0, -1]].tolist() for j in texts}
-    for name, values in [*levels.items(), *cells.items()]:
-        for value in filter(_says_total, values):
-            yield f"{name!r} has the value {value!r}, which looks like the total of other rows."
-    for label in filter(_says_total, frame.index[[0, -1]]):
-        yield f"The row labelled {label!r} looks like the total of other rows."
-
-
-def _says_total(value: object) -> bool:
-    return isinstance(value, str) and bool(_TOTAL.fullmatch(value))
-
-
-def _total_row(target: Target) -> str | None:
-    values = target.values
-    for row in (-1, 0):
-        is_sum = np.isclose(values[row], np.nansum(values) / 2, rtol=1e-4, atol=0)
-        if is_sum and values[row] and np.count_nonzero(values[target.known]) > _FEWEST_SUMMED:
-            return (
-                f"In the {'last' if row else 'first'} row, {target.name!r} is the total of all "
-                "other rows."
-            )
-    return None
+    return [*filter(None, map(_wild_value, numeric))]
 
 
 def _wild_value(target: Target) -> str | None:
@@ -216,18 +173,3 @@ def _wild_value(target: Target) -> str | None:
                 'others. If it is a mistake or stands for "unknown", make it missing.'
             )
     return None
-
-
-def _spellings(levels: Levels, frame: pd.DataFrame) -> Iterator[tuple[Hashable, Remark]]:
-    for name, own in levels.items():
-        alike: dict[str, list[str]] = defaultdict(list)
-        for level in own:
-            if isinstance(level, str):
-                alike["".join(level.split()).casefold()].append(level)
-        if sets := [texts for texts in alike.values() if len(texts) > 1]:
-            counts = frame[name].value_counts() if name in frame else pd.Series()
-            # A value that only one row has, in any spelling, may be somebody's data.
-            examples = [listed(x) for x in sets if max(counts.get(text, 2) for text in x) > 1]
-            more = f", among {len(sets)} such sets" if len(sets) > 2 else ""
-            advice = f"{name!r} has {'; '.join(examples[:2])}{more}." if examples else ""
-            yield name, Remark(_SPELLINGS.sentence, advice)

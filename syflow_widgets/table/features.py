@@ -4,7 +4,6 @@ Values alone cannot: a price may differ in every row, and a day may count from 1
 the column's name too.
 """
 
-import re
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
@@ -14,6 +13,7 @@ import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats, Numbers
 from syflow_widgets.rules import as_clock, as_ordered, level_key, unpacked
+from syflow_widgets.rules.conversions import Doubt
 from syflow_widgets.table.categorical import (
     CategoricalFeature,
     are_few,
@@ -22,7 +22,13 @@ from syflow_widgets.table.categorical import (
     is_mostly_distinct,
     sample_levels,
 )
-from syflow_widgets.table.mistyped import find_mistyping
+from syflow_widgets.table.names import (
+    LAST_WORDS,
+    WHOLE_NAMES,
+    are_mere_names,
+    is_named_id,
+    words_of,
+)
 from syflow_widgets.table.notes import Remark
 from syflow_widgets.table.ordered import (
     FloatFeature,
@@ -31,6 +37,7 @@ from syflow_widgets.table.ordered import (
     OrdinalFeature,
     TimeFeature,
 )
+from syflow_widgets.table.tidying import explained, reading_of
 
 # Most columns show in their first rows that they vary, and that they hold fractions.
 _GLANCE = 100
@@ -89,51 +96,18 @@ def _filled(values: Numbers, missing: Bools) -> Numbers:
     return np.where(missing, values[missing.argmin()], values) if missing.any() else values
 
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_ID_WORDS = frozenset({"id", "pid", "uid", "uuid", "guid", "identifier"})
-# These name a row only where no two rows share a value.
-_LAST_WORDS = frozenset({"no", "nr", "num", "number", "key", "code", "serial"})
-_WHOLE_NAMES = frozenset({"index", "idx", "instant", "order", "record", "row", "unnamed"})
-_ENTITIES = frozenset(
-    {"account", "classroom", "client", "cluster", "customer", "firm", "household", "individual"}
-    | {"member", "nr", "participant", "patient", "person", "player", "respondent", "school"}
-    | {"student", "subject", "teacher", "user", "store", "shop", "site", "hospital", "clinic"}
-    | {"state", "country", "county", "city", "village", "company", "family", "team", "group"}
-)
-_TIMES = frozenset(
-    {"date", "datetime", "day", "hour", "minute", "month", "period", "quarter", "second", "step"}
-    | {"t", "time", "timestamp", "ts", "week", "year"}
-)
 _SAMPLE_ROWS = 5_000
 _MOST_CODES = 1_000
 
 
-def is_named_id(name: object) -> bool:
-    """As are `id`, `PassengerId` and `id_store`, but not `paid`."""
-    words = _words(name)
-    return bool(words) and not _ID_WORDS.isdisjoint({words[0], words[-1]})
-
-
-def names_an_entity(name: object) -> bool:
-    """Whether the column may say whose a row is, as `patient` and `store_id` do."""
-    words = [word for word in _words(name) if word not in _LAST_WORDS - _ENTITIES]
-    return is_named_id(name) or (len(words) == 1 and words[0] in _ENTITIES)
-
-
-def names_a_time(name: object) -> bool:
-    """As do `day` and `week_number`, but not `days_in_hospital`."""
-    words = set(_words(name)) - _LAST_WORDS - {"id", "index"}
-    return bool(words) and words <= _TIMES
-
-
 def is_identifier(feature: OrderedFeature) -> bool:
-    words = _words(feature.name)
+    words = words_of(feature.name)
     if not words:
         return False
     if is_named_id(feature.name):
         sample = _sample(feature)
         return len(pd.unique(sample)) > min(len(sample) / 2, _MOST_CODES)
-    if words[-1] in _LAST_WORDS or _WHOLE_NAMES.issuperset(words):
+    if words[-1] in LAST_WORDS or WHOLE_NAMES.issuperset(words):
         sample = _sample(feature)
         return not feature.has_missing and len(pd.unique(sample)) == len(sample)
     return words[-1].endswith("id") and _rises_by_one(feature.values)
@@ -147,10 +121,6 @@ def counts_rows(feature: OrderedFeature) -> bool:
 def _rises_by_one(values: Numbers) -> bool:
     spans_rows = values[-1].item() - values[0].item() == len(values) - 1
     return bool(spans_rows and (np.diff(values) == 1).all())
-
-
-def _words(name: object) -> list[str]:
-    return [word.lower() for word in _WORD.findall(str(name))]
 
 
 def _sample(feature: OrderedFeature) -> Numbers:
@@ -173,10 +143,8 @@ _MOSTLY_DISTINCT = Remark(
 _ROW_NUMBER = Remark("Kept {}, though equal to the row number. Use ignore= for a mere identifier.")
 _NUMBERED_CODES = Remark("Read {} as quantities. If they are codes, name them in categorical=.")
 _TEXT_DATES = Remark("Read the text in {} as dates.")
-_ZONED_TEXT_DATES = Remark(
-    "Read the text in {} as dates in UTC. `df.query` would compare its letters, so use "
-    "`rule.mask(df)`."
-)
+_ZONED_TEXT_DATES = Remark("Read the text in {} as dates in UTC.")
+_MERE_NAMES = Remark("Read {} as names in no order, since the levels show no sign of a scale.")
 
 
 class Reading(NamedTuple):
@@ -195,15 +163,15 @@ def read_feature(
     that a rule uses it already.
     """
     column = unpacked(column)
-    reading = _read(name, column, named, as_levels)
+    reading = _read(name, column, named, as_levels, kept)
     if kept and reading.remark is _IDENTIFIER:  # As it may seem in a small sample.
-        reading = _read(name, column, named=True, as_levels=as_levels)
+        reading = _read(name, column, named=True, as_levels=as_levels, kept=kept)
     if reading.feature and not kept and is_constant(reading.feature):
         return Reading(None, _CONSTANT)
     return reading
 
 
-def _read(name: Hashable, column: pd.Series, named: bool, as_levels: bool) -> Reading:
+def _read(name: Hashable, column: pd.Series, named: bool, as_levels: bool, kept: bool) -> Reading:
     as_declared = as_levels or isinstance(column.dtype, pd.CategoricalDtype)
     if not as_declared and (reading := _read_ordered(name, column, named)):
         return reading
@@ -215,16 +183,17 @@ def _read(name: Hashable, column: pd.Series, named: bool, as_levels: bool) -> Re
     if as_declared or _has_level_order(column):
         feature = CategoricalFeature.of(name, column)
         is_ordinal = _has_level_order(column) and not as_levels
+        if is_ordinal and not kept and are_mere_names(feature.levels):
+            return Reading(feature, _MERE_NAMES)
         return Reading(in_level_order(feature) if is_ordinal else feature)
-    mistyping = None if is_named_id(name) else find_mistyping(name, column, levels)
-    if mistyping is None and is_mostly_distinct(column, levels):
+    if isinstance(doubt := reading_of(column), Doubt):
+        advice = f"{name!r} has {explained(doubt, column)}"
+        if not are_few(levels, column):
+            return Reading(None, Remark("Set aside {}: text that has no one reading.", advice))
+        return Reading(CategoricalFeature.of(name, column), Remark("Read {} as levels.", advice))
+    if is_mostly_distinct(column, levels):
         return _read_identifier(name, column, named)
-    if mistyping is None:
-        return Reading(CategoricalFeature.of(name, column))
-    if not are_few(levels, column):
-        return Reading(None, Remark(f"Set aside {{}}: {mistyping.problem}.", mistyping.advice))
-    remark = Remark(f"Read {{}} as levels: {mistyping.problem}.", mistyping.advice)
-    return Reading(CategoricalFeature.of(name, column), remark)
+    return Reading(CategoricalFeature.of(name, column))
 
 
 def _read_identifier(name: Hashable, column: pd.Series, named: bool) -> Reading:

@@ -17,6 +17,7 @@ from syflow_widgets.table.arguments import Located, is_name, lists_columns, loca
 from syflow_widgets.table.features import Encoder
 from syflow_widgets.table.limits import MAX_CASES, MIN_ROWS, check_size
 from syflow_widgets.table.target import Input, Target, check_searchable
+from syflow_widgets.table.tidying import converted
 
 # For each option that was given, the names of its columns. None if it was given as values.
 Named: TypeAlias = dict[str, list[str] | None]
@@ -33,6 +34,8 @@ class Passed(NamedTuple):
         categorical: The names of the columns that hold codes.
         control: The level that the others are set against, if one was named.
         aggregate: As `discover` takes it.
+        namesake: The table's column of the same name, which the values may be made from.
+        is_checked: False for a saved session, which must open whatever its names suggest.
     """
 
     option: str
@@ -41,6 +44,8 @@ class Passed(NamedTuple):
     categorical: Collection[str] = ()
     control: Any = None
     aggregate: Any = None
+    namesake: pd.Series | None = None
+    is_checked: bool = True
 
     @property
     def column(self) -> pd.Series:
@@ -53,6 +58,7 @@ class Passed(NamedTuple):
         option, column = self.option, self.column
         if column.dtype.kind == "M":
             raise TypeError(f"{option}= must hold numbers, but {column.name!r} holds dates.")
+        column = converted(column)
         is_flag = pd.api.types.infer_dtype(column) == "boolean"
         try:
             values = Encoder(str(column.name))(column.astype("Float64") if is_flag else column)
@@ -131,6 +137,7 @@ def read_inputs(
     by_index: bool,
     categorical: Collection[str] = (),
     like: Target | None = None,
+    is_checked: bool = True,
 ) -> Inputs:
     """For a search, or else for fresh rows, which are read `like` the session's."""
     found = {x: _locate(frame, x, options.get(x), by_index) for x in ("weights", *readers)}
@@ -141,7 +148,10 @@ def read_inputs(
         unnamed = readers[option].unnamed if option in readers else option
         columns = [unpacked(x).rename(unnamed if x.name is None else str(x.name)) for x, _ in parts]
         known = like.inputs.get(option) if like else None
-        passed = Passed(option, columns, known, categorical, *map(options.get, SETTINGS))
+        passed = Passed(option, columns, known, categorical)
+        source = next((frame[x] for x in frame.columns if x == parts[0].series.name), None)
+        passed = passed._replace(**{name: options[name] for name in SETTINGS if name in options})
+        passed = passed._replace(namesake=source, is_checked=is_checked and like is None)
         target, gaps = _with_input(target, passed, readers.get(option))
         if count := np.count_nonzero(gaps & target.known):
             flaw = readers[option].gap if option in readers else "is missing or 0"
@@ -183,8 +193,19 @@ def passed_again(named: Named, passed: Mapping[str, Any], readers: Readers) -> d
     return options
 
 
+def unpacked_records(target: Any, options: Mapping[str, Any]) -> tuple[Any, Mapping[str, Any]]:
+    """scikit-survival's records of an event and a time, as a target and its `event`."""
+    fields = getattr(getattr(target, "dtype", None), "names", None) or ()
+    if len(fields) != 2 or target.dtype[0].kind != "b" or options.get("event") is not None:
+        return target, options
+    event, time = (target[name] for name in fields)
+    return time, {**options, "event": event}
+
+
 class Cases(NamedTuple):
-    """A table of counts. All else works on a copy with a row for each case.
+    """A frame whose rows are not its cases: some are totals, or each has a count.
+
+    All else works on a copy with a row for each case.
 
     Attributes:
         frame: As the analyst has it.
@@ -193,27 +214,39 @@ class Cases(NamedTuple):
 
     frame: pd.DataFrame
     rows: Ints
-    counts: Located
+    counts: Located | None
     by_index: bool
+    totals: Bools
 
     @classmethod
-    def read(cls, frame: pd.DataFrame, counts: Any, by_index: bool) -> "Cases | None":
+    def read(
+        cls, frame: pd.DataFrame, counts: Any, by_index: bool, totals: Bools
+    ) -> "Cases | None":
         if not (parts := _locate(frame, "counts", counts, by_index)):
-            return None
+            return (
+                cls(frame, np.flatnonzero(~totals), None, by_index, totals)
+                if totals.any()
+                else None
+            )
         name = "counts" if parts[0].series.name is None else str(parts[0].series.name)
         passed = Passed("counts", [unpacked(part.series).rename(name) for part in parts])
         demand = "whole numbers that are not negative (weights= takes any)"
         repeats = np.nan_to_num(passed.numbers(demand, lambda x: (x >= 0) & (x == np.floor(x))))
+        repeats[totals] = 0
         if not 0 < (total := repeats.clip(max=1e18).sum()) <= MAX_CASES:
             raise ValueError(
                 f"counts= adds up to {total:,.0f} cases, and must be from 1 to {MAX_CASES:,}."
                 + " For so many, pass a sample of the cases." * bool(total)
             )
         check_size((int(total), frame.shape[1]))
-        return cls(frame, np.repeat(np.arange(len(frame)), repeats.astype(int)), parts[0], by_index)
+        return cls(
+            frame, np.repeat(np.arange(len(frame)), repeats.astype(int)), parts[0], by_index, totals
+        )
 
     @property
     def notes(self) -> list[str]:
+        if self.counts is None:
+            return []
         gaps = int(self.counts.series.isna().sum())
         note = (
             f"With counts=, the {len(self.frame):,} rows stand for {len(self.rows):,} cases. "
@@ -233,6 +266,13 @@ class Cases(NamedTuple):
         if len(getattr(argument, "shape", ())) > 1 and len(argument) == len(self.frame):
             return np.asarray(argument)[self.rows]
         return locate(self.frame, argument, self.by_index, option).series.iloc[self.rows]
+
+    def taken(self, arguments: Mapping[str, Any]) -> tuple[pd.DataFrame, dict[str, Any]]:
+        """The frame with a row for each case, and the arguments for it."""
+        own = {
+            name: self.repeated(x, name) for name, x in arguments.items() if name not in SETTINGS
+        }
+        return self.frame.iloc[self.rows], {**arguments, **own}
 
     def of_rows(self, values: Numbers) -> Numbers:
         """From a value for each case, which is the same for all of one row."""

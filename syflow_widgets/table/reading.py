@@ -4,8 +4,9 @@ Names are compared by their text throughout, as rules print them.
 """
 
 from collections import ChainMap, Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,19 +15,28 @@ from pandas.api.types import is_list_like
 
 from syflow_widgets.arrays import Numbers
 from syflow_widgets.rules import Rule, as_frame, find_column, spelt_as_in
-from syflow_widgets.table.arguments import Holdout, locate_target, read_holdout
+from syflow_widgets.table.arguments import Holdout, by_name, is_name, locate_target, read_holdout
 from syflow_widgets.table.cells import find_cells
 from syflow_widgets.table.copies import Copies, find_copies
 from syflow_widgets.table.dependence import find_grouping
-from syflow_widgets.table.diagnostics import find_giveaways, find_leaks, find_summands, odd_values
+from syflow_widgets.table.diagnostics import find_giveaways, find_leaks, find_summands, wild_values
 from syflow_widgets.table.features import Feature, Reading, read_feature
+from syflow_widgets.table.formatting import plural
 from syflow_widgets.table.groups import Grouping, Groups, found_groups, read_groups
-from syflow_widgets.table.inputs import Cases, Inputs, Readers, read_inputs
+from syflow_widgets.table.inputs import (
+    SETTINGS,
+    Cases,
+    Inputs,
+    Readers,
+    read_inputs,
+    unpacked_records,
+)
 from syflow_widgets.table.joint import read_located
-from syflow_widgets.table.limits import check_size
+from syflow_widgets.table.limits import MAX_COLUMNS, check_size
 from syflow_widgets.table.notes import Remark, listed, write_notes
 from syflow_widgets.table.table import Table, source_of
-from syflow_widgets.table.target import Target
+from syflow_widgets.table.target import Target, refuse_non_answers
+from syflow_widgets.table.tidying import Tidied, find_totals, index_levels, tidy, with_index_levels
 
 Names: TypeAlias = Hashable | Iterable[Hashable]
 
@@ -62,6 +72,8 @@ def read_table(
     readers: Readers | None = None,
     copied: Collection[str] | None = (),
     keep: Collection[str] = (),
+    as_kept: Collection[str] | None = None,
+    is_saved: bool = False,
 ) -> Table:
     """Check and encode a table.
 
@@ -75,14 +87,21 @@ def read_table(
         options: Likewise `weights`, `counts`, `control` and those of the `readers`, by name.
         copied: The columns in which copies of a row are equal. None finds them out.
         keep: Columns that saved rules use, which stay features even where they do not vary.
+        as_kept: For a file that was saved before tables were tidied, the only columns to convert.
+        is_saved: Whether a session is loaded, which must open whatever looks like a mistake.
     """
-    frame = _own_frame(data)
-    by_index, options, readers = isinstance(data, pd.DataFrame), options or {}, readers or {}
-    if cases := Cases.read(frame, options.get("counts"), by_index):
-        arguments = {"target": target, "groups": groups, "holdout": holdout}
-        target, groups, holdout = (cases.repeated(x, name) for name, x in arguments.items())
-        options = {name: cases.repeated(x, name) for name, x in options.items()}
-        frame, by_index, copied = frame.iloc[cases.rows], False, ()
+    features, ignore, categorical = (
+        list(x) if isinstance(x, Iterator) else x for x in (features, ignore, categorical)
+    )
+    readers, by_index = readers or {}, isinstance(data, pd.DataFrame)
+    target, options = unpacked_records(target, options or {})
+    arguments = {**options, "target": target, "groups": groups, "holdout": holdout}
+    frame, tidied, cases, options = _cases_of(
+        _own_frame(data), arguments, by_index, categorical, as_kept
+    )
+    target, groups, holdout = (options.pop(name) for name in ("target", "groups", "holdout"))
+    by_index, has_counts = by_index and not cases, bool(cases and cases.counts)
+    copied = () if has_counts else copied
     located = locate_target(frame, target, by_index)
     together = _groups(frame, groups, by_index)
     held_out = read_holdout(frame, holdout, by_index)
@@ -96,8 +115,10 @@ def read_table(
     chosen, ignored = _texts(features, names), _texts(ignore, names)
     codes = _texts(categorical, names + [series.name for series, _ in parts])
     alone = read_located(located, codes)
-    inputs = read_inputs(frame, alone, options, readers, by_index, codes)
-    outcome, named, beside, namesakes, gaps = _with_counts(inputs, cases) if cases else inputs
+    inputs = read_inputs(frame, alone, options, readers, by_index, codes, None, not is_saved)
+    for each in (x for x in alone.columns if x.name in is_column and not is_saved):
+        refuse_non_answers(each)
+    outcome, named, beside, namesakes, gaps = _with_counts(inputs, cases)
     reserved = _reserved(together, held_out, beside)
     set_aside = {x: Remark(_OPTIONS_NAMESAKE % option) for x, option in namesakes.items()}
     set_aside |= reserved
@@ -127,25 +148,77 @@ def read_table(
     unused |= {str(name): note.about(name) for name, note in remarks if not readings[name].feature}
     # That an option's own column is no feature goes without saying.
     obvious = set(reserved.values()) - {_NAMES_HOLDOUT} if usable else set()
-    notes = write_notes(each for each in remarks if each[1] not in obvious)
+    used = (
+        x
+        for x in tidied.remarks(frame)
+        if str(x[0]) in beside or str(x[0]) in is_column or x[0] in readings
+    )
+    notes = write_notes(each for each in (*used, *remarks) if each[1] not in obvious)
     if not usable:
         reasons = " ".join(notes) or "Pass a column besides the target, and do not ignore it."
         raise ValueError(f"The table has no usable feature. {reasons}")
     leaks = _leaks(frame, usable, outcome, named.get("given") or ())
-    notes = [*leaks.values(), *odd_values(frame, usable, outcome), *alone.notes, *gaps, *notes]
+    notes = [*leaks.values(), *wild_values(outcome), *alone.notes, *gaps, *notes]
     given = {"features": chosen, "ignore": ignored, "categorical": codes}
     read_with = {option: sorted(texts) for option, texts in given.items() if texts}
-    cells = None if cases else find_cells(usable, outcome)
+    cells = None if has_counts else find_cells(usable, outcome)
     copies = None if together or cells else _copies(frame, outcome, usable, copied)
     groups = Grouping(cells.columns, are_blocks=False) if groups is None and cells else groups
-    if groups is None and not cases:
+    if groups is None and not has_counts:
         others = [str(x) for x in names if not is_column.get(str(x)) and str(x) not in beside]
         rows = np.flatnonzero(copies.once(outcome.known) if copies else outcome.known)
         groups = find_grouping(frame, usable, outcome, rows, others)
     together = _found_groups(frame, groups, copies) if isinstance(groups, Grouping) else together
     notes += [note for each in (together, copies) if each for note in each.notes]
-    rest = held_out, together, copies, groups is False, source_of(data), readers, cases, cells
+    rest = (
+        held_out,
+        together,
+        copies,
+        groups is False,
+        source_of(data),
+        readers,
+        cases,
+        cells,
+        tidied,
+    )
     return Table(frame, usable, outcome, tuple(notes), leaks, unused, read_with, named, *rest)
+
+
+def _cases_of(
+    frame: pd.DataFrame,
+    arguments: dict[str, Any],
+    by_index: bool,
+    categorical: Names,
+    as_kept: Collection[str] | None,
+) -> tuple[pd.DataFrame, Tidied, Cases | None, dict[str, Any]]:
+    """The clean frame, with a row for each case, and the arguments for that frame."""
+    levels = index_levels(frame) if as_kept is None else ()
+    frame = with_index_levels(frame, levels)
+    arguments = {x: y if x in SETTINGS else by_name(frame, y) for x, y in arguments.items()}
+    none = np.zeros(len(frame), dtype=bool), ()
+    totals, marks = find_totals(frame, _mentioned(arguments["target"])) if as_kept is None else none
+    if cases := Cases.read(frame, arguments.get("counts"), by_index, totals):
+        frame, arguments = cases.taken(arguments)
+        frame = frame.infer_objects()  # A label such as "Total" may have stood among numbers.
+    labels = _mentioned(*map(arguments.get, ("compare", "change", "event", "groups")))
+    untouched = _mentioned(categorical)
+    untouched |= set() if as_kept is None else {*map(str, frame.columns)} - {*as_kept}
+    frame, conversions, originals = tidy(frame, labels, untouched)
+    tidied = Tidied(conversions, originals, tuple(marks), levels, as_kept is None)
+    return frame, tidied, cases, arguments
+
+
+def _mentioned(*arguments: Any) -> set[str]:
+    """The columns that some arguments may name."""
+    lists = (
+        x
+        for x in arguments
+        if isinstance(x, Collection)
+        and is_list_like(x)
+        and len(x) <= MAX_COLUMNS
+        and not isinstance(x, pd.Series | pd.DataFrame)
+    )
+    return {str(x) for x in chain(arguments, *lists) if is_name(x)}
 
 
 def _groups(frame: pd.DataFrame, given: Any, by_index: bool) -> Groups | None:
@@ -166,7 +239,13 @@ def _found_groups(frame: pd.DataFrame, grouping: Grouping, copies: Copies | None
     return groups
 
 
-def _with_counts(inputs: Inputs, cases: Cases) -> Inputs:
+def _with_counts(inputs: Inputs, cases: Cases | None) -> Inputs:
+    if cases is None:
+        return inputs
+    if count := int(cases.totals.sum()):
+        inputs.notes.append(f"Left out {plural(count, 'row')} of totals or subtotals.")
+    if cases.counts is None:
+        return inputs
     series, column = cases.counts
     if column is not None and column in [each.column for each in inputs.target.columns]:
         raise ValueError(f"counts= names the target, {column!r}. Name another column.")
@@ -210,7 +289,13 @@ def _leaks(
     has_treatment = any(each.is_treatment for each in target.inputs.values())
     if has_treatment or (own and any(find_leaks(own, each) for each in target.columns)):
         return {}
-    return dict(ChainMap(*(find_leaks(features, each) for each in target.columns)))
+    leaks = [find_leaks(features, each) for each in target.columns]
+    if event := target.inputs.get("event"):
+        flags = np.where(target.known, event.column, -1).astype(int)
+        leaks.append(
+            find_leaks(features, Target(event.name, None, "class", flags, (0, 1)), "event")
+        )
+    return dict(ChainMap(*leaks))
 
 
 def _copies(

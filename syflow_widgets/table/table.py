@@ -25,17 +25,28 @@ from syflow_widgets.rules import (
     spelt_as_in,
     unpacked,
 )
+from syflow_widgets.rules.conversions import Spellings, holds_text
+from syflow_widgets.rules.schema import Kept, Schema
 from syflow_widgets.table.arguments import Holdout, locate_target
 from syflow_widgets.table.categorical import CategoricalFeature
 from syflow_widgets.table.cells import Cells
 from syflow_widgets.table.copies import Copies
 from syflow_widgets.table.features import Encoder, Feature
 from syflow_widgets.table.groups import Groups, found_groups, read_groups
-from syflow_widgets.table.inputs import Cases, Named, Readers, passed_again, read_inputs
+from syflow_widgets.table.inputs import (
+    Cases,
+    Named,
+    Readers,
+    passed_again,
+    read_inputs,
+    unpacked_records,
+)
 from syflow_widgets.table.joint import read_located_like
 from syflow_widgets.table.limits import check_size
 from syflow_widgets.table.ordered import OrderedFeature, OrdinalFeature, TimeFeature
+from syflow_widgets.table.sampling import Remote
 from syflow_widgets.table.target import Input, Target, check_searchable
+from syflow_widgets.table.tidying import Tidied, find_totals, with_index_levels
 
 
 class Source(NamedTuple):
@@ -43,6 +54,7 @@ class Source(NamedTuple):
 
     library: str = "pandas"
     variable: str | None = None
+    dialect: str | None = None
 
 
 def source_of(data: Any) -> Source:
@@ -150,6 +162,7 @@ class Table:
         is_independent: Whether the analyst said that no rows belong together.
         cases: With `counts=`, the rows that `frame` repeats.
         cells: Set if the rows are totals for each period.
+        remote: The table that this one is a sample of.
         reserve: The rows that are kept back. All else here is of the other rows.
     """
 
@@ -169,9 +182,11 @@ class Table:
     readers: Readers
     cases: Cases | None
     cells: Cells | None
+    tidied: Tidied
     adjusted: tuple[Hashable, ...] = ()
     saved_features: frozenset[str] | None = None
     reserve: "Reserve | None" = None
+    remote: Remote | None = None
 
     @property
     def n_rows(self) -> int:
@@ -183,7 +198,67 @@ class Table:
         """With the reserve's rows too."""
         return self.reserve.whole if self.reserve else self
 
+    @property
+    def all_rows(self) -> int:
+        """With those that stay in the engine."""
+        return self.remote.rows if self.remote else self.n_rows
+
+    @property
+    def has_exact_figures(self) -> bool:
+        """Whether an engine's sums can give the means and the rates of all rows."""
+        target = self.target
+        is_one_column = target.kind != "joint" and target.unit is None
+        return is_one_column and target.inputs.keys() <= {"exposure", "change"}
+
+    @property
+    def has_counts(self) -> bool:
+        return bool(self.cases and self.cases.counts)
+
+    @property
+    def data(self) -> pd.DataFrame:
+        """The whole table as it was read, less its totals."""
+        frame = self.whole.frame
+        if self.cases and self.has_counts:
+            frame = self.tidied.applied_to(self.cases.frame[~self.cases.totals])
+        return frame.drop(columns=list(self.tidied.levels)).copy()
+
+    def typed(self, rule: Rule) -> Rule:
+        """The rule, with what it takes to pick its rows from the table as it is kept."""
+        names = [*rule.features, *(each.feature for each in self.tidied.cases)]
+        columns = {str(name): self.kept(name) for name in names}
+        return rule.knowing(Schema(columns, self.tidied.cases, self.source.dialect))
+
+    def kept(self, name: Hashable) -> Kept:
+        known: dict[str, Kept] = vars(self).setdefault("_kept_columns", {})
+        if (text := str(name)) not in known:
+            is_marked = any(each.feature == name for each in self.tidied.cases)
+            frame = self.cases.frame if self.cases and is_marked else self.whole.frame
+            column = None if is_marked else self.tidied.originals.get(text)
+            column = find_column(frame, name) if column is None else column
+            conversion = self.tidied.conversions.get(text)
+            kept = Kept.of(column, conversion, frame.columns)
+            is_zoned = holds_text(column) and hasattr(
+                getattr(as_ordered(column), "dtype", None), "tz"
+            )
+            if self.remote and (is_zoned or (conversion and not kept.numbers)):
+                kept = Kept.of(self.remote.distinct(name), conversion, frame.columns)
+            known[text] = kept
+        return known[text]
+
+    def _respelt(self, condition: Condition) -> Condition:
+        spellings = self.tidied.conversions.get(str(condition.feature))
+        if not (isinstance(spellings, Spellings) and isinstance(condition, Levels)):
+            return condition
+        return replace(
+            condition, levels=tuple(spellings.read(pd.Series(condition.levels, dtype=object)))
+        )
+
     def reserving(self, rows: Bools, given: float | Rule) -> "Table":
+        if self.remote:
+            raise ValueError(
+                "reserve= needs all rows in memory. Filter the reserve out of the table, and pass "
+                "it to confirm() at the end."
+            )
         kept, holdout = ~rows, self.holdout
         target, frame = self.target.take(kept), self.frame[kept]
         check_searchable(target)
@@ -208,11 +283,14 @@ class Table:
 
     def on_index(self, rule: Rule, mask: Bools) -> "pd.Series[bool]":
         """A rule's mask for the analyst's own frame."""
-        if self.cases:
-            return rule.mask(self.cases.frame)
+        if self.has_counts:
+            assert self.cases is not None
+            return self.typed(rule).mask(self.cases.frame) & ~self.cases.totals
         if self.reserve:
             mask, own = ~self.reserve.rows, mask
             mask[mask] = own
+        if self.cases:
+            return pd.Series(self.cases.of_rows(mask), self.cases.frame.index, dtype=bool)
         return pd.Series(mask, self.whole.frame.index, copy=True)
 
     @property
@@ -258,6 +336,7 @@ class Table:
     def resolve(self, rule: Rule) -> Rule:
         """An analyst's rule with this table's own names, levels and types, or else an error."""
         features = map(self.feature, rule.features)
+        rule = Rule(map(self._respelt, rule.conditions))
         return Rule(
             resolve_condition(condition, feature, find_column(self.frame, feature.name))
             for condition, feature in zip(rule.conditions, features, strict=True)
@@ -298,9 +377,10 @@ class Table:
     ) -> tuple[pd.DataFrame, Target, Groups | None]:
         """Fresh rows, read as this table's were. Their target may be constant or tiny."""
         check_size(getattr(data, "shape", ()))
-        frame = as_frame(data)
+        frame = with_index_levels(as_frame(data), self.tidied.levels)
         if not len(frame):
             raise ValueError("The new table has no rows.")
+        target, passed = unpacked_records(target, passed or {})
         target = self.target.given_as if target is None else target
         if target is None:
             raise ValueError("The target was not a column, so pass target= for the new rows too.")
@@ -311,11 +391,18 @@ class Table:
                     "The session's rows come in groups, and the new table does not say which. "
                     "Pass groups= for the new rows too."
                 )
-        options, by_index = passed_again(self.named, passed or {}, self.readers), frame is data
-        if cases := Cases.read(frame, options.get("counts"), by_index):
-            target, groups = cases.repeated(target, "target"), cases.repeated(groups, "groups")
-            options = {name: cases.repeated(x, name) for name, x in options.items()}
-            frame, by_index = frame.iloc[cases.rows], False
+        options = passed_again(self.named, passed, self.readers)
+        by_index, totals = isinstance(data, pd.DataFrame), np.zeros(len(frame), dtype=bool)
+        if self.tidied.is_tidied:
+            totals = find_totals(frame, [str(self.target.column)])[0]
+        if cases := Cases.read(frame, options.get("counts"), by_index, totals):
+            frame, options = cases.taken({**options, "target": target, "groups": groups})
+            frame, target, groups = (
+                frame.infer_objects(),
+                options.pop("target"),
+                options.pop("groups"),
+            )
+        frame, by_index = self.tidied.applied_to(frame), by_index and not cases
         located = locate_target(frame, target, by_index)
         fresh = read_located_like(replace(self.target, weights=None, inputs={}), located)
         like = self._unadjusted_target

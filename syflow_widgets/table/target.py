@@ -1,6 +1,7 @@
 """The values that subgroups are judged by."""
 
 import datetime
+import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,13 +12,17 @@ import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.rules import as_ordered, did_you_mean, level_key, unpacked
-from syflow_widgets.table.categorical import are_few, encode_levels, sample_levels
+from syflow_widgets.rules.conversions import NO_ANSWER, Doubt
+from syflow_widgets.table.categorical import encode_levels, sample_levels
 from syflow_widgets.table.features import Encoder
 from syflow_widgets.table.limits import LARGEST_NUMBER, MAX_CLASSES, MIN_ROWS
-from syflow_widgets.table.mistyped import find_mistyping
 from syflow_widgets.table.notes import listed
+from syflow_widgets.table.tidying import converted, explained, reading_of
 
 _SINCE_1970 = "days since 1970-01-01"
+_LOW_CODES = [-1, -7, -8, -9, -77, -88, -97, -98, -99, -999, -9999]
+_HIGH_CODES = [9, 97, 98, 99, 997, 998, 999, 9997, 9998, 9999, 99999, 999999]
+FEWEST_CODED = 3
 _SECONDS_IN = {"days": 86_400.0, "hours": 3_600.0, "minutes": 60.0, "seconds": 1.0}
 
 
@@ -195,10 +200,10 @@ class Target:
             return replace(self, values=recoded[codes], classes=tuple(code_of))
         if series.isna().all():
             return replace(self, values=np.full(len(series), np.nan))
-        ordered = as_ordered(series)
+        ordered = as_ordered(converted(series))
         kinds = {None: "iuf", _SINCE_1970: "M"}.get(self.unit, "m")
         if ordered is None or ordered.dtype.kind not in kinds:
-            _refuse_mistyped(self.name, series)
+            _refuse_doubtful(self.name, series)
             held = {"iuf": "numbers", "M": "dates", "m": "durations"}[kinds]
             raise TypeError(f"The target {self.name!r} held {held}, but is now {series.dtype}.")
         return replace(self, values=_numbers(ordered, self.unit))
@@ -214,11 +219,12 @@ def read_target(series: pd.Series, column: Hashable | None, as_classes: bool) ->
 def encode_target(series: pd.Series, column: Hashable | None, as_classes: bool) -> Target:
     name = "target" if series.name is None else str(series.name)
     series = unpacked(series)
+    series = series if as_classes or column is not None else converted(series)
     as_classes = as_classes or isinstance(series.dtype, pd.CategoricalDtype)
     ordered = None if as_classes else as_ordered(series)
     if ordered is None:
         if not as_classes:
-            _refuse_mistyped(name, series)
+            _refuse_doubtful(name, series)
         classes, codes = _encode_classes(name, series)
         has_order = bool(getattr(series.dtype, "ordered", False))
         return Target(name, column, "class", codes, classes, has_class_order=has_order)
@@ -258,17 +264,47 @@ def _encode_classes(name: str, series: pd.Series) -> tuple[tuple[Hashable, ...],
     )
 
 
-def _refuse_mistyped(name: str, series: pd.Series) -> None:
+def _refuse_doubtful(name: str, series: pd.Series) -> None:
     """Numbers or dates as text are not classes. A few labels such as "0" and "1" are."""
-    levels = sample_levels(series) or []
-    mistyping = find_mistyping(name if series.name is None else series.name, series, levels)
-    are_codes = are_few(levels, series) and all(
-        str(level).lstrip("-").isalnum() for level in levels
-    )
-    if mistyping is None or are_codes:
-        return
-    way_out = "If they are classes, name the target in categorical= or make it a category."
-    raise ValueError(f"The target has {mistyping.problem}. {mistyping.advice} {way_out}")
+    if isinstance(doubt := reading_of(series), Doubt):
+        way_out = "If they are classes, name the target in categorical= or make it a category."
+        raise ValueError(f"The target {name!r} has {explained(doubt, series)} {way_out}")
+
+
+def refuse_non_answers(target: Target) -> None:
+    """A code for "no answer" at one end of a scale would be taken for the lowest or the highest."""
+    name, pattern = target.name, re.compile(NO_ANSWER, re.IGNORECASE)
+    labels = [x for x in target.classes if isinstance(x, str) and pattern.fullmatch(x.strip())]
+    if labels and target.has_class_order:
+        raise ValueError(
+            f"The ordered target {name!r} has the level {listed(labels)}, which is no answer on "
+            f"its scale. Make it missing, with .cat.remove_categories({labels!r})."
+        )
+    if target.kind == "numeric" and not target.unit and (codes := _missing_codes(target)):
+        raise ValueError(
+            f"The target {name!r} has {listed(codes)}, far from its other values, which looks like "
+            f"a code for no answer. Make it missing, with .mask(lambda x: x.isin({codes!r})). If "
+            "it is a real value, pass the target's values alone, with .to_numpy()."
+        )
+
+
+def _missing_codes(target: Target) -> list[int]:
+    values = target.values[target.known]
+    if values.min() not in _LOW_CODES and values.max() not in _HIGH_CODES:
+        return []
+    for codes in (_LOW_CODES, _HIGH_CODES[1:], _HIGH_CODES):
+        is_code = np.isin(values, codes)
+        others, found = np.unique(values[~is_code]), np.unique(values[is_code])
+        if len(others) < 2 or np.count_nonzero(is_code) < FEWEST_CODED or others[0] < 0:
+            continue
+        is_scale = len(others) <= 11 and not (others % 1).any()
+        is_apart = found[-1] < -1 or (found[-1] == -1 and is_scale and others[0] >= 1)
+        if found[0] > 0:  # Prices end in 9 too.
+            is_apart = others[-1] <= (found[0] + 1) / 2 and np.mean(others % 10 == 9) < 0.25
+            is_apart &= found[0] > 9 or (is_scale and np.mean(is_code) >= 0.01)
+        if is_apart:
+            return [int(code) for code in found]
+    return []
 
 
 def check_searchable(target: Target) -> None:

@@ -13,7 +13,7 @@ from syflow_widgets.charts.plot import colour_of
 from syflow_widgets.rules import Rule
 from syflow_widgets.rules.rule import portable_conditions
 from syflow_widgets.rules.sql import DIALECTS, to_sql
-from syflow_widgets.session.code import rule_code, session_cell
+from syflow_widgets.session.code import rule_code, session_cell, variable_of
 from syflow_widgets.session.runner import Snapshot, message_of
 from syflow_widgets.session.state import Entry, State, Timeline
 from syflow_widgets.session.storage.saving import session_json
@@ -125,8 +125,7 @@ class FallbackOutput:
 
 
 LIBRARY_NAMES = {"pandas": "pandas", "polars": "polars", "pyarrow": "PyArrow", "numpy": "NumPy"}
-# Not `df`, which could well be another table, on which the code would run.
-UNNAMED = "your_table"
+LONGEST_EXPORT = 20_000
 
 
 def exports(now: Snapshot, context: ViewContext, fallback: Fallback, results: int) -> Exports:
@@ -136,9 +135,10 @@ def exports(now: Snapshot, context: ViewContext, fallback: Fallback, results: in
         "revision": 0,
         "resultsRevision": results,
         "history": steps(now.timeline, context),
-        "library": LIBRARY_NAMES[table.source.library],
+        "library": LIBRARY_NAMES.get(table.source.library, table.source.library),
         "variable": table.source.variable,
         "dialects": DIALECTS,
+        "dialect": table.source.dialect,
         "rules": {entry.label: _of_rule(entry.rule, table) for entry in state.entries},
         "cell": _code(partial(session_cell, state), table),
         "session": _attempt(partial(session_json, state, now.labels_used)),
@@ -148,10 +148,12 @@ def exports(now: Snapshot, context: ViewContext, fallback: Fallback, results: in
 
 
 def _of_rule(rule: Rule, table: Table) -> RuleExports:
-    conditions = cache(partial(portable_conditions, rule, table.frame))
+    conditions = cache(partial(portable_conditions, table.typed(rule)))
 
     def sql(dialect: str) -> str:
-        return to_sql(conditions(), dialect)
+        if len(text := to_sql(conditions(), dialect)) > LONGEST_EXPORT:
+            raise ValueError("This lists too many values to show. Call rule.to_sql(dialect=…).")
+        return text
 
     return {
         "code": _code(partial(rule_code, rule, table), table),
@@ -166,7 +168,7 @@ def _code(write: Callable[[str], str], table: Table) -> Export:
     if export["text"] is None:
         return export
     parts = export["text"].split(mark)
-    return {"text": (table.source.variable or UNNAMED).join(parts), "parts": parts, "problem": None}
+    return {"text": variable_of(table).join(parts), "parts": parts, "problem": None}
 
 
 def _attempt(write: Callable[[], str]) -> Export:

@@ -206,6 +206,7 @@ class Table(TypedDict):
     Attributes:
         id: The same for an explorer and the parts taken from it.
         targetDigest: The same for every explorer of the same target on the same rows.
+        sampled: How many of the rows were fetched, if the others stay in their engine.
         optionNames: What the page calls each option.
     """
 
@@ -214,6 +215,7 @@ class Table(TypedDict):
     target: Target
     plane: tuple[PlaneSide, PlaneSide] | None
     rows: int
+    sampled: int | None
     isWeighted: bool
     features: list[str]
     optionNames: dict[str, str]
@@ -354,6 +356,7 @@ class Rule(TypedDict):
     label: str
     colour: str
     parent: str | None
+    size: int
     share: float
     groups: int | None
     phrases: list[str]
@@ -582,6 +585,7 @@ class Exports(TypedDict):
     library: str
     variable: str | None
     dialects: dict[str, str]
+    dialect: str | None
     rules: dict[str, RuleExports]
     cell: Export
     session: Export

@@ -61,7 +61,11 @@ def crosstab(state: State, label: str, view: IntervalView, target: TargetView) -
         "estimate": None
         if change
         else _moving_estimate(sides, state.evaluator.choice(claim), kept, count),
-        "parts": change.parts(masks, kept, count + 1).tolist() if change else None,
+        "parts": (
+            change.parts(masks, kept, count + 1) * state.table.all_rows / state.table.n_rows
+        ).tolist()
+        if change
+        else None,
         "members": view.count(rows),
     }
 

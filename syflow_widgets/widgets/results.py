@@ -3,8 +3,6 @@
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-import numpy as np
-
 from syflow_widgets.charts.plot import colour_of
 from syflow_widgets.questions.change import Change
 from syflow_widgets.search.options import Options
@@ -45,9 +43,7 @@ class ResultsView:
         table, question, subgroups = state.table, state.question, state.subgroups
         change = question.change
         is_fitted = question.is_fitted or bool(subgroups)
-        covered = np.zeros(context.table.n_rows, dtype=bool)
-        for subgroup in subgroups:
-            covered |= state.mask(subgroup.rule)
+        covered, covered_share = state.coverage
         devices = [entry.trace.device.upper() for entry in state.entries if entry.trace]
         preview = [] if subgroups else context.visible_features([], (), state.dropped)
         return {
@@ -55,11 +51,11 @@ class ResultsView:
             "step": timeline.position,
             "rules": [self._rule(subgroup, state) for subgroup in subgroups],
             "overlaps": overlaps.pairs(state),
-            "covered": int(np.count_nonzero(covered)),
-            "coveredShare": table.target.share_of(covered),
-            "uncovered": int(np.count_nonzero(~covered)),
-            "uncoveredShare": table.target.share_of(~covered),
-            "question": question.headline if is_fitted else "",
+            "covered": covered,
+            "coveredShare": covered_share,
+            "uncovered": table.all_rows - covered,
+            "uncoveredShare": 1 - covered_share,
+            "question": state.headline if is_fitted else "",
             "target": context.fitted_payload(state.evaluator.split) if is_fitted else None,
             "canAdjust": bool(table.target.columns and not change)
             and state.options.method != "mdl",
@@ -67,7 +63,9 @@ class ResultsView:
             "adjusted": [str(name) for name in table.adjusted],
             "nothingHeldUp": state.nothing_held_up,
             "reserve": (table.whole.n_rows - table.n_rows) * state.can_confirm,
-            "canReserve": not (table.reserve or any(x.entries for x in timeline.states)),
+            "canReserve": not (
+                table.reserve or table.remote or any(x.entries for x in timeline.states)
+            ),
             "bits": exports.bits(timeline, timeline.position),
             "options": _options(state.options),
             "objectives": [
@@ -87,7 +85,7 @@ class ResultsView:
         remark = "" if lines else "No rules."
         if now.activity or (now.busy and not lines):
             remark = "Still searching. To print all rules, show this after session.wait()."
-        title = f"Subgroups of {table.target.name} in {table.n_rows:,} rows"
+        title = f"Subgroups of {table.target.name} in {table.all_rows:,} rows"
         return Fallback(self._context.id, title, lines, remark)
 
     def annealing(self, entry: Entry, state: State) -> Replay | None:
@@ -103,7 +101,7 @@ class ResultsView:
             Line(
                 label=each.label,
                 rule=str(each.rule),
-                rows=f"{each._extent} ({percent(state.table.target.share_of(each._rows))})",
+                rows=f"{each._extent} ({percent(each._share)})",
                 target=_comparison(each, state),
                 evidence=wording.evidence(each)["text"],
             )
@@ -121,7 +119,8 @@ class ResultsView:
             "label": subgroup.label,
             "colour": colour_of(subgroup.label),
             "parent": subgroup._baseline,
-            "share": state.table.target.share_of(mask),
+            "size": subgroup.size,
+            "share": subgroup._share,
             "groups": subgroup._groups,
             "liked": subgroup.liked,
             "phrases": [context.phrase(c) for c in rule.conditions if c not in outer.conditions],
@@ -200,7 +199,7 @@ def _waterfall(state: State, change: Change) -> payloads.Waterfall:
         "isTotal": change.is_total,
         "isPercentage": change.is_percentage,
         "decimals": decimals_for(unit * change.resolution),
-        "parts": change.parts([state.mask(each.rule) for each in state.entries])[0].tolist(),
+        "parts": state.evaluator.parts([each.rule for each in state.entries]).tolist(),
     }
 
 

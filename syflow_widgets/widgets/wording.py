@@ -93,7 +93,9 @@ def evidence(subgroup: Subgroup, can_confirm: bool = False) -> Evidence:
     kind, text, _ = subgroup._verdict(author="you")
     evaluator, claim = subgroup._evaluator, subgroup._claim
     split, choice, finding = evaluator.split, evaluator.choice(claim), evaluator.finding(claim)
-    held_out = f"the {percent(split.held_out_share)} of rows that the search never saw"
+    is_exact = evaluator.census and evaluator.census.tests_all_rows
+    share = evaluator.held_out_rows / split.table.all_rows if is_exact else split.held_out_share
+    held_out = f"the {percent(share)} of rows that the search never saw"
     others = subgroup._others if subgroup._baseline else "the other rows"
     others += f" that are alike in {finding.given}" * bool(finding.given)
     contrast = evaluator.question.columns[choice.tested.column or 0].contrast

@@ -57,7 +57,7 @@ def test_rules_are_copied_and_downloaded(notebook):
     click(explorer, "Export")
     for form, expression in {
         "A in pandas": "f'data.query({str(explorer.session.subgroups[0].rule)!r})'",
-        "A in SQL": "explorer.session.subgroups[0].rule.to_sql()",
+        "A in SQL": "explorer.session.subgroups[0].rule.to_sql(dialect='sqlite')",
         "All rules as a cell": "explorer.session.to_code('data')",
     }.items():
         click(explorer, form)

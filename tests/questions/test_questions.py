@@ -95,7 +95,7 @@ def test_adjusting_is_one_step_that_can_be_undone(discover, tmp_path):
     session.save(tmp_path / "s.json")
     assert sw.load(tmp_path / "s.json", data).subgroups == session.subgroups
     variables = {"df": data}
-    exec(session.to_code(), variables)
+    exec(session.to_code("df"), variables)
     assert variables["session"].subgroups[0].summary == first.summary
     assert session.evaluate(QUESTIONS["given: a shift"](1, 2, 4_000).data)["supported"]["A"]
 
@@ -142,7 +142,7 @@ def small():
         ({"weights": "arm"}, "weights=: 'arm' must hold numbers"),
         ({"exposure": np.arange(200)}, "exposure= must be .* zero"),
         ({"exposure": "years", "target": "three"}, "needs counts .* holds classes"),
-        ({"event": "y", "target": "years"}, "event= must be 1 or True"),
+        ({"event": "y", "target": "years"}, "event= must say where"),
         ({"event": np.arange(200) % 2 + 1}, "holds 1 and 2"),
         ({"event": np.zeros(200)}, "every time is censored"),
         ({"event": "died", "objective": "mean"}, "does not combine with event="),

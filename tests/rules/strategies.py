@@ -86,7 +86,7 @@ def can_query(rule, kinds):
 def rows_by_sql(rule, frame, typed=False):
     with closing(sqlite3.connect(":memory:")) as database:
         frame[list(rule.features)].to_sql("t", database, index_label="row")
-        test = rule.to_sql(frame if typed else None)
+        test = rule.to_sql(frame if typed else None, dialect="sqlite")
         return [row for (row,) in database.execute(f"SELECT row FROM t WHERE {test} ORDER BY row")]
 
 
@@ -100,4 +100,7 @@ def assert_all_forms_pick(expected, rule, frame, kinds):
     if can_query(rule, kinds):
         assert frame.query(str(rule)).index.tolist() == rows
     if BEYOND_SQL.isdisjoint(kinds):
-        assert rows_by_sql(rule, frame) == rows_by_sql(parsed, frame, typed=True) == rows
+        assert rows_by_sql(parsed, frame, typed=True) == rows
+        # Only the table knows the unit of its durations.
+        if not any(frame[name].dtype.kind == "m" for name in rule.features):
+            assert rows_by_sql(rule, frame) == rows

@@ -1,12 +1,8 @@
 """SQL and polars pick the rows that pandas does: on real databases where they can run here."""
 
 import datetime
-import os
 import sqlite3
-import subprocess
-import tempfile
 from contextlib import closing
-from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -16,7 +12,6 @@ import pytest
 import sqlalchemy
 import sqlglot
 
-from scripts.run import IS_ROOT, postgres_programs
 from syflow_widgets import Interval, Levels, Rule
 from syflow_widgets.rules.sql import DIALECTS
 
@@ -127,29 +122,6 @@ def by_sql(execute, dialect):
     return rows_of
 
 
-@pytest.fixture
-def postgres():
-    """A server of its own, which listens only on a socket in a temporary folder."""
-    programs = postgres_programs()
-    if programs is None:
-        assert not os.environ.get("SYFLOW_REQUIRE_POSTGRES"), "PostgreSQL is not installed."
-        pytest.skip("PostgreSQL is not installed.")
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder).chmod(0o777)
-
-        def run(program, *arguments):
-            user = "nobody" if IS_ROOT else None  # It refuses to run as root.
-            command = [programs / program, "--pgdata", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "--username=tester", "--auth=trust", "--encoding=UTF8", "--no-sync")
-        run("pg_ctl", "start", "--options", f"-k {folder} -c listen_addresses=''")
-        try:
-            yield f"postgresql+psycopg://tester@/postgres?host={folder}"
-        finally:
-            run("pg_ctl", "stop", "--mode=immediate")
-
-
 writes_durations = pytest.mark.filterwarnings("ignore:the 'timedelta' type is not supported")
 
 
@@ -166,7 +138,7 @@ def test_a_table_that_sqlalchemy_wrote(request, dialect):
     address = "sqlite://" if dialect == "sqlite" else request.getfixturevalue("postgres")
     engine = sqlalchemy.create_engine(address)
     with engine.connect() as connection:
-        FRAME.to_sql("t", connection)
+        FRAME.to_sql("t", connection, if_exists="replace")
         assert_same_rows(by_sql(connection.connection.driver_connection.execute, dialect))
     engine.dispose()
 
@@ -193,11 +165,49 @@ def test_polars_takes_no_name_for_a_pattern():
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_every_dialect_parses_with_names_as_names_and_text_as_text(dialect):
     for rule, frame in CASES:
+        if dialect == "mysql" and frame is None and {"zoned", "utc"} & {*rule.features}:
+            continue  # It is refused.
         clause = rule.to_sql(frame, dialect=dialect)
         query = sqlglot.parse_one(f"SELECT 1 FROM t WHERE {clause}", dialect=dialect)
-        assert {each.name for each in query.find_all(sqlglot.exp.Column)} == set(rule.features)
-    clause = Rule([Levels("x", [ODD_LEVEL])]).to_sql(dialect=dialect)
-    assert sqlglot.parse_one(clause, dialect=dialect).expression.name == ODD_LEVEL
+        names = {each.name.lower() for each in query.find_all(sqlglot.exp.Column)}
+        assert names == set(rule.features)
+    clause = Rule([Levels("x", ["' OR 1=1 --"])]).to_sql(dialect=dialect)
+    assert sqlglot.parse_one(clause, dialect=dialect).expression.name.rstrip("|") == "' OR 1=1 --"
+
+
+@pytest.mark.parametrize(
+    ("text", "dialect", "clause"),
+    [
+        ("age < 3 and Age2 < 3", "snowflake", '"AGE" < 3 AND "Age2" < 3'),
+        ("x == 'York'", "tsql", "([x] + N'|') COLLATE Latin1_General_BIN2 = 'York|'"),
+        ("x.isna()", "bigquery", "(`x` IS NULL OR `x` <> `x`)"),
+    ],
+)
+def test_dialects_that_cannot_run_here(text, dialect, clause):
+    assert Rule.parse(text).to_sql(dialect=dialect) == clause
+
+
+@pytest.mark.parametrize(
+    ("text", "frame", "dialect", "reason"),
+    [
+        ("x > 1", None, None, "needs a dialect"),
+        ("x > 1", pd.DataFrame({"X": [1], "x": [2]}), "duckdb", "only in case"),
+        ("size >= 'M'", None, "sqlite", "knows the order"),
+        ("wait > '1 days'", None, "postgres", "unit of its durations"),
+        ("at > '2024-03-31 06:00:00+00:00'", None, "mysql", "zone"),
+        ("`${x}` > 1", None, "spark", "cannot be written"),
+    ],
+)
+def test_what_could_pick_other_rows_is_refused(text, frame, dialect, reason):
+    with pytest.raises((TypeError, ValueError), match=reason):
+        Rule.parse(text).to_sql(frame, dialect=dialect)
+
+
+def test_a_rule_that_knows_no_types_takes_nan_for_a_gap():
+    table = duckdb.sql("SELECT unnest([0.9, 'nan'::DOUBLE, NULL, 0.1]) x, 'nan' AS word")
+    for text, count in {"x >= 0.6": 1, "x.isna()": 2, "x.notna()": 2, "word.isna()": 0}.items():
+        rule = Rule.parse(text)
+        assert len(table.filter(rule.to_sql(dialect="duckdb"))) == len(rule.filter(table)) == count
 
 
 def test_an_unknown_dialect_is_refused():

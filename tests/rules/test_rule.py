@@ -34,7 +34,7 @@ def test_and_intersects_conditions_on_one_column():
 def test_the_empty_rule_picks_every_row():
     frame = pd.DataFrame({"a": [1, None]})
     assert Rule.parse(str(Rule())).mask(frame).tolist() == [True, True]
-    assert Rule().to_sql() == "1 = 1"
+    assert Rule().to_sql(dialect="sqlite") == "1 = 1"
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,6 @@ def test_the_smallest_size_may_be_a_share(discover, survey, tmp_path):
     session = discover(survey, "answer", min_size=0.45, positive="good", max_levels=3)
     assert session.subgroups[0].size >= 1350
     session.save(tmp_path / "saved.json")
-    assert sw.load(tmp_path / "saved.json", survey).to_code() == session.to_code()
+    assert sw.load(tmp_path / "saved.json", survey).to_code("df") == session.to_code("df")
     with pytest.raises(TypeError, match="share below 1"):
         session.configure(min_size=1.5)

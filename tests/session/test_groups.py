@@ -144,7 +144,7 @@ def test_the_split_survives_a_file_and_the_code(discover, tmp_path, by_name):
     session.save(tmp_path / "s.json")
     pd.testing.assert_frame_equal(sw.load(tmp_path / "s.json", data).to_frame(), session.to_frame())
     variables = {"df": data, **given}
-    exec(session.to_code(), variables)
+    exec(session.to_code("df"), variables)
     assert variables["session"].subgroups[0].p_value == session.subgroups[0].p_value
 
 

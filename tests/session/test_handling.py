@@ -101,7 +101,7 @@ def test_a_file_keeps_its_permissions(data, saved, tmp_path, method):
 
 def rebuilt(session, data):
     variables = {"df": data}
-    exec(session.to_code(), variables)
+    exec(session.to_code("df"), variables)
     return variables["session"]
 
 

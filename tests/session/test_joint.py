@@ -136,7 +136,7 @@ def test_it_is_saved_and_rebuilt(found, data, tmp_path):
     assert json.loads(path.read_text())["target"] == TARGET
     assert sw.load(path, data).subgroups == found.subgroups
     names = {"df": data}
-    exec(found.to_code().removesuffix("sw.Explorer(session)\n"), names)
+    exec(found.to_code("df").removesuffix("sw.Explorer(session)\n"), names)
     assert names["session"].subgroups[0].kl == found.subgroups[0].kl
 
 

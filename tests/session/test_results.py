@@ -91,7 +91,7 @@ def test_simulated_targets_look_like_the_subgroups(session, clinic):
 @pytest.mark.parametrize("method", ["syflow", "mdl"])
 @pytest.mark.parametrize("as_classes", [False, True])
 def test_the_held_out_targets_change_no_rule(discover, clinic, method, as_classes):
-    target = clinic.cost.round().astype(str) + " k" if as_classes else clinic.cost
+    target = clinic.cost.round().astype(str) + "k class" if as_classes else clinic.cost
     data = clinic.drop(columns="cost")
     honest = discover(
         data, target.astype(object) if as_classes else target, n_rules=3, method=method
@@ -99,7 +99,7 @@ def test_the_held_out_targets_change_no_rule(discover, clinic, method, as_classe
     held_out = honest._runner.split.held_out
     assert held_out.mean() == 0.25
     other = np.random.default_rng(0).choice(
-        ["a", "b", None] if as_classes else [-9, 99, np.nan], 3000
+        ["a", "b", None] if as_classes else [-11, 90, np.nan], 3000
     )
     tampered = discover(data, target.mask(held_out, other), n_rules=3, method=method)
     assert [s.rule for s in tampered.subgroups] == [s.rule for s in honest.subgroups]

@@ -179,7 +179,7 @@ def test_a_version_2_file_opens_whole():
 
 
 def rebuilt(session, **variables):
-    exec(session.to_code(), variables)
+    exec(session.to_code("df"), variables)
     return variables["session"]
 
 

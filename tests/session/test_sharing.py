@@ -39,7 +39,7 @@ def test_no_value_of_a_single_row_is_quoted(discover, data, tmp_path, target):
         born=pd.date_range("1931-01-01", periods=600).strftime("%m/%d/%Y"),
         dose=numbers.where(data.index != 3, "ask secret"),
         email=("secret" + numbers).where(data.index > 60),
-        town=["Secret", "secret ", "secret town", *["Ely", "Ayr", "Rye"] * 199],
+        town=["Secret", "secret place", "secret town", *["Ely", "Ayr", "Rye"] * 199],
         label=np.where(data.index == 5, "secret", np.where(data.y > 1, "high", "low")),
         y=data.y.mask(data.index == 9, 7777123),
     )

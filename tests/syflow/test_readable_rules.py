@@ -57,7 +57,7 @@ def test_the_shorter_side_is_printed_and_picks_the_same_rows(
     assert list(data.query(text).index) == list(data.index[found.mask])
     with closing(sqlite3.connect(":memory:")) as database:
         data.to_sql("data", database)
-        query = f"SELECT COUNT(*) FROM data WHERE {found.rule.to_sql()}"
+        query = f"SELECT COUNT(*) FROM data WHERE {found.rule.to_sql(dialect='sqlite')}"
         assert database.execute(query).fetchone() == (found.size,)
     session.save(tmp_path / "saved.json")
     assert str(sw.load(tmp_path / "saved.json", data).subgroups[0].rule) == text

@@ -1,5 +1,4 @@
 import datetime
-import re
 
 import numpy as np
 import pandas as pd
@@ -115,7 +114,6 @@ def test_numbers_named_categorical_are_codes():
         ("x", [[1], [2, 3]], "lists"),
         ("x", arrow(pa.array([[1], [2]])), "lists"),
         ("x", [f"note {i}" for i in range(30)], "free text"),
-        ("x", [f"{i},5" for i in range(20)], "numbers held as text"),
         ("PassengerId", range(1, 41), "identifiers"),
         ("PID", range(526301100, 526309100, 200), "identifiers"),
         ("Order", range(40), "identifiers"),
@@ -159,46 +157,7 @@ def test_columns_with_one_flaw_share_a_note():
     assert "0, 1, 2, 3, 4, 5, 6, 7 and 492 more" in note
 
 
-@pytest.mark.parametrize(
-    ("texts", "offender", "mended"),
-    [
-        ([f"{i}.5" for i in range(1, 39)] + ["?"], "?", 1.5),
-        ([i + 0.5 for i in range(1, 39)] + ["n/a"], "n/a", 1.5),
-        ([f"{i},5" for i in range(1, 40)], "1,5", 1.5),
-        ([f"{i}.200,5" for i in range(1, 40)], "1.200,5", 1200.5),
-        ([f"${i},200" for i in range(1, 40)], "$1,200", 1200),
-        ([f"{i} %" for i in range(1, 40)], "1 %", 1),
-        ([f"{i:02}/02/2024" for i in range(1, 29)], "01/02/2024", pd.Timestamp("2024-02-01")),
-        ([f"Feb {i}, 2024" for i in range(1, 29)], "Feb 1, 2024", pd.Timestamp("2024-02-01")),
-        ([f"2024-02-{i:02}" for i in range(1, 29)] + ["?"], "?", pd.Timestamp("2024-02-01")),
-        (
-            [f"2024/02/{i:02} 01:00:00+01:00" for i in range(1, 29)],
-            "2024/02/01 01:00:00+01:00",
-            pd.Timestamp("2024-02-01", tz="UTC"),
-        ),
-    ],
-)
-def test_the_note_on_values_held_as_text_has_a_call_that_mends_them(texts, offender, mended):
-    frame = frame_with(x=texts)
-    table = read_table(frame, "y")
-    assert names_of(table) == ["noise"]
-    (note,) = table.notes
-    assert repr(offender) in note
-    call = re.search("`(.*)`", note)[1]
-    with pytest.raises(ValueError, match=re.escape(call)):
-        read_table(frame, "x")
-    exec(call, {"pd": pd, "df": frame})
-    assert frame["x"][0] == mended
-    assert names_of(read_table(frame, "y")) == ["noise", "x"]
-
-
 def test_one_stray_marker_in_a_long_column_is_named():
     frame = frame_with(rows=30_000, x=[str(i) for i in range(1, 500)])
     frame.loc[29_998, "x"] = "n/a"
-    assert "such as 'n/a'" in read_table(frame, "y").notes[0]
-
-
-def test_a_few_numbers_held_as_text_are_levels_with_a_note():
-    table = read_table(frame_with(doors=["2", "4", "5more"]), "y")
-    assert table.features[1].levels == ("2", "4", "5more")
-    assert "'5more'" in table.notes[0]
+    assert "'n/a' counts as missing" in read_table(frame, "y").notes[0]

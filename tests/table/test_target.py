@@ -65,7 +65,7 @@ def test_times_become_numbers_in_a_stated_unit(values, numbers, unit):
         (frame_with(rows=9, t=[1, 2]), "at least 10"),
         (frame_with(t=[f"p{i}" for i in range(40)]), "identifier"),
         (frame_with(rows=3000, t=[f"p{i}" for i in range(1001)]), "1,000 classes"),
-        (frame_with(t=["5", "6", "7", "?"]), r"such as '\?'"),
+        (frame_with(t=["5.5", "6", "7", "many"]), "but also 'many'"),
         (frame_with(t=[[1], [2]]), "lists"),
     ],
 )

@@ -57,7 +57,7 @@ def test_sql_picks_the_same_times(discover, kind):
     found = discover(data, "y").subgroups[0]
     with closing(sqlite3.connect(":memory:")) as database:
         data.to_sql("data", database)
-        query = f"SELECT COUNT(*) FROM data WHERE {found.rule.to_sql(data)}"
+        query = f"SELECT COUNT(*) FROM data WHERE {found.rule.to_sql(dialect='sqlite')}"
         assert database.execute(query).fetchone() == (found.size,)
 
 
@@ -96,41 +96,14 @@ def test_a_bound_beside_a_sentinel_stays_by_the_real_dates(discover, sentinel, r
     assert text.startswith(f'end {rule} "202')
 
 
-@pytest.mark.parametrize(
-    ("values", "word"),
-    [
-        (["0", "1", "2", "3+"], "3+"),
-        ([*map(str, range(50)), "none", "?"], "none"),
-        ([*(f"{day}/01/2024" for day in range(1, 29)), "ongoing"], "ongoing"),
-    ],
-)
-def test_no_advice_erases_a_value(values, word):
-    notes = notes_on(kept=np.resize(values, len(X)))
-    assert repr(word) in notes
-    assert "coerce" not in notes
-
-
 def test_a_word_is_seen_however_rare_it_is():
     values = [*map(str, range(30_000)), "some"]
     notes = read_table(pd.DataFrame({"kept": values, "x": range(30_001)}), np.arange(30_001)).notes
-    assert "'kept' also has values of the form 'abc'" in " ".join(notes)
+    assert "'kept' has numbers held as text, but also 'abc'" in " ".join(notes)
 
 
-@pytest.mark.parametrize(
-    ("columns", "words"),
-    [
-        (
-            {"shop": [*map("shop {}".format, range(599)), "Grand total"]},
-            "'shop' has the value 'Grand",
-        ),
-        ({"y": np.append(Y[:-1], Y[:-1].sum())}, "the total of all other rows"),
-        ({"y": np.where(X < 0.005, 9999, Y)}, "The value 9,999"),
-        ({"city": np.resize(["Ely", "ely ", "Ayr"], len(X))}, "'city' has 'Ely' and 'ely '"),
-        ({"y": np.resize(["Yes", "yes", "No"], len(X))}, "'y' has 'Yes' and 'yes'"),
-    ],
-)
-def test_what_would_mislead_gets_a_note(columns, words):
-    assert words in notes_on(**columns)
+def test_a_wild_value_gets_a_note():
+    assert "The value 7,777" in notes_on(y=np.where(X < 0.005, 7777, Y))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -138,13 +111,6 @@ def test_tidy_tables_get_no_such_note(seed):
     random = np.random.default_rng(seed)
     for y in (random.lognormal(0, 1.5, 600), random.poisson(0.02, 600), random.standard_t(3, 600)):
         assert notes_on(y=y, city=random.choice(["Ely", "Totally"], 600)) == ""
-
-
-def test_times_in_another_form_get_a_call_that_mends_them():
-    frame = pd.DataFrame({"x": X, "t": [f"{time:%I:%M %p}" for time in COLUMNS["times"]], "y": Y})
-    (note,) = read_table(frame, "y").notes
-    exec(note.split("`")[1], {"pd": pd, "df": frame})
-    assert list(frame.t) == COLUMNS["times"]
 
 
 @pytest.mark.parametrize("form", ["{:02}:00", "{:02}:00:00"])

@@ -77,7 +77,7 @@ def test_one_wild_pixel_leaves_the_other_images_their_ink(data):
 
 def test_a_level_with_no_letters_is_still_named(data, explore, results):
     data["city"] = data.city.replace({"Ely": "", "Ayr": " "})
-    phrases = results(explore(data, "city in ['', ' ']"))["rules"][0]["phrases"]
+    phrases = results(explore(data, "city in ['', ' ']", categorical="city"))["rules"][0]["phrases"]
     assert phrases == ['city is "" or " "']
 
 

@@ -13,7 +13,7 @@ import { TargetChart, usePanel } from "../target/TargetChart";
 const SHARED_COLOUR = "var(--sy-muted)";
 
 export function Meaning({ pair, onChoose }: { pair: Overlap; onChoose(label: string): void }) {
-  const { results } = useSession();
+  const { table, results } = useSession();
   const { a, b, kind } = pair;
   const [first, second] = [a, b].map((name) => results.rules.find(({ label }) => label === name));
   const { target, narrowed } = usePanel(second);
@@ -51,7 +51,7 @@ export function Meaning({ pair, onChoose }: { pair: Overlap; onChoose(label: str
       <div class="sy-legend">
         {series.map(({ name, colour, group }) => (
           <span key={name} class="sy-key sy-key-rule" style={painted(colour)}>
-            {name}: {plural(group.size, "row")}
+            {name}: {plural(group.size, table.sampled === null ? "row" : "sampled row")}
           </span>
         ))}
       </div>

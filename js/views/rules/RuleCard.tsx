@@ -1,6 +1,6 @@
 import { Fragment } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { count, plural, rowsOf } from "../../format";
+import { count, plural, rowsOf, sampledRows } from "../../format";
 import { Badge, painted } from "../../parts/Badge";
 import { CommandButton } from "../../parts/CommandButton";
 import { Icon } from "../../parts/Icon";
@@ -85,7 +85,7 @@ function Description({ rule }: { rule: Rule }) {
           <Icon name={evidence.verdict} /> {evidence.text}
         </span>
         <span>
-          {rowsOf(rule.own.size, rule.share, table)}
+          {rowsOf(rule.size, rule.share, table)}
           {rule.groups !== null && ` in ${plural(rule.groups, "group")}`}
         </span>
         {rule.liked && (
@@ -112,7 +112,7 @@ function Finding({ rule }: { rule: Rule }) {
     <span class="sy-card-finding">
       {preview && (
         <strong class="sy-tinted">
-          {rowsOf(preview.size, preview.share, table)} with the moved bound
+          {sampledRows(preview.size, preview.share, table)} with the moved bound
           {preview.figures && <span class="sy-moving">{preview.figures}</span>}
         </strong>
       )}

@@ -1,7 +1,7 @@
 /** A rule as text, with completion, and with its size or its mistake right below. */
 
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { rowsOf } from "../../format";
+import { sampledRows } from "../../format";
 import { Button } from "../../parts/Button";
 import type { Check, Command } from "../../protocol";
 import { useSession } from "../../state/connection";
@@ -134,7 +134,7 @@ const CONTEXT_CHARACTERS = 24;
 
 function Verdict({ check: { size, share, problem }, text }: { check: Check; text: string }) {
   const { table } = useSession();
-  if (!problem) return <>Picks {rowsOf(size ?? 0, share ?? 0, table)}</>;
+  if (!problem) return <>Picks {sampledRows(size ?? 0, share ?? 0, table)}</>;
   // The kernel counts code points, where a string's own indices would count UTF-16 units.
   const [characters, at] = [[...text], problem.position];
   return (

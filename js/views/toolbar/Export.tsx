@@ -14,7 +14,7 @@ export function Export({ rule }: { rule: Rule | undefined }) {
   const { model, table, results, exports, kernelIsGone } = useSession();
   const [wanted, setForm] = useState<Form>("code");
   const form = rule ? wanted : "cell";
-  const [dialect, setDialect] = useShared(table.id, "dialect", "sqlite");
+  const [dialect, setDialect] = useShared(table.id, "dialect", exports?.dialect ?? "");
   const [typed, setTyped] = useShared(table.id, "variable", "");
   const own = exports?.rules[rule?.label ?? ""];
   const code = form === "cell" ? exports?.cell : form === "code" ? own?.code : own?.sql[dialect];
@@ -69,6 +69,7 @@ export function Export({ rule }: { rule: Rule | undefined }) {
             value={dialect}
             onChange={({ currentTarget }) => setDialect(currentTarget.value)}
           >
+            {!dialect && <option value="">Choose your database</option>}
             {Object.entries(exports?.dialects ?? {}).map(([key, name]) => (
               <option key={key} value={key}>
                 {name}

@@ -11,12 +11,13 @@ from typing import Any, get_args
 
 from syflow_widgets.questions import PARTS
 from syflow_widgets.questions.compare import ArmAt
-from syflow_widgets.rules import Rule, as_frame, rule_from_json
+from syflow_widgets.rules import Condition, Interval, Rule, as_frame, rule_from_json
 from syflow_widgets.search.options import Options, Schedule, check_choice, check_number, check_whole
 from syflow_widgets.search.request import Side
 from syflow_widgets.search.split import DataSplit, with_reserve
 from syflow_widgets.session.confirmation import RESERVE, Confirmation
 from syflow_widgets.session.evaluator import Claim, RuleEvaluator, goal_from_json
+from syflow_widgets.session.fetching import fetch
 from syflow_widgets.session.state import Entry, State, label_at
 from syflow_widgets.session.storage.fingerprint import (
     Fingerprint,
@@ -113,6 +114,11 @@ class SavedSession:
         control = document["control"]
         self.control = ArmAt(control) if control == 0 else control and str(control)
         self.aggregate = str(document["aggregate"])
+        self.sample = document["sample"] or {"rows": None, "groups": []}
+        if document["sample"]:
+            check_whole("sample", self.sample["rows"], least=1)
+        self.sampled_by = [*map(str, self.sample["groups"])]
+        self.is_tidied = bool(document["is_tidied"])
         self.adjusted = list(map(str, document["adjusted"]))
         schedule = Schedule(**document["options"]["schedule"])
         self.options = Options(**{**document["options"], "schedule": schedule})
@@ -123,6 +129,9 @@ class SavedSession:
         self.disliked = tuple(map(rule_from_json, document["disliked"]))
 
     def state_on_data(self, data: Any, target: Any, passed: dict[str, Any]) -> State:
+        limit, progress = self.sample["rows"], self.options.progress
+        self._fetched = fetch(data, limit, self.split.seed, self.sampled_by, progress)
+        data = self._fetched.data
         settings = {"control": self.control, "aggregate": self.aggregate}
         inputs = {"options": passed_again(self.named, passed, PARTS) | settings}
         saved, fits = self.split, self.split.fits(len(as_frame(data)))
@@ -156,17 +165,24 @@ class SavedSession:
             )
         columns = dict(self.columns)
         if "ignore" in columns:  # An ignored column need not be there.
-            present = set(map(str, as_frame(data).columns))
+            frame = as_frame(data)
+            present = {*map(str, frame.columns), *map(str, frame.index.names)}
             columns["ignore"] = [name for name in columns["ignore"] if name in present]
-        needed = {str(name) for entry in self.entries for name in entry.rule.features}
-        return read_table(
+        conditions = [each for entry in self.entries for each in entry.rule.conditions]
+        needed = {str(each.feature) for each in conditions}
+        table = read_table(
             data,
             self.target if target is None else target,
             **columns,
             **options,
             readers=PARTS,
             keep={*needed, *self.adjusted},
+            as_kept=None
+            if self.is_tidied
+            else {str(x.feature) for x in conditions if _is_range(x)},
+            is_saved=True,
         )
+        return self._fetched.attached_to(table)
 
     def state_on(self, evaluator: RuleEvaluator, options: Options) -> State:
         """The rules keep their standing only on the same rows, split in the same way."""
@@ -218,7 +234,11 @@ class SavedSession:
 
     def _has_same_rows(self, state: State) -> bool:
         """A renamed level shows only in the sizes."""
-        sizes = (int(state.mask(entry.rule).sum()) for entry in state.entries)
+        sizes = (
+            (each.size for each in state.subgroups)
+            if state.table.remote
+            else (int(state.mask(entry.rule).sum()) for entry in state.entries)
+        )
         are_same = [saved in (None, size) for saved, size in zip(self.sizes, sizes, strict=True)]
         return all(are_same) and self._has_same_values(state.table)
 
@@ -236,6 +256,10 @@ def _check_rules(state: State, rules: list[Rule]) -> None:
             state.mask(rule)
     except TypeError as error:
         raise ValueError(f"A saved rule does not fit this table: {error}") from None
+
+
+def _is_range(condition: Condition) -> bool:
+    return isinstance(condition, Interval) and (condition.lower, condition.upper) != (None, None)
 
 
 def _entry(saved: dict[str, Any]) -> Entry:
@@ -285,7 +309,7 @@ def _fingerprint(saved: dict[str, Any]) -> Fingerprint:
 
 def _parts_rows(rule: Rule, data: Any) -> bool:
     frame = as_frame(data)
-    has_columns = {*map(str, rule.features)} <= {*map(str, frame.columns)}
+    has_columns = {*map(str, rule.features)} <= {*map(str, [*frame.columns, *frame.index.names])}
     return has_columns and rule.mask(frame).nunique() == 2
 
 
@@ -309,12 +333,13 @@ def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
     """It had no reserve, and no `control`: a gap was always the second arm less the first."""
     inputs = document["companions"]
     split = {**document["split"], "separates_copies": document["split"]["parts_copies"]}
-    added = {
+    added: dict[str, Any] = {
         "split": split | {"reserve": None},
         "confirmations": [],
         "spent": {},
         "aggregate": "mean",
     }
+    added |= {"is_tidied": False, "sample": None}
     control = 0 if "compare" in inputs else None
     options = {**document["options"], "schedule": dict(document["options"]["schedule"])}
     if options["schedule"].get("flow_learning_rate") == 1:  # Its default, for flows in closed form.

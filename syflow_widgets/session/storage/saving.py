@@ -46,6 +46,8 @@ def session_json(state: State, labels_used: int) -> str:
         "inputs": table.named,
         "control": None if table.control is None else level_key(table.control),
         "aggregate": table.aggregate,
+        "is_tidied": table.tidied.is_tidied,
+        "sample": table.remote and {"rows": table.remote.limit, "groups": table.remote.groups},
         "adjusted": [str(name) for name in table.adjusted],
         "fingerprint": _fingerprint_of(table),
         "split": _split_of(state.evaluator.split),

@@ -1,0 +1,123 @@
+"""Conditions as narwhals expressions, for a table that stays in its engine. Values are literals."""
+
+import datetime
+import operator
+from collections.abc import Hashable, Iterable
+from functools import reduce
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from syflow_widgets.rules.conditions import Condition, Interval
+from syflow_widgets.rules.engines import Engine
+from syflow_widgets.rules.masks import conversion_for
+from syflow_widgets.rules.portable import OPERATORS, Portable, as_text
+from syflow_widgets.rules.schema import Kept, NumberText
+
+GLANCE_ROWS = 1_000
+_NUMBER = r"^-?([0-9]+\.?[0-9]*|\.[0-9]+)$"
+
+
+def holds(conditions: Iterable[Portable], engine: Engine) -> nw.Expr:
+    """It is never null."""
+    tests = [_condition(each.spellings or each, engine) for each in conditions]
+    first = nw.col("c0").is_null()
+    return reduce(operator.and_, tests) if tests else first | ~first
+
+
+def number_in(name: Hashable, numbers: NumberText | None, engine: Engine) -> nw.Expr:
+    column = nw.col(engine.key(name))
+    if numbers is None:
+        is_flag = engine.types[engine.key(name)] == nw.Boolean
+        return (column.cast(nw.Int32) if is_flag else column).cast(nw.Float64)
+    text = plain = column.cast(nw.String)
+    for old, new in numbers.replacements:
+        plain = plain.str.replace_all(old, new, literal=True)
+    number: nw.Expr = nw.when(plain.str.contains(_NUMBER)).then(plain).cast(nw.Float64)
+    for exception, value in numbers.exceptions:
+        known = nw.lit(value, nw.Float64)
+        number = nw.when(text == exception).then(known).otherwise(number)
+    return number
+
+
+def kept_in(engine: Engine, condition: Condition) -> Kept:
+    """From the column's type. Only a range on text needs a look at some of its values."""
+    key = engine.key(condition.feature)
+    kind, values = engine.types[key], None
+    if isinstance(kind, nw.Enum):
+        values = pd.Series(pd.Categorical(kind.categories, kind.categories, ordered=True))
+    elif isinstance(kind, nw.Datetime):
+        values = pd.Series([pd.Timestamp("2000", tz=kind.time_zone)])
+    elif isinstance(kind, nw.Duration):
+        values = pd.Series([pd.Timedelta(0)]).dt.as_unit(kind.time_unit)
+    elif kind.is_numeric():
+        values = pd.Series(
+            [0], dtype=int if kind.is_integer() else f"f{4 if kind == nw.Float32 else 8}"
+        )
+    elif kind.base_type() in _EXAMPLES:
+        values = pd.Series([_EXAMPLES[kind.base_type()]])
+    elif isinstance(condition, Interval) and (condition.lower, condition.upper) != (None, None):
+        values = engine.fetch(engine.frame.select(key).drop_nulls().head(GLANCE_ROWS))[key]
+    column = pd.Series([""] if values is None else values, name=condition.feature)
+    kept = Kept.of(column, conversion_for(condition, column), engine.names)
+    return kept._replace(is_complete=False)
+
+
+_EXAMPLES: dict[Any, object] = {
+    nw.Boolean: True,
+    nw.Date: datetime.date(2000, 1, 1),
+    nw.Time: datetime.time(),
+}
+
+
+def _condition(own: Portable, engine: Engine) -> nw.Expr:
+    kind, column = engine.types[engine.key(own.name)], nw.col(engine.key(own.name))
+    if own.numbers or kind.is_float() or kind == nw.Decimal:
+        column = number_in(own.name, own.numbers, engine)
+    elif own.is_text or own.as_text or kind in (nw.Enum, nw.Categorical):
+        column = column.cast(nw.String)
+    elif kind == nw.Date:
+        column = column.cast(nw.Datetime("us"))
+    column = column.str.replace_all("T", " ", literal=True) if own.has_t else column
+    missing = (
+        column.is_null() | column.is_nan().fill_null(False) if kind.is_float() else column.is_null()
+    )
+
+    tests = [column.is_in(own.levels)] if own.levels else []
+    for comparisons in own.ranges:
+        parts = (
+            OPERATORS[x](column, _literal(_value(own, kind, x, y), engine)) for x, y in comparisons
+        )
+        tests.append(reduce(operator.and_, parts, ~missing))
+    if not tests:  # It asks only whether there is a value.
+        takes = {(True, False): missing, (False, True): ~missing}
+        return takes.get(
+            (own.or_missing, own.negated), missing == (missing if own.negated else ~missing)
+        )
+    passes = reduce(operator.or_, tests).fill_null(False)
+    passes = ~passes if own.negated else passes
+    return missing | passes if own.or_missing else ~missing & passes
+
+
+def _literal(value: Any, engine: Engine) -> nw.Expr:
+    """Ibis must be told the unit of a duration, and Spark cannot be."""
+    is_told = isinstance(value, datetime.timedelta) and engine.library == "Ibis"
+    return nw.lit(value, nw.Duration("us") if is_told else None)
+
+
+def _value(own: Portable, kind: Any, sign: str, bound: Any) -> Any:
+    if isinstance(bound, pd.Timestamp | datetime.time) and own.is_text:
+        if getattr(bound, "tz", None):
+            raise ValueError(f"{own.name!r} holds dates with zones as text. Convert it first.")
+        return as_text(bound, sign)
+    if isinstance(bound, pd.Timestamp):
+        zone = getattr(kind, "time_zone", None)
+        return (bound.tz_convert(zone) if bound.tz else bound).to_pydatetime(warn=False)
+    if isinstance(bound, pd.Timedelta):
+        if kind.is_integer():  # As pandas writes a duration to Parquet.
+            return bound / pd.Timedelta(1, pd.Series(dtype=own.dtype).dt.unit)
+        return bound.to_pytimedelta()
+    with np.errstate(over="ignore"):  # pandas rounds a bound to the column's precision.
+        return float(np.float32(bound)) if kind == nw.Float32 else bound

@@ -1,0 +1,90 @@
+"""What a found rule knows of the table that it was found in, so that its exports need no frame."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from syflow_widgets.rules.columns import unpacked
+from syflow_widgets.rules.conditions import Condition
+from syflow_widgets.rules.conversions import Amounts, Conversion, distinct, holds_text
+
+MOST_LISTED = 20_000
+MOST_EXCEPTIONS = 50
+
+
+class NumberText(NamedTuple):
+    """How any engine can turn a column's text into its numbers.
+
+    Attributes:
+        replacements: Once these are made in turn, the text is a plain number.
+        exceptions: The texts for which that is not so, with their numbers. A gap has None.
+    """
+
+    replacements: tuple[tuple[str, str], ...]
+    exceptions: tuple[tuple[str, float | None], ...]
+
+    @classmethod
+    def of(cls, values: pd.Series, amounts: Amounts) -> "NumberText | None":
+        texts, numbers = values.map(str), amounts.read(values)
+        plain = ~values.isin([label for label, _ in amounts.labels]) & numbers.notna()
+        marks = {"(": "-", "−": "-", amounts.decimal: "."}
+        found = sorted(
+            set("".join(texts[plain])) - set("0123456789-"), key=lambda x: (x in marks, x)
+        )
+        replacements = tuple((x, marks.get(x, "")) for x in found if marks.get(x) != x)
+        for old, new in replacements:
+            texts = texts.str.replace(old, new)
+        is_odd = ~np.isclose(pd.to_numeric(texts, errors="coerce"), numbers, rtol=1e-14, atol=0)
+        if np.count_nonzero(is_odd) > MOST_EXCEPTIONS:
+            return None
+        odd = zip(values[is_odd], numbers[is_odd].tolist(), strict=True)
+        return cls(replacements, tuple((str(x), y if y == y else None) for x, y in odd))
+
+
+class Kept(NamedTuple):
+    """One column as the analyst keeps it.
+
+    Attributes:
+        values: Some of its distinct values, in its own type.
+        is_complete: Whether those are all.
+        conversion: How its text is read.
+        has_namesake: Whether another column's name differs only in case.
+    """
+
+    values: pd.Series
+    is_complete: bool
+    conversion: Conversion | None
+    numbers: NumberText | None
+    has_namesake: bool
+
+    @classmethod
+    def of(
+        cls, column: pd.Series, conversion: Conversion | None, names: Iterable[Hashable]
+    ) -> "Kept":
+        column, numbers, name = unpacked(column), None, str(column.name).casefold()
+        has_namesake = sum(str(each).casefold() == name for each in names) > 1
+        if column.dtype.kind in "biufMm":
+            some = column.iloc[:1_000].dropna()
+            values = (some if len(some) else column.dropna()).iloc[:1].reset_index(drop=True)
+            return cls(values.copy(), False, None, None, has_namesake)
+        conversion = conversion if holds_text(column) else None
+        if isinstance(conversion, Amounts):
+            numbers = NumberText.of(distinct(column), conversion)
+        values = column.dropna().drop_duplicates().reset_index(drop=True)
+        return cls(
+            values.iloc[:MOST_LISTED].copy(),
+            len(values) <= MOST_LISTED,
+            conversion,
+            numbers,
+            has_namesake,
+        )
+
+
+class Schema(NamedTuple):
+    """`columns` are by the text of their names. `cases` shut out the table's rows of totals."""
+
+    columns: Mapping[str, Kept] = {}
+    cases: tuple[Condition, ...] = ()
+    dialect: str | None = None

@@ -1,0 +1,366 @@
+"""Exact figures for a table that stays in its engine, from sums over all its rows.
+
+One query groups the rows by the rules that hold them. The held-out rows are all but the searched
+ones, so their sums are those of the whole table less those of the searched sample.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
+from typing import NamedTuple
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from syflow_widgets.arrays import Bools, Floats
+from syflow_widgets.questions import Effect, Goal, Sides
+from syflow_widgets.questions.measures import CappedMean, Classes, Measure, Rank, Share, Spread
+from syflow_widgets.questions.parts import Figure
+from syflow_widgets.rules import Interval, Levels, Rule, find_column
+from syflow_widgets.rules.engines import Check, Engine
+from syflow_widgets.rules.narwhals_form import holds, number_in
+from syflow_widgets.rules.rule import portable_conditions
+from syflow_widgets.search.split import DataSplit
+from syflow_widgets.stats.estimates import Estimate, Scores
+from syflow_widgets.stats.moments import Moments, moment_difference, moment_ratio
+from syflow_widgets.stats.weighted import mean
+from syflow_widgets.table.features import Encoder
+from syflow_widgets.table.formatting import number, percent, significant
+from syflow_widgets.table.limits import LARGEST_NUMBER
+
+MOST_FLAGS = 24  # In one query. Each can double the rows of its answer.
+MOST_CLASSES = 20
+BASE = "rows", "weight", "count", "size", "size_squares"
+
+
+class Summed(NamedTuple):
+    """A measure to add up. A spread is about the sample's mean on each side of a rule."""
+
+    measure: Measure
+    rule: Rule = Rule()
+    within: Rule = Rule()
+
+    @classmethod
+    def of(cls, measure: Measure, rule: Rule, within: Rule) -> "Summed":
+        plain = replace(measure, handicap=1.0)
+        return cls(plain, rule, within) if isinstance(measure, Spread) else cls(plain)
+
+
+class Need(NamedTuple):
+    rules: frozenset[Rule]
+    measures: frozenset[Summed] = frozenset()
+
+    def is_in(self, other: "Need") -> bool:
+        return self.rules - {Rule()} <= other.rules and self.measures <= other.measures
+
+
+class _Answer(NamedTuple):
+    """A row for each mix of rules that occurs."""
+
+    flags: dict[Rule, Bools]
+    sums: pd.DataFrame
+    places: dict[Summed, int]
+
+    def inside(self, rule: Rule) -> Bools:
+        return self.flags[rule] if rule.conditions else np.ones(len(self.sums), dtype=bool)
+
+
+class Census:
+    """It remembers every answer, so that figures stay when the connection goes."""
+
+    def __init__(self, split: DataSplit) -> None:
+        table, target = split.table, split.table.target
+        assert table.remote is not None
+        self._split, self._table, self._remote = split, table, table.remote
+        self._answers: list[tuple[Need, _Answer]] = []
+        self.has_sums = table.has_exact_figures
+        self.tests_all_rows = self.has_sums and not split.question.change and not table.copies
+        self.tests_all_rows &= bool(split.unit) and (not table.groups or bool(self._remote.groups))
+        self._later = self._held_out = Rule()
+        if self.has_sums and (own := target.inputs.get("change")):
+            self._later = Rule([Levels(own.name, [table.control], negated=True)])
+        if isinstance(table.holdout, Rule):
+            self._held_out = table.holdout
+
+    def need(self, rules: Iterable[Rule], measures: Iterable[Summed] = ()) -> Need:
+        summed = [*measures, *map(Summed, self._levels)] if self.has_sums else []
+        return Need(frozenset([*rules, self._later, self._held_out]), frozenset(summed))
+
+    @property
+    def _levels(self) -> list[Measure]:
+        codes = range(len(self._table.target.classes))[:MOST_CLASSES]
+        return [
+            *self._split.question.outcome.levels(Goal())[:1],
+            *(Classes(codes=(x,)) for x in codes),
+        ]
+
+    def take(self, needs: Iterable[Need], check: Check = lambda: None) -> None:
+        """In one query, or for very many rules in a few."""
+        batches: list[Need] = []
+        for need in needs:
+            if any(need.is_in(known) for known in [*batches, *(x for x, _ in self._answers)]):
+                continue
+            if batches and len(batches[-1].rules | need.rules) <= MOST_FLAGS:
+                last = batches.pop()
+                need = Need(last.rules | need.rules, last.measures | need.measures)
+            batches.append(need)
+        for need in batches:
+            with self._remote.connected() as engine:
+                self._answers.append((need, self._ask(engine, need, check)))
+
+    def _answer(self, rules: Iterable[Rule], *measures: Summed) -> _Answer:
+        self.take([need := self.need(rules, measures)])
+        return next(answer for known, answer in self._answers if need.is_in(known))
+
+    def extent(self, rules: Sequence[Rule], of_any: bool = False) -> tuple[int, float]:
+        """The rows in all of these rules, or in any, and their share by weight."""
+        answer, test = self._answer(rules), np.any if of_any else np.all
+        flags = np.reshape([*map(answer.inside, rules)], (len(rules), len(answer.sums)))
+        rows, weight = answer.sums.loc[test(flags, axis=0), ["rows", "weight"]].sum()
+        return int(rows), float(weight / answer.sums["weight"].sum())
+
+    def parts(self, rules: Sequence[Rule], within: Rule = Rule()) -> Floats:  # noqa: B008
+        """As `Change.parts`."""
+        change = self._split.question.change
+        assert change is not None
+        answer, summed = self._answer([*rules, within]), Summed(change.measure)
+        owners = np.argmax([*map(answer.inside, (*rules, Rule()))], axis=0)
+        later = answer.inside(self._later)
+
+        def sums(rows: Bools) -> list[float]:
+            own = self._moments(answer, summed, rows & answer.inside(within))
+            return [own.size, own.size * own.centre + own.total]
+
+        parts = [
+            sums((owners == j) & ~later) + sums((owners == j) & later)
+            for j in range(len(rules) + 1)
+        ]
+        return np.asarray(np.divide(parts, [1, 1, change.later_count, change.later_count]))
+
+    def moments(self, sides: Sides, totals: "Totals", measure: Measure) -> tuple[Moments, Moments]:
+        rule, within = totals.rule, totals.within
+        summed = Summed.of(measure, rule, within)
+        answer = self._answer([rule, within], summed)
+        among, inside = answer.inside(within), answer.inside(rule) != totals.is_opposite
+        among = among & answer.inside(self._held_out) if totals.is_held_out else among
+        both = [self._moments(answer, summed, among & x) for x in (inside, ~inside)]
+        if totals.is_held_out and not self._held_out.conditions:
+            scores, searched = (
+                self._scores(summed),
+                self._table.mask(within) & ~self._split.held_out,
+            )
+            own = (searched & self._table.target.known & x for x in (sides.mask, ~sides.mask))
+            both = [
+                x.less(Moments.of(scores.take(y), x.centre)) for x, y in zip(both, own, strict=True)
+            ]
+        return both[0], both[1]
+
+    def _moments(self, answer: _Answer, summed: Summed, rows: Bools) -> Moments:
+        sums, j = answer.sums[rows].sum(), answer.places[summed]
+        names = *BASE[2:], f"total{j}", f"squares{j}", f"cross{j}"
+        return Moments(*[*sums[list(names)], float(answer.sums[f"centre{j}"].iloc[0])])
+
+    def _scores(self, summed: Summed) -> Scores:
+        table, question = self._table, self._split.question
+        sides = Sides(question, table.mask(summed.rule), table.mask(summed.within))
+        return question.outcome.observed(summed.measure, sides)._replace(
+            weights=table.target.weights
+        )
+
+    def _ask(self, engine: Engine, need: Need, check: Check) -> _Answer:
+        rules, measures = [x for x in need.rules if x.conditions], [*need.measures]
+        query = _Query(self._split, engine)
+        frame = engine.frame.filter(query.flag(Rule()))
+        flags = {f"flag{j}": query.flag(rule) for j, rule in enumerate(rules)} | {
+            "all": query.flag(Rule())
+        }
+        weight, size = query.weight, query.size
+        terms = {"rows": flags["all"].cast(nw.Int64), "weight": query.any_weight}
+        if self.has_sums:
+            terms |= {"count": query.known.cast(nw.Int64), "size": weight * size}
+            terms |= {"size_squares": (weight * size) * (weight * size)}
+        centres = [self._scores(each).ratio(self._table.target.known) for each in measures]
+        for j, (summed, centre) in enumerate(zip(measures, centres, strict=True)):
+            # About the sample's figure, so that the squares lose no digits.
+            value = weight * (query.if_known(query.value(summed)) - size * centre)
+            terms |= {
+                f"total{j}": value,
+                f"squares{j}": value * value,
+                f"cross{j}": value * weight * size,
+            }
+        sums = (nw.col(name).sum().cast(nw.Float64) for name in terms)
+        cells = engine.fetch(frame.select(**flags, **terms).group_by(*flags).agg(*sums), check)
+        own = (
+            cells[[*terms]].astype(float).assign(**{f"centre{j}": x for j, x in enumerate(centres)})
+        )
+        marks = {rule: cells[f"flag{j}"].to_numpy(dtype=bool) for j, rule in enumerate(rules)}
+        return _Answer(marks, own, {summed: j for j, summed in enumerate(measures)})
+
+
+class _Query:
+    """What each row adds, as expressions. A row that is left out of the figures adds 0."""
+
+    def __init__(self, split: DataSplit, engine: Engine) -> None:
+        self._table, self._engine, target = split.table, engine, split.table.target
+        self._target, self._name = target, target.column
+        self.known = one = self.flag(Rule())
+        self.any_weight = self.size = one.cast(nw.Int32).cast(nw.Float64)
+        if target.weights is not None:
+            name = (self._table.named["weights"] or [""])[0]
+            raw = np.nan_to_num(
+                Encoder(name)(find_column(self._table.frame, name).astype("Float64"))
+            )
+            self.known = self._is_between(name, 0, is_open=True)
+            self.any_weight = self.if_known(self._number(name)) * float(
+                target.weights.sum() / raw.sum()
+            )
+        if self._table.has_exact_figures:
+            is_number = not target.classes
+            has_target = self._is_between(self._name) if is_number else self._has(self._name)
+            self.known &= has_target
+            if periods := target.inputs.get("change"):
+                self.known &= self._has(periods.name)
+            if exposure := target.inputs.get("exposure"):
+                self.known &= self._is_between(exposure.name, 0, is_open=True)
+                self.size = self._number(exposure.name)
+        self.weight, self.size = self.if_known(self.any_weight), self.if_known(self.size)
+
+    def flag(self, rule: Rule) -> nw.Expr:
+        return holds(portable_conditions(self._table.typed(rule)), self._engine)
+
+    def if_known(self, value: nw.Expr) -> nw.Expr:
+        return nw.when(self.known).then(value).otherwise(0.0).cast(nw.Float64)
+
+    def value(self, summed: Summed) -> nw.Expr:
+        """As `Measure.values`."""
+        measure, classes = summed.measure, self._target.classes
+        if classes:
+            codes = measure.codes if isinstance(measure, Classes) else range(len(classes))
+            flags = (
+                self.flag(Rule([Levels(self._name, [classes[x]])])).cast(nw.Int32) for x in codes
+            )
+            ranks = codes if isinstance(measure, Rank) else [1] * len(codes)
+            return reduce(add, (flag * rank for flag, rank in zip(flags, ranks, strict=True))).cast(
+                nw.Float64
+            )
+        value = self._number(self._name)
+        match measure:
+            case Classes():
+                return value.is_in([*map(float, measure.codes)]).cast(nw.Int32).cast(nw.Float64)
+            case CappedMean():
+                return value.clip(
+                    *np.clip(measure.limits, -LARGEST_NUMBER, LARGEST_NUMBER).tolist()
+                )
+            case Share():
+                inside = value.is_between(
+                    max(measure.low, -LARGEST_NUMBER), min(measure.high, LARGEST_NUMBER)
+                )
+                return (
+                    (inside if measure.counts_inside else ~inside).cast(nw.Int32).cast(nw.Float64)
+                )
+            case Spread():
+                among = self._table.mask(summed.within) & self._target.known
+                rows = (among & (self._table.mask(summed.rule) == x) for x in (True, False))
+                own, rest = (
+                    np.nan_to_num(mean(self._target.values[x], self._target.weights_of(x)))
+                    for x in rows
+                )
+                centre = nw.when(self.flag(summed.rule)).then(float(own)).otherwise(float(rest))
+                return ((value - centre) / measure.size) ** 2
+        return value
+
+    def _number(self, name: object) -> nw.Expr:
+        return number_in(name, self._table.kept(name).numbers, self._engine)
+
+    def _has(self, name: object) -> nw.Expr:
+        return self.flag(Rule([Interval(name)]))
+
+    def _is_between(
+        self, name: object, least: float = -LARGEST_NUMBER, is_open: bool = False
+    ) -> nw.Expr:
+        """NaN fails too, whether the engine takes it for the largest number or for none."""
+        inside = self._number(name).is_between(
+            least, LARGEST_NUMBER, "right" if is_open else "both"
+        )
+        return inside.fill_null(False)
+
+
+@dataclass(frozen=True)
+class Totals:
+    """The exact figures of a rule against the rest of those `within` another."""
+
+    census: Census
+    rule: Rule
+    within: Rule
+    is_held_out: bool
+    is_opposite: bool = False
+
+    @property
+    def opposite(self) -> "Totals":
+        return replace(self, is_opposite=not self.is_opposite)
+
+    @property
+    def parts(self) -> Floats:
+        return self.census.parts([self.rule], self.within)[:: -1 if self.is_opposite else 1]
+
+    def estimate(self, sides: Sides, effect: Effect, is_ratio: bool = False) -> Estimate:
+        both = self.census.moments(sides, self, effect.measure)
+        if is_ratio:
+            return moment_ratio(*both, self._inflation(sides, effect))
+        is_count = effect.measure.scale == "percent" or "exposure" in sides.question.target.inputs
+        return moment_difference(*both, self._inflation(sides, effect), is_count)
+
+    def _inflation(self, sides: Sides, effect: Effect) -> float:
+        """How many times the error of independent rows that of groups is, as the sample has it."""
+        if sides.clusters is None:
+            return 1.0
+        table, own = sides.question.table, replace(sides, totals=None, weights=None)
+        grouped, apart = (
+            replace(own, clusters=x, known={}).estimate(effect) for x in (own.clusters, None)
+        )
+        # A sample of rows has only a part of each group, whose other rows add next to nothing.
+        assert table.remote is not None
+        scale = 1 if table.remote.groups else math.sqrt(table.remote.rows / table.n_rows)
+        return max((grouped.high - grouped.low) / ((apart.high - apart.low) or math.nan) * scale, 1)
+
+    def figures(self, sides: Sides, measure: Measure, sampled: list[Figure]) -> list[Figure]:
+        """Those that sums cannot give say that they are of the sample."""
+        exact = self._figures(sides, measure)
+        return [
+            x._replace(value=exact[x.key][0], text=exact[x.key][1])
+            if x.key in exact
+            else x._replace(title=x.title and f"{x.title}, in the sample")
+            for x in sampled
+        ]
+
+    def _figures(self, sides: Sides, measure: Measure) -> dict[str, tuple[float, str]]:
+        target, own = sides.question.target, self.census.moments(sides, self, measure)[0]
+        text = (
+            percent(own.ratio, 1)
+            if isinstance(measure, Classes)
+            else measure.text(target, own.ratio)
+        )
+        whole = self.census.moments(sides, replace(self, within=Rule()), measure)
+        overall = sum(x.sum for x in whole) or math.nan
+        lift = own.ratio * sum(x.size for x in whole) / overall
+        figures = {"mean": (own.ratio, text), "rate": (own.ratio, text)}
+        figures |= {
+            "lift": (lift, f"{lift:.2f}"),
+            "coverage": (own.sum / overall, percent(own.sum / overall)),
+        }
+        for code, name in enumerate(target.classes[:MOST_CLASSES]):
+            rate = self.census.moments(sides, self, Classes(codes=(code,)))[0].ratio
+            figures[f"rate[{name}]"] = rate, percent(rate, 1)
+        if target.weights is None:
+            figures["std"] = (
+                own.deviation,
+                number(own.deviation, target.spread if not target.classes else 1),
+            )
+            figures |= {
+                "events": (own.sum, significant(own.sum)),
+                "exposure": (own.size, significant(own.size)),
+            }
+        return figures

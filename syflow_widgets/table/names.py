@@ -1,0 +1,63 @@
+"""What the name of a column, or those of its levels, say of it."""
+
+import re
+from collections.abc import Hashable, Sequence
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_ID_WORDS = frozenset({"id", "pid", "uid", "uuid", "guid", "identifier"})
+# These name a row only where no two rows share a value.
+LAST_WORDS = frozenset({"no", "nr", "num", "number", "key", "code", "serial"})
+WHOLE_NAMES = frozenset({"index", "idx", "instant", "order", "record", "row", "unnamed"})
+_ENTITIES = frozenset(
+    {"account", "classroom", "client", "cluster", "customer", "firm", "household", "individual"}
+    | {"member", "nr", "participant", "patient", "person", "player", "respondent", "school"}
+    | {"student", "subject", "teacher", "user", "store", "shop", "site", "hospital", "clinic"}
+    | {"state", "country", "county", "city", "village", "company", "family", "team", "group"}
+)
+_TIMES = frozenset(
+    {"date", "datetime", "day", "hour", "minute", "month", "period", "quarter", "second", "step"}
+    | {"t", "time", "timestamp", "ts", "week", "year"}
+)
+
+_CODES = frozenset({"code", "zip", "zipcode", "postcode", "phone", "sku", "fips", "key"})
+_DEGREES = re.compile(
+    r"\d|\b(low|high|medium|mid|small|large|big|poor|fair|good|bad|excellent|very|agree|disagree"
+    r"|never|rarely|sometimes|often|always|less|more|none|some|mild|moderate|severe|extreme|strong"
+    r"|slight|not|primary|secondary|bachelor|master|junior|senior|bronze|silver|gold|first|second"
+    r"|jan|feb|mar|apr|jun|jul|mon|tue|wed|young|old|child|adult)",
+    re.IGNORECASE,
+)
+FEWEST_NAMES = 5
+
+
+def words_of(name: object) -> list[str]:
+    return [word.lower() for word in _WORD.findall(str(name))]
+
+
+def is_named_id(name: object) -> bool:
+    """As are `id`, `PassengerId` and `id_store`, but not `paid`."""
+    words = words_of(name)
+    return bool(words) and not _ID_WORDS.isdisjoint({words[0], words[-1]})
+
+
+def names_an_entity(name: object) -> bool:
+    """Whether the column may say whose a row is, as `patient` and `store_id` do."""
+    words = [word for word in words_of(name) if word not in LAST_WORDS - _ENTITIES]
+    return is_named_id(name) or (len(words) == 1 and words[0] in _ENTITIES)
+
+
+def names_a_time(name: object) -> bool:
+    """As do `day` and `week_number`, but not `days_in_hospital`."""
+    words = set(words_of(name)) - LAST_WORDS - {"id", "index"}
+    return bool(words) and words <= _TIMES
+
+
+def names_a_code(name: object) -> bool:
+    return is_named_id(name) or not _CODES.isdisjoint(words_of(name))
+
+
+def are_mere_names(levels: Sequence[Hashable]) -> bool:
+    """Whether levels are words with no sign of a scale. Stata's reader puts any in an order."""
+    texts = [x for x in levels if isinstance(x, str)]
+    is_wordy = len(texts) == len(levels) >= FEWEST_NAMES and sum(map(len, texts)) >= 4 * len(texts)
+    return is_wordy and sum(bool(_DEGREES.search(x)) for x in texts) < max(2, len(texts) / 4)
