@@ -15,6 +15,13 @@ export function percent(share: number): string {
   return format(".0%")(share);
 }
 
+/** For shares that stand side by side. Small ones get the digits that tell them apart. */
+export function percentAmong(share: number, all: number[]): string {
+  const largest = Math.max(...all);
+  if (largest >= 0.1 || share === 0) return percent(share);
+  return format(`.${Math.min(4, -1 - Math.floor(Math.log10(largest)))}%`)(share);
+}
+
 export function rowsOf(size: number, share: number, { isWeighted }: Table): string {
   return `${plural(size, "row")} (${percent(share)}${isWeighted ? " by weight" : ""})`;
 }

@@ -12,8 +12,9 @@ export type Target = SingleTarget | RatesTarget | SurvivalTarget | TrendTarget |
 export type Panel = SingleTarget | RatesTarget | SurvivalTarget | TrendTarget;
 export type Scale = "linear" | "percent" | "root" | "hazard";
 export type Sums = [number, number, number, number];
-export type Command = PlainCommand | TravelCommand | ConfigureCommand | RecallCommand | AddCommand | CombineCommand | FeatureCommand | RuleCommand | EditCommand | LikeCommand | RefineCommand | ConditionCommand | ToggleLevelCommand | MoveCommand;
-export type Message = CommandMessage | QueryMessage | WatchedMessage | RevealMessage | SyncMessage;
+export type Asked = Record<string, string[]>;
+export type Command = PlainCommand | TravelCommand | ConfigureCommand | RecallCommand | AskCommand | BarsCommand | AddCommand | CombineCommand | FeatureCommand | RuleCommand | EditCommand | LikeCommand | RefineCommand | ConditionCommand | ToggleLevelCommand | MoveCommand;
+export type Message = CommandMessage | QueryMessage | WatchedMessage | RevealMessage | FollowMessage | PauseMessage | SyncMessage;
 export type KernelMessage = Answer | Synced;
 
 /**
@@ -22,7 +23,8 @@ export type KernelMessage = Answer | Synced;
  * Attributes:
  *     edges: For dates, milliseconds since 1970. For times of day, hours. On a log axis, powers
  *         of ten.
- *     tails: Whether the first and the last bin also hold a long tail.
+ *     tails: Whether the first and the last bin also hold a long tail. Of levels, whether the
+ *         last bar pools the rare ones.
  */
 export interface Histogram {
   kind: HistogramKind;
@@ -49,11 +51,13 @@ export interface Mark {
  *     counts: For each column, the rows in each bar.
  *     sample: For each column, the bars of the same few rows.
  *     divergent: The columns that differ most from all rows, led by the pair that does.
+ *     pairs: On a shared page, in the place of the `sample`: that of each pair, in sorted order.
  */
 export interface ColumnsDetail {
   counts: number[][];
   sample: string[];
   divergent: number[];
+  pairs?: Record<string, string[]>;
 }
 
 export interface ImagesDetail {
@@ -220,17 +224,16 @@ export interface PlaneSide {
 }
 
 /**
- * What never changes.
+ * What changes only with the question.
  *
  * Attributes:
  *     id: The same for an explorer and the parts taken from it.
- *     targetDigest: The same for every explorer of the same target on the same rows.
  *     sampled: How many of the rows were fetched, if the others stay in their engine.
  *     optionNames: What the page calls each option.
  */
 export interface Table {
+  revision: number;
   id: string;
-  targetDigest: string;
   target: Target;
   plane: [PlaneSide, PlaneSide] | null;
   rows: number;
@@ -276,6 +279,8 @@ export interface Members {
  *
  * Attributes:
  *     values: One for each level or stop. None for a crisp interval, which its bounds describe.
+ *     isListed: Whether it lists values of an ordered feature, with gaps. It has no bounds then,
+ *         and one of its `values` for each bar.
  *     signs: Those before the lower and the upper bound, if the condition is a range.
  *     weight: The feature's say in a soft rule. A crisp condition has none.
  */
@@ -284,6 +289,7 @@ export interface Membership {
   missing: number;
   lower: Mark | null;
   upper: Mark | null;
+  isListed: boolean;
   signs: [string, string] | null;
   text: string;
   weight: number | null;
@@ -401,11 +407,15 @@ export interface Rule {
 
 /**
  * `a` is the outer rule of a nested pair, and the winner of a dominated one.
+ *
+ * Attributes:
+ *     shares: Of the rows of `a`, and of those of `b`.
  */
 export interface Overlap {
   a: string;
   b: string;
   size: number;
+  shares: [number, number];
   kind: OverlapKind;
 }
 
@@ -478,6 +488,7 @@ export interface Results {
   coveredShare: number;
   uncovered: number;
   uncoveredShare: number;
+  asked: Record<string, string[]>;
   question: string;
   target: SingleTarget | RatesTarget | SurvivalTarget | TrendTarget | PanelsTarget | ColumnsTarget | ImagesTarget | null;
   waterfall: Waterfall | null;
@@ -530,11 +541,15 @@ export interface Resampling {
 
 /**
  * How a click ended: with a `problem` and no change, with a `shortfall`, or with neither.
+ *
+ * Attributes:
+ *     isOutdated: Whether the cause of the problem has gone since.
  */
 export interface Outcome {
   id: string;
   problem: string | null;
   shortfall: string | null;
+  isOutdated?: boolean;
 }
 
 /**
@@ -542,6 +557,7 @@ export interface Outcome {
  *
  * Attributes:
  *     awaited: Whether a cell waits for the session, so that the kernel may hear no click.
+ *     paused: Whether its searches wait for somebody to look at them.
  *     error: Why the last command failed, whoever gave it.
  *     fault: Why the page could not be brought up to date.
  *     setAside: How many undone steps the last command put out of Redo's reach.
@@ -551,6 +567,7 @@ export interface Status {
   revision: number;
   busy: boolean;
   awaited: boolean;
+  paused: boolean;
   stopped: boolean;
   closed: boolean;
   error: string | null;
@@ -598,13 +615,28 @@ export interface RuleExports {
 }
 
 /**
+ * What the analyst has done, that running the cell again would lose.
+ *
+ * Attributes:
+ *     sessions: As JSON, the present step, and then the last one if that is another.
+ *     options: The names of those that were changed since the cell.
+ *     question: Whether that was asked on the page.
+ *     rules: Those of the last step, as text.
+ */
+export interface Work {
+  sessions: string[];
+  options: string[];
+  question: boolean;
+  rules: string[];
+}
+
+/**
  * What is sent ahead of need, so that the page still has it when the kernel is gone.
  *
  * Attributes:
  *     resultsRevision: That of the results which all this describes.
  *     variable: The name under which the analyst passed the table, if they did.
  *     session: The saved session, as JSON.
- *     edited: Whether the analyst has done more than search, which a new run would lose.
  *     fallback: The static table of the rules, by MIME type.
  */
 export interface Exports {
@@ -618,16 +650,34 @@ export interface Exports {
   rules: Record<string, RuleExports>;
   cell: Export;
   session: Export;
-  edited: boolean;
+  work: Work | null;
   fallback: Record<string, string>;
 }
 
 /**
- * `_exports` is None until the first paint is over.
+ * Where an explorer comes from.
+ *
+ * Attributes:
+ *     digest: The same for all that start with the same target on the same rows.
+ *     cell: The id of the notebook's cell, if the host says.
+ *     position: Among the explorers that one run of that cell made.
+ */
+export interface Origin {
+  id: string;
+  digest: string;
+  cell: string | null;
+  position: number;
+}
+
+/**
+ * `_exports` is None until the first paint is over, and `_origin` on a shared page.
+ *
+ * Until there is a question, `_table`, `_results` and `_status` are empty.
  */
 export interface Traits {
   selected: string | null;
   _id: string;
+  _origin: Origin | null;
   _parts: Part[];
   _table: Table;
   _results: Results;
@@ -667,6 +717,23 @@ export interface ConfigureCommand {
 export interface RecallCommand {
   name: "recall";
   session: string;
+  options: string[];
+  question: boolean;
+}
+
+export interface AskCommand {
+  name: "ask";
+  question: Record<string, string[]>;
+}
+
+/**
+ * Asks which rows end up in some bars of the target's chart.
+ */
+export interface BarsCommand {
+  name: "bars";
+  first: number;
+  last: number;
+  isLog: boolean;
 }
 
 export interface AddCommand {
@@ -752,6 +819,22 @@ export interface MovingEstimate {
 }
 
 /**
+ * The bins' rows, as they are compared within a `parent` rule, or else among all rows.
+ *
+ * Attributes:
+ *     outside: For each bin, whether it has rows that the parent lacks.
+ *     size, profile: Of all the rows that are compared.
+ */
+export interface Baseline {
+  parent: string | null;
+  outside: boolean[];
+  size: number;
+  profile: number[];
+  profiles: number[][];
+  estimate: MovingEstimate | null;
+}
+
+/**
  * The rows that a rule's other conditions let in, in bins of one feature.
  *
  * A bound is known by the first bin above it. The last bin holds the rows with no value.
@@ -759,6 +842,7 @@ export interface MovingEstimate {
  * Attributes:
  *     gridBins: That bin for each point of the snap grid.
  *     lower, upper: That bin for the bounds that the rule has now.
+ *     baselines: Of these, the first that holds a moved rule's rows and more is the one to use.
  *     parts: For a change, each bin's rows by the first other rule that holds them.
  */
 export interface Crosstab {
@@ -767,9 +851,8 @@ export interface Crosstab {
   upper: number | null;
   sizes: number[];
   shares: number[];
-  profiles: number[][];
   members: Members;
-  estimate: MovingEstimate | null;
+  baselines: Baseline[];
   parts: [number, number, number, number][][] | null;
 }
 
@@ -796,7 +879,7 @@ export interface PreviewColumn {
 }
 
 /**
- * A page of rows, with a picture for each if the target is images.
+ * A page of rows, with a picture for each if the target is images. `more` columns lack room.
  */
 export interface RowPreview {
   start: number;
@@ -804,6 +887,7 @@ export interface RowPreview {
   index: (string | null)[];
   pictures: string[];
   columns: PreviewColumn[];
+  more: number;
 }
 
 export interface Mistake {
@@ -825,10 +909,31 @@ export interface Check {
 
 /**
  * `sentences` are the finding, and then the rule against its other baselines.
+ *
+ * Attributes:
+ *     more: How many columns of the target have none of the `tables`.
  */
 export interface EvidenceDetail {
   sentences: string[];
   tables: FigureTable[];
+  more: number;
+}
+
+/**
+ * `counts` are the bars of a small picture. Only a column of few `levels` lists them.
+ */
+export interface TableColumn {
+  name: string;
+  kind: "number" | "date" | "levels" | "other";
+  summary: string;
+  counts: number[];
+  levels: string[];
+}
+
+export interface Columns {
+  rows: number;
+  columns: TableColumn[];
+  asked: Record<string, string[]>;
 }
 
 export interface Alternative {
@@ -895,6 +1000,14 @@ export interface OfText {
 }
 
 /**
+ * The first question of an explorer that had none, or else the earlier `work` to go on with.
+ */
+export interface Opening {
+  question: Record<string, string[]>;
+  work: Work | null;
+}
+
+/**
  * What the page fetches only when it needs it: each query's arguments and its answer.
  */
 export interface Queries {
@@ -909,6 +1022,9 @@ export interface Queries {
   rows: [OfPage, RowPreview];
   check: [OfText, Check];
   report: [OfTable, string];
+  page: [OfTable, string];
+  columns: [OfTable, Columns];
+  open: [Opening, Columns];
 }
 
 export interface CommandMessage {
@@ -935,6 +1051,22 @@ export interface RevealMessage {
   label: string;
   feature: string;
   type: "reveal";
+}
+
+/**
+ * Whether the analyst looks at the running search, or at a rule of their choice.
+ */
+export interface FollowMessage {
+  type: "follow";
+  follows: boolean;
+}
+
+/**
+ * The explorer has left the page, or is on it.
+ */
+export interface PauseMessage {
+  type: "pause";
+  paused: boolean;
 }
 
 /**

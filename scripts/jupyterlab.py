@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
@@ -47,6 +47,12 @@ RUN_CELL = """([code]) => {
     jupyterapp.commands.execute("notebook:run-cell");
     return cells.cells.length - 1;
 }"""
+_RERUN = """async (position) => {
+    const {content} = jupyterapp.shell.currentWidget;
+    content.activeCellIndex = position < 0 ? content.widgets.length + position : position;
+    await jupyterapp.commands.execute("notebook:run-cell");
+}"""
+
 _CLEAR = """() => {
     const cells = jupyterapp.shell.currentWidget.content.model.sharedModel;
     cells.deleteCellRange(0, cells.cells.length);
@@ -79,6 +85,10 @@ class Notebook:
         """Start a new cell, and return its output without waiting for it."""
         position = self.page.evaluate(RUN_CELL, [code])
         return self.page.locator(".jp-Notebook .jp-Cell").nth(position).locator(".jp-OutputArea")
+
+    def rerun(self, position: int = -1) -> None:
+        """Run a cell that is there, by default the last, to its end."""
+        self.page.evaluate(_RERUN, position)
 
     def show(self, code: str) -> Locator:
         """Run a cell that ends in an explorer, and return that explorer once it is on the page."""
@@ -131,12 +141,12 @@ class Lab:
         self._token, self._folder, self._browser = token, folder, browser
         self._numbers = count(1)
 
-    def new_file(self) -> tuple[Path, str]:
-        """A blank notebook, and the address that opens it alone on its page."""
+    def new_file(self, cells: Sequence[object] = ()) -> tuple[Path, str]:
+        """A notebook, and the address that opens it alone on its page."""
         name = f"notebook-{next(self._numbers)}.ipynb"
         kernel = {"name": "python3", "display_name": "Python 3"}
         blank = {
-            "cells": [],
+            "cells": list(cells),
             "metadata": {"kernelspec": kernel},
             "nbformat": 4,
             "nbformat_minor": 5,
@@ -146,10 +156,10 @@ class Lab:
 
     @contextmanager
     def notebook(
-        self, width: int = 1280, height: int = 1000, scale: float = 1
+        self, width: int = 1280, height: int = 1000, scale: float = 1, cells: Sequence[object] = ()
     ) -> Iterator[Notebook]:
         """A new notebook, with a kernel of its own."""
-        path, address = self.new_file()
+        path, address = self.new_file(cells)
         with self._browser.new_context(
             viewport={"width": width, "height": height}, device_scale_factor=scale
         ) as context:

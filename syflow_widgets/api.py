@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -12,7 +13,7 @@ from pandas.api.types import is_list_like
 from syflow_widgets.questions import PARTS, Direction, ObjectiveName
 from syflow_widgets.questions.change import Aggregate
 from syflow_widgets.rules import Rule
-from syflow_widgets.search.options import Method, Options, Schedule, check_whole
+from syflow_widgets.search.options import DEFAULT_RULES, Method, Options, Schedule, check_whole
 from syflow_widgets.search.split import DataSplit, with_reserve
 from syflow_widgets.session.commands import Add, Find
 from syflow_widgets.session.evaluator import RuleEvaluator
@@ -25,11 +26,11 @@ from syflow_widgets.table import read_table
 from syflow_widgets.table.arguments import DEFAULT_HOLDOUT, read_reserve
 from syflow_widgets.table.inputs import SETTINGS
 from syflow_widgets.table.limits import MIN_ROWS
+from syflow_widgets.table.table import Source
 
 if TYPE_CHECKING:
     from syflow_widgets.widgets import Explorer
 
-DEFAULT_RULES = 3
 Names = Iterable[Hashable] | None
 
 
@@ -77,7 +78,8 @@ def discover(
         data: A pandas, polars or PyArrow table, or a 2-D array, as it is. A DuckDB relation, a
             polars LazyFrame, an Ibis table or a Spark DataFrame stays in its engine.
         target: A column name, or a Series or array with a value for each row. A list of names or
-            a 2-D array is modelled jointly, and a 3-D array holds an image for each row.
+            a 2-D array is modelled jointly, and a 3-D array holds an image for each row. A `Rule`
+            asks which rows meet it.
         n_rules: The most rules to search for: 0 for none. By default 3, or for "mdl" as many
             as pay for themselves.
         rules: Your own rules, to start from.
@@ -142,7 +144,7 @@ def discover(
 
 def explore(
     data: Any,
-    target: Any,
+    target: Any = None,
     *,
     n_rules: int | None = None,
     rules: Iterable[Rule | str] | Rule | str = (),
@@ -178,9 +180,16 @@ def explore(
     progress: bool = True,
     schedule: Schedule | None = None,
 ) -> "Explorer":
-    """Return the explorer at once, and search behind it. The arguments are those of `discover`."""
-    session, first_search = _open(**locals())
-    from syflow_widgets.widgets import Explorer  # Loads anywidget.
+    """Return the explorer at once, and search behind it. The arguments are those of `discover`.
+
+    With no target, the page shows the table's columns and asks for one.
+    """
+    arguments = dict(locals())
+    from syflow_widgets.widgets import BlankExplorer, Explorer  # Loads anywidget.
+
+    if target is None:
+        return BlankExplorer(arguments, _open)
+    session, first_search = _open(**arguments)
 
     explorer = Explorer(session)
     session._runner.submit(first_search, can_wait=True)
@@ -215,6 +224,7 @@ def _open(
     reserve: Any,
     sample: int | None,
     schedule: Schedule | None,
+    source: Source | None = None,
     **others: Any,
 ) -> tuple[Session, Find]:
     """Check everything that can be checked before a search, on the caller's thread."""
@@ -240,9 +250,10 @@ def _open(
         copied=None,
     )
     table = read_from(data, sample, options.seed, groups, options.progress, read)
+    table = replace(table, source=source) if source else table
     split = DataSplit(with_reserve(table, read_reserve(reserve), options.seed), options.seed)
     options.check_against(split.question)
     runner = Runner(State(RuleEvaluator(split), options))
     written = rules if is_list_like(rules) else () if rules is None else [rules]
     runner.begin_with([Add(rule) for rule in written])
-    return Session(runner), Find(n_rules)
+    return Session(runner), Find(n_rules, is_first=True)

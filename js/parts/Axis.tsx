@@ -37,6 +37,7 @@ const SHORTEST_LABEL = 5;
 const LONGEST_LABEL = 14;
 /** A level with this priority is never cut short. */
 export const IN_FULL = Infinity;
+const POOLED = Number.MAX_VALUE;
 
 export function Axis({ histogram, x, top, priority }: Props) {
   const span = x.range() as Span;
@@ -51,6 +52,20 @@ export function Axis({ histogram, x, top, priority }: Props) {
           </text>
         </g>
       ))}
+    </g>
+  );
+}
+
+/** Sets the bar that pools the rare levels apart, by a line before it and stripes through it. */
+export function Pooled(props: { histogram: Histogram; spans: Span[]; top: number; base: number }) {
+  const { histogram, spans, top, base } = props;
+  const [before, own] = spans.slice(-2);
+  if (histogram.kind !== "levels" || !histogram.tails[1] || !before || !own) return null;
+  const stripes = range(base - 2.5, top, -4).map((y) => `M${own[0]},${y}H${own[1]}`);
+  return (
+    <g class="sy-pooled">
+      <path d={stripes.join("")} />
+      <line x1={(before[1] + own[0]) / 2} x2={(before[1] + own[0]) / 2} y1={top} y2={base} />
     </g>
   );
 }
@@ -148,15 +163,18 @@ function dateTicks(x: Scale, wanted: number): Tick[] {
   });
 }
 
-function levelTicks({ labels }: Histogram, x: Scale, priority: number[] = []): Tick[] {
+function levelTicks({ labels, tails }: Histogram, x: Scale, priority: number[] = []): Tick[] {
   const fitting = Math.floor((x(1) - x(0) - 4) / CHARACTER_WIDTH);
   const longest = labels.length > 1 && fitting >= SHORTEST_LABEL ? fitting : LONGEST_LABEL;
   return labels
     .map((label, level) => ({ label, level, claim: priority[level] ?? 0 }))
+    .map((each) =>
+      tails[1] && each.level === labels.length - 1 ? { ...each, claim: POOLED } : each,
+    )
     .sort((a, b) => b.claim - a.claim)
     .map(({ label, level, claim }) => ({
       at: x(level),
-      text: claim < IN_FULL ? shortened(label, longest, labels) : label,
+      text: claim < POOLED ? shortened(label, longest, labels) : label,
     }));
 }
 

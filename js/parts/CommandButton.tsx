@@ -33,7 +33,8 @@ function isSecondClick({ name }: Command, { currentTarget, timeStamp }: MouseEve
 
 /** Sends a command, and shows it as pending until the kernel says that it is over. */
 export function CommandButton({ command, name, hint, disabled, look, children }: Props) {
-  const { send, isPending, status } = useSession();
+  const { send, isPending, status, isShared } = useSession();
+  if (isShared) return null;
   const pending = isPending(command);
   return (
     <Button

@@ -2,7 +2,7 @@
 
 import { format } from "d3-format";
 import { dateText, timeText } from "../format";
-import type { Histogram, Mark, SnapGrid } from "../protocol";
+import type { Histogram, Mark, Side, SnapGrid } from "../protocol";
 
 /** A mark on the grid, which is the one at `gridIndex` from its first. */
 export interface GridMark extends Mark {
@@ -30,4 +30,44 @@ function textOf(value: number, { kind, labels, unit }: Histogram): string {
   if (kind === "time") return timeText(value);
   // Years read badly with a thousands separator.
   return `${format(Math.abs(value) >= 10_000 ? ",.15~g" : ".15~g")(value)} ${unit}`.trim();
+}
+
+/**
+ * The point nearest to a wanted one that a bound can take, between the ends and the `other` bound.
+ * Past its own end of the axis a side is open, which is null.
+ */
+export function reachable(
+  { first, last }: SnapGrid,
+  side: Side,
+  wanted: number,
+  other: number | null,
+) {
+  const least = side === "upper" ? Math.max(first, Math.floor(other ?? -Infinity) + 1) : first - 1;
+  const most = side === "lower" ? Math.min(last, Math.ceil(other ?? Infinity) - 1) : last + 1;
+  const kept = Math.max(least, Math.min(most, wanted));
+  return kept < first || kept > last ? null : kept;
+}
+
+/** Where some steps take a bound. It stays where it is if it can go no further that way. */
+export function stepped(
+  grid: SnapGrid,
+  side: Side,
+  from: number | null,
+  steps: number,
+  other: number | null,
+) {
+  const { first, last } = grid;
+  const start = from ?? (side === "lower" ? first - 1 : last + 1);
+  const isBeyond = from !== null && (from < first || from > last);
+  const wanted = (steps > 0 ? Math.floor : Math.ceil)(start) + steps;
+  // From beyond the axis, a step leads only back onto it.
+  const isClamped = isBeyond && Number.isFinite(steps);
+  const to = reachable(
+    grid,
+    side,
+    isClamped ? Math.max(first, Math.min(last, wanted)) : wanted,
+    other,
+  );
+  if (to === null) return isClamped ? from : null;
+  return (to - start) * steps > 0 ? to : from;
 }

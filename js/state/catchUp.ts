@@ -31,6 +31,7 @@ export function useCatchUp(model: Model, newsIsDue: boolean, revision: number): 
       if (askedAt.current !== null || document.hidden) return;
       askedAt.current = now;
       const revisions = {
+        _table: model.get("_table").revision,
         _results: model.get("_results").revision,
         _status: model.get("_status").revision,
         _exports: model.get("_exports")?.revision ?? 0,

@@ -45,7 +45,7 @@ export function useCommands(model: Model, settled: Outcome[], isGone: boolean): 
 
   return {
     pending: sent.filter((each) => !outcomeOf(each)).map(({ command }) => command),
-    replies,
+    replies: replies.filter(({ id }) => !settled.some((each) => each.id === id && each.isOutdated)),
     async sendFrom(part, command) {
       const outcome = await new Promise<Outcome>((resolve) => {
         const id = newId();

@@ -6,7 +6,7 @@ import type { Command, Exports, Message, Outcome, Part, Results, Status, Table }
 import { useCatchUp } from "./catchUp";
 import { type Commands, useCommands } from "./commands";
 import { useKernelIsGone } from "./jupyter";
-import { type Model, useTraits } from "./model";
+import type { Model, useTraits } from "./model";
 import { onShared, readShared, sharedName, writeShared } from "./shared";
 
 export interface Connection extends Commands {
@@ -17,6 +17,8 @@ export interface Connection extends Commands {
   exports: Exports | null;
   selected: string | null;
   kernelIsGone: boolean;
+  /** Whether this is a page that never had a kernel. */
+  isShared: boolean;
   /** News has been due for a while, most likely since the kernel is running a cell. */
   unanswered: boolean;
   select(label: string): void;
@@ -36,14 +38,15 @@ export function useSession(): Connection & { send(command: Command): Promise<Out
   return { ...connection, send: (command) => connection.sendFrom(part, command) };
 }
 
-export function useConnection(model: Model): Connection {
-  const { _table, _results: results, _exports: exports, ...traits } = useTraits(model);
+export function useConnection(model: Model, all: ReturnType<typeof useTraits>): Connection {
+  const { _table, _results: results, _exports: exports, ...traits } = all;
+  const isShared = model.get("_origin") === null;
   const target = results.target ?? traits._status.search?.live?.target ?? _table.target;
   const table = useMemo(() => ({ ..._table, target }), [_table, target]);
   const kernelIsGone = useKernelIsGone(model, table.id);
   const status = kernelIsGone ? { ...traits._status, ...ENDED } : traits._status;
   const commands = useCommands(model, status.settled, kernelIsGone);
-  const isBehind = exports?.resultsRevision !== results.revision && !status.fault;
+  const isBehind = exports?.resultsRevision !== results.revision && !status.fault && !isShared;
   const newsIsDue = !kernelIsGone && (status.busy || commands.pending.length > 0 || isBehind);
 
   // The other parts hear of a click at once, even while the kernel cannot pass it on.
@@ -62,6 +65,7 @@ export function useConnection(model: Model): Connection {
     exports,
     selected: traits.selected,
     kernelIsGone,
+    isShared,
     unanswered: useCatchUp(model, newsIsDue, status.revision),
     select(label) {
       writeShared(clicked, label);

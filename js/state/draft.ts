@@ -5,6 +5,7 @@ import type { Mark, Members, Membership, Row, Rule, Side } from "../protocol";
 import { useSession } from "./connection";
 import { groupWithin, useBroadcast } from "./preview";
 import { useQuery } from "./queries";
+import { useShared } from "./shared";
 
 export interface Draft {
   /** Null while no bound is on the move. */
@@ -27,19 +28,23 @@ const OPEN: Membership = {
   missing: 0,
   lower: null,
   upper: null,
+  isListed: false,
   signs: null,
   text: "",
   weight: null,
 };
 
 export function useDraft({ feature, condition }: Row, rule: Rule | null): Draft {
-  const { send } = useSession();
+  const { table, send, isShared } = useSession();
+  // A shared page keeps one moved bound on show, since there is no kernel to take it over.
+  const [lastMoved, setLastMoved] = useShared(table.id, "moved", "");
   const [shown, setShown] = useState<Move | null>(null);
   const unsent = useRef<Move | null>(null);
   const question = rule && feature.snapGrid && { label: rule.label, feature: feature.name };
   const { answer, fresh } = useQuery("crosstab", question, rule?.code);
   const crosstab = fresh ? answer : null;
-  const move = shown?.label === rule?.label ? shown : null;
+  const isPutBack = isShared && lastMoved !== feature.name;
+  const move = shown?.label === rule?.label && !isPutBack ? shown : null;
 
   useBroadcast(
     useMemo(() => {
@@ -67,10 +72,11 @@ export function useDraft({ feature, condition }: Row, rule: Rule | null): Draft 
       const moved = { ...membership, [side]: to, values: null, signs, text: "any value" };
       unsent.current = { label: rule.label, side, membership: moved };
       setShown(unsent.current);
+      if (isShared) setLastMoved(feature.name);
     },
     async commit() {
       const sent = unsent.current;
-      if (!sent) return;
+      if (!sent || isShared) return;
       unsent.current = null;
       const { label, side, membership } = sent;
       await send({

@@ -1,46 +1,57 @@
-/** Keeps steered sessions in the browser's tab, so that running a cell again loses nothing. */
+/** Keeps the analyst's work in the browser's tab, so that running a cell again loses nothing. */
 
 import { useEffect, useState } from "preact/hooks";
-import { useSession } from "./connection";
+import type { Origin, Work } from "../protocol";
+import { cellIds } from "./jupyter";
+import type { Model } from "./model";
 import { useShared } from "./shared";
 
 export interface Earlier {
-  explorerId: string;
-  rules: string[];
-  session: string;
+  origin: Origin;
+  work: Work;
 }
 
-const MOST_KEPT = 5;
+const MOST_KEPT = 20;
 
-/** The latest steered session on this target whose explorer has gone, and a way to forget it. */
-export function useEarlier(): [Earlier | null, () => void] {
-  const { table, results, exports } = useSession();
-  const key = `syflow-sessions-${table.targetDigest}`;
-  const [offer] = useState(() => stored(key).find((each) => isGone(each, table.id)));
-  const [answered, setAnswered] = useShared(table.id, "answered", false);
+/**
+ * Of the explorers that have left the page, the one whose place this one takes. Failing that, one
+ * whose cell has gone too. `cells` is null where the host does not list them.
+ */
+export function predecessor(own: Origin, gone: Earlier[], cells: string[] | null) {
+  return (
+    gone.find(({ origin }) => origin.cell === own.cell && origin.position === own.position) ??
+    gone.find(({ origin }) => origin.cell !== null && cells?.includes(origin.cell) === false)
+  );
+}
+
+/** The work that can be brought back, and a way to forget it. `work` is undefined until known. */
+export function useEarlier(
+  model: Model,
+  own: Origin,
+  work?: Work | null,
+): [Work | null, () => void] {
+  const key = `syflow-work-${own.digest}`;
+  const [offer] = useState(() => {
+    const gone = stored(key).filter(({ origin }) => origin.id !== own.id && !isLive(origin));
+    return predecessor(own, gone, cellIds(model));
+  });
+  const [answered, setAnswered] = useShared(own.id, "answered", false);
+  const allBut = (id?: string) => stored(key).filter(({ origin }) => origin.id !== id);
 
   useEffect(() => {
-    if (exports?.resultsRevision !== results.revision || !exports.session.text) return;
-    const rules = results.rules.map(({ code }) => code);
-    const own = { explorerId: table.id, rules, session: exports.session.text };
-    const others = stored(key).filter(({ explorerId }) => explorerId !== table.id);
-    store(key, exports.edited ? [own, ...others] : others);
-  }, [exports, results]);
+    if (work) store(key, [{ origin: own, work }, ...allBut(own.id)]);
+  }, [work]);
 
   const forget = () => {
     setAnswered(true);
-    store(
-      key,
-      stored(key).filter(({ explorerId }) => explorerId !== offer?.explorerId),
-    );
+    store(key, allBut(offer?.origin.id));
   };
-  const isNews = offer && !answered && offer.session !== exports?.session.text;
-  return [isNews ? offer : null, forget];
+  const isNews = offer && !answered && offer.work.sessions.at(-1) !== work?.sessions.at(-1);
+  return [isNews ? offer.work : null, forget];
 }
 
-function isGone({ explorerId }: Earlier, ownId: string): boolean {
-  const live = `[data-explorer="${explorerId}"][data-kernel-gone="false"]`;
-  return explorerId !== ownId && !document.querySelector(live);
+function isLive({ id }: Origin): boolean {
+  return document.querySelector(`[data-explorer="${id}"][data-kernel-gone="false"]`) !== null;
 }
 
 // A sandboxed frame has no storage, and a full one takes no more. The explorer works without.
@@ -52,8 +63,8 @@ function stored(key: string): Earlier[] {
   }
 }
 
-function store(key: string, sessions: Earlier[]): void {
+function store(key: string, all: Earlier[]): void {
   try {
-    sessionStorage.setItem(key, JSON.stringify(sessions.slice(0, MOST_KEPT)));
+    sessionStorage.setItem(key, JSON.stringify(all.slice(0, MOST_KEPT)));
   } catch {}
 }

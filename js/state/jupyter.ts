@@ -1,6 +1,6 @@
 /** What Jupyter's own widget manager knows of the kernel and the notebook. Other hosts lack it. */
 
-import { useEffect } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { Model } from "./model";
 import { useShared } from "./shared";
 
@@ -10,6 +10,9 @@ interface Signal<News> {
 }
 
 interface Kernel {
+  clientId?: string;
+  isDisposed?: boolean;
+  iopubMessage?: Signal<{ header: { msg_type: string } }>;
   statusChanged?: Signal<string>;
   disposed?: Signal<void>;
   interrupt?(): Promise<void>;
@@ -23,11 +26,11 @@ interface Outputs {
 
 interface Manager {
   kernel?: Kernel | null;
-  context?: { model?: { cells?: Iterable<{ outputs?: Outputs }> } };
+  context?: { model?: { cells?: Iterable<{ id: string; outputs?: Outputs }> } };
   get_model?(id: string): Promise<{ comm_live?: boolean } | undefined>;
 }
 
-const ENDINGS = ["restarting", "autorestarting", "dead"];
+const ENDINGS = ["starting", "restarting", "autorestarting", "dead"];
 const WIDGET_TYPE = "application/vnd.jupyter.widget-view+json";
 
 function managerOf(model: Model): Manager {
@@ -36,12 +39,17 @@ function managerOf(model: Model): Manager {
 
 /** Whether the kernel that held this explorer's session has ended. It never comes back. */
 export function useKernelIsGone(model: Model, explorerId: string): boolean {
-  const [isGone, setGone] = useShared(explorerId, "gone", false);
+  // By connection, since closing a notebook's tab ends its connection but not its kernel.
+  const [connection] = useState(() => managerOf(model).kernel?.clientId);
+  const [isGone, setGone] = useShared(explorerId, `gone-${connection}`, false);
   useEffect(() => {
     const manager = managerOf(model);
     const { kernel } = manager;
     const end = () => setGone(true);
     const onStatus = (_: unknown, status: string) => ENDINGS.includes(status) && end();
+    // All that a page hears of a restart from another one.
+    const onMessage = (_: unknown, { header }: { header: { msg_type: string } }) =>
+      header.msg_type === "shutdown_reply" && end();
     // A widget that was restored from the notebook's file has never had a kernel.
     const own = async () => manager.get_model?.(model.get("_id"));
     own().then(
@@ -50,17 +58,35 @@ export function useKernelIsGone(model: Model, explorerId: string): boolean {
     );
     kernel?.statusChanged?.connect(onStatus);
     kernel?.disposed?.connect(end);
+    kernel?.iopubMessage?.connect(onMessage);
     return () => {
       kernel?.statusChanged?.disconnect(onStatus);
       kernel?.disposed?.disconnect(end);
+      kernel?.iopubMessage?.disconnect(onMessage);
     };
   }, [model]);
   return isGone;
 }
 
-/** Returns whether this host can. */
-export function interruptKernel(model: Model): boolean {
-  return managerOf(model).kernel?.interrupt?.() !== undefined;
+/** Resolves with whether the kernel has been interrupted. Some hosts only have the method. */
+export async function interruptKernel(model: Model): Promise<boolean> {
+  const interrupted = managerOf(model).kernel?.interrupt?.();
+  return (
+    interrupted?.then(
+      () => true,
+      () => false,
+    ) ?? false
+  );
+}
+
+export function isConnected(model: Model): boolean {
+  const { kernel } = managerOf(model);
+  return kernel !== null && !kernel?.isDisposed;
+}
+
+export function cellIds(model: Model): string[] | null {
+  const cells = managerOf(model).context?.model?.cells;
+  return cells ? Array.from(cells, ({ id }) => id) : null;
 }
 
 /**

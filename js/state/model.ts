@@ -8,7 +8,7 @@ export function newId(): string {
   return Math.random().toString(36).slice(2);
 }
 
-function readTraits(model: Model): Omit<Traits, "_id" | "_parts"> {
+function readTraits(model: Model): Omit<Traits, "_id" | "_origin" | "_parts"> {
   return {
     selected: model.get("selected"),
     _table: model.get("_table"),

@@ -1,9 +1,20 @@
 /** A rule's rows while one of its bounds is on the move. */
 
+import { range, sum } from "d3-array";
 import { format } from "d3-format";
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { GridMark } from "../parts/snapGrid";
-import type { Crosstab, Group, Membership, MovingEstimate, Scale, Side, Sums } from "../protocol";
+import type {
+  Baseline,
+  Crosstab,
+  Group,
+  Membership,
+  MovingEstimate,
+  Profile,
+  Scale,
+  Side,
+  Sums,
+} from "../protocol";
 import { byPart } from "./breakdown";
 import { useSession } from "./connection";
 import { onShared, readShared, sharedName, writeShared } from "./shared";
@@ -12,6 +23,9 @@ import { onShared, readShared, sharedName, writeShared } from "./shared";
 type MovedGroup = Group & {
   share: number;
   figures: string | null;
+  /** The rule within which these rows are compared, if they still lie within one, and its other rows. */
+  parent: string | null;
+  rest: Profile;
   /** For a change: the rows inside, and all rows, by the first other rule that holds them. */
   parts: { inside: Sums[]; all: Sums[] } | null;
 };
@@ -32,7 +46,7 @@ export function useBroadcast(preview: Preview | null): void {
   useLayoutEffect(() => {
     if (!preview) return;
     writeShared(name, preview);
-    return () => writeShared(name, null);
+    return () => void (readShared(name) === preview && writeShared(name, null));
   }, [name, preview]);
 }
 
@@ -56,35 +70,33 @@ export function useMove(label: string | null): Preview | null {
 }
 
 export function groupWithin(crosstab: Crosstab, membership: Membership): MovedGroup {
-  const { gridBins, sizes, shares, profiles } = crosstab;
+  const { gridBins, sizes, shares, baselines } = crosstab;
   const binAbove = (side: Side) => {
     const mark: Partial<GridMark> | null = membership[side];
     return mark && (mark.gridIndex === undefined ? crosstab[side] : gridBins[mark.gridIndex]);
   };
   const missing = sizes.length - 1;
-  const [first, end] = [binAbove("lower") ?? 0, binAbove("upper") ?? missing];
-  const group: MovedGroup = {
-    size: 0,
-    share: 0,
-    profile: profiles[0]?.map(() => 0) ?? [],
+  const bins = range(binAbove("lower") ?? 0, binAbove("upper") ?? missing);
+  if (membership.missing > 0) bins.push(missing);
+  const total = (all: number[][]) =>
+    all[0]?.map((_, place) => sum(bins, (bin) => all[bin]?.[place])) ?? [];
+
+  const size = sum(bins, (bin) => sizes[bin]);
+  const holds = (each: Baseline) =>
+    each.parent === null || (size < each.size && !bins.some((bin) => each.outside[bin]));
+  const { parent, estimate, profiles, profile: whole } = baselines.find(holds) as Baseline;
+  const profile = total(profiles);
+  const { parts } = crosstab;
+  return {
+    size,
+    share: sum(bins, (bin) => shares[bin]),
+    profile,
     median: null,
-    figures: null,
-    parts: null,
+    parent,
+    rest: whole.map((rows, place) => rows - (profile[place] ?? 0)),
+    parts: parts && { inside: byPart(bins.map((bin) => parts[bin] ?? [])), all: byPart(parts) },
+    figures: estimate && figuresOf(estimate, total(estimate.sums)),
   };
-  const sums = [0, 0, 0];
-  const inside: Sums[][] = [];
-  for (const [bin, profile] of profiles.entries()) {
-    if (bin === missing ? membership.missing === 0 : bin < first || bin >= end) continue;
-    inside.push(crosstab.parts?.[bin] ?? []);
-    group.size += sizes[bin] ?? 0;
-    group.share += shares[bin] ?? 0;
-    group.profile = group.profile.map((total, index) => total + (profile[index] ?? 0));
-    for (const [index, added] of crosstab.estimate?.sums[bin]?.entries() ?? []) {
-      sums[index] = (sums[index] ?? 0) + added;
-    }
-  }
-  const parts = crosstab.parts && { inside: byPart(inside), all: byPart(crosstab.parts) };
-  return { ...group, parts, figures: crosstab.estimate && figuresOf(crosstab.estimate, sums) };
 }
 
 const SCALES: Record<Scale, (figure: number) => number> = {

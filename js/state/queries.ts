@@ -32,15 +32,23 @@ export function ask<N extends Name>(model: Model, name: N, question: Queries[N][
   });
 }
 
-/** Asks again whenever the question or `version` changes. A null question asks nothing. */
+/**
+ * Asks again whenever the question or `version` changes. A null question asks nothing. Meanwhile
+ * the last answer is kept only if it is of the same `subject`.
+ */
 export function useQuery<N extends Name>(
   name: N,
   question: Queries[N][0] | null,
   version: unknown,
+  subject?: string,
 ): Fetched<Answer<N>> {
   const { model, kernelIsGone } = useSession();
   const key = question && JSON.stringify([question, version]);
-  const [latest, setLatest] = useState<{ key: string; reply: Reply<Answer<N>> } | null>(null);
+  const [latest, setLatest] = useState<{
+    key: string;
+    subject?: string;
+    reply: Reply<Answer<N>>;
+  } | null>(null);
   // One question at a time: those that are overtaken meanwhile are never sent.
   const waiting = useRef(false);
   useEffect(() => {
@@ -48,10 +56,11 @@ export function useQuery<N extends Name>(
     waiting.current = true;
     ask(model, name, question).then((reply) => {
       waiting.current = false;
-      setLatest({ key, reply });
+      setLatest({ key, subject, reply });
     });
   }, [key, latest]);
   const fresh = key === latest?.key;
   if (kernelIsGone && !fresh) return { answer: null, problem: KERNEL_IS_GONE, fresh: true };
-  return { answer: null, problem: null, ...latest?.reply, fresh };
+  const isKept = fresh || (subject !== undefined && subject === latest?.subject);
+  return { answer: null, problem: null, ...(isKept && latest?.reply), fresh };
 }

@@ -31,7 +31,7 @@ export interface SceneControls {
 }
 
 export function useScene(): SceneControls {
-  const { table, results, status, selected, select } = useSession();
+  const { table, results, status, selected, select, post } = useSession();
   const rule = results.rules.find(({ label }) => label === selected) ?? results.rules[0];
   const [playback, scrub] = [usePlayback(), useScrub(rule)];
 
@@ -50,6 +50,7 @@ export function useScene(): SceneControls {
     choose(label) {
       scrub.leave();
       setFollowing(label === status.search?.label);
+      if (status.busy) post({ type: "follow", follows: label === status.search?.label });
       if (results.rules.some((each) => each.label === label)) select(label);
     },
   };

@@ -4,11 +4,13 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { Badge } from "../parts/Badge";
 import { Button } from "../parts/Button";
-import type { Group, Rule } from "../protocol";
+import type { Rule } from "../protocol";
 import { useSession } from "../state/connection";
 import { usePreview } from "../state/preview";
 import { useQuery } from "../state/queries";
 import { ruleAtRest, type Scene } from "../state/scene";
+import { Replies } from "./Replies";
+import { MOST_PANELS } from "./target/ArmsChart";
 import type { Series } from "./target/series";
 import { expectedOf, hasFlow, prefersRest, TargetChart, usePanel } from "./target/TargetChart";
 import { Waterfall } from "./Waterfall";
@@ -34,7 +36,7 @@ export function Density({ scene }: { scene: Scene }) {
 }
 
 function Comparison({ scene, children }: { scene: Scene; children: ComponentChildren }) {
-  const { table, results, status } = useSession();
+  const { table, results, status, isShared } = useSession();
   const rule = scene.kind === "rule" ? scene.rule : null;
   const { target, narrowed, chooser } = usePanel(
     results.rules.find(({ label }) => scene.kind !== "empty" && label === scene.label),
@@ -61,14 +63,18 @@ function Comparison({ scene, children }: { scene: Scene; children: ComponentChil
   const [choice, setChoice] = useState("");
   const usual = expected ? EXPECTED : rule && prefersRest(target) ? REST : ALL;
   const against = rule && choices.includes(choice) ? choice : usual;
-  const rivals = others
-    .filter((other) => against === OTHERS || against === nameOf(other))
-    .slice(0, MOST_RIVALS);
+  const wanted = others.filter((other) => against === OTHERS || against === nameOf(other));
+  const hasPanels = target.kind === "single" && target.arms !== null;
+  const rivals = wanted.slice(0, hasPanels ? MOST_PANELS - 1 : MOST_RIVALS);
+  const parent = preview ? preview.parent : rule?.parent;
 
   // Unasked only for an annealed rule, since fitting a flow would otherwise have to load torch.
   const [flowChoice, setFlowWanted] = useState<boolean | null>(null);
   const isAnnealed = scene.kind === "annealing" || Boolean(rule?.objectives.length);
-  const offersFlow = hasFlow(table.target) && !expected;
+  const offersFlow =
+    hasFlow(table.target) &&
+    !expected &&
+    (!isShared || (isAnnealed && target.kind === "single" && !results.target));
   const flowWanted = offersFlow && (flowChoice ?? isAnnealed);
   const fitted = flowWanted && !status.busy && ruleAtRest(scene);
   const question = fitted && target.kind === "single" ? { label: fitted.label } : null;
@@ -81,7 +87,11 @@ function Comparison({ scene, children }: { scene: Scene; children: ComponentChil
   });
   if (rivals.length === 0) {
     const group =
-      against === EXPECTED ? expected : rule && against === REST && narrowed(restOf(rule, preview));
+      against === EXPECTED
+        ? expected
+        : rule &&
+          against === REST &&
+          narrowed(preview ? { profile: preview.rest, median: null } : rule.rest);
     const rows = group ? { group } : { group: target.all, label: null };
     series.push({ name: against, colour: null, ...rows, role: "backdrop" });
   }
@@ -114,7 +124,7 @@ function Comparison({ scene, children }: { scene: Scene; children: ComponentChil
             >
               {choices.map((each) => (
                 <option key={each} value={each}>
-                  {each === REST && rule?.parent ? `${REST} of ${rule.parent}` : each}
+                  {each === REST && parent ? `${REST} of ${parent}` : each}
                 </option>
               ))}
             </select>
@@ -123,16 +133,27 @@ function Comparison({ scene, children }: { scene: Scene; children: ComponentChil
             {rivals.map(({ label, colour }) => (
               <Badge key={label} label={label} colour={colour} />
             ))}
+            {wanted.length > rivals.length && (
+              <span class="sy-aside">{wanted.length - rivals.length} more not drawn</span>
+            )}
           </span>
         )}
         {children}
       </div>
+      <Replies />
       <TargetChart
         target={target}
         series={series}
         flow={learning ?? (settled.fresh && !preview ? settled.answer : null)}
         drawing={fitted ? "now" : flowWanted || !rule ? "later" : "off"}
         path={path.map((profile) => narrowed({ profile }).profile)}
+        canAsk={
+          !isShared &&
+          !status.closed &&
+          table.target.kind === "single" &&
+          !hasPanels &&
+          !results.waterfall
+        }
         description={`${target.name}: ${rule?.comparison || "its distribution"}`}
       >
         {offersFlow && (
@@ -157,12 +178,4 @@ function Comparison({ scene, children }: { scene: Scene; children: ComponentChil
 
 function nameOf({ label }: Rule): string {
   return `rule ${label}`;
-}
-
-/** The rest gives up the rows that a dragged bound lets in. */
-function restOf({ own, rest }: Rule, preview: Group | null): Series["group"] {
-  if (!preview) return rest;
-  const left = (rows: number, index: number) =>
-    rows + (own.profile[index] ?? 0) - (preview.profile[index] ?? 0);
-  return { profile: rest.profile.map(left), median: null };
 }

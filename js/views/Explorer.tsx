@@ -4,7 +4,8 @@ import { painted } from "../parts/Badge";
 import { keepKeys, useFocusKeeper } from "../parts/keyboard";
 import type { Part } from "../protocol";
 import { ConnectionContext, PartContext, useConnection, useSession } from "../state/connection";
-import type { Model } from "../state/model";
+import { type Model, useTraits } from "../state/model";
+import { usePresence } from "../state/presence";
 import { useScene } from "../state/scene";
 import { Banners } from "./Banners";
 import { Conditions } from "./conditions/Conditions";
@@ -14,14 +15,26 @@ import { Fallback } from "./Fallback";
 import { Notes } from "./Notes";
 import { Overlaps } from "./overlaps/Overlaps";
 import { Plane } from "./Plane";
+import { Blank } from "./question/Blank";
 import { Rows } from "./Rows";
 import { RuleList } from "./rules/RuleList";
 import { Toolbar } from "./toolbar/Toolbar";
 
 export function Explorer({ model }: { model: Model }) {
+  const [traits, origin] = [useTraits(model), model.get("_origin")];
+  const isBlank = !(traits._table.revision && traits._results.revision && traits._status.revision);
+  return isBlank && origin ? (
+    <Blank model={model} origin={origin} />
+  ) : (
+    <Connected model={model} traits={traits} />
+  );
+}
+
+/** Another question gets a layout of its own, so that nothing of the last one stays on show. */
+function Connected({ model, traits }: { model: Model; traits: ReturnType<typeof useTraits> }) {
   return (
-    <ConnectionContext.Provider value={useConnection(model)}>
-      <Layout parts={model.get("_parts")} />
+    <ConnectionContext.Provider value={useConnection(model, traits)}>
+      <Layout key={traits._table.revision} parts={model.get("_parts")} />
     </ConnectionContext.Provider>
   );
 }
@@ -31,6 +44,7 @@ function Layout({ parts }: { parts: Part[] }) {
   const { scene, playback, scrub, choose } = useScene();
   const root = useRef<HTMLElement>(null);
   useFocusKeeper(root);
+  usePresence();
 
   const shown = scene.kind === "empty" ? null : scene.label;
   const [rule, selectedRule] = [shown, selected].map((name) =>

@@ -1,6 +1,6 @@
 /** The rules as boxes on the scatter plot of a table's only two features. */
 
-import { zip } from "d3-array";
+import { cross, pairs, zip } from "d3-array";
 import { useMemo } from "preact/hooks";
 import { Axis, UprightAxis, uprightTicks } from "../parts/Axis";
 import { painted } from "../parts/Badge";
@@ -89,9 +89,9 @@ function Scatter({ sides, boxes, width, height }: Size & Pick<Props, "sides"> & 
     [sides, width, height],
   );
   const frames = boxes.flatMap((box) => {
-    const wide = extent(box.memberships.get(across.name), x);
-    const tall = extent(box.memberships.get(up.name), y);
-    return wide && tall ? [{ ...box, x0: wide[0], x1: wide[1], y0: tall[1], y1: tall[0] }] : [];
+    const wide = extents(box.memberships.get(across.name), across, x);
+    const tall = extents(box.memberships.get(up.name), up, y);
+    return cross(wide, tall, ([x0, x1], [y1, y0]) => ({ ...box, x0, x1, y0, y1 }));
   });
   const description = `${up.name} against ${across.name}, with a box for each rule`;
   return (
@@ -100,7 +100,7 @@ function Scatter({ sides, boxes, width, height }: Size & Pick<Props, "sides"> & 
       {frames.map(({ label, colour, look, x0, x1, y0, y1 }) => {
         const inside = points.filter(([px, py]) => px >= x0 && px <= x1 && py >= y0 && py <= y1);
         return (
-          <g key={label} class="sy-box" data-look={look} style={painted(colour)}>
+          <g key={`${label} ${x0} ${y0}`} class="sy-box" data-look={look} style={painted(colour)}>
             <path class="sy-points" d={dots(inside)} />
             <rect x={x0} y={y0} width={Math.max(x1 - x0, 1)} height={Math.max(y1 - y0, 1)} />
           </g>
@@ -108,7 +108,7 @@ function Scatter({ sides, boxes, width, height }: Size & Pick<Props, "sides"> & 
       })}
       {placeLabels(frames, right).map(({ label, colour, left, baseline }) => (
         <text
-          key={label}
+          key={`${left} ${baseline}`}
           class="sy-box-label sy-tinted"
           style={painted(colour)}
           x={left}
@@ -123,14 +123,14 @@ function Scatter({ sides, boxes, width, height }: Size & Pick<Props, "sides"> & 
   );
 }
 
-/** Null for a membership that lets in only missing values, which have no place here. */
-function extent(membership: Membership | undefined, scale: Scale): Span | null {
-  if (membership?.values?.length === 0) return null;
+/** None for a membership that lets in only missing values, which have no place here. */
+function extents(membership: Membership | undefined, { axis }: PlaneSide, scale: Scale): Span[] {
+  if (membership?.values?.length === 0) return [];
+  if (membership?.isListed)
+    return pairs(axis.edges.map(scale)).filter((_, bar) => membership.values?.[bar]);
   const [start, end] = scale.range() as Span;
-  return [
-    membership?.lower ? scale(membership.lower.at) : start,
-    membership?.upper ? scale(membership.upper.at) : end,
-  ];
+  const { lower, upper } = membership ?? {};
+  return [[lower ? scale(lower.at) : start, upper ? scale(upper.at) : end]];
 }
 
 function dots(points: [number, number][]): string {

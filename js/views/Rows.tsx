@@ -1,7 +1,7 @@
 /** The rows of the rule on show. They leave the kernel only once this is unfolded. */
 
 import { useState } from "preact/hooks";
-import { count } from "../format";
+import { count, plural } from "../format";
 import { Button } from "../parts/Button";
 import { Fold } from "../parts/Fold";
 import { Icon } from "../parts/Icon";
@@ -23,7 +23,7 @@ export function Rows({ label, rule, alone }: Props) {
   const [page, setPage] = useState({ code: "", start: 0 });
   const start = page.code === rule?.code ? page.start : 0;
   const question = open && rule ? { label: rule.label, start } : null;
-  const { answer, problem } = useQuery("rows", question, rule?.code);
+  const { answer, problem } = useQuery("rows", question, rule?.code, rule?.code);
   const preview = question && answer;
   const turn = (rows: number) => setPage({ code: rule?.code ?? "", start: start + rows });
   return (
@@ -33,7 +33,9 @@ export function Rows({ label, rule, alone }: Props) {
           {label ? `Rows of ${label}` : "Rows"}
         </Fold>
         {open && !preview && (
-          <span class="sy-aside">{rule ? problem : "There is no rule yet."}</span>
+          <span class="sy-aside">
+            {rule ? (problem ?? "Waiting for the kernel") : "There is no rule yet."}
+          </span>
         )}
         {rule && preview && (
           <span class="sy-pager">
@@ -68,6 +70,9 @@ export function Rows({ label, rule, alone }: Props) {
                 {preview.columns.map(({ name }) => (
                   <th key={name}>{name}</th>
                 ))}
+                {preview.more > 0 && (
+                  <th class="sy-aside">and {plural(preview.more, "more column")}</th>
+                )}
               </tr>
             </thead>
             <tbody>

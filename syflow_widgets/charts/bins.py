@@ -35,7 +35,8 @@ class Bins:
         edges: For dates, milliseconds since 1970 on their own clocks.
         codes: Each row's bar, or -1 where it has no value.
         labels: Each bar's name, for levels.
-        tails: Whether the first and the last bar also hold a long tail of outliers.
+        tails: Whether the first and the last bar also hold a long tail of outliers. Of levels,
+            whether the last bar pools the rare ones.
         weights: What each row counts for.
     """
 
@@ -113,7 +114,8 @@ def axis_unit(target: Target) -> str | None:
 
 
 def axis_title(target: Target, bins: Bins) -> str:
-    remarks = [axis_unit(target), "the end bars hold the tails" if any(bins.tails) else None]
+    tails = "the last bar pools the rest" if bins.labels else "the end bars hold the tails"
+    remarks = [axis_unit(target), tails if any(bins.tails) else None]
     return f"{target.name} ({'; '.join(filter(None, remarks))})" if any(remarks) else target.name
 
 
@@ -126,14 +128,15 @@ def bin_levels(
     among them, since its name may be somebody's data.
     """
     bars, sizes = np.arange(len(labels)), np.bincount(codes + 1, minlength=len(labels) + 1)[1:]
-    if len(labels) > most or (sizes == 1).any():
+    if is_pooled := bool(len(labels) > most or (sizes == 1).any()):
         ranked = np.argsort(-(sizes if priority is None else priority), kind="stable")
         kept = np.sort(ranked[sizes[ranked] > 1][: most - 1])
         bars = np.full(len(labels), len(kept))
         bars[kept] = np.arange(len(kept))
         labels = [*(labels[level] for level in kept), plural(len(labels) - len(kept), "other")]
     edges = np.arange(len(labels) + 1) - 0.5
-    return Bins("levels", edges, np.append(bars, -1).astype(np.int16)[codes], tuple(labels)), bars
+    own = np.append(bars, -1).astype(np.int16)[codes]
+    return Bins("levels", edges, own, tuple(labels), (False, is_pooled)), bars
 
 
 def bin_numbers(values: Numbers, known: Bools) -> Bins:

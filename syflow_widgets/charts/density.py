@@ -13,6 +13,7 @@ import pandas as pd
 from syflow_widgets.arrays import Bools, Floats
 from syflow_widgets.charts.bins import Bins, axis_title, bin_target
 from syflow_widgets.charts.joint import HELD_SHARES, contours, divergent_columns, thumbnails
+from syflow_widgets.charts.offline import OfflineColumn, OfflineLayers, OfflineRow
 from syflow_widgets.charts.plot import POPULATION_COLOUR, Plot, colour_of
 from syflow_widgets.table import JointTarget, Target
 
@@ -44,7 +45,7 @@ def density_chart(target: Target, groups: Sequence[Group]) -> alt.LayerChart:
         tooltip=_tooltip(bins, alt.Tooltip("rows:Q"), alt.Tooltip("share:Q", format=".1%")),
     )
     layers = _layers(base, bins, axis_title(target, bins), list(masks))
-    return alt.LayerChart(data=summary, layer=layers, width=520, height=240, view={"stroke": None})
+    return OfflineLayers(data=summary, layer=layers, width=520, height=240, view={"stroke": None})
 
 
 def plots_chart(plots: Mapping[Group, Sequence[Plot]]) -> alt.VConcatChart:
@@ -55,7 +56,7 @@ def plots_chart(plots: Mapping[Group, Sequence[Plot]]) -> alt.VConcatChart:
         .properties(title=alt.Title(_legend_entry(group).split("\n"), fontSize=12, anchor="start"))
         for group, own in plots.items()
     ]
-    return alt.VConcatChart(vconcat=rows, resolve={"scale": {"color": "independent"}})
+    return OfflineColumn(vconcat=rows, resolve={"scale": {"color": "independent"}})
 
 
 def _plot_chart(plot: Plot, group: Group, width: int) -> alt.LayerChart:
@@ -205,8 +206,7 @@ def columns_chart(target: JointTarget, groups: Sequence[Group]) -> alt.HConcatCh
             layer.encoding.y["title"] = None
     stacks = [alt.vconcat(*marginals[first : first + 2]) for first in range(0, len(parts), 2)]
     pair = _contour_chart(target, parts[0], parts[1], groups)
-    chart: alt.HConcatChart = alt.hconcat(pair, *stacks)
-    return chart
+    return OfflineRow(hconcat=[pair, *stacks])
 
 
 def images_chart(
@@ -220,8 +220,7 @@ def images_chart(
         if rows.any():
             images = thumbnails(target, np.vstack([target.mean_of(rows), drawn]))
             strips.append(_strip(name, images))
-    chart: alt.VConcatChart = alt.vconcat(*strips)
-    return chart
+    return OfflineColumn(vconcat=strips)
 
 
 def _contour_chart(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from contourpy import contour_generator
-from scipy.ndimage import gaussian_filter, zoom
+from scipy.ndimage import gaussian_filter
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.charts.bins import Bins
@@ -89,10 +89,17 @@ def thumbnails(
     """
     images = target.as_given(values)
     shrink = min(MOST_PIXELS / max(images.shape[1:]), 1)
-    factors = [1, *(max(shrink, 1 / side) for side in images.shape[1:])]
     low, high = span or pixel_range(target)
-    small = zoom(images.clip(low, high), factors, order=1, mode="nearest")
+    down, across = (_averaging(side, max(round(side * shrink), 1)) for side in images.shape[1:])
+    small = down @ images.clip(low, high) @ across.T
     return np.asarray((small - low) / (high - low))
+
+
+def _averaging(pixels: int, kept: int) -> Floats:
+    """[kept, pixels]: how much of each kept pixel's width each pixel covers."""
+    edges, starts = np.linspace(0, pixels, kept + 1)[:, None], np.arange(pixels)
+    covered = np.minimum(edges[1:], starts + 1) - np.maximum(edges[:-1], starts)
+    return np.asarray(covered.clip(0) * kept / pixels)
 
 
 def _bandwidth(bins: Bins, counts: Numbers) -> float:

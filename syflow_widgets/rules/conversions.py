@@ -124,7 +124,8 @@ class Amounts(Conversion):
             signs.str.contains("[-−(]", na=False), -1, 1
         )
         numbers = numbers.mask(texts.str.fullmatch(rf"{_CURRENCY} ?-|- ?{_CURRENCY}"), 0)
-        own = pd.to_numeric(values.where([type(x) is not str for x in values]), errors="coerce")
+        is_text = np.array([type(x) is str for x in values], dtype=bool)
+        own: pd.Series = pd.to_numeric(values.mask(is_text), errors="coerce")
         return own.astype(float).fillna(values.map(dict(self.labels)).astype(float)).fillna(numbers)
 
 
@@ -267,7 +268,7 @@ def _ordered(form: str, is_day_first: bool) -> str:
     return re.sub(r"%[dm](\W)%[dm](?=\W%[Yy])", r"%d\1%m" if is_day_first else r"%m\1%d", form)
 
 
-def _amounts(values: pd.Series) -> Conversion | Doubt:
+def _amounts(values: pd.Series) -> Conversion | Doubt | None:
     texts = _texts(values)
     is_label = texts.map(_is_open_end) & texts.str.extract(_AMOUNT)["digits"].isna()
     plain, parts = values[~is_label], texts[~is_label].str.extract(_AMOUNT).dropna()
@@ -294,7 +295,10 @@ def _amounts(values: pd.Series) -> Conversion | Doubt:
         for x, y in zip(values[is_label], texts[is_label], strict=True)
     )
     labels = tuple((label, number) for label, number in ends if number is not None)
-    return _whole(Amounts(best.decimal, labels), values)
+    found = _whole(Amounts(best.decimal, labels), values)
+    # Beside other words, "12 Street" is a name and no amount.
+    are_names = isinstance(found, Doubt) and named.str.fullmatch("[A-Z][a-z]+").any()
+    return None if are_names else found
 
 
 def _is_open_end(text: str) -> bool:

@@ -15,6 +15,7 @@ from syflow_widgets.table import Table
 
 Method = Literal["syflow", "mdl"]
 Flow = Literal["auto", "spline"]
+DEFAULT_RULES = 3
 DEFAULT_MIN_SIZE = 20
 DEFAULT_MAX_LEVELS = 6
 SYFLOW_ONLY = ("objective", "gamma", "diversity", "device", "schedule")

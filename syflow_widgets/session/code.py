@@ -196,6 +196,8 @@ def _changed_options(options: Options, seed: int) -> list[tuple[str, str]]:
 
 def _name(name: Hashable | list[Hashable]) -> str:
     """Any column is found by the text of its name."""
+    if isinstance(name, Rule):
+        return _constructor(name)
     if isinstance(name, list):
         return f"[{', '.join(map(_name, name))}]"
     return repr(name if type(name) is int else str(name))

@@ -21,6 +21,7 @@ _put_off: list[str] = []
 
 
 def needed_for(state: State, searches: bool, adjusts: bool = False) -> list[str]:
+    """`adjusts` says that the command may change the question."""
     question = state.question
     fits = adjusts or not question.is_plain
     names = [*STATISTICS, *MODELS * (fits or len(question.target.columns) != 1)]

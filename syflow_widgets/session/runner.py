@@ -4,7 +4,7 @@ import atexit
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from threading import Condition, Event, Thread, current_thread, main_thread
@@ -12,8 +12,19 @@ from threading import Condition, Event, Thread, current_thread, main_thread
 from syflow_widgets.rules import Rule
 from syflow_widgets.search import ruleset
 from syflow_widgets.search.request import Found, Request, Stopped
+from syflow_widgets.search.split import DataSplit
 from syflow_widgets.session import libraries
-from syflow_widgets.session.commands import Adjust, Change, Command, Find, GoTo, Travel, searches
+from syflow_widgets.session.commands import (
+    Adjust,
+    Ask,
+    Change,
+    Command,
+    Find,
+    GoTo,
+    Recall,
+    Travel,
+    searches,
+)
 from syflow_widgets.session.progress import progress_bar
 from syflow_widgets.session.searches import POLL_SECONDS, Activity, Watch
 from syflow_widgets.session.stability import Resampler
@@ -44,6 +55,7 @@ class Snapshot:
         labels_used: How many labels were given out, to rules since removed or undone too.
         awaited: Whether Python's main thread waits for the queue, so that it can hear no click.
         started_at: The position in the timeline at which the running command began.
+        paused: Whether searches wait, since nobody looks at them or waits for them.
         error, stopped: How the last command ended.
     """
 
@@ -51,6 +63,7 @@ class Snapshot:
     labels_used: int
     busy: bool
     awaited: bool
+    paused: bool
     started_at: int
     activity: Activity | None
     error: str | None
@@ -70,6 +83,13 @@ class Snapshot:
         return self.timeline.position != self.timeline.tip
 
 
+PAUSED_POLL_SECONDS = 0.2
+
+
+class _Paused(Stopped):
+    pass
+
+
 @dataclass(frozen=True)
 class _Job:
     command: Command
@@ -81,7 +101,6 @@ class Runner:
     """Runs commands in order, on a thread that lives only while there are any."""
 
     def __init__(self, state: State, labels_used: int = 0) -> None:
-        self.split = state.evaluator.split
         self._timeline = Timeline((state,))
         self._changed = Condition()
         self._jobs: deque[_Job] = deque()  # The first is the one that runs.
@@ -93,7 +112,11 @@ class Runner:
         self._error: Exception | None = None
         self._unreported: Exception | None = None
         self._worker: Thread | None = None
-        self._stopped = self._closed = self._awaited = False
+        self._stopped = self._closed = self._awaited = self._paused = False
+
+    @property
+    def split(self) -> DataSplit:
+        return self._timeline.present.evaluator.split
 
     def __reduce__(self) -> tuple[type["Runner"], tuple[State], dict[str, object]]:
         """A copy has the states, and a queue of its own that nobody listens to."""
@@ -114,6 +137,7 @@ class Runner:
                 labels_used=self.labels_used,
                 busy=bool(self._jobs),
                 awaited=self._awaited,
+                paused=self._paused and bool(self._jobs),
                 started_at=self._started_at,
                 activity=self._activity,
                 error=None if self._error is None else message_of(self._error),
@@ -132,12 +156,15 @@ class Runner:
         `can_wait` is as in `libraries.load`.
         """
         job, state = _Job(command), self._timeline.present
-        needed = libraries.needed_for(state, searches(command), isinstance(command, Adjust))
+        needed = libraries.needed_for(
+            state, searches(command), isinstance(command, Adjust | Ask | Recall)
+        )
         libraries.load(needed, can_wait)
         with self._changed:
             if self._closed:
                 raise ValueError("This session is closed. Its results can still be read.")
             self._jobs.append(job)
+            self._paused = False
             if len(self._jobs) == 1:
                 # A daemon, so that Python can exit; stopped first, so that torch exits cleanly.
                 atexit.register(self.close)
@@ -152,6 +179,11 @@ class Runner:
             for job in self._jobs:
                 job.stop.set()
 
+    def pause(self, paused: bool = True) -> None:
+        """Hold searches back, until this is called with False or Python waits for them."""
+        self._paused = paused and not self._awaited
+        self._announce()
+
     def wait(self, tick: Callable[[], None] = lambda: None) -> None:
         """Wait for the queue to empty, then raise a failed search that nobody has heard of."""
         if _observing.get():
@@ -159,6 +191,7 @@ class Runner:
         try:
             libraries.catch_up()
             while not self._idle_within(POLL_SECONDS):
+                self._paused = False
                 self._note_waiting(True)
                 tick()
         except KeyboardInterrupt:
@@ -184,14 +217,23 @@ class Runner:
         self._announce()
 
     def search(self, request: Request, label: str | None) -> Found | None:
-        self._activity = Activity(label or label_at(self.labels_used), request.fixed, "annealing")
-        return Watch(self._activity, self._report, self._jobs[0].stop).run(request)
+        activity = Activity(label or label_at(self.labels_used), request.fixed, "annealing")
+
+        def report(latest: Activity) -> None:
+            if self._paused:  # It starts again later, so that meanwhile it holds no GPU.
+                raise _Paused
+            self._report(latest)
+
+        while True:
+            self._report(activity)
+            self._wait_while_paused()
+            with suppress(_Paused):
+                return Watch(activity, report, self._jobs[0].stop).run(request)
 
     def learn(self, request: Request, most: int | None) -> Iterator[tuple[Rule, ...]]:
         activity = Activity(label_at(self.labels_used), request.fixed, "annealing")
-        watch = Watch(activity, self._report, self._jobs[0].stop)
         self._report(activity)
-        for rules in ruleset.learn(request, most, watch.check):
+        for rules in ruleset.learn(request, most, self._wait_while_paused):
             yield rules
             self._report(replace(activity, label=label_at(self.labels_used)))
 
@@ -232,6 +274,7 @@ class Runner:
                 self._changed.notify_all()
                 if self._closed:
                     self._let_go()
+        self.resampler.keep_to(self._timeline.present)
         self._announce()
         return more
 
@@ -246,20 +289,28 @@ class Runner:
         if isinstance(command, Travel | GoTo):
             self._timeline = command.move(before)
             return
-        edited = before.present.edited or not isinstance(command, Find)
+        edited = before.present.edited or not (isinstance(command, Find) and command.is_first)
         for changed in command.apply(replace(before.present, shortfall=None), self):
             step = describe(command, before.present, changed)
             # The newest state knows of every rule tested so far, on whichever branch.
-            state = replace(changed, step=step, edited=edited).remembering(before.states[-1].tested)
-            state.count(self._check if searches(command) else lambda: None)
+            tested = next((x.tested for x in before.states[::-1] if x.asks_as(changed)), ())
+            state = replace(changed, step=step, edited=edited).remembering(tested)
+            can_stop = searches(command) and not self._jobs[0].stop.is_set()
+            state.count(self._check if can_stop else lambda: None)
             _ = state.subgroups, state.headline  # Here, so that no reader has to wait.
             self._timeline = before.then(state)
+            self.resampler.keep_to(state)
             self._announce()
         _ = self._timeline.present.headline
 
     def _check(self) -> None:
         if self._jobs[0].stop.is_set():
             raise Stopped
+
+    def _wait_while_paused(self) -> None:
+        while self._paused and not self._jobs[0].stop.wait(PAUSED_POLL_SECONDS):
+            pass
+        self._check()
 
     def _let_go(self) -> None:
         """Keep only what it takes to read the present results."""

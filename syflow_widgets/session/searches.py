@@ -123,7 +123,7 @@ def _find_within(state: State, context: Context) -> State | None:
         outer, masks = state.mask(parent.rule), map(state.mask, request.others)
         others = (mask for mask in masks if 0 < share_inside(outer, mask) < 1)
         request = replace(request, covered=(*request.covered, *others), most_share=tuning.NEAR_COPY)
-        if grown := _add_found(state, request, context):
+        if grown := _add_found(state, request, context, parent.label):
             return grown
     return None
 
@@ -132,7 +132,7 @@ def find_exception(
     state: State, parent: Entry, names: Collection[Hashable] | None, context: Context
 ) -> State | None:
     """The state with a new rule inside `parent`, unlike the exceptions that it has already."""
-    return _add_found(state, _request_within(state, parent, names), context)
+    return _add_found(state, _request_within(state, parent, names), context, parent.label)
 
 
 def _request_within(state: State, parent: Entry, names: Collection[Hashable] | None) -> Request:
@@ -189,11 +189,13 @@ def _with_learned(state: State, entry: Entry, found: Found) -> State:
     return replace(state.with_entry(learned), searches=state.searches + 1)
 
 
-def _add_found(state: State, request: Request, context: Context) -> State | None:
+def _add_found(
+    state: State, request: Request, context: Context, refines: str | None = None
+) -> State | None:
     found = context.search(request, None)
     if found is None:
         return None
-    entry = _new_entry(state, context.new_label(), found)
+    entry = replace(_new_entry(state, context.new_label(), found), refines=refines)
     return replace(state.with_entry(entry), searches=state.searches + 1)
 
 

@@ -45,7 +45,7 @@ class Session:
     def __repr__(self) -> str:
         now = self._runner.snapshot()
         table = now.state.table
-        status = ", searching" if now.busy else ""
+        status = ", paused" if now.paused else ", searching" if now.busy else ""
         lines = [f"Session on {table.target.name!r}: {table.all_rows:,} rows{status}"]
         lines += [f"  {s.label}  {s.rule}  ({s.size:,} rows)" for s in now.state.subgroups]
         return "\n".join(lines)

@@ -123,7 +123,8 @@ class Plan:
     def suits(self, state: State) -> bool:
         """Whether a search in this state would still be the one that was repeated."""
         own = self.split.table.adjusted, self.options, self.dropped, self.disliked
-        return own == (state.table.adjusted, state.options, state.dropped, state.disliked)
+        theirs = state.table.adjusted, state.options, state.dropped, state.disliked
+        return self.split.table.frame is state.table.frame and own == theirs
 
 
 def resample(plan: Plan, number: int, stop: Event) -> Resample:
@@ -304,7 +305,7 @@ class Resampler:
 
     Attributes:
         latest: The last check, as far as it has come.
-        error: Why the last one in the background failed.
+        error: Why the last one in the background came to nothing.
     """
 
     def __init__(self, announce: Callable[[], None]) -> None:
@@ -345,6 +346,12 @@ class Resampler:
 
     def stop(self) -> None:
         self._stop.set()
+
+    def keep_to(self, state: State) -> None:
+        """End a check of a search that is no longer the session's."""
+        if self.is_running and self.latest and not self.latest.plan.suits(state):
+            self.error = ValueError("The check was ended, since the search has changed.")
+            self.stop()
 
     def _begin(self, state: State, count: int) -> tuple[Stability, Event]:
         self.stop()

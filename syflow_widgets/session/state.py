@@ -35,6 +35,7 @@ class Entry:
 
     Attributes:
         goal: What it was found or written for, which scores and tests it.
+        refines: The label of the rule within which it was sought.
     """
 
     label: str
@@ -45,11 +46,13 @@ class Entry:
     trace: Trace | None = None
     note: str | None = None
     liked: bool = False
+    refines: str | None = None
 
 
 class _Nesting(NamedTuple):
     """The smallest rule that holds all of a rule's rows and more, and the smallest earlier one.
 
+    The rule that it refines comes before any other.
     A rule is tested within the latter, so that no rule which comes later changes its claim.
     """
 
@@ -63,7 +66,8 @@ class State:
 
     Attributes:
         steered: Whether the analyst has acted on rules that they saw on all rows.
-        edited: Whether any step on the way here did more than search for rules.
+        seen_targets: The columns that were the target of such rules under an earlier question.
+        edited: Whether any step on the way here did more than the first search.
         searches: How many searches led here.
         tested: What every rule that a search gave has claimed, though it be removed or undone.
         untraced: How many more were tested that an old file does not name.
@@ -80,6 +84,7 @@ class State:
     dropped: tuple[Hashable, ...] = ()
     disliked: tuple[Rule, ...] = ()
     steered: bool = False
+    seen_targets: frozenset[str] = frozenset()
     edited: bool = False
     searches: int = 0
     tested: tuple[Claim, ...] = ()
@@ -97,6 +102,10 @@ class State:
     @property
     def question(self) -> Question:
         return self.evaluator.question
+
+    def asks_as(self, other: "State") -> bool:
+        """Whether both have one question, whatever features they have adjusted for since."""
+        return self.table.frame is other.table.frame
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -240,6 +249,8 @@ class State:
     @cached_property
     def _nestings(self) -> dict[str, _Nesting]:
         holders = holders_of([self.mask(entry.rule) for entry in self.entries])
+        for entry, own in zip(self.entries, holders, strict=True):
+            own.sort(key=[each.label != entry.refines for each in self.entries].__getitem__)
         return {
             entry.label: _Nesting(
                 parent=next((self.entries[j] for j in own), None),
@@ -352,6 +363,13 @@ def locked_rule(entry: Entry, table: Table) -> Rule:
     return Rule(tuple(part for part in parts if part is not None))
 
 
+def _knowing_spent(state: State, other: State) -> State:
+    """No Undo makes rows unseen again. Their verdicts hold only for the question that was asked."""
+    spent = {**dict.fromkeys(other.spent, ()), **state.spent}
+    spent |= {rows: given for rows, given in other.spent.items() if given and state.asks_as(other)}
+    return state if spent == state.spent else replace(state, spent=spent)
+
+
 @dataclass(frozen=True)
 class Timeline:
     """A command after Undo starts a new branch, so that no step is ever lost.
@@ -387,8 +405,8 @@ class Timeline:
 
     def then(self, state: State) -> "Timeline":
         new, undone = len(self.states), sum(each > self.position for each in self.branch)
-        spent = {**state.spent, **self.present.spent}  # No Undo makes rows unseen again.
-        states = (x if x.spent == spent else replace(x, spent=spent) for x in (*self.states, state))
+        state = _knowing_spent(state, self.present)
+        states = [*(_knowing_spent(each, state) for each in self.states), state]
         return Timeline(tuple(states), (*self.parents, self.position), new, new, undone)
 
     def moved(self, steps: int) -> "Timeline":

@@ -6,6 +6,7 @@ from syflow_widgets.session.state import State
 
 def describe(command: commands.Change, before: State, after: State) -> str:
     verb = "Adjust for" if isinstance(command, commands.Adjust) else type(command).__name__
+    verb = "Unlike" if isinstance(command, commands.Like) and not command.liked else verb
     old = {entry.label for entry in before.entries}
     added = ", ".join(entry.label for entry in after.entries if entry.label not in old)
     match command:
@@ -15,14 +16,14 @@ def describe(command: commands.Change, before: State, after: State) -> str:
             return f"Add {added}"
         case commands.Edit(which) | commands.EditCondition(which):
             return f"Edit {before.entry(which).label}"
+        case commands.Ask():
+            return _question(after)
         case commands.Recall():
             return "Bring back the earlier rules"
         case commands.Adjust(feature) | commands.Drop(feature) | commands.Restore(feature):
             return f"{verb} {feature}"
         case commands.Configure(changes):
             return "Set " + ", ".join(f"{name} to {value}" for name, value in changes.items())
-        case commands.Like(which, False):
-            return f"Unlike {before.entry(which).label}"
         case (
             commands.Lock(which, feature)
             | commands.Unlock(which, feature)
@@ -38,3 +39,10 @@ def describe(command: commands.Change, before: State, after: State) -> str:
         ):
             return f"{verb} {before.entry(which).label}"
     return verb
+
+
+def _question(state: State) -> str:
+    target, positive = state.table.target, state.options.positive
+    parts = [f"{option} {' and '.join(own.names)}" for option, own in target.inputs.items()]
+    aim = "" if positive is None else f" = {positive}"
+    return ", ".join([f"Ask about {target.name}{aim}", *parts])

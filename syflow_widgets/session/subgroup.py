@@ -132,7 +132,8 @@ class Subgroup:
             the analyst who shaped them sees all rows.
         locked: The locked features, each with its locked side.
         liked: Whether the rule is pinned.
-        parent: The label of the smallest rule that holds all these rows and more.
+        parent: The label of a rule that holds all these rows and more: the one that this refines,
+            or else the smallest.
     """
 
     label: str
@@ -237,18 +238,29 @@ class Subgroup:
     def _levels_of(self, rule: Rule) -> Iterator[tuple[Sides, Figure]]:
         """For each column, another rule's figure of the kind that sums this one up."""
         for effect in self._evaluator.choice(self._claim).levels:
-            sides = self._evaluator.sides(Claim(rule, Rule(), self._claim.goal)).of_column(
-                effect.column
-            )
+            claim = Claim(rule, self._baseline_of(rule), self._claim.goal)
+            sides = self._evaluator.sides(claim).of_column(effect.column)
             yield sides, sides.question.contrast.average(sides, effect._replace(column=None))
+
+    def _baseline_of(self, rule: Rule) -> Rule:
+        """Adjusted figures are against this rule's baseline, if that holds the other rule."""
+        within, mask = self._claim.within, self._evaluator.mask
+        is_adjusted = self._evaluator.question.adjustment.names
+        return within if is_adjusted and not (mask(rule) & ~mask(within)).any() else Rule()
 
     @property
     def _levels_without(self) -> list[str]:
         """For each condition, that figure of the rule without it. Blank for a joint target."""
         if self._evaluator.question.target.kind == "joint":
             return [""] * len(self.rule.conditions)
-        levels = (next(self._levels_of(rule))[1] for rule in self.rule.shorter())
-        return [f"{level.key.replace('_', ' ')} {level.text}" for level in levels]
+        texts = []
+        for rule in self.rule.shorter():
+            level = next(self._levels_of(rule))[1]
+            has_left = level.key == "excess" and self._baseline_of(rule) != self._claim.within
+            texts.append(
+                f"{level.key.replace('_', ' ')} {level.text}" + " among all rows" * has_left
+            )
+        return texts
 
     def chart(self) -> "Chart":
         """An Altair chart of the subgroup's target against all rows."""

@@ -9,7 +9,16 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_list_like
 
 from syflow_widgets.arrays import Bools, Numbers
-from syflow_widgets.rules import Levels, Rule, find_column, narrowed, rule_mask
+from syflow_widgets.rules import (
+    Condition,
+    Interval,
+    Levels,
+    Missing,
+    Rule,
+    find_column,
+    narrowed,
+    rule_mask,
+)
 from syflow_widgets.table.limits import check_target_width
 from syflow_widgets.table.notes import listed
 
@@ -30,6 +39,10 @@ def locate_target(frame: pd.DataFrame, target: Any, by_index: bool) -> list[Loca
         raise TypeError("target is a column's name, a list of names or an array, not None.")
     if isinstance(target, dict | set):
         raise TypeError(f"target is a name, a Series or an array, not a {type(target).__name__}.")
+    if isinstance(target, Rule):
+        gaps = [find_column(frame, x.feature).isna() for x in target.conditions if _skips_gaps(x)]
+        inside = pd.Series(rule_mask(target.conditions, frame), frame.index, "boolean", str(target))
+        return [Located(inside.mask(np.any(gaps, axis=0)) if gaps else inside, None)]
     if lists_columns(frame, target):
         parts = list(target)
     elif is_name(target) or len(shape := np.shape(target)) < 2:
@@ -42,6 +55,12 @@ def locate_target(frame: pd.DataFrame, target: Any, by_index: bool) -> list[Loca
     if not parts:
         raise ValueError("The target has no columns.")
     return [locate(frame, part, by_index) for part in parts]
+
+
+def _skips_gaps(condition: Condition) -> bool:
+    """Whether it leaves open where a row with no value belongs."""
+    is_known = condition == Interval(condition.feature)
+    return not (isinstance(condition, Missing) or condition.or_missing or is_known)
 
 
 def is_name(target: Any) -> bool:

@@ -139,7 +139,8 @@ def series_of(target: Target) -> list[pd.Series]:
 
 
 def _columns_of(target: Target) -> list[object]:
-    return list(given) if isinstance(given := target.given_as, list) else [given]
+    given = target.given_as if target.rule is None else [*target.rule.features]
+    return list(given) if isinstance(given, list) else [given]
 
 
 def _are_plainly_distinct(frame: pd.DataFrame, target: Target, features: Collection[str]) -> bool:

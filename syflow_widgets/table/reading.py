@@ -96,6 +96,7 @@ def read_table(
     readers, by_index = readers or {}, isinstance(data, pd.DataFrame)
     target, options = unpacked_records(target, options or {})
     arguments = {**options, "target": target, "groups": groups, "holdout": holdout}
+    passed = _values_among(arguments, by_index)
     frame, tidied, cases, options = _cases_of(
         _own_frame(data), arguments, by_index, categorical, as_kept
     )
@@ -114,7 +115,9 @@ def read_table(
     is_column = {str(series.name): column is not None for series, column in parts}
     chosen, ignored = _texts(features, names), _texts(ignore, names)
     codes = _texts(categorical, names + [series.name for series, _ in parts])
-    alone = read_located(located, codes)
+    rule = target if isinstance(target, Rule) else None
+    alone = replace(read_located(located, codes), rule=rule)
+    is_column = is_column if rule is None else dict.fromkeys(alone.sources, True)
     inputs = read_inputs(frame, alone, options, readers, by_index, codes, None, not is_saved)
     for each in (x for x in alone.columns if x.name in is_column and not is_saved):
         refuse_non_answers(each)
@@ -180,8 +183,25 @@ def read_table(
         cases,
         cells,
         tidied,
+        passed,
     )
     return Table(frame, usable, outcome, tuple(notes), leaks, unused, read_with, named, *rest)
+
+
+def tidied_frame(data: Any) -> pd.DataFrame:
+    """A table's columns, as they are read before anything is asked of them."""
+    return _cases_of(_own_frame(data), {"target": None}, False, None, None)[0]
+
+
+def _values_among(arguments: Mapping[str, Any], by_index: bool) -> dict[str, Any]:
+    """Those that name no column, kept so that another question can be asked of the same rows."""
+
+    def own(values: Any) -> Any:
+        if isinstance(values, pd.Series):
+            return values.copy() if by_index else values.reset_index(drop=True)
+        return values.copy() if isinstance(values, np.ndarray) and values.ndim == 1 else values
+
+    return {name: own(given) for name, given in arguments.items() if not is_name(given)}
 
 
 def _cases_of(

@@ -162,6 +162,7 @@ class Table:
         is_independent: Whether the analyst said that no rows belong together.
         cases: With `counts=`, the rows that `frame` repeats.
         cells: Set if the rows are totals for each period.
+        passed: The arguments that came as lists or values, and not as one name.
         remote: The table that this one is a sample of.
         reserve: The rows that are kept back. All else here is of the other rows.
     """
@@ -183,6 +184,7 @@ class Table:
     cases: Cases | None
     cells: Cells | None
     tidied: Tidied
+    passed: Mapping[str, Any]
     adjusted: tuple[Hashable, ...] = ()
     saved_features: frozenset[str] | None = None
     reserve: "Reserve | None" = None
@@ -207,7 +209,7 @@ class Table:
     def has_exact_figures(self) -> bool:
         """Whether an engine's sums can give the means and the rates of all rows."""
         target = self.target
-        is_one_column = target.kind != "joint" and target.unit is None
+        is_one_column = target.kind != "joint" and target.unit is None and target.rule is None
         return is_one_column and target.inputs.keys() <= {"exposure", "change"}
 
     @property
@@ -221,6 +223,15 @@ class Table:
         if self.cases and self.has_counts:
             frame = self.tidied.applied_to(self.cases.frame[~self.cases.totals])
         return frame.drop(columns=list(self.tidied.levels)).copy()
+
+    @property
+    def as_passed(self) -> pd.DataFrame:
+        """The whole table, before it was tidied."""
+        frame = (self.cases.frame if self.cases else self.whole.frame).copy(deep=False)
+        for name in frame.columns:
+            if not self.cases and str(name) in self.tidied.originals:
+                frame[name] = self.tidied.originals[str(name)].array
+        return frame.drop(columns=list(self.tidied.levels))
 
     def typed(self, rule: Rule) -> Rule:
         """The rule, with what it takes to pick its rows from the table as it is kept."""

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
-from syflow_widgets.rules import as_ordered, did_you_mean, level_key, unpacked
+from syflow_widgets.rules import Rule, as_ordered, did_you_mean, level_key, unpacked
 from syflow_widgets.rules.conversions import NO_ANSWER, Doubt
 from syflow_widgets.table.categorical import encode_levels, sample_levels
 from syflow_widgets.table.features import Encoder
@@ -69,6 +69,7 @@ class Target:
         zone: The time zone in which to show dates. Their numbers count in UTC.
         weights: Their mean is 1, over the rows that have one. The others have 0.
         inputs: By option, the other columns that the question needs.
+        rule: Set if the target is whether a row meets this.
     """
 
     name: str
@@ -81,6 +82,7 @@ class Target:
     has_class_order: bool = False
     weights: Floats | None = None
     inputs: Mapping[str, Input] = field(default_factory=dict)
+    rule: Rule | None = None
 
     def weights_of(self, rows: Bools | Ints) -> Floats | None:
         return None if self.weights is None else self.weights[rows]
@@ -157,7 +159,15 @@ class Target:
     @property
     def given_as(self) -> Hashable | list[Hashable] | None:
         """The `target` argument that finds it in a table, if it is there."""
-        return self.column
+        return self.column if self.rule is None else self.rule
+
+    @property
+    def sources(self) -> frozenset[str]:
+        """The names of the columns that it is made of. Values of its own have the empty one."""
+        given = self.given_as if self.rule is None else [*self.rule.features]
+        return frozenset(
+            map(str, given if isinstance(given, list) else ["" if given is None else given])
+        )
 
     @property
     def columns(self) -> tuple["Target", ...]:

@@ -1,10 +1,9 @@
-"""What all payloads of one explorer share: its target, its features and how frames are drawn."""
+"""What all payloads of one question share: its target, its features and how frames are drawn."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache, partial
 from itertools import chain
-from uuid import uuid4
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from syflow_widgets.search.density import Density
 from syflow_widgets.search.request import Frame, Trace
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.session.state import Entry, State
-from syflow_widgets.session.storage.fingerprint import target_fingerprint
 from syflow_widgets.table import OrderedFeature, Table
 from syflow_widgets.widgets import encoding, payloads, wording
 from syflow_widgets.widgets.features import Axis, feature_view
@@ -54,8 +52,8 @@ REMEMBERED_FEATURES, REMEMBERED_TARGETS = 128, 3
 class ViewContext:
     """Features are binned when first shown, so a wide table costs no more than a narrow one."""
 
-    def __init__(self, split: DataSplit) -> None:
-        self.id, self.table = uuid4().hex, split.table
+    def __init__(self, split: DataSplit, explorer_id: str = "") -> None:
+        self.id, self.table = explorer_id, split.table
         self.target = target_view(split, is_bare=True)
         self._target_view = lru_cache(REMEMBERED_TARGETS)(target_view)
         self.fitted_payload = lru_cache(REMEMBERED_TARGETS)(self._fitted_payload)
@@ -71,10 +69,8 @@ class ViewContext:
 
     def table_payload(self) -> payloads.Table:
         return {
+            "revision": 0,
             "id": self.id,
-            "targetDigest": "".join(
-                x for each in target_fingerprint(self.table.target).values() for x in each.values()
-            ),
             "target": self.target.payload(),
             "plane": plane(self.table),
             "rows": self.table.all_rows,

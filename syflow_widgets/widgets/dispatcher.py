@@ -6,16 +6,19 @@ from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 from anywidget import AnyWidget
 
 from syflow_widgets.rules import Condition, Interval, Levels, Missing
+from syflow_widgets.search.request import Stopped
 from syflow_widgets.session import commands
 from syflow_widgets.session.commands import GoTo
 from syflow_widgets.session.runner import Runner, message_of, observing
+from syflow_widgets.session.state import State
 from syflow_widgets.table.ordered import OrdinalFeature
 from syflow_widgets.widgets import messages
+from syflow_widgets.widgets.asking import ask_about_bars, changes_to
 from syflow_widgets.widgets.context import ViewContext
 from syflow_widgets.widgets.features import FeatureView, IntervalView
 from syflow_widgets.widgets.messages import CommandMessage
@@ -33,6 +36,8 @@ def clear(view: FeatureView, old: Revised) -> Revised:
 def move_bound(view: IntervalView, old: Revised, side: Side, to: float | str | None) -> Revised:
     """Drag a bound to a place on the axis, set it to typed text, or open that side."""
     feature, or_missing = view.feature, _takes_missing(old)
+    if old and view.is_listed(old):
+        raise ValueError(f"{old} lists values, so it has no bound to move. Edit it as text.")
     cuts = dict(zip(("lower", "upper"), feature.span(old) if old else (None, None), strict=True))
     if to is None and cuts["upper" if side == "lower" else "lower"] is None:
         return None
@@ -119,10 +124,15 @@ _REVISIONS: dict[str, Callable[..., Revised]] = {
 }
 
 
-def command_for(click: messages.Command, context: ViewContext) -> commands.Command:
+def command_for(click: messages.Command, context: ViewContext, state: State) -> commands.Command:
     """Apart from its `name` and its rule's `label`, a click's keys are the command's own."""
     arguments: dict[str, Any] = dict(click)
     name = arguments.pop("name")
+    if name == "ask":
+        return commands.Ask(changes_to(arguments["question"], state.table))
+    if name == "bars":
+        first, last, is_log = (arguments[key] for key in ("first", "last", "isLog"))
+        return ask_about_bars(state.table, context.target, first, last, is_log)
     which = [arguments.pop("label")] if "label" in arguments else []
     if name in _REVISIONS:
         view = context.feature(context.table.position(arguments.pop("feature")))
@@ -139,6 +149,7 @@ class Selection:
     ) -> None:
         self.label: str | None = None
         self._runner, self._views, self._lock = runner, views, lock
+        self.follows_searches = True
         self._known_before_click: set[str] | None = None
 
     @property
@@ -154,8 +165,10 @@ class Selection:
                 except Exception:  # This may be the worker's thread: no observer may fail a search.
                     view.log.exception("An observer of `selected` failed.")
 
-    def expect_new_rule(self) -> None:
-        self._known_before_click = set(self.labels)
+    def follow(self, follows: bool) -> None:
+        """Whether the rule that is searched for is to be shown and selected when it comes."""
+        self.follows_searches = follows
+        self._known_before_click = set(self.labels) if follows else None
 
     def update(self) -> None:
         """Select the rule that a click brought, or the first if the selected one is gone."""
@@ -170,19 +183,40 @@ class Selection:
             self._known_before_click = None
 
 
-REMEMBERED_COMMANDS = 64
+class _NoSearch:
+    """The context in which a command goes as far as its first search."""
+
+    labels_used = 0
+
+    def search(self, *_: Any, **__: Any) -> NoReturn:
+        raise Stopped
+
+    learn = new_label = search
+
+
+def _is_refused(command: commands.Command, state: State, problem: str | None) -> bool:
+    if isinstance(
+        command, commands.Travel | GoTo | commands.Ask | commands.Recall | commands.Confirm
+    ):
+        return False  # Too slow to try, or never refused.
+    try:
+        next(command.apply(state, _NoSearch()), None)
+    except Exception as error:
+        return problem in (message_of(error), with_option_names(message_of(error)))
+    return False
+
+
+REMEMBERED_COMMANDS, REVIEWED_REFUSALS = 64, 16
 _BRING_A_RULE = ("find", "add", "refine", "combine")
 
 
 class Dispatcher:
-    def __init__(
-        self, runner: Runner, context: ViewContext, selection: Selection, notify: Callable[[], None]
-    ) -> None:
+    def __init__(self, runner: Runner, selection: Selection, notify: Callable[[], None]) -> None:
         self.settled: deque[Outcome] = deque(maxlen=REMEMBERED_COMMANDS)
-        self._runner, self._context, self._selection = runner, context, selection
-        self._notify = notify
+        self._runner, self._selection, self._notify = runner, selection, notify
+        self._refused: deque[tuple[Outcome, commands.Command]] = deque(maxlen=REVIEWED_REFUSALS)
 
-    def run(self, message: CommandMessage) -> None:
+    def run(self, message: CommandMessage, context: ViewContext) -> None:
         now, click = self._runner.snapshot(), message["command"]
         undoes_search = click["name"] == "undo" and now.activity is not None
         if click["name"] == "stop" or undoes_search:
@@ -197,18 +231,31 @@ class Dispatcher:
         if click["name"] == "rerun" and click["label"] in self._selection.labels:
             self._selection.select(click["label"])
         if click["name"] in _BRING_A_RULE:
-            self._selection.expect_new_rule()
+            self._selection.follow(True)
         # By position, since the search may or may not make a step before it stops.
-        command = GoTo(now.started_at) if undoes_search else command_for(click, self._context)
-        self._runner.submit(command).add_done_callback(partial(self._on_done, message))
+        command = GoTo(now.started_at) if undoes_search else command_for(click, context, now.state)
+        self._runner.submit(command).add_done_callback(partial(self._on_done, message, command))
 
-    def _on_done(self, message: CommandMessage, future: Future[str | None]) -> None:
+    def review(self, state: State) -> None:
+        """Mark the refusals that would not be given in this state."""
+        for outcome, command in [*self._refused]:
+            if not outcome.get("isOutdated") and not _is_refused(
+                command, state, outcome["problem"]
+            ):
+                outcome["isOutdated"] = True
+
+    def _on_done(
+        self, message: CommandMessage, command: commands.Command, future: Future[str | None]
+    ) -> None:
         error = future.exception()
         problem = None if error is None else message_of(error)
         if problem and message["command"]["name"] == "configure":
             problem = with_option_names(problem)
         shortfall = None if error else future.result()
-        self._settle({"id": message["id"], "problem": problem, "shortfall": shortfall})
+        outcome = Outcome(id=message["id"], problem=problem, shortfall=shortfall)
+        if problem:
+            self._refused.append((outcome, command))
+        self._settle(outcome)
 
     def _settle(self, outcome: Outcome) -> None:
         self.settled.append(outcome)

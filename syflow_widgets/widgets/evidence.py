@@ -9,15 +9,14 @@ from syflow_widgets.widgets.context import ViewContext
 from syflow_widgets.widgets.features import FeatureView, IntervalView
 from syflow_widgets.widgets.messages import Alternative, Band, EvidenceDetail, Returns
 
-MOST_TABLES = 2
-
 
 def evidence(state: State, label: str) -> EvidenceDetail:
     subgroup = state.subgroup(label)
-    columns = figures.shown_columns(state, subgroup)[:MOST_TABLES]
+    columns = figures.shown_columns(state, subgroup)
     return {
         "sentences": [subgroup.summary, *figures.other_baselines(state, subgroup)],
         "tables": [figures.figure_table(state, subgroup, column) for column in columns],
+        "more": len(getattr(state.table.target, "parts", columns)) - len(columns),
     }
 
 

@@ -1,8 +1,11 @@
 """The explorer widget, and the views of its parts."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
+from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
+from weakref import WeakValueDictionary
 
 import anywidget
 import traitlets
@@ -11,11 +14,14 @@ from syflow_widgets.search.options import check_choice
 from syflow_widgets.session import libraries
 from syflow_widgets.session.runner import observing
 from syflow_widgets.session.session import Session
-from syflow_widgets.widgets.exports import publish_output
-from syflow_widgets.widgets.payloads import Part
+from syflow_widgets.session.storage.fingerprint import target_fingerprint
+from syflow_widgets.session.storage.saving import write_atomically
+from syflow_widgets.widgets import bundle
+from syflow_widgets.widgets.exports import Fallback, FallbackOutput, publish_output
+from syflow_widgets.widgets.messages import Message
+from syflow_widgets.widgets.origin import new_origin, request
+from syflow_widgets.widgets.payloads import Origin, Part
 from syflow_widgets.widgets.publisher import Publisher
-
-STATIC = Path(__file__).parent / "static"
 
 
 class _NoSuchRuleError(traitlets.TraitError, ValueError):
@@ -26,33 +32,54 @@ class View(anywidget.AnyWidget):
     """An explorer and the parts taken from it are all views, and share one publisher."""
 
     # As text: given paths, anywidget would hold on to every widget, and so to its table, for good.
-    _esm = (STATIC / "explorer.js").read_text(encoding="utf-8")
-    _css = (STATIC / "explorer.css").read_text(encoding="utf-8")
+    _esm, _css = bundle.CODE, bundle.CSS
 
     selected = traitlets.Unicode(None, allow_none=True).tag(sync=True)
     _id = traitlets.Unicode().tag(sync=True)
+    _origin: Any = traitlets.Dict().tag(sync=True)
     _parts = traitlets.List(traitlets.Unicode()).tag(sync=True)
     _table = traitlets.Dict().tag(sync=True)
     _results = traitlets.Dict().tag(sync=True)
     _status = traitlets.Dict().tag(sync=True)
     _exports = traitlets.Dict(default_value=None, allow_none=True).tag(sync=True)
+    _publisher: Publisher | None = None
 
-    def __init__(self, session: Session, publisher: Publisher, parts: Sequence[Part]) -> None:
-        self._session, self._publisher = session, publisher
-        super().__init__(_parts=list(parts))
-        self._id = self.model_id
+    def __init__(self, parts: Sequence[Part], origin: Origin, output: FallbackOutput) -> None:
+        super().__init__(_parts=list(parts), _origin=origin)
+        self._id, self._fallback_output = self.model_id, output
+        _open_views[self.model_id] = self
+        self.on_msg(lambda view, message, _buffers: view._receive(message))
+
+    def _join(self, publisher: Publisher) -> None:
+        self._publisher = publisher
         publisher.attach(self)
-        self.on_msg(lambda view, message, _buffers: publisher.receive(view, message))
+
+    def _receive(self, message: Message) -> None:
+        if self._publisher:
+            self._publisher.receive(self, message)
+
+    def _fallback(self) -> Fallback:
+        assert self._publisher is not None
+        return self._publisher.fallback()
 
     def close(self) -> None:
         """Take it off the page. Its session stays open."""
-        if hasattr(self, "_publisher"):  # A refused argument leaves none, yet __del__ calls this.
+        if self._publisher:
             self._publisher.detach(self)
         super().close()
 
+    def get_state(self, key: Any = None, drop_defaults: bool = False) -> dict[str, Any]:
+        """A page that loads asks for all widgets at once, and gives up if the reply is slow."""
+        state: dict[str, Any] = super().get_state(key, drop_defaults)
+        data = request().get("content", {}).get("data", {}) if key is None else {}
+        if isinstance(data, dict) and data.get("method") == "request_states":
+            lender = next((view for view in _open_views.values() if view.comm), self)
+            state |= {} if lender is self else {"_esm": bundle.BORROWED, "_css": ""}
+        return state
+
     def set_state(self, sync_data: dict[str, Any]) -> None:
         # While it applies the page's changes, ipywidgets diverts those of every other thread.
-        with self._publisher.lock, observing():
+        with self._publisher.lock if self._publisher else nullcontext(), observing():
             try:
                 super().set_state(sync_data)
             except _NoSuchRuleError:  # The rule went while the click was on its way.
@@ -62,24 +89,29 @@ class View(anywidget.AnyWidget):
     def _check_selected(self, proposal: traitlets.Bunch) -> str | None:
         label: str | None = proposal.value
         if label is not None:
-            labels = [subgroup.label for subgroup in self._session.subgroups]
+            labels = self._publisher.settled_labels() if self._publisher else []
             if label not in labels:
                 raise _NoSuchRuleError(f"There is no rule {label!r}. The labels are {labels}.")
         return label
 
     @traitlets.observe("selected")
     def _share_selection(self, change: traitlets.Bunch) -> None:
-        self._publisher.selection.select(change.new)
+        if self._publisher:
+            self._publisher.selection.select(change.new)
 
     def __repr__(self) -> str:
-        return self._publisher.fallback().text
+        return self._fallback().text
 
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
-        self._publisher.publish()  # So that the first paint is not a throttled update behind.
-        bundle = super()._repr_mimebundle_(**kwargs)
-        if bundle is not None:
-            bundle[0].update(self._publisher.fallback().bundle)
-        return bundle
+        if self._publisher:
+            self._publisher.publish()  # So that the first paint is not a throttled update behind.
+        shown = super()._repr_mimebundle_(**kwargs)
+        if shown is not None:
+            shown[0].update(self._fallback().bundle)
+        return shown
+
+
+_open_views: WeakValueDictionary[str, View] = WeakValueDictionary()
 
 
 class Explorer(View):
@@ -97,10 +129,15 @@ class Explorer(View):
                 f"Explorer takes a Session, not {type(session).__name__}. "
                 "To start from a table, call explore(data, target)."
             )
-        super().__init__(session, Publisher(session._runner), get_args(Part))
+        self._session, runner, output = session, session._runner, FallbackOutput()
+        digests = target_fingerprint(runner.split.table.target).values()
+        origin = new_origin("".join(x for each in digests for x in each.values()), runner)
+        super().__init__(get_args(Part), origin, output)
+        self._join(Publisher(runner, origin, output))
 
     @property
     def session(self) -> Session:
+        _ = self._joined
         return self._session
 
     def part(self, name: Part, *more: Part) -> anywidget.AnyWidget:
@@ -111,13 +148,33 @@ class Explorer(View):
         """
         for each in (name, *more):
             check_choice("A part", each, get_args(Part))
-        return View(self._session, self._publisher, (name, *more))
+        publisher = self._joined
+        view = View((name, *more), self._origin, self._fallback_output)
+        view._join(publisher)
+        return view
+
+    def to_html(self, path: str | PathLike[str]) -> None:
+        """Write the explorer as one page that works offline, with no kernel and no rows of data.
+
+        A reader can select rules, compare densities, play the replay and move a bound.
+        """
+        self.session.wait()
+        write_atomically(Path(path), self._joined.page())
+
+    @property
+    def _joined(self) -> Publisher:
+        if self._publisher is None:
+            raise ValueError(
+                "This explorer has no session yet. Choose a target on its page, "
+                "or call explore(data, target)."
+            )
+        return self._publisher
 
     def _ipython_display_(self) -> None:
         # The table is an output of its own: updating the widget's would draw the widget afresh.
-        bundle, metadata = self._repr_mimebundle_()
-        del bundle["text/html"]
-        fallback = self._publisher.fallback()
-        publish_output({**bundle, "text/plain": fallback.title}, metadata)
-        self._publisher.fallback_output.show(fallback)
+        shown, metadata = self._repr_mimebundle_()
+        del shown["text/html"]
+        fallback = self._fallback()
+        publish_output({**shown, "text/plain": fallback.title}, metadata)
+        self._fallback_output.show(fallback)
         libraries.catch_up()

@@ -18,12 +18,11 @@ from syflow_widgets.session.runner import Snapshot, message_of
 from syflow_widgets.session.state import Entry, State, Timeline
 from syflow_widgets.session.storage.saving import session_json
 from syflow_widgets.table import Table
-from syflow_widgets.widgets.context import ViewContext
-from syflow_widgets.widgets.payloads import Bits, Change, Export, Exports, RuleExports, Step
-from syflow_widgets.widgets.wording import with_option_names
+from syflow_widgets.widgets.payloads import Bits, Change, Export, Exports, RuleExports, Step, Work
+from syflow_widgets.widgets.wording import phrase, with_option_names
 
 
-def steps(timeline: Timeline, context: ViewContext) -> list[Step]:
+def steps(timeline: Timeline) -> list[Step]:
     listed: list[Step] = []
     for position, state in enumerate(timeline.states):
         before = timeline.before(position)
@@ -32,7 +31,7 @@ def steps(timeline: Timeline, context: ViewContext) -> list[Step]:
         listed.append(
             {
                 "title": with_option_names(state.step) if sets_options else state.step,
-                "changes": [_change(e, old, state, context) for e in state.entries if e not in old],
+                "changes": [_change(e, old, state) for e in state.entries if e not in old],
                 "bits": bits(timeline, position),
                 "setAside": position not in timeline.branch,
             }
@@ -47,9 +46,13 @@ def bits(timeline: Timeline, position: int) -> Bits | None:
     return {"total": state.bits, "saved": (timeline.before(position) or state).bits - state.bits}
 
 
-def _change(entry: Entry, before: tuple[Entry, ...], state: State, context: ViewContext) -> Change:
+def _change(entry: Entry, before: tuple[Entry, ...], state: State) -> Change:
     old = next((each.rule.conditions for each in before if each.label == entry.label), ())
-    new = [context.phrase(each) for each in entry.rule.conditions if each not in old]
+    new = [
+        phrase(each, state.table.feature(each.feature))
+        for each in entry.rule.conditions
+        if each not in old
+    ]
     gone = [f"without {each.feature}" for each in old if each.feature not in entry.rule.features]
     return {
         "label": entry.label,
@@ -128,13 +131,16 @@ LIBRARY_NAMES = {"pandas": "pandas", "polars": "polars", "pyarrow": "PyArrow", "
 LONGEST_EXPORT = 20_000
 
 
-def exports(now: Snapshot, context: ViewContext, fallback: Fallback, results: int) -> Exports:
-    """`results` is the revision under which the page has this snapshot's state."""
+def exports(now: Snapshot, fallback: Fallback, results: int, is_asked_here: bool) -> Exports:
+    """`results` is the revision under which the page has this snapshot's state.
+
+    `is_asked_here` says that the cell had no question.
+    """
     state, table = now.state, now.state.table
     return {
         "revision": 0,
         "resultsRevision": results,
-        "history": steps(now.timeline, context),
+        "history": steps(now.timeline),
         "library": LIBRARY_NAMES.get(table.source.library, table.source.library),
         "variable": table.source.variable,
         "dialects": DIALECTS,
@@ -142,9 +148,31 @@ def exports(now: Snapshot, context: ViewContext, fallback: Fallback, results: in
         "rules": {entry.label: _of_rule(entry.rule, table) for entry in state.entries},
         "cell": _code(partial(session_cell, state), table),
         "session": _attempt(partial(session_json, state, now.labels_used)),
-        "edited": state.edited,
+        "work": _work(now, is_asked_here),
         "fallback": fallback.bundle,
     }
+
+
+def _work(now: Snapshot, is_asked_here: bool) -> Work | None:
+    timeline = now.timeline
+    first, last = timeline.states[0], timeline.states[timeline.tip]
+    if not last.edited:
+        return None
+    states = [now.state, last] if now.state.edited and now.state is not last else [last]
+    texts = (_attempt(partial(session_json, each, now.labels_used))["text"] for each in states)
+    sessions = [*filter(None, texts)]
+    changed = (
+        name
+        for name, value in vars(first.options).items()
+        if any(getattr(each.options, name) != value for each in states)
+    )
+    work = Work(
+        sessions=sessions,
+        options=[*changed],
+        question=is_asked_here or not all(map(first.asks_as, states)),
+        rules=[str(entry.rule) for entry in last.entries],
+    )
+    return work if sessions else None
 
 
 def _of_rule(rule: Rule, table: Table) -> RuleExports:

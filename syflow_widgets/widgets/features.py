@@ -17,7 +17,7 @@ from syflow_widgets.charts.bins import (
     bin_numbers,
     round_step,
 )
-from syflow_widgets.rules import Condition, Interval, Missing, Rule
+from syflow_widgets.rules import Condition, Interval, Levels, Missing, Rule
 from syflow_widgets.rules.conditions import Bound
 from syflow_widgets.search.request import SoftCondition
 from syflow_widgets.search.split import DataSplit
@@ -202,18 +202,19 @@ class FeatureView(ABC):
         }
 
     def membership(self, condition: Condition) -> Membership:
-        values = None
-        if self._bins.kind == "levels":
+        values, is_listed = None, self.is_listed(condition)
+        if self._bins.kind == "levels" or is_listed:
             admitted = self._bins.counts(self._split.table.mask(Rule([condition])))
             values = encoding.shares(admitted / self._bins.population.clip(1e-300))
         elif isinstance(condition, Missing):
             values = []
-        lower, upper = self._marks(condition)
+        lower, upper = (None, None) if is_listed else self._marks(condition)
         return {
             "values": values,
             "missing": int(isinstance(condition, Missing) or condition.or_missing),
             "lower": lower,
             "upper": upper,
+            "isListed": is_listed,
             "signs": wording.signs(condition) if isinstance(condition, Interval) else None,
             "text": wording.predicate(condition, self.feature),
             "weight": None,
@@ -228,10 +229,21 @@ class FeatureView(ABC):
             "missing": encoding.shares(soft.membership[-1:], 2)[0] if has_missing else 0,
             "lower": lower,
             "upper": upper,
+            "isListed": False,
             "signs": None,
             "text": text,
             "weight": round(soft.weight, 3),
         }
+
+    def is_listed(self, condition: Condition) -> bool:
+        """Whether it picks values of an ordered feature that no two bounds could."""
+        feature = self.feature
+        if not (isinstance(condition, Levels) and isinstance(feature, OrderedFeature)):
+            return False
+        lower, upper = feature.span(condition)
+        left_out = feature.values[~feature.missing & ~self._split.table.mask(Rule([condition]))]
+        left_out = left_out if lower is None else left_out[left_out >= lower]
+        return bool(len(left_out if upper is None else left_out[left_out < upper]))
 
     def count(self, rows: Bools) -> Members:
         gaps, weights = rows & self.feature.missing, self._bins.weights

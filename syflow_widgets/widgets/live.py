@@ -131,11 +131,10 @@ class Replays:
         self._ids = count(1)
         self._replays: WeakKeyDictionary[Trace, Replay] = WeakKeyDictionary()
         self._unwatched: WeakSet[Trace] = WeakSet()
-        self.notice(state, {})
-        self._unwatched.clear()
+        self.notice(state, {}, plays=False)
 
-    def notice(self, state: State, starts_shown: Mapping[str, int]) -> None:
-        """Queue the searches that are new in this state."""
+    def notice(self, state: State, starts_shown: Mapping[str, int], plays: bool) -> None:
+        """Number the searches that are new in this state, and queue them if it `plays` them."""
         for entry in state.entries:
             trace = entry.trace
             if trace is None or trace in self._replays:
@@ -143,7 +142,8 @@ class Replays:
             annealed = {state.table.features[s.feature].name for s in trace.frames[0].conditions}
             held = tuple(name for name in trace.fixed.features if name not in annealed)
             self._replays[trace] = Replay(next(self._ids), held, starts_shown.get(entry.label))
-            self._unwatched.add(trace)
+            if plays:
+                self._unwatched.add(trace)
 
     def of(self, trace: Trace) -> Replay:
         return self._replays[trace]

@@ -5,6 +5,7 @@ from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 from syflow_widgets.questions.measures import Scale
 from syflow_widgets.session.figures import FigureTable
 from syflow_widgets.widgets.payloads import (
+    Asked,
     Group,
     Mark,
     Members,
@@ -13,6 +14,7 @@ from syflow_widgets.widgets.payloads import (
     Replay,
     Side,
     Sums,
+    Work,
 )
 
 
@@ -35,6 +37,22 @@ class ConfigureCommand(TypedDict):
 class RecallCommand(TypedDict):
     name: Literal["recall"]
     session: str
+    options: list[str]
+    question: bool
+
+
+class AskCommand(TypedDict):
+    name: Literal["ask"]
+    question: Asked
+
+
+class BarsCommand(TypedDict):
+    """Asks which rows end up in some bars of the target's chart."""
+
+    name: Literal["bars"]
+    first: int
+    last: int
+    isLog: bool
 
 
 class AddCommand(TypedDict):
@@ -105,6 +123,8 @@ Command: TypeAlias = (
     | TravelCommand
     | ConfigureCommand
     | RecallCommand
+    | AskCommand
+    | BarsCommand
     | AddCommand
     | CombineCommand
     | FeatureCommand
@@ -136,6 +156,22 @@ class MovingEstimate(TypedDict):
     total: tuple[float, float] | None
 
 
+class Baseline(TypedDict):
+    """The bins' rows, as they are compared within a `parent` rule, or else among all rows.
+
+    Attributes:
+        outside: For each bin, whether it has rows that the parent lacks.
+        size, profile: Of all the rows that are compared.
+    """
+
+    parent: str | None
+    outside: list[bool]
+    size: int
+    profile: Profile
+    profiles: list[Profile]
+    estimate: MovingEstimate | None
+
+
 class Crosstab(TypedDict):
     """The rows that a rule's other conditions let in, in bins of one feature.
 
@@ -144,6 +180,7 @@ class Crosstab(TypedDict):
     Attributes:
         gridBins: That bin for each point of the snap grid.
         lower, upper: That bin for the bounds that the rule has now.
+        baselines: Of these, the first that holds a moved rule's rows and more is the one to use.
         parts: For a change, each bin's rows by the first other rule that holds them.
     """
 
@@ -152,9 +189,8 @@ class Crosstab(TypedDict):
     upper: int | None
     sizes: list[int]
     shares: list[float]
-    profiles: list[Profile]
     members: Members
-    estimate: MovingEstimate | None
+    baselines: list[Baseline]
     parts: list[list[Sums]] | None
 
 
@@ -180,13 +216,14 @@ class PreviewColumn(TypedDict):
 
 
 class RowPreview(TypedDict):
-    """A page of rows, with a picture for each if the target is images."""
+    """A page of rows, with a picture for each if the target is images. `more` columns lack room."""
 
     start: int
     pageRows: int
     index: list[str | None]
     pictures: list[Packed]
     columns: list[PreviewColumn]
+    more: int
 
 
 class Mistake(TypedDict):
@@ -206,10 +243,31 @@ class Check(TypedDict):
 
 
 class EvidenceDetail(TypedDict):
-    """`sentences` are the finding, and then the rule against its other baselines."""
+    """`sentences` are the finding, and then the rule against its other baselines.
+
+    Attributes:
+        more: How many columns of the target have none of the `tables`.
+    """
 
     sentences: list[str]
     tables: list[FigureTable]
+    more: int
+
+
+class TableColumn(TypedDict):
+    """`counts` are the bars of a small picture. Only a column of few `levels` lists them."""
+
+    name: str
+    kind: Literal["number", "date", "levels", "other"]
+    summary: str
+    counts: list[int]
+    levels: list[str]
+
+
+class Columns(TypedDict):
+    rows: int
+    columns: list[TableColumn]
+    asked: Asked
 
 
 class Alternative(TypedDict):
@@ -273,6 +331,13 @@ class OfText(TypedDict):
     caret: int
 
 
+class Opening(TypedDict):
+    """The first question of an explorer that had none, or else the earlier `work` to go on with."""
+
+    question: Asked
+    work: Work | None
+
+
 class Queries(TypedDict):
     """What the page fetches only when it needs it: each query's arguments and its answer."""
 
@@ -287,6 +352,9 @@ class Queries(TypedDict):
     rows: tuple[OfPage, RowPreview]
     check: tuple[OfText, Check]
     report: tuple[OfTable, str]
+    page: tuple[OfTable, str]
+    columns: tuple[OfTable, Columns]
+    open: tuple[Opening, Columns]
 
 
 class CommandMessage(TypedDict):
@@ -312,6 +380,20 @@ class RevealMessage(OfCondition):
     type: Literal["reveal"]
 
 
+class FollowMessage(TypedDict):
+    """Whether the analyst looks at the running search, or at a rule of their choice."""
+
+    type: Literal["follow"]
+    follows: bool
+
+
+class PauseMessage(TypedDict):
+    """The explorer has left the page, or is on it."""
+
+    type: Literal["pause"]
+    paused: bool
+
+
 class SyncMessage(TypedDict):
     """The revision that the page has of each trait."""
 
@@ -319,7 +401,15 @@ class SyncMessage(TypedDict):
     revisions: dict[str, int]
 
 
-Message: TypeAlias = CommandMessage | QueryMessage | WatchedMessage | RevealMessage | SyncMessage
+Message: TypeAlias = (
+    CommandMessage
+    | QueryMessage
+    | WatchedMessage
+    | RevealMessage
+    | FollowMessage
+    | PauseMessage
+    | SyncMessage
+)
 
 
 class Answer(TypedDict):

@@ -8,6 +8,7 @@ from syflow_widgets.widgets.payloads import Overlap
 from syflow_widgets.widgets.targets import TargetView
 
 FEW_ROWS = 20
+_SAY_LITTLE = "uncertain", "too few rows"
 
 _MEANINGS = {
     "exception": "{b} lies inside {a} and differs from the rest of it, so {b} is an exception.",
@@ -23,9 +24,21 @@ _MEANINGS = {
 
 
 def pairs(state: State) -> list[Overlap]:
-    """Every pair that shares rows, the largest first."""
-    ranked = sorted(state.overlaps, key=lambda pair: -pair[2].size)
-    return [{"a": a, "b": b, "size": each.size, "kind": each.kind} for a, b, each in ranked]
+    """Every pair that shares rows. Those that say most come first, and of those the closest."""
+    ranked = sorted(
+        state.overlaps, key=lambda pair: (pair[2].kind in _SAY_LITTLE, -pair[2].jaccard)
+    )
+    sizes = {each.label: each.size for each in state.subgroups}
+    return [
+        Overlap(
+            a=a,
+            b=b,
+            size=x.size,
+            shares=(x.size / max(sizes[a], 1), x.size / max(sizes[b], 1)),
+            kind=x.kind,
+        )
+        for a, b, x in ranked
+    ]
 
 
 def detail(state: State, a: str, b: str, target: TargetView) -> OverlapDetail:

@@ -21,7 +21,8 @@ class Histogram(TypedDict):
     Attributes:
         edges: For dates, milliseconds since 1970. For times of day, hours. On a log axis, powers
             of ten.
-        tails: Whether the first and the last bin also hold a long tail.
+        tails: Whether the first and the last bin also hold a long tail. Of levels, whether the
+            last bar pools the rare ones.
     """
 
     kind: HistogramKind
@@ -47,11 +48,13 @@ class ColumnsDetail(TypedDict):
         counts: For each column, the rows in each bar.
         sample: For each column, the bars of the same few rows.
         divergent: The columns that differ most from all rows, led by the pair that does.
+        pairs: On a shared page, in the place of the `sample`: that of each pair, in sorted order.
     """
 
     counts: list[list[float]]
     sample: list[Packed]
     divergent: list[int]
+    pairs: NotRequired[dict[str, list[Packed]]]
 
 
 class ImagesDetail(TypedDict):
@@ -201,17 +204,16 @@ class PlaneSide(TypedDict):
 
 
 class Table(TypedDict):
-    """What never changes.
+    """What changes only with the question.
 
     Attributes:
         id: The same for an explorer and the parts taken from it.
-        targetDigest: The same for every explorer of the same target on the same rows.
         sampled: How many of the rows were fetched, if the others stay in their engine.
         optionNames: What the page calls each option.
     """
 
+    revision: int
     id: str
-    targetDigest: str
     target: Target
     plane: tuple[PlaneSide, PlaneSide] | None
     rows: int
@@ -255,6 +257,8 @@ class Membership(TypedDict):
 
     Attributes:
         values: One for each level or stop. None for a crisp interval, which its bounds describe.
+        isListed: Whether it lists values of an ordered feature, with gaps. It has no bounds then,
+            and one of its `values` for each bar.
         signs: Those before the lower and the upper bound, if the condition is a range.
         weight: The feature's say in a soft rule. A crisp condition has none.
     """
@@ -263,6 +267,7 @@ class Membership(TypedDict):
     missing: float
     lower: Mark | None
     upper: Mark | None
+    isListed: bool
     signs: tuple[str, str] | None
     text: str
     weight: float | None
@@ -378,11 +383,16 @@ class Rule(TypedDict):
 
 
 class Overlap(TypedDict):
-    """`a` is the outer rule of a nested pair, and the winner of a dominated one."""
+    """`a` is the outer rule of a nested pair, and the winner of a dominated one.
+
+    Attributes:
+        shares: Of the rows of `a`, and of those of `b`.
+    """
 
     a: str
     b: str
     size: int
+    shares: tuple[float, float]
     kind: OverlapKind
 
 
@@ -432,6 +442,10 @@ class Waterfall(TypedDict):
     parts: list[Sums]
 
 
+Asked: TypeAlias = dict[str, list[str]]
+"""For the target and each option of the question, the names of its columns or its value."""
+
+
 class Results(TypedDict):
     """The present state of the session.
 
@@ -456,6 +470,7 @@ class Results(TypedDict):
     coveredShare: float
     uncovered: int
     uncoveredShare: float
+    asked: Asked
     question: str
     target: Target | None
     waterfall: Waterfall | None
@@ -504,11 +519,16 @@ class Resampling(TypedDict):
 
 
 class Outcome(TypedDict):
-    """How a click ended: with a `problem` and no change, with a `shortfall`, or with neither."""
+    """How a click ended: with a `problem` and no change, with a `shortfall`, or with neither.
+
+    Attributes:
+        isOutdated: Whether the cause of the problem has gone since.
+    """
 
     id: str
     problem: str | None
     shortfall: str | None
+    isOutdated: NotRequired[bool]
 
 
 class Status(TypedDict):
@@ -516,6 +536,7 @@ class Status(TypedDict):
 
     Attributes:
         awaited: Whether a cell waits for the session, so that the kernel may hear no click.
+        paused: Whether its searches wait for somebody to look at them.
         error: Why the last command failed, whoever gave it.
         fault: Why the page could not be brought up to date.
         setAside: How many undone steps the last command put out of Redo's reach.
@@ -525,6 +546,7 @@ class Status(TypedDict):
     revision: int
     busy: bool
     awaited: bool
+    paused: bool
     stopped: bool
     closed: bool
     error: str | None
@@ -568,6 +590,22 @@ class RuleExports(TypedDict):
     sql: dict[str, Export]
 
 
+class Work(TypedDict):
+    """What the analyst has done, that running the cell again would lose.
+
+    Attributes:
+        sessions: As JSON, the present step, and then the last one if that is another.
+        options: The names of those that were changed since the cell.
+        question: Whether that was asked on the page.
+        rules: Those of the last step, as text.
+    """
+
+    sessions: list[str]
+    options: list[str]
+    question: bool
+    rules: list[str]
+
+
 class Exports(TypedDict):
     """What is sent ahead of need, so that the page still has it when the kernel is gone.
 
@@ -575,7 +613,6 @@ class Exports(TypedDict):
         resultsRevision: That of the results which all this describes.
         variable: The name under which the analyst passed the table, if they did.
         session: The saved session, as JSON.
-        edited: Whether the analyst has done more than search, which a new run would lose.
         fallback: The static table of the rules, by MIME type.
     """
 
@@ -589,15 +626,34 @@ class Exports(TypedDict):
     rules: dict[str, RuleExports]
     cell: Export
     session: Export
-    edited: bool
+    work: Work | None
     fallback: dict[str, str]
 
 
+class Origin(TypedDict):
+    """Where an explorer comes from.
+
+    Attributes:
+        digest: The same for all that start with the same target on the same rows.
+        cell: The id of the notebook's cell, if the host says.
+        position: Among the explorers that one run of that cell made.
+    """
+
+    id: str
+    digest: str
+    cell: str | None
+    position: int
+
+
 class Traits(TypedDict):
-    """`_exports` is None until the first paint is over."""
+    """`_exports` is None until the first paint is over, and `_origin` on a shared page.
+
+    Until there is a question, `_table`, `_results` and `_status` are empty.
+    """
 
     selected: str | None
     _id: str
+    _origin: Origin | None
     _parts: list[Part]
     _table: Table
     _results: Results

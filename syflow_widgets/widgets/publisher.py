@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from threading import Lock, RLock, Thread
 from typing import Any
 
@@ -10,13 +10,14 @@ from anywidget import AnyWidget
 
 from syflow_widgets.session import libraries
 from syflow_widgets.session.runner import Runner, Snapshot, message_of
-from syflow_widgets.session.state import Timeline
+from syflow_widgets.session.state import State, Timeline
 from syflow_widgets.widgets.context import ViewContext
 from syflow_widgets.widgets.dispatcher import Dispatcher, Selection
 from syflow_widgets.widgets.exports import Fallback, FallbackOutput, exports
 from syflow_widgets.widgets.live import Live, Replays
 from syflow_widgets.widgets.messages import Message, Synced
-from syflow_widgets.widgets.payloads import Outcome, Resampling, Search, Status
+from syflow_widgets.widgets.page import page_html
+from syflow_widgets.widgets.payloads import Origin, Outcome, Resampling, Search, Status
 from syflow_widgets.widgets.queries import QueryHandler
 from syflow_widgets.widgets.results import ResultsView
 
@@ -62,26 +63,39 @@ UPDATES_A_SECOND = 30
 class Publisher:
     """The one writer of its views' traits. It holds `lock` whenever it writes."""
 
-    def __init__(self, runner: Runner) -> None:
+    def __init__(
+        self,
+        runner: Runner,
+        origin: Origin,
+        fallback_output: FallbackOutput,
+        is_asked_here: bool = False,
+    ) -> None:
         libraries.load(libraries.EXPORTS, can_wait=not runner.snapshot().state.entries)
         self.lock = RLock()
-        self.fallback_output = FallbackOutput()
-        self._runner, self._context = runner, ViewContext(runner.split)
+        self._runner, self._id, self._is_asked_here = runner, origin["id"], is_asked_here
+        self._fallback_output = fallback_output
         self._views: list[AnyWidget] = []
         self.selection = Selection(runner, self._views, self.lock)
         self._throttle = Throttle(self.publish, 1 / UPDATES_A_SECOND)
         # On a thread of their own, as the first ones take a pass over the whole table.
         self._exporter = Throttle(self.publish_exports, 1 / UPDATES_A_SECOND)
         self._replays = Replays(runner.snapshot().state)
-        self._results = ResultsView(self._context, self._replays)
-        self._queries = QueryHandler(runner, self._context, self._results)
-        self._dispatcher = Dispatcher(runner, self._context, self.selection, self._throttle.request)
-        self._live = Live(self._context)
-        self._traits: dict[str, Mapping[str, Any]] = {"_table": self._context.table_payload()}
+        self._dispatcher = Dispatcher(runner, self.selection, self._throttle.request)
+        self._traits: dict[str, Mapping[str, Any]] = {}
         self._shown: Timeline | None = None
         self._to_export: tuple[Snapshot, Fallback, int] | None = None
         self._fault: str | None = None
         self._revision, self._was_fitted = 0, False
+        self._turn_to(runner.snapshot().state)
+
+    def _turn_to(self, state: State) -> None:
+        """Make anew all that is of one question."""
+        self._context = ViewContext(state.evaluator.split, self._id)
+        self._results = ResultsView(self._context, self._replays)
+        self._queries = QueryHandler(self._runner, self._context, self._results, self.page)
+        self._live = Live(self._context)
+        self._write("_table", self._context.table_payload())
+        self._question = state
 
     def attach(self, view: AnyWidget) -> None:
         with self.lock:
@@ -90,8 +104,9 @@ class Publisher:
             self.selection.update()
             self.publish()
             self._views.append(view)
-            for trait, payload in self._traits.items():
-                view.set_trait(trait, payload)
+            with view.hold_sync():
+                for trait, payload in self._traits.items():
+                    view.set_trait(trait, payload)
             self.selection.select(self.selection.label)
 
     def detach(self, view: AnyWidget) -> None:
@@ -101,11 +116,15 @@ class Publisher:
                 if not self._views:
                     self._unsubscribe()
 
+    def settled_labels(self) -> list[str]:
+        self._runner.wait()
+        return self.selection.labels
+
     def fallback(self) -> Fallback:
         return self._results.fallback(self._runner.snapshot())
 
     def publish(self) -> None:
-        with self.lock:
+        with self.lock, ExitStack() as together:
             # Read first, so that a command is never acknowledged ahead of its result.
             settled = list(self._dispatcher.settled)
             now, search = self._runner.snapshot(), None
@@ -114,18 +133,35 @@ class Publisher:
                 self._shown, self._fault, self._to_export = now.timeline, None, None
                 self._was_fitted = is_fitted or bool(now.state.entries)
                 with self._showing_faults():
-                    self._replays.notice(now.state, self._live.starts_shown)
+                    if not now.state.asks_as(self._question):
+                        for view in self._views:  # No page may draw new rules on the old target.
+                            together.enter_context(view.hold_sync())
+                        self._turn_to(now.state)
+                    plays = self.selection.follows_searches
+                    self._replays.notice(now.state, self._live.starts_shown, plays)
                     self._write("_results", self._results.payload(now.timeline))
+                    self._dispatcher.review(now.state)
+            self.selection.follows_searches |= not now.busy
             with self._showing_faults():
                 search = self._live.payload(now, time.monotonic())
-            self._write("_status", self._status(now, search, settled))
+            self._write("_status", self._status(now, search, [x.copy() for x in settled]))
             if not self._fault:
                 self._keep_copies(now)
+
+    def page(self) -> str:
+        """The explorer as it stands, for a reader with no kernel."""
+        with self.lock:
+            self.publish()
+            if self._runner.snapshot().busy:
+                raise ValueError(
+                    "Wait for the search to end, or stop it, before you share the page."
+                )
+            return page_html({**self._traits, "selected": self.selection.label}, self._queries)
 
     def publish_exports(self) -> None:
         if wanted := self._to_export:
             now, fallback, revision = wanted
-            payload = exports(now, self._context, fallback, revision)
+            payload = exports(now, fallback, revision, self._is_asked_here)
             with self.lock:
                 if wanted is self._to_export:
                     self._write("_exports", payload)
@@ -133,7 +169,7 @@ class Publisher:
     def receive(self, view: AnyWidget, message: Message) -> None:
         match message["type"]:
             case "command":
-                self._dispatcher.run(message)
+                self._dispatcher.run(message, self._context)
             case "query":
                 view.send(self._queries.answer(message))
             case "watched":
@@ -145,6 +181,10 @@ class Publisher:
                     position = self._context.table.position(message["feature"])
                     self._results.visible_features.reveal(message["label"], position)
                     self._redraw()
+            case "follow":
+                self.selection.follow(message["follows"])
+            case "pause":
+                self._runner.pause(message["paused"])
             case "sync":
                 self._resend(view, message["revisions"])
 
@@ -163,8 +203,8 @@ class Publisher:
     def _keep_copies(self, now: Snapshot) -> None:
         """Bring up to date what outlives the kernel: the notebook's table and the exports."""
         fallback = self._results.fallback(now)
-        if self.fallback_output.is_shown:
-            self.fallback_output.update(fallback)
+        if self._fallback_output.is_shown:
+            self._fallback_output.update(fallback)
         if self._to_export is None or fallback != self._to_export[1]:
             self._to_export = now, fallback, self._traits["_results"]["revision"]
             self._exporter.request()
@@ -191,6 +231,7 @@ class Publisher:
             "revision": 0,
             "busy": now.busy,
             "awaited": now.awaited,
+            "paused": now.paused,
             "stopped": now.stopped,
             "closed": now.closed,
             "error": now.error,

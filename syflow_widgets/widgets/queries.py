@@ -1,6 +1,7 @@
 """Answers what the page asks for only when it needs it. No query changes the session."""
 
 import math
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,15 @@ from syflow_widgets.session.runner import Runner, message_of
 from syflow_widgets.session.state import State
 from syflow_widgets.table.formatting import level_name
 from syflow_widgets.widgets import editor, encoding, evidence, overlaps
+from syflow_widgets.widgets.asking import asked, columns_of
 from syflow_widgets.widgets.context import ViewContext
 from syflow_widgets.widgets.features import IntervalView
 from syflow_widgets.widgets.messages import (
     Alternative,
     Answer,
+    Baseline,
     Check,
+    Columns,
     Crosstab,
     EvidenceDetail,
     MovingEstimate,
@@ -47,20 +51,29 @@ def crosstab(state: State, label: str, view: IntervalView, target: TargetView) -
     bins, count = np.where(feature.missing, len(cuts) + 1, passed), len(cuts) + 2
     rows = state.mask(Rule(others.values()))
     claim, weights = state.claims[label], state.table.target.weights
-    sides = state.evaluator.sides(claim)
     weight = np.bincount(bins[rows], state.table.target.weights_of(rows), count)
     change, kept = state.question.change, np.where(rows, bins, count)
     masks = [state.mask(each.rule) & (each.label != label) for each in state.entries]
+
+    def baseline(within: Rule) -> Baseline:
+        sides = state.evaluator.sides(claim._replace(within=within))
+        choice = state.evaluator.choice(claim)
+        return {
+            "parent": state.subgroup(label)._baseline if within.conditions else None,
+            "outside": (np.bincount(bins[rows & ~sides.among], minlength=count) > 0).tolist(),
+            "size": int(sides.among.sum()),
+            "profile": target.group(sides.among)["profile"],
+            "profiles": encoding.counts(target.profiles(rows, bins, count, sides)),
+            "estimate": None if change else _moving_estimate(sides, choice, kept, count),
+        }
+
     return {
         "gridBins": [bin_above[cut] for cut in grid if cut is not None],
         "lower": None if lower is None else bin_above[lower],
         "upper": None if upper is None else bin_above[upper],
         "sizes": np.bincount(bins[rows], minlength=count).tolist(),
         "shares": encoding.shares(weight / (len(rows) if weights is None else weights.sum()), 7),
-        "profiles": encoding.counts(target.profiles(rows, bins, count, sides)),
-        "estimate": None
-        if change
-        else _moving_estimate(sides, state.evaluator.choice(claim), kept, count),
+        "baselines": [*map(baseline, dict.fromkeys([claim.within, Rule()]))],
         "parts": (
             change.parts(masks, kept, count + 1) * state.table.all_rows / state.table.n_rows
         ).tolist()
@@ -71,7 +84,7 @@ def crosstab(state: State, label: str, view: IntervalView, target: TargetView) -
 
 
 PAGE_ROWS = 8
-MOST_COLUMNS = 30
+MOST_COLUMNS = 200
 LONGEST_CELL = 60
 EXACT_DIGITS, ROUNDED_DIGITS = 12, 6
 
@@ -111,6 +124,7 @@ def row_preview(state: State, label: str, start: int, target: TargetView) -> Row
     return {
         "start": start,
         "pageRows": PAGE_ROWS,
+        "more": len(names) - len(columns),
         "index": [_text(name) for name in frame.index],
         "pictures": target.pictures(table.target.values[rows].astype(float)),
         "columns": [
@@ -137,17 +151,24 @@ def _float_text(value: Any) -> str:
 
 
 class QueryHandler:
-    def __init__(self, runner: Runner, context: ViewContext, results: ResultsView) -> None:
+    def __init__(
+        self, runner: Runner, context: ViewContext, results: ResultsView, page: Callable[[], str]
+    ) -> None:
+        self.page = page
         self._runner, self._context, self._results = runner, context, results
 
     def answer(self, message: QueryMessage) -> Answer:
-        """Each name in `messages.Queries` is a method here."""
-        arguments, answer, problem = dict(message["query"]), None, None
+        answer, problem = None, None
         try:
-            answer = getattr(self, arguments.pop("name"))(**arguments)
+            answer = self.run(message["query"])
         except Exception as error:  # Its rule may just have gone. The page waits for a reply.
             problem = message_of(error)
         return {"type": "answer", "id": message["id"], "answer": answer, "problem": problem}
+
+    def run(self, query: Mapping[str, Any]) -> Any:
+        """Each name in `messages.Queries` is a method here, but for a blank explorer's `open`."""
+        arguments = dict(query)
+        return getattr(self, arguments.pop("name"))(**arguments)
 
     @property
     def _state(self) -> State:
@@ -193,6 +214,10 @@ class QueryHandler:
 
     def check(self, text: str, caret: int) -> Check:
         return editor.check(text, caret, self._state)
+
+    def columns(self) -> Columns:
+        table = self._state.table
+        return {"rows": table.all_rows, "columns": columns_of(table.frame), "asked": asked(table)}
 
     def report(self) -> str:
         return report_html(self._runner.snapshot().timeline)

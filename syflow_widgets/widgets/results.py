@@ -14,6 +14,7 @@ from syflow_widgets.session.state import Entry, State, Timeline
 from syflow_widgets.session.subgroup import Subgroup
 from syflow_widgets.table.formatting import decimals_for, percent
 from syflow_widgets.widgets import exports, overlaps, payloads, wording
+from syflow_widgets.widgets.asking import asked
 from syflow_widgets.widgets.context import ViewContext, VisibleFeatures
 from syflow_widgets.widgets.exports import Fallback, Line
 from syflow_widgets.widgets.live import Replays
@@ -55,6 +56,7 @@ class ResultsView:
             "coveredShare": covered_share,
             "uncovered": table.all_rows - covered,
             "uncoveredShare": 1 - covered_share,
+            "asked": asked(table),
             "question": state.headline if is_fitted else "",
             "target": context.fitted_payload(state.evaluator.split) if is_fitted else None,
             "canAdjust": bool(table.target.columns and not change)
@@ -81,7 +83,7 @@ class ResultsView:
         }
 
     def fallback(self, now: Snapshot) -> Fallback:
-        table, lines = self._context.table, self._lines_of(now.state)
+        table, lines = now.state.table, self._lines_of(now.state)
         remark = "" if lines else "No rules."
         if now.activity or (now.busy and not lines):
             remark = "Still searching. To print all rules, show this after session.wait()."

@@ -32,6 +32,14 @@ def shared_notebook(lab):
 
 
 @pytest.fixture
+def own_notebook(lab):
+    """For tests that end their kernel."""
+    with lab.notebook() as notebook:
+        notebook.execute("import syflow_widgets as sw")
+        yield notebook
+
+
+@pytest.fixture
 def notebook(shared_notebook, lab):
     """A blank notebook. Every test also shows that the page stays offline and throws nothing."""
     page, errors = shared_notebook.page, []

@@ -61,6 +61,9 @@ def test_rules_are_copied_and_downloaded(notebook):
         "All rules as a cell": "explorer.session.to_code('data')",
     }.items():
         click(explorer, form)
+        if form == "A in SQL":
+            expect(button(explorer, "Copy")).to_be_disabled()
+            explorer.get_by_label("Dialect").select_option("sqlite")
         click(explorer, "Copy")
         expect(explorer).to_contain_text("Copied")
         assert page.evaluate("navigator.clipboard.readText()") == notebook.evaluate(expression)

@@ -14,14 +14,6 @@ CELLS = f"{PANEL}.model.toJSON().cells.map((cell) => [cell.cell_type, cell.sourc
 PENGUINS = "sw.datasets.penguins(), 'body_mass_g', rules=['year < 2008', 'year > 2008']"
 
 
-@pytest.fixture
-def own_notebook(lab):
-    """For tests that end their kernel."""
-    with lab.notebook() as notebook:
-        notebook.execute("import syflow_widgets as sw")
-        yield notebook
-
-
 def test_after_a_reload_the_saved_table_follows_and_the_tab_shows_a_change(notebook):
     explorer, page = at_rest(notebook, "data, 'y', n_rules=1"), notebook.page
     page.wait_for_function(f"{OUTPUTS}.includes('Held up')")

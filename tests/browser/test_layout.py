@@ -22,6 +22,11 @@ COLLISIONS = """(labels) => {
         a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom;
     return boxes.filter((a, i) => boxes.slice(0, i).some((b) => meet(a, b))).length;
 }"""
+RARE = """
+rows = np.arange(10_000)
+rare = pd.DataFrame({"x": rows % 10, "shop": [f"s{row % 61}" for row in rows]})
+rare["y"] = rare.index.isin([*rows[rare.x == 0][:14], *rows[rare.x > 0][:86]])
+"""
 LONG = "how_satisfied_are_you_with_the_quality_of_our_"
 
 
@@ -94,3 +99,39 @@ def test_labels_of_boxes_keep_apart(notebook):
     labels = explorer.locator(".sy-box-label")
     expect(labels).to_have_count(6)
     assert labels.evaluate_all(COLLISIONS) == 0
+
+
+def test_a_stability_check_leaves_the_bounds_their_room(notebook):
+    explorer = written(notebook, "0.615 < age < 0.985 and dose < 0.5")
+    resize(explorer, 690)
+    field = explorer.get_by_label("Type the lower bound of age")
+    before = field.bounding_box()["width"]
+    button(explorer, "Would I find it again?").click()
+    expect(explorer.locator(".sy-returned").first).to_be_visible()
+    assert field.bounding_box()["width"] == before > 40
+
+
+def test_a_feature_that_is_added_comes_into_sight(notebook):
+    explorer = written(notebook, "age > 0.6")
+    explorer.get_by_role("button", name="more unused features").click()
+    click(explorer, "Add city")
+    expect(explorer.locator(".sy-row", has_text="city")).to_be_in_viewport(ratio=0.95)
+
+
+def test_parts_in_nested_boxes_fill_their_row(notebook):
+    written(notebook, "age > 0.6")
+    boxes = "[ipywidgets.VBox([explorer.part(x)]) for x in ('rules', 'density')]"
+    output = notebook.run(f"ipywidgets.HBox({boxes})")
+    expect(output.locator(".syflow-explorer")).to_have_count(2)
+    widths = [each.bounding_box()["width"] for each in output.locator(".syflow-explorer").all()]
+    assert min(widths) > 0.4 * output.bounding_box()["width"]
+
+
+def test_a_rare_class_and_a_pooled_bar_can_be_read(notebook):
+    notebook.execute(RARE)
+    explorer = at_rest(notebook, "rare, 'y', rules='x < 1', n_rules=0, groups=False")
+    expect(explorer.locator(".sy-class text")).to_have_text(["True", "1.4%", "1.0%"])
+    assert explorer.locator(".sy-class .sy-members").bounding_box()["width"] > 200
+    shop = explorer.locator(".sy-row", has_text="shop")
+    expect(shop.locator(".sy-pooled")).to_be_attached()
+    expect(shop).to_contain_text("32 others")

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import syflow_widgets as sw
-from benchmarks.combinations import COMBINATIONS, PAIRWISE, PLANTED
+from benchmarks.combinations import COMBINATIONS, PAIRWISE, PLANTED, Combination
 from benchmarks.yardstick import f1
 from syflow_widgets.questions import PARTS
 
@@ -18,12 +18,26 @@ pairwise = pytest.mark.parametrize("combination", PAIRWISE, ids=str)
 ON_THE_NUISANCE = ["x2 > 0.7", "x3 > 0.5 and x4 > 0.4", "x5 > 0.6", "x6 > 0.6"]
 
 
+CHANGING = [
+    Combination(outcome, "two_arms", "none", rows)
+    for outcome, rows in [("numbers", "groups"), ("classes", "weights"), ("rates", "plain")]
+]
+
+
+def with_periods(combination):
+    """The two arms as two periods. A change has no `given`, no event and one target."""
+    asked = combination.make(0, 2, 5_000)
+    options = {name: value for name, value in asked.options.items() if name != "compare"}
+    return asked._replace(options=options | {"change": "arm", "control": "placebo"})
+
+
 def test_the_table_has_every_part_and_every_pair_of_them():
     def pairs(chosen):
         return {pair for each in chosen for pair in combinations(astuple(each), 2)}
 
     assert pairs(PAIRWISE) == pairs(COMBINATIONS)
-    assert {option for each in PAIRWISE for option in each.make(0, rows=60).options} >= {*PARTS}
+    made = [*(each.make(0, rows=60) for each in PAIRWISE), *map(with_periods, CHANGING)]
+    assert {option for each in made for option in each.options} >= {*PARTS}
 
 
 @pairwise
@@ -49,6 +63,22 @@ def test_intervals_cover_the_truth_and_the_nuisance_earns_no_tick():
     assert min(p_values) > 2e-4
 
 
+@pytest.mark.parametrize("combination", CHANGING, ids=str)
+def test_a_change_can_be_steered_and_saved(tmp_path, combination):
+    asked = with_periods(combination)
+    session = asked.discover(n_rules=1, rules=PLANTED, reserve=0.3)
+    whole = session.breakdown()["contribution"].sum()
+    session.refine("A")
+    session.drop("x2")
+    session.confirm()
+    assert session.subgroups[0].confirmed
+    assert session.breakdown()["contribution"].sum() == pytest.approx(whole)
+    session.save(tmp_path / "s.json")
+    pd.testing.assert_frame_equal(
+        sw.load(tmp_path / "s.json", asked.data).to_frame(), session.to_frame()
+    )
+
+
 @pairwise
 def test_it_works_with_every_command_and_every_way_out(tmp_path, combination):
     asked = combination.make(0, 2, 5_000)
@@ -68,13 +98,16 @@ def test_it_works_with_every_command_and_every_way_out(tmp_path, combination):
     assert len(session.stability(1))
     assert session.chart().to_dict()
     session.to_html(tmp_path / "report.html")
+    explorer = sw.Explorer(session)
+    explorer.to_html(tmp_path / "page.html")
+    explorer.close()
     assert "nan" not in (tmp_path / "report.html").read_text("utf-8").lower().split()
 
     session.save(tmp_path / "s.json")
     loaded = sw.load(tmp_path / "s.json", data.assign(later=data.y))
     for other in loaded, pickle.loads(pickle.dumps(session)), copy.deepcopy(session):
         pd.testing.assert_frame_equal(other.to_frame(), figures)
-    variables = {"df": data}
+    variables = {"your_table": data}
     exec(session.to_code(), variables)
     np.testing.assert_equal(
         variables["session"].to_frame()["p_value"].values, figures["p_value"].values

@@ -44,12 +44,33 @@ def test_reading_waits_for_the_queue_in_order(session):
 
 
 def test_stop_passes_the_queue_and_ends_only_searches(session):
-    search_until_stopped(session, commands.Drop("age"))
+    search_until_stopped(session, commands.Rerun("A"))
     session._runner.submit(commands.Find(1))
     session._runner.submit(commands.Lock("A", "age"))
     session.stop()
     assert [(s.label, s.locked) for s in session.subgroups] == [("A", {"age": "both"})]
+
+
+@pytest.mark.parametrize("command", [commands.Drop, commands.Adjust])
+def test_a_feature_stays_out_when_its_search_is_stopped(session, command):
+    session.edit("A", "age >= 50 and bmi < 30")
+    search_until_stopped(session, command("age"))
+    session.stop()
+    assert [str(each.rule) for each in session.subgroups] == ["bmi < 30"]
+    assert session.dropped == ("age",)
+    assert "Rule A has only lost its condition" in session.notes[-1]
+    session.undo()
     assert session.dropped == ()
+
+
+def test_a_paused_search_goes_on_to_the_same_rule_once_it_is_waited_for(session):
+    session.find()
+    expected = session.subgroups[-1].rule
+    session.undo()
+    session._runner.submit(commands.Find(1))
+    session._runner.pause()
+    assert ", paused" in repr(session)
+    assert session.subgroups[-1].rule == expected
 
 
 def test_stop_keeps_the_finished_rules_as_one_step(session, monkeypatch):

@@ -19,10 +19,12 @@ def test_a_drag_and_the_last_frame_show_the_rules_own_figures(explore, results, 
     own = np.array(rule["own"]["profile"])
     crosstab = ask(explorer, name="crosstab", label="A", feature="x0")
     within = slice(crosstab["lower"], crosstab["upper"] or -1)
-    assert np.sum(crosstab["profiles"][within], axis=0) == pytest.approx(own, abs=0.1)
+    assert np.sum(crosstab["baselines"][0]["profiles"][within], axis=0) == pytest.approx(
+        own, abs=0.1
+    )
     assert sum(crosstab["shares"][within]) == pytest.approx(rule["share"], abs=1e-4)
 
-    moving = crosstab["estimate"]
+    moving = crosstab["baselines"][0]["estimate"]
     value, expected, size = np.sum(moving["sums"][within], axis=0)
     if moving["total"]:
         expected = size * (moving["total"][0] - value) / (moving["total"][1] - size)

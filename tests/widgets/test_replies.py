@@ -69,15 +69,15 @@ def test_earlier_rules_keep_their_standing_only_on_the_same_split(
     data, explore, click, exports, options, origin
 ):
     earlier = explore(data, n_rules=1)
-    assert not exports(earlier)["edited"]
+    assert exports(earlier)["work"] is None
     earlier.session.add("city == 'Ely'")
     earlier.session.lock("B", "city")
     earlier.session.drop("stay")
-    assert exports(earlier)["edited"]
+    (work,) = exports(earlier)["work"]["sessions"]
 
     explorer = explore(data, "dose < 0.1", **options)
-    assert explorer._table["targetDigest"] == earlier._table["targetDigest"]
-    click(explorer, name="recall", session=exports(earlier)["session"]["text"])
+    assert explorer._origin["digest"] == earlier._origin["digest"]
+    click(explorer, name="recall", session=work)
     first, second = explorer.session.subgroups
     assert (rules_of(explorer), explorer.session.dropped) == (rules_of(earlier), ("stay",))
     assert (first.origin, dict(second.locked)) == (origin, {"city": "both"})

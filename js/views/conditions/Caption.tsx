@@ -57,7 +57,7 @@ function TypedBound({
   rule: Rule;
   side: Side;
 }) {
-  const { send } = useSession();
+  const { send, isShared } = useSession();
   const [label, feature, locked] = [rule.label, row.feature.name, row.condition?.locked];
   const mark = membership[side];
   const isLocked = locked === "both" || locked === side;
@@ -68,7 +68,7 @@ function TypedBound({
         aria-label={`Type the ${side} bound of ${feature}`}
         value={mark?.text ?? ""}
         placeholder="any"
-        readOnly={!canMove(rule, locked, side)}
+        readOnly={isShared || !canMove(rule, locked, side)}
         onCommit={(text) => send({ name: "move", label, feature, side, to: text || null })}
       />
       {mark && (

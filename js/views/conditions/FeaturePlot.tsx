@@ -4,7 +4,7 @@ import { max, pairs, sum } from "d3-array";
 import { scaleLinear } from "d3-scale";
 import { useMemo, useState } from "preact/hooks";
 import { percent } from "../../format";
-import { Axis, IN_FULL } from "../../parts/Axis";
+import { Axis, IN_FULL, Pooled } from "../../parts/Axis";
 import { axisScale, barSpans, barsPath, middle, type Span } from "../../parts/geometry";
 import { curveOf, heightAt, levelOutline, outlinePaths } from "../../parts/outlines";
 import { useSize } from "../../parts/useSize";
@@ -46,24 +46,29 @@ function Plot({ row, membership, opacity, rule, draft, bands, width }: Props & {
   const [pointedAt, setPointedAt] = useState<number | null>(null);
   const levels = histogram.kind === "levels";
   const x = axisScale(histogram, 0, width - (missing > 0 ? MISSING_WIDTH : 0));
-  const tallest = max(histogram.counts) || 1;
+  const pooled = levels && histogram.tails[1] ? histogram.counts.length - 1 : undefined;
+  const tallest = max(histogram.counts.slice(0, pooled)) || max(histogram.counts) || 1;
   const y = scaleLinear([0, tallest], [BASE, TOP + HEADROOM]);
-  // Missing values may dwarf every bin, so their bar shrinks to fit and is drawn as broken.
-  const shrink = Math.min(1, tallest / missing);
+  // Missing values and pooled levels may dwarf every bin, so their bars shrink and are drawn broken.
+  const whole = [...histogram.counts, missing];
+  const shrinks = whole.map((rows) => Math.min(1, tallest / rows));
+  const shrunk = (all: number[]) => all.map((rows, bin) => rows * (shrinks[bin] ?? 1));
   const spans = barSpans(histogram, x, WIDEST_LEVEL);
   const missingSpan: Span = [width - 47, width - 25];
 
   const curve =
-    membership && !(levels && membership.values) ? curveOf(row.stops, membership, x) : null;
+    membership && !((levels || membership.isListed) && membership.values)
+      ? curveOf(row.stops, membership, x)
+      : null;
   const admitted = curve ? spans.map((span) => heightAt(curve, middle(span))) : membership?.values;
   const allSpans = [...spans, missingSpan];
-  const counts = [...histogram.counts, missing * shrink];
+  const counts = shrunk(whole);
   const shares = [
     ...(admitted ?? spans.map(() => 0)),
     missing > 0 ? (membership?.missing ?? 0) : 0,
   ];
   const pool = draft.membership ? draft.candidates : members;
-  const inside = (pool ? [...pool.counts, pool.missing * shrink] : counts).map((rows, bin) =>
+  const inside = (pool ? shrunk([...pool.counts, pool.missing]) : counts).map((rows, bin) =>
     members && !draft.membership ? rows : Math.round(rows * (shares[bin] ?? 0)),
   );
   const levelOutlines = allSpans.flatMap((span, bin) =>
@@ -90,8 +95,16 @@ function Plot({ row, membership, opacity, rule, draft, bands, width }: Props & {
           <path class={pool ? "sy-members" : "sy-admitted"} d={barsPath(allSpans, inside, y)} />
           <path class="sy-membership-edge" d={opening.edge} />
         </g>
-        {shrink < 1 && (
-          <path class="sy-break" d={`M${missingSpan[0] - 1},${TOP + 20}l24,-6m0,4l-24,6`} />
+        <Pooled histogram={histogram} spans={spans} top={TOP} base={BASE} />
+        {allSpans.map(
+          ([left, right], bin) =>
+            shrinks[bin] !== 1 && (
+              <path
+                key={left}
+                class="sy-break"
+                d={`M${left},${TOP + 20}l${right - left},-6m0,4l${left - right},6`}
+              />
+            ),
         )}
         {bands.map(({ side, low, high }) => {
           const [from = 0, to = 0] = [low.at, high.at].map(x.copy().clamp(true));
@@ -138,6 +151,7 @@ function Plot({ row, membership, opacity, rule, draft, bands, width }: Props & {
         />
       )}
       {snapGrid &&
+        !membership?.isListed &&
         SIDES.map((side) => {
           const movable =
             rule && snapGrid.first <= snapGrid.last && canMove(rule, condition?.locked, side);

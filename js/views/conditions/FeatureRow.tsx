@@ -1,11 +1,15 @@
+import { useEffect, useRef } from "preact/hooks";
 import { percent, plural } from "../../format";
+import { Button } from "../../parts/Button";
 import { AdjustButton, CommandButton, DropButton } from "../../parts/CommandButton";
 import { Icon } from "../../parts/Icon";
 import { Meter } from "../../parts/Meter";
+import { reveal } from "../../parts/reveal";
 import type { Command, Condition, Membership, Returns, Row } from "../../protocol";
 import { useSession } from "../../state/connection";
 import { useDraft } from "../../state/draft";
 import { ruleAtRest, type Scene } from "../../state/scene";
+import { useShared } from "../../state/shared";
 import { Replies } from "../Replies";
 import { Caption } from "./Caption";
 import { FeaturePlot } from "./FeaturePlot";
@@ -29,8 +33,16 @@ export function isAbout(command: Command, { feature }: Row, scene: Scene): boole
 
 export function FeatureRow({ row, scene, soft, heaviest, returns }: Props) {
   const { feature, condition } = row;
-  const { closed } = useSession().status;
-  const rule = closed ? null : ruleAtRest(scene);
+  const { table, status, isShared } = useSession();
+  const rule = status.closed ? null : ruleAtRest(scene);
+  const ref = useRef<HTMLLIElement>(null);
+  const [revealed, setRevealed] = useShared(table.id, "revealed", "");
+  useEffect(() => {
+    if (revealed !== feature.name || !ref.current) return;
+    reveal(ref.current);
+    ref.current.focus({ preventScroll: true });
+    setRevealed("");
+  }, [revealed]);
   const draft = useDraft(row, rule);
   const membership = soft ?? draft.membership ?? condition?.membership ?? null;
   const used = condition !== null || draft.membership !== null || scene.kind === "empty";
@@ -43,6 +55,7 @@ export function FeatureRow({ row, scene, soft, heaviest, returns }: Props) {
   );
   return (
     <li
+      ref={ref}
       class="sy-row"
       tabIndex={-1}
       data-used={used || soft !== null}
@@ -50,7 +63,12 @@ export function FeatureRow({ row, scene, soft, heaviest, returns }: Props) {
     >
       <div class="sy-row-line">
         <strong>{feature.name}</strong>
-        <Actions row={row} scene={scene} />
+        {isShared && draft.membership && (
+          <Button look="small" onClick={draft.cancel}>
+            Put the bound back
+          </Button>
+        )}
+        {!isShared && <Actions row={row} scene={scene} />}
       </div>
       <Replies to={(command) => isAbout(command, row, scene)} />
       <div class="sy-row-line">
@@ -65,7 +83,7 @@ export function FeatureRow({ row, scene, soft, heaviest, returns }: Props) {
         )}
         {weight !== null && <Weight weight={weight} />}
         {condition?.without && scene.kind === "rule" && <Contribution {...condition.without} />}
-        {rule && !used && !rule.liked && (
+        {rule && !used && !rule.liked && !isShared && (
           <span class="sy-aside sy-invitation">
             {feature.histogram.kind === "levels" ? "Click a level" : "Drag an end"} to add it
           </span>

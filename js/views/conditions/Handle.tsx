@@ -2,7 +2,7 @@
 
 import { useRef } from "preact/hooks";
 import type { Scale } from "../../parts/geometry";
-import { gridPointAt, markOf } from "../../parts/snapGrid";
+import { gridPointAt, markOf, reachable, stepped } from "../../parts/snapGrid";
 import { usePause } from "../../parts/usePause";
 import type { Feature, Membership, Side, SnapGrid } from "../../protocol";
 import type { Draft } from "../../state/draft";
@@ -36,28 +36,19 @@ export function Handle({ feature, snapGrid, membership, side, x, draft }: Props)
   const mark = membership?.[side];
   const at = mark?.at ?? (side === "lower" ? start : end);
 
-  /** A point beyond the axis opens this side, and the other bound stops it. */
-  const moveTo = (point: number) => {
-    const { first, last } = snapGrid;
-    const [lower, upper] = [membership?.lower, membership?.upper].map(
-      (it) => it && gridPointAt(snapGrid, it.at),
-    );
-    const least =
-      side === "upper" ? Math.max(first, Math.floor(lower ?? -Infinity) + 1) : first - 1;
-    const most = side === "lower" ? Math.min(last, Math.ceil(upper ?? Infinity) - 1) : last + 1;
-    const kept = Math.max(least, Math.min(most, point));
-    draft?.move(
-      side,
-      kept < first || kept > last ? null : markOf(snapGrid, feature.histogram, kept),
-    );
+  const [point = null, other = null] = [
+    mark,
+    membership?.[side === "lower" ? "upper" : "lower"],
+  ].map((each) => each && gridPointAt(snapGrid, each.at));
+  const moveTo = (to: number | null) => {
+    if (to !== point)
+      draft?.move(side, to === null ? null : markOf(snapGrid, feature.histogram, to));
   };
 
   const onKeyDown = (event: KeyboardEvent) => {
     const steps = STEPS[event.key];
     if (steps) {
-      const open = side === "lower" ? snapGrid.first - 1 : snapGrid.last + 1;
-      const round = steps > 0 ? Math.floor : Math.ceil;
-      moveTo((mark ? round(gridPointAt(snapGrid, mark.at)) : open) + steps);
+      moveTo(stepped(snapGrid, side, point, steps, other));
       afterPause(() => draft?.commit());
     } else if (event.key === "Enter") draft?.commit();
     else if (event.key === "Escape") {
@@ -73,13 +64,9 @@ export function Handle({ feature, snapGrid, membership, side, x, draft }: Props)
     grip.current.moved ||= Math.abs(travel) >= SLACK_PIXELS;
     if (!grip.current.moved) return;
     const place = x.invert(grip.current.from + travel);
-    moveTo(
-      place <= start
-        ? -Infinity
-        : place >= end
-          ? Infinity
-          : Math.round(gridPointAt(snapGrid, place)),
-    );
+    const inside = Math.round(gridPointAt(snapGrid, place));
+    const wanted = place <= start ? -Infinity : place >= end ? Infinity : inside;
+    moveTo(reachable(snapGrid, side, wanted, other));
   };
   const release = (finish: (() => void) | undefined) => {
     grip.current = null;

@@ -10,12 +10,13 @@ import { Icon } from "../../parts/Icon";
 import type { Rule } from "../../protocol";
 import { useSession } from "../../state/connection";
 import { ruleAtRest, type Scene } from "../../state/scene";
+import { useShared } from "../../state/shared";
 
 export function OtherFeatures({ scene }: { scene: Scene }) {
-  const { table, results } = useSession();
+  const { table, results, isShared } = useSession();
   const [open, setOpen] = useState(false);
   const elsewhere = new Set([...scene.rows.map((row) => row.feature.name), ...results.dropped]);
-  const folded = table.features.filter((name) => !elsewhere.has(name));
+  const folded = table.features.filter((name) => !isShared && !elsewhere.has(name));
   const more = scene.rows.some((row) => !row.condition) ? "more " : "";
   const noun = scene.kind === "rule" ? `${more}unused feature` : "more feature";
   return (
@@ -59,7 +60,8 @@ function SetAside({ name, features }: { name: string; features: string[] }) {
 }
 
 function Unused({ features, rule }: { features: string[]; rule: Rule | null }) {
-  const { post } = useSession();
+  const { table, post } = useSession();
+  const [, setRevealed] = useShared(table.id, "revealed", "");
   return (
     <FeatureChips name="Unused features" features={features}>
       {(feature) => (
@@ -68,7 +70,10 @@ function Unused({ features, rule }: { features: string[]; rule: Rule | null }) {
             <Button
               aria-label={`Add ${feature}`}
               title={`Give ${feature} a row above, where you can set a condition on it`}
-              onClick={() => post({ type: "reveal", label: rule.label, feature })}
+              onClick={() => {
+                setRevealed(feature);
+                post({ type: "reveal", label: rule.label, feature });
+              }}
             >
               <Icon name="find" /> <span>{feature}</span>
             </Button>

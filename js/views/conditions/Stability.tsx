@@ -10,12 +10,13 @@ import { useQuery } from "../../state/queries";
 export function useReturns(rule: Rule | null): Returns | null {
   const { results, status } = useSession();
   const question = rule && status.resampling ? { label: rule.label } : null;
-  const { answer } = useQuery("returns", question, [results.step, status.resampling]);
+  const { answer } = useQuery("returns", question, [results.step, status.resampling], rule?.code);
   return question && answer?.code === rule?.code ? answer : null;
 }
 
 export function Stability({ rule, returns }: { rule: Rule | null; returns: Returns | null }) {
-  const { status } = useSession();
+  const { status, isShared } = useSession();
+  if (isShared) return null;
   const { resampling } = status;
   const hasBands = returns?.conditions.some(({ bands }) => bands.length > 0);
   const halves = rule?.groups === null ? "rows" : "groups";

@@ -14,7 +14,7 @@ interface Props {
 
 /** Lies over one bar, and lets its rows in or shuts them out. */
 export function Switch({ row: { feature, condition }, rule, bar, span, onPoint }: Props) {
-  const { send, isPending } = useSession();
+  const { send, isPending, isShared } = useSession();
   const { labels, counts } = feature.histogram;
   const subject = { label: rule.label, feature: feature.name };
   const { isWeighted } = useSession().table;
@@ -24,7 +24,7 @@ export function Switch({ row: { feature, condition }, rule, bar, span, onPoint }
       : [labels[bar], counts[bar], condition?.membership.values?.[bar]];
   const command: Command =
     bar === null ? { name: "toggleMissing", ...subject } : { name: "toggleLevel", ...subject, bar };
-  const fixed = rule.liked || condition?.locked === "both";
+  const fixed = isShared || rule.liked || condition?.locked === "both";
   return (
     <button
       type="button"

@@ -1,6 +1,7 @@
 /** The figures to quote for the rule on show. The kernel works them out once this is unfolded. */
 
 import { useState } from "preact/hooks";
+import { plural } from "../../format";
 import { Fold } from "../../parts/Fold";
 import type { FigureTable, Rule } from "../../protocol";
 import { useSession } from "../../state/connection";
@@ -17,11 +18,11 @@ interface Props {
 }
 
 export function Evidence({ label, rule, alone }: Props) {
-  const { results, status } = useSession();
+  const { results, status, isShared } = useSession();
   const [open, setOpen] = useState(alone);
   const isLoading = status.search?.phase === "loading";
   const question = open && rule && !isLoading ? { label: rule.label } : null;
-  const { answer, problem, fresh } = useQuery("evidence", question, results.step);
+  const { answer, problem, fresh } = useQuery("evidence", question, results.step, rule?.code);
   return (
     <section class="sy-panel sy-trust" tabIndex={-1} aria-label="Evidence">
       <div class="sy-title">
@@ -29,8 +30,13 @@ export function Evidence({ label, rule, alone }: Props) {
           {label ? `Evidence for ${label}` : "Evidence"}
         </Fold>
         <span class="sy-aside">
-          {!open && "Figures to quote, and other ways to say it"}
-          {open && (rule ? fresh && problem : "There is no rule yet.")}
+          {!open && `Figures to quote${isShared ? "" : ", and other ways to say it"}`}
+          {open &&
+            (rule
+              ? answer
+                ? null
+                : (problem ?? "Waiting for the kernel")
+              : "There is no rule yet.")}
         </span>
       </div>
       <Replies />
@@ -41,12 +47,17 @@ export function Evidence({ label, rule, alone }: Props) {
               <p key={sentence}>{sentence}</p>
             ))}
             <p class="sy-aside">{rule.evidence.detail}</p>
-            <Alternatives rule={rule} />
+            {!isShared && <Alternatives rule={rule} />}
           </div>
           <div class="sy-trust-figures">
             {answer?.tables.map((table) => (
               <Table key={table.sides[0]?.[0]} {...table} />
             ))}
+            {answer && answer.more > 0 && (
+              <p class="sy-aside">
+                {plural(answer.more, "more column")} of the target, in which the rule differs less
+              </p>
+            )}
             <Figures rule={rule} />
           </div>
         </div>

@@ -66,6 +66,7 @@ export function Meaning({ pair, onChoose }: { pair: Overlap; onChoose(label: str
 
 /** A change that would cost a rule set bits is not offered. */
 function Advice({ offer: { command, text, saved } }: { offer: Offer }) {
+  if (useSession().isShared) return null;
   if (saved !== null && saved < 0) {
     return (
       <span class="sy-advice">

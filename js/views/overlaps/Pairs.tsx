@@ -1,8 +1,10 @@
 /** Each pair of rules that share rows: what the two say, how many rows, and the kind. */
 
 import { max } from "d3-array";
+import { useState } from "preact/hooks";
 import { plural } from "../../format";
 import { Badge } from "../../parts/Badge";
+import { Fold } from "../../parts/Fold";
 import { Meter } from "../../parts/Meter";
 import type { Overlap, Rule } from "../../protocol";
 
@@ -13,6 +15,9 @@ interface Props {
   onChoose(key: string): void;
 }
 
+// The kernel sends those that matter most first.
+const LEADING = 5;
+
 export function keyOf({ a, b }: Overlap): string {
   return `${a} ${b}`;
 }
@@ -20,9 +25,10 @@ export function keyOf({ a, b }: Overlap): string {
 export function Pairs({ rules, pairs, chosen, onChoose }: Props) {
   const largest = max(pairs, ({ size }) => size) ?? 1;
   const byLabel = new Map(rules.map((rule) => [rule.label, rule]));
+  const [open, setOpen] = useState(false);
   return (
     <ul class="sy-pairs">
-      {pairs.map((pair) => (
+      {(open ? pairs : pairs.slice(0, LEADING)).map((pair) => (
         <li key={keyOf(pair)}>
           <button
             type="button"
@@ -43,6 +49,13 @@ export function Pairs({ rules, pairs, chosen, onChoose }: Props) {
           </button>
         </li>
       ))}
+      {pairs.length > LEADING && (
+        <li>
+          <Fold open={open} onToggle={setOpen}>
+            {plural(pairs.length - LEADING, "more pair")}
+          </Fold>
+        </li>
+      )}
     </ul>
   );
 }

@@ -1,12 +1,14 @@
 import { Fragment } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { count, plural, rowsOf, sampledRows } from "../../format";
+import { plural, rowsOf, sampledRows } from "../../format";
 import { Badge, painted } from "../../parts/Badge";
 import { CommandButton } from "../../parts/CommandButton";
 import { Icon } from "../../parts/Icon";
-import type { Results, Rule } from "../../protocol";
+import { reveal } from "../../parts/reveal";
+import type { Rule } from "../../protocol";
 import { useSession } from "../../state/connection";
 import { usePreview } from "../../state/preview";
+import { SharedRows } from "./SharedRows";
 
 interface Props {
   label: string;
@@ -20,7 +22,6 @@ interface Props {
   onChoose(label: string): void;
 }
 
-const OVERLAPS_NAMED = 2;
 const UNBROKEN_CHARACTERS = 32;
 
 export function RuleCard({ label, colour, depth, current, rule, progress, onChoose }: Props) {
@@ -55,12 +56,6 @@ export function RuleCard({ label, colour, depth, current, rule, progress, onChoo
 function Description({ rule }: { rule: Rule }) {
   const { results, table } = useSession();
   const { label, evidence } = rule;
-  // The list's indents show the nested ones.
-  const shared = results.overlaps.flatMap(({ a, b, size }) => {
-    const other = results.rules.find((each) => each.label === (a === label ? b : b === label && a));
-    const isNested = other && (isUnder(rule, other, results) || isUnder(other, rule, results));
-    return other && !isNested ? [{ label: other.label, size }] : [];
-  });
   const nesting = results.overlaps.find(({ a, b }) => a === rule.parent && b === label)?.kind;
   return (
     <span class="sy-card-text">
@@ -93,15 +88,10 @@ function Description({ rule }: { rule: Rule }) {
             <Icon name="like" /> Liked
           </span>
         )}
-        {shared.length > 0 && <SharedRows shared={shared} />}
+        <SharedRows label={label} />
       </span>
     </span>
   );
-}
-
-function isUnder(inner: Rule, outer: Rule, results: Results): boolean {
-  const parent = results.rules.find(({ label }) => label === inner.parent);
-  return parent !== undefined && (parent === outer || isUnder(parent, outer, results));
 }
 
 /** While a bound moves, its row count and estimate show instead. The hidden words keep the card's height. */
@@ -117,19 +107,6 @@ function Finding({ rule }: { rule: Rule }) {
         </strong>
       )}
       <span>{rule.comparison || "Nothing to compare with"}</span>
-    </span>
-  );
-}
-
-function SharedRows({ shared }: { shared: { label: string; size: number }[] }) {
-  const parts = shared.map(
-    ({ label, size }, index) => `${index === 0 ? plural(size, "row") : count(size)} with ${label}`,
-  );
-  const more = parts.length > OVERLAPS_NAMED ? ", …" : "";
-  return (
-    <span title={`Shares ${parts.join(", ")}`}>
-      shares {parts.slice(0, OVERLAPS_NAMED).join(", ")}
-      {more}
     </span>
   );
 }
@@ -155,12 +132,4 @@ function Actions({ label, disabled }: { label: string; disabled: boolean }) {
       </CommandButton>
     </div>
   );
-}
-
-/** Scrolls the list alone: `scrollIntoView` would also drag the notebook away from its reader. */
-function reveal(card: HTMLElement): void {
-  const list = card.offsetParent;
-  if (!list) return;
-  const lowest = card.offsetTop + card.offsetHeight - list.clientHeight;
-  list.scrollTop = Math.min(card.offsetTop, Math.max(list.scrollTop, lowest));
 }

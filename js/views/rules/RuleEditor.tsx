@@ -3,6 +3,7 @@
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { sampledRows } from "../../format";
 import { Button } from "../../parts/Button";
+import { Notice } from "../../parts/Notice";
 import type { Check, Command } from "../../protocol";
 import { useSession } from "../../state/connection";
 import { useQuery } from "../../state/queries";
@@ -14,16 +15,23 @@ interface Props {
   onDone(): void;
 }
 
+/** `from` is the rule as it was when the typing began. */
+interface Typed {
+  text: string;
+  from?: string;
+}
+
 export function RuleEditor({ rule, onDone }: Props) {
   const { table, results, sendFrom, isPending } = useSession();
   // Kept outside, since a search or a look at another rule takes this editor off the page.
-  const [draft, setDraft] = useShared<string | null>(table.id, `draft-${rule?.label}`, null);
-  const start = draft ?? rule?.code ?? "";
+  const [draft, setDraft] = useShared<Typed | null>(table.id, `draft-${rule?.label}`, null);
+  const start = draft?.text ?? rule?.code ?? "";
+  const isOvertaken = draft !== null && draft.from !== rule?.code;
   const [{ text, caret }, setTyped] = useState({ text: start, caret: start.length });
   const [active, setActive] = useState(-1);
   const [refusal, setRefusal] = useState<string | null>(null);
   const refused = refusal !== null;
-  const { answer: check, fresh } = useQuery("check", { text, caret }, results.dropped);
+  const { answer: check, fresh } = useQuery("check", { text, caret }, results.dropped, "any text");
   // A quick typist is ahead of the kernel, so its last completions are narrowed down here.
   const stem = text
     .slice(check?.start, caret)
@@ -38,12 +46,17 @@ export function RuleEditor({ rule, onDone }: Props) {
     if (caretIsOurs.current) input.current?.setSelectionRange(caret, caret);
     caretIsOurs.current = false;
   }, [text]);
+  useLayoutEffect(() => {
+    if (!draft) setTyped({ text: start, caret: start.length });
+    setRefusal(null);
+  }, [rule?.code, results.step]);
+
   const write = (typed: { text: string; caret: number }) => {
     if (typed.text === text && typed.caret === caret) return;
     setTyped(typed);
     setActive(-1);
     setRefusal(null);
-    if (typed.text !== text) setDraft(typed.text);
+    if (typed.text !== text) setDraft({ from: rule?.code, ...draft, text: typed.text });
   };
   const read = () =>
     write({ text: input.current?.value ?? "", caret: input.current?.selectionEnd ?? 0 });
@@ -58,7 +71,7 @@ export function RuleEditor({ rule, onDone }: Props) {
     ? { name: "edit", label: rule.label, rule: text }
     : { name: "add", rule: text };
   const submit = async () => {
-    if (isPending(command)) return;
+    if (isPending(command) || isOvertaken) return;
     const mistake = fresh ? check?.problem?.text : null;
     const problem =
       text === rule?.code ? null : (mistake ?? (await sendFrom(null, command)).problem);
@@ -100,6 +113,25 @@ export function RuleEditor({ rule, onDone }: Props) {
         onKeyUp={read}
         onKeyDown={onKeyDown}
       />
+      {isOvertaken && rule && (
+        <Notice role="alert">
+          <span>
+            While you typed, {rule.label} became <span class="sy-code">{rule.code}</span>
+          </span>
+          <Button
+            look="outlined"
+            onClick={() => {
+              setDraft(null);
+              setTyped({ text: rule.code, caret: rule.code.length });
+            }}
+          >
+            Edit that
+          </Button>
+          <Button look="outlined" onClick={() => setDraft({ text, from: rule.code })}>
+            Keep mine
+          </Button>
+        </Notice>
+      )}
       <div class="sy-completions" id={id} role="listbox" aria-label="Completions">
         {completions.map((word, index) => (
           <button
@@ -122,7 +154,12 @@ export function RuleEditor({ rule, onDone }: Props) {
             ? refusal
             : check && text.trim() && <Verdict check={check} text={text} />}
         </span>
-        <Button look="outlined" aria-busy={isPending(command)} onClick={submit}>
+        <Button
+          look="outlined"
+          aria-busy={isPending(command)}
+          disabled={isOvertaken}
+          onClick={submit}
+        >
           {rule ? "Apply" : "Add rule"}
         </Button>
       </div>

@@ -25,7 +25,7 @@ const WAITS: Record<Search["phase"], string> = {
 };
 
 export function RuleList({ scene, playback, onChoose }: Props) {
-  const { table, results, status } = useSession();
+  const { table, results, status, isShared } = useSession();
   const shown = scene.kind === "empty" ? null : scene.label;
   const searching = status.search?.label;
   const replaying = Boolean(playback.current?.frame) || playback.waiting.length > 0;
@@ -58,7 +58,7 @@ export function RuleList({ scene, playback, onChoose }: Props) {
     >
       <div class="sy-title">
         Rules
-        <div class="sy-feedback">{atRest && <Feedback rule={atRest} />}</div>
+        <div class="sy-feedback">{atRest && !isShared && <Feedback rule={atRest} />}</div>
       </div>
       <Failure />
       <Replies />
@@ -81,19 +81,21 @@ export function RuleList({ scene, playback, onChoose }: Props) {
           </span>
         )}
         {results.bits && <CodeLength bits={results.bits} />}
-        <Popover
-          name="Write a rule"
-          hint="Add a rule of your own"
-          face={
-            <>
-              <Icon name="find" /> Write a rule
-            </>
-          }
-          disabled={status.closed}
-          lasting
-        >
-          {(close) => <RuleEditor onDone={close} />}
-        </Popover>
+        {!isShared && (
+          <Popover
+            name="Write a rule"
+            hint="Add a rule of your own"
+            face={
+              <>
+                <Icon name="find" /> Write a rule
+              </>
+            }
+            disabled={status.closed}
+            lasting
+          >
+            {(close) => <RuleEditor onDone={close} />}
+          </Popover>
+        )}
       </div>
     </section>
   );

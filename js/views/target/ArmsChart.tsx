@@ -5,7 +5,7 @@ import type { SingleTarget } from "../../protocol";
 import { type Panel, SingleChart } from "./SingleChart";
 import { type ChartProps, half, halfOf, type Series } from "./series";
 
-const MOST_PANELS = 3;
+export const MOST_PANELS = 3;
 const GREY_ARM = "color-mix(in srgb, var(--sy-ink) 70%, var(--sy-paper))";
 
 export function ArmsChart(props: ChartProps<SingleTarget> & { arms: [string, string] }) {

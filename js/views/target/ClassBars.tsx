@@ -1,20 +1,21 @@
-/** Classes whose names need a line each. Of many, those in which the groups differ most. */
+/** Classes, a line each. Of many, those in which the groups differ most; of two, a rare one alone. */
 
 import { max, range, sort } from "d3-array";
 import { scaleLinear } from "d3-scale";
-import { count, percent, shortened } from "../../format";
+import { count, percentAmong, shortened } from "../../format";
 import { painted } from "../../parts/Badge";
 import { CHARACTER_WIDTH, textWidth } from "../../parts/geometry";
 import type { Size } from "../../parts/useSize";
 import type { SingleTarget } from "../../protocol";
-import { type ChartProps, sharesOn } from "./series";
+import type { Brush } from "./Brush";
+import { type ChartProps, rareClass, sharesOn } from "./series";
 
 const MARGIN = { top: 20, bottom: 22 };
-const LINE = { least: 17, most: 34 };
-const FIGURE_WIDTH = 34;
+const LINE = { least: 17, most: 34, alone: 90 };
+const FIGURE_WIDTH = 42;
 const NAMES_SHARE = 0.4;
 
-export function ClassBars(props: ChartProps<SingleTarget> & Size) {
+export function ClassBars(props: ChartProps<SingleTarget> & Size & { brush: Brush }) {
   const { target, series, path = [], description, width, height } = props;
   const { labels } = target.linear;
   const shares = (profile: number[]) => sharesOn(target, target.linear, profile);
@@ -27,7 +28,8 @@ export function ClassBars(props: ChartProps<SingleTarget> & Size) {
   const own = path[0] ? shares(path[0]) : (subject ?? []);
   const gap = (bar: number) =>
     max(others, (other) => Math.abs((own[bar] ?? 0) - (other[bar] ?? 0))) ?? own[bar] ?? 0;
-  const all = range(labels.length);
+  const rare = rareClass(target.linear);
+  const all = rare === null ? range(labels.length) : [rare];
   const bars = all.length > fitting ? sort(all, (bar) => -gap(bar)).slice(0, fitting) : all;
 
   const longest = Math.floor((NAMES_SHARE * width) / CHARACTER_WIDTH);
@@ -38,8 +40,9 @@ export function ClassBars(props: ChartProps<SingleTarget> & Size) {
     max(bars, (bar) => each[bar]),
   );
   const length = scaleLinear([0, peak || 1], [0, width - left - quoted.length * FIGURE_WIDTH - 4]);
-  const step = Math.min(room / bars.length, LINE.most);
+  const step = Math.min(room / bars.length, rare === null ? LINE.most : LINE.alone);
   const thickness = (0.75 * step) / layers.length;
+  const isPooled = (bar: number) => target.linear.tails[1] && bar === labels.length - 1;
   const choice = others.length > 0 ? "that differ most" : "most common";
   return (
     <>
@@ -48,16 +51,25 @@ export function ClassBars(props: ChartProps<SingleTarget> & Size) {
           <g
             key={bar}
             class="sy-class"
+            data-askable={props.canAsk}
+            onPointerDown={() => props.brush.pick([bar, bar])}
             transform={`translate(0,${MARGIN.top + (place + 0.5) * step})`}
           >
             <title>{labels[bar]}</title>
-            <text class="sy-class-name" x={left - 8} dy="0.32em">
+            <rect
+              class={props.canAsk && props.brush.bars?.[0] === bar ? "sy-brush" : "sy-clear-area"}
+              y={-step / 2}
+              width={width}
+              height={step}
+            />
+            <text class="sy-class-name" data-pooled={isPooled(bar)} x={left - 8} dy="0.32em">
               {names[place]}
             </text>
             {layers.map(({ name, colour, shares }, layer) => (
               <g key={name} style={painted(colour)}>
                 <rect
                   class={colour ? "sy-members" : "sy-population"}
+                  data-pooled={isPooled(bar)}
                   x={left}
                   y={(layer - layers.length / 2) * thickness}
                   width={length(shares[bar] ?? 0)}
@@ -69,7 +81,10 @@ export function ClassBars(props: ChartProps<SingleTarget> & Size) {
                     x={width - (quoted.length - layer - 1) * FIGURE_WIDTH}
                     dy="0.32em"
                   >
-                    {percent(shares[bar] ?? 0)}
+                    {percentAmong(
+                      shares[bar] ?? 0,
+                      quoted.map((each) => each.shares[bar] ?? 0),
+                    )}
                   </text>
                 )}
               </g>

@@ -26,7 +26,9 @@ export function ColumnsChart({ target, series, description }: ChartProps<Columns
   const { columns } = target;
   const side = columns.length > 2 ? Math.round(MULTIPLES_SHARE * width) : 0;
   const room = side ? width - side - GUTTER : width;
-  const ofMany = target.width > columns.length && `${columns.length} of ${target.width} columns`;
+  const small = side ? divergent.slice(0, Math.floor((height - 20) / MULTIPLE.least)) : [];
+  const drawn = new Set([across, up, ...small]).size;
+  const ofMany = target.width > drawn && `${drawn} of ${target.width} columns drawn`;
   return (
     <div class="sy-canvas" ref={ref}>
       {width > 0 && (
@@ -34,7 +36,7 @@ export function ColumnsChart({ target, series, description }: ChartProps<Columns
           <Pair target={target} series={series} pair={[across, up]} width={room} height={height} />
           {side > 0 && (
             <g transform={`translate(${width - side},0)`}>
-              <Multiples {...{ target, series, divergent }} width={side} height={height - 20} />
+              <Multiples {...{ target, series }} shown={small} width={side} height={height - 20} />
             </g>
           )}
         </svg>
@@ -78,6 +80,7 @@ interface ChoiceProps {
 }
 
 function Choice({ name, columns, value, onChoose }: ChoiceProps) {
+  if (useSession().isShared) return <strong>{columns[value]?.name}</strong>;
   return (
     <select
       aria-label={name}
@@ -93,9 +96,8 @@ function Choice({ name, columns, value, onChoose }: ChoiceProps) {
   );
 }
 
-function Multiples(props: Size & { target: ColumnsTarget; series: Series[]; divergent: number[] }) {
-  const { target, series, divergent, width, height } = props;
-  const shown = divergent.slice(0, Math.floor(height / MULTIPLE.least));
+function Multiples(props: Size & { target: ColumnsTarget; series: Series[]; shown: number[] }) {
+  const { target, series, shown, width, height } = props;
   const names = target.columns.map(({ name }) => name);
   const step = height / shown.length;
   return target.columns

@@ -20,7 +20,8 @@ export function ImagesChart(props: ChartProps<ImagesTarget>) {
   const { target, series, drawing = "off", description, children } = props;
   const [ref, { width, height }] = useSize();
   // Only the rule's own panel has flows, and only two groups leave room for a second strip.
-  const strips = series.length <= 2 && series[0]?.label !== undefined ? 2 : 1;
+  const strips =
+    !useSession().isShared && series.length <= 2 && series[0]?.label !== undefined ? 2 : 1;
   const tall = (height - FOOT) / Math.max(series.length, 2) / strips - CAPTION - GAP;
   const wide = (width - (strips + 2) * CAPTION) / (EXAMPLES + strips) - GAP;
   const tile = Math.max(Math.floor(Math.min(tall, wide)), 8);
@@ -66,11 +67,13 @@ function Gallery({ target, series, children }: Props & { children: ComponentChil
           pixels={exact?.mean ?? blend(mixture, ({ mean }) => unpack(mean))}
         />
       </div>
-      <Strip
-        target={target}
-        caption={exact ? "Real images" : "Real images from its clusters"}
-        images={exact?.examples ?? typicalOf(mixture)}
-      />
+      {!useSession().isShared && (
+        <Strip
+          target={target}
+          caption={exact ? "Real images" : "Real images from its clusters"}
+          images={exact?.examples ?? typicalOf(mixture)}
+        />
+      )}
       {children}
     </div>
   );

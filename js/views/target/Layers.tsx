@@ -2,7 +2,7 @@
 
 import { pairs } from "d3-array";
 import { curveMonotoneX, line } from "d3-shape";
-import { percent } from "../../format";
+import { percentAmong } from "../../format";
 import { painted } from "../../parts/Badge";
 import {
   barSpans,
@@ -61,14 +61,17 @@ export function GroupedBars({ axis, x, y, layers }: Props) {
       const gap = Math.min(0.5, width / 8);
       return [left + place * width + gap, left + (place + 1) * width - gap];
     });
-    const roomy = spans.every(([left, right]) => right - left >= textWidth("00%"));
+    const roomy = spans.every(([left, right]) => right - left >= textWidth("0.0%"));
     return (
       <g key={name} style={painted(colour)}>
         <path class={colour ? "sy-members" : "sy-population"} d={barsPath(spans, shares, y)} />
         {roomy &&
           spans.map((span, bar) => (
             <text key={span[0]} class="sy-value" x={middle(span)} y={y(shares[bar] ?? 0) - 4}>
-              {percent(shares[bar] ?? 0)}
+              {percentAmong(
+                shares[bar] ?? 0,
+                layers.map((each) => each.shares[bar] ?? 0),
+              )}
             </text>
           ))}
       </g>

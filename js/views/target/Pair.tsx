@@ -54,7 +54,9 @@ function Contours({ target, pair, series, width, height }: Props & { series: Ser
   const { group, colour, role } = series;
   const contours = useMemo(() => {
     const points = mixtureOf(target.clusters, group).flatMap(({ detail, weight }) => {
-      const [across = [], up = []] = pair.map((column) => unpack(detail.sample[column] ?? ""));
+      const [across = [], up = []] = (
+        detail.pairs?.[pair.join()] ?? pair.map((column) => detail.sample[column] ?? "")
+      ).map(unpack);
       return across.map((bar, row): Point => {
         return { bars: [bar, up[row] ?? 0], weight: weight / across.length };
       });

@@ -11,14 +11,18 @@ interface Props {
   layers: Layer[];
   cumulative: boolean;
   heading?: ComponentChildren;
+  hint?: string;
 }
 
 /** The line above the chart: what its heights mean, or else their values under the pointer. */
-export function Readout({ axis, bar, layers, cumulative, heading }: Props) {
+export function Readout({ axis, bar, layers, cumulative, heading, hint }: Props) {
   if (bar === null && heading) return <div class="sy-readout">{heading}</div>;
   if (bar === null) {
     return (
-      <div class="sy-readout">↑ Share of each group’s rows{cumulative && " below each value"}</div>
+      <div class="sy-readout">
+        ↑ Share of each group’s rows{cumulative && " below each value"}
+        <span class="sy-hint">{hint}</span>
+      </div>
     );
   }
   return (
@@ -39,6 +43,20 @@ function barText(axis: Histogram, bar: number, cumulative: boolean): string {
   const [from = 0, to = 0] = edges.slice(bar, bar + 2);
   if (tails[1] && bar === edges.length - 2) return cumulative ? "all" : `≥ ${edgeText(axis, from)}`;
   if (cumulative || (tails[0] && bar === 0)) return `< ${edgeText(axis, to)}`;
-  const ends = [from, kind === "integer" ? to - 1 : to].map((edge) => edgeText(axis, edge));
+  return rangeText(axis, from, to);
+}
+
+/** A run of bars, which is open at an end of the axis. */
+export function barsText(axis: Histogram, first: number, last: number): string {
+  const { kind, labels, edges } = axis;
+  if (kind === "levels") return [...new Set([labels[first], labels[last]])].join(" to ");
+  const [from = 0, to = 0] = [edges[first], edges[last + 1]];
+  if (first === 0) return `< ${edgeText(axis, to)}`;
+  if (last === edges.length - 2) return `≥ ${edgeText(axis, from)}`;
+  return rangeText(axis, from, to);
+}
+
+function rangeText(axis: Histogram, from: number, to: number): string {
+  const ends = [from, axis.kind === "integer" ? to - 1 : to].map((edge) => edgeText(axis, edge));
   return [...new Set(ends)].join(" to ");
 }

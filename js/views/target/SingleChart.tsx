@@ -3,17 +3,18 @@
 import { bisect, max } from "d3-array";
 import { format } from "d3-format";
 import { scaleLinear } from "d3-scale";
-import { useMemo, useState } from "preact/hooks";
-import { Axis } from "../../parts/Axis";
+import { useMemo, useRef, useState } from "preact/hooks";
+import { Axis, Pooled } from "../../parts/Axis";
 import { Button } from "../../parts/Button";
-import { axisScale, textWidth } from "../../parts/geometry";
+import { axisScale, barSpans, textWidth } from "../../parts/geometry";
 import { type Size, useSize } from "../../parts/useSize";
 import type { Histogram, Profile, SingleTarget } from "../../protocol";
+import { type Bars, type Brush, BrushOffer } from "./Brush";
 import { ClassBars } from "./ClassBars";
 import { Cumulative, Flow, GroupedBars, Overlay } from "./Layers";
 import { Medians } from "./Medians";
 import { Readout } from "./Readout";
-import { accumulated, type ChartProps, sharesOn } from "./series";
+import { accumulated, type ChartProps, rareClass, sharesOn } from "./series";
 
 type Props = ChartProps<SingleTarget>;
 
@@ -31,16 +32,21 @@ export function SingleChart({ children, panels, ...props }: Props & { panels?: P
   const axis = (log && target.log) || target.linear;
   const room = (size.width - MARGIN.left - MARGIN.right) / axis.labels.length;
   const namesFit = axis.labels.every((label) => textWidth(label) + 4 <= room);
+  const [picked, setPicked] = useState<{ axis: Histogram; bars: Bars | null } | null>(null);
+  const brush: Brush = {
+    bars: picked?.axis === axis ? picked.bars : null,
+    pick: (bars) => setPicked({ axis, bars }),
+  };
   const shown = panels ?? [{ series: props.series }];
   const height = (size.height - FOOT) / shown.length;
   return (
     <div class="sy-canvas" ref={ref}>
       {size.width > 0 &&
         shown.map((panel, place) => {
-          const own = { ...props, ...panel, width: size.width, height: height + FOOT };
+          const own = { ...props, ...panel, brush, width: size.width, height: height + FOOT };
           return (
             <div key={place} class="sy-stacked" style={{ top: `${place * height}px` }}>
-              {namesFit ? (
+              {namesFit && rareClass(axis) === null ? (
                 <Plot {...own} axis={axis} cumulative={cumulative} />
               ) : (
                 <ClassBars {...own} />
@@ -48,6 +54,7 @@ export function SingleChart({ children, panels, ...props }: Props & { panels?: P
             </div>
           );
         })}
+      {props.canAsk && <BrushOffer axis={axis} {...brush} />}
       <div class="sy-chart-foot">
         {axis.kind !== "levels" && (
           <Button
@@ -75,9 +82,9 @@ export function SingleChart({ children, panels, ...props }: Props & { panels?: P
   );
 }
 
-function Plot(props: Props & Size & { axis: Histogram; cumulative: boolean }) {
+function Plot(props: Props & Size & { axis: Histogram; cumulative: boolean; brush: Brush }) {
   const { target, series, flow, path = [], description, width, height, axis, cumulative } = props;
-  const [pointer, setPointer] = useState<number | null>(null);
+  const [bar, setBar] = useState<number | null>(null);
   const heights = (profile: Profile) => {
     const shares = sharesOn(target, axis, profile);
     return cumulative ? accumulated(shares) : shares;
@@ -90,8 +97,14 @@ function Plot(props: Props & Size & { axis: Histogram; cumulative: boolean }) {
   const x = axisScale(axis, MARGIN.left, right);
   const y = scaleLinear([0, peak || 1], [base, MARGIN.top]);
   const Layers = axis.kind === "levels" ? GroupedBars : cumulative ? Cumulative : Overlay;
-  const bar =
-    pointer === null ? null : bisect(axis.edges, x.invert(pointer), 1, axis.counts.length) - 1;
+  const { brush, canAsk } = props;
+  const anchor = useRef<number | null>(null);
+  const barAt = ({ clientX, currentTarget }: PointerEvent) => {
+    const place = x.invert(clientX - (currentTarget as Element).getBoundingClientRect().left);
+    return bisect(axis.edges, place, 1, axis.counts.length) - 1;
+  };
+  const [brushed = 0, brushedTo = 0] =
+    brush.bars?.map((each, end) => x(axis.edges[each + end] ?? 0)) ?? [];
   const [from = 0, to = 0] = bar === null ? [] : axis.edges.slice(bar, bar + 2).map(x);
   const ticks = useMemo(
     () => <Axis histogram={axis} x={x} top={base} priority={axis.counts} />,
@@ -105,10 +118,22 @@ function Plot(props: Props & Size & { axis: Histogram; cumulative: boolean }) {
         height={height}
         role="img"
         aria-label={description}
-        onPointerMove={({ clientX, currentTarget }) =>
-          setPointer(clientX - currentTarget.getBoundingClientRect().left)
-        }
-        onPointerLeave={() => setPointer(null)}
+        data-askable={canAsk}
+        onPointerDown={(event) => {
+          if (!canAsk || event.button !== 0) return;
+          event.currentTarget.setPointerCapture(event.pointerId);
+          anchor.current = barAt(event);
+          brush.pick([anchor.current, anchor.current]);
+        }}
+        onPointerMove={(event) => {
+          const [from, to] = [anchor.current, barAt(event)];
+          setBar(to);
+          if (from !== null) brush.pick([Math.min(from, to), Math.max(from, to)]);
+        }}
+        onLostPointerCapture={() => {
+          anchor.current = null;
+        }}
+        onPointerLeave={() => setBar(null)}
       >
         <rect
           class="sy-hover"
@@ -129,6 +154,16 @@ function Plot(props: Props & Size & { axis: Histogram; cumulative: boolean }) {
         </g>
         <Layers axis={axis} x={x} y={y} layers={layers} />
         {flow && <Flow axis={axis} x={x} y={y} shares={fitted} cumulative={cumulative} />}
+        <Pooled histogram={axis} spans={barSpans(axis, x, Infinity)} top={MARGIN.top} base={base} />
+        {canAsk && brush.bars && (
+          <rect
+            class="sy-brush"
+            x={brushed}
+            width={brushedTo - brushed}
+            y={MARGIN.top}
+            height={base - MARGIN.top}
+          />
+        )}
         {ticks}
         {axis.kind !== "levels" && (
           <Medians target={target} axis={axis} x={x} top={MARGIN.top} base={base} series={series} />
@@ -140,6 +175,13 @@ function Plot(props: Props & Size & { axis: Histogram; cumulative: boolean }) {
         layers={layers}
         cumulative={cumulative}
         heading={props.heading}
+        hint={
+          canAsk
+            ? axis.kind === "levels"
+              ? "Click a bar to ask about it"
+              : "Drag to ask about a range"
+            : undefined
+        }
       />
     </>
   );

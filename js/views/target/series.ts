@@ -25,6 +25,8 @@ export interface ChartProps<Target> {
   /** Other profiles that the chart should have room for. */
   path?: Profile[];
   drawing?: Drawing;
+  /** Whether bars can be picked, to ask which rows end up in them. */
+  canAsk?: boolean;
   description: string;
   /** Stands above the chart, in place of what its heights mean. */
   heading?: ComponentChildren;
@@ -73,4 +75,12 @@ export function normalised(counts: number[]): number[] {
 
 export function accumulated(shares: number[]): number[] {
   return [...cumsum(shares)];
+}
+
+const RARE_SHARE = 0.1;
+
+/** Of two classes, the one whose bars would be slivers beside the other's. */
+export function rareClass({ kind, counts }: Histogram): number | null {
+  const place = normalised(counts).findIndex((share) => share < RARE_SHARE);
+  return kind === "levels" && counts.length === 2 && place >= 0 ? place : null;
 }

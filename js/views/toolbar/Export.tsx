@@ -48,10 +48,10 @@ export function Export({ rule }: { rule: Rule | undefined }) {
     if (contents) save(`${table.target.name}-subgroups.${extension}`, contents);
     setNews(problem ?? "");
   };
-  const downloadReport = async () => {
+  const downloadHtml = async (kind: "report" | "page") => {
     setNews("Waiting for the kernel…");
-    const { answer, problem } = await ask(model, "report", {});
-    download("html", answer, problem);
+    const { answer, problem } = await ask(model, kind, {});
+    download(kind === "page" ? "explorer.html" : "html", answer, problem);
   };
 
   return (
@@ -107,9 +107,17 @@ export function Export({ rule }: { rule: Rule | undefined }) {
           aria-label="Download the report"
           title="One HTML file that opens offline"
           disabled={kernelIsGone}
-          onClick={downloadReport}
+          onClick={() => downloadHtml("report")}
         >
           <Icon name="download" /> Report
+        </Button>
+        <Button
+          aria-label="Download the page"
+          title="This explorer as one HTML file that works offline, with no rows of data"
+          disabled={kernelIsGone}
+          onClick={() => downloadHtml("page")}
+        >
+          <Icon name="download" /> Page
         </Button>
         <Button
           aria-label="Download the session"
@@ -126,6 +134,9 @@ export function Export({ rule }: { rule: Rule | undefined }) {
 
 function save(name: string, text: string): void {
   const href = URL.createObjectURL(new Blob([text]));
-  Object.assign(document.createElement("a"), { href, download: name }).click();
+  // In the document, since VS Code saves a file only for a click that it hears there.
+  const link = Object.assign(document.createElement("a"), { href, download: name, hidden: true });
+  document.body.appendChild(link).click();
+  link.remove();
   setTimeout(() => URL.revokeObjectURL(href), KEEP_DOWNLOAD_MS);
 }

@@ -31,11 +31,16 @@ function useUnheardStop(): string | null {
   const unheard = isPending({ name: "stop" }) && status.busy;
   useEffect(() => {
     if (!unheard) return setNews(null);
-    const timer = setTimeout(() => {
-      const interrupted = model.get("_status").awaited && interruptKernel(model);
-      setNews(interrupted ? "Interrupting the cell…" : "Stop waits for the running cell");
+    let isCurrent = true;
+    const timer = setTimeout(async () => {
+      const { awaited } = model.get("_status");
+      setNews(awaited ? "To stop, interrupt the running cell" : "Stop waits for the running cell");
+      if (awaited && (await interruptKernel(model)) && isCurrent) setNews("Interrupting the cell…");
     }, STOP_PATIENCE_MS);
-    return () => clearTimeout(timer);
+    return () => {
+      isCurrent = false;
+      clearTimeout(timer);
+    };
   }, [unheard]);
   return news;
 }

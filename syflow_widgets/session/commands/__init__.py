@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
+from syflow_widgets.session.commands.asking import Ask, Recall
 from syflow_widgets.session.commands.editing import (
     Add,
     Combine,
@@ -13,7 +14,6 @@ from syflow_widgets.session.commands.editing import (
     EditCondition,
     Like,
     Lock,
-    Recall,
     Remove,
     Restore,
     Unlock,
@@ -26,6 +26,7 @@ from syflow_widgets.session.state import State, Timeline
 __all__ = [
     "Add",
     "Adjust",
+    "Ask",
     "Change",
     "Combine",
     "Command",
@@ -91,4 +92,4 @@ Command = Change | Travel | GoTo
 
 
 def searches(command: Command) -> bool:
-    return isinstance(command, Adjust | Drop | Find | Refine | Rerun) and command != Find(0)
+    return isinstance(command, Adjust | Ask | Drop | Find | Refine | Rerun) and command != Find(0)

@@ -9,7 +9,6 @@ from syflow_widgets.search.options import Options, check_choice
 from syflow_widgets.search.request import Side
 from syflow_widgets.session.searches import Context
 from syflow_widgets.session.state import Entry, State, locked_part
-from syflow_widgets.session.storage.loading import load_text
 
 
 def feature_name(feature: Hashable, state: State) -> Hashable:
@@ -114,19 +113,6 @@ class EditCondition:
         new = Rule(filter(None, conditions.values()))
         if new != old:
             yield from Edit(self.which, new).apply(state, context)
-
-
-@dataclass(frozen=True)
-class Recall:
-    """Put the rules, locks and drops of an earlier session, as JSON, in the place of these."""
-
-    session: str
-
-    def apply(self, state: State, context: Context) -> Iterator[State]:
-        saved = load_text(self.session, "The earlier session")
-        recalled = saved.state_on(state.evaluator, state.options)
-        context.labels_used = max(context.labels_used, saved.labels_used)
-        yield recalled.steer()
 
 
 @dataclass(frozen=True)

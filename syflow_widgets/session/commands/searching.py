@@ -1,11 +1,13 @@
 """Commands that search."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from syflow_widgets import tuning
+from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import check_whole
 from syflow_widgets.search.repetition import is_near_copy
+from syflow_widgets.search.request import Stopped
 from syflow_widgets.session.commands.editing import (
     feature_name,
     locked_out,
@@ -28,6 +30,7 @@ class Find:
     """With n = None, a rule set finds as many rules as pay for themselves."""
 
     n: int | None = 1
+    is_first: bool = field(default=False, compare=False)
 
     def apply(self, state: State, context: Context) -> Iterator[State]:
         if self.n is not None or state.options.method != "mdl":
@@ -76,10 +79,14 @@ class Drop:
             return
         users = _users_of(name, state, "drop")
         state = replace(state.steer(), dropped=(*state.dropped, name))
-        for label in (entry.label for entry in users):
-            old = next((each for each in state.entries if each.label == label), None)
-            if old and name in old.rule.features:
-                state = self._replace_rule(state, old, name, context)
+        try:
+            for label in (entry.label for entry in users):
+                old = next((each for each in state.entries if each.label == label), None)
+                if old and name in old.rule.features:
+                    state = self._replace_rule(state, old, name, context)
+        except Stopped:
+            yield _cut_short(state, name, [x for x in state.entries if name in x.rule.features])
+            raise
         yield state
 
     @staticmethod
@@ -135,11 +142,33 @@ class Adjust:
         state = state.steer().adjusted_for([*table.adjusted, name])
         state.options.check_against(state.question)
         state = replace(state, dropped=tuple(dict.fromkeys([*state.dropped, name])))
-        for label in (entry.label for entry in stale):
+        for place, label in enumerate(entry.label for entry in stale):
             shortfall = f"Rule {label} is gone: given {name!r}, nothing takes its place."
             gone = replace(state.without_entry(label), shortfall=shortfall)
-            state = learn_afresh(state, state.entry(label), context) or gone
+            try:
+                state = learn_afresh(state, state.entry(label), context) or gone
+            except Stopped:
+                yield _cut_short(state, name, [state.entry(x.label) for x in stale[place:]])
+                raise
         yield state
+
+
+def _cut_short(state: State, name: Hashable, unsearched: list[Entry]) -> State:
+    """After Stop the feature stays out, and the rules that were not searched for again lose it."""
+    news = [f"Stopped. {name!r} stays out of the rules."]
+    for entry in unsearched:
+        rule = Rule(each for each in entry.rule.conditions if each.feature != name)
+        if rule == entry.rule:
+            news.append(f"Rule {entry.label} was not searched for again.")
+        elif rule.conditions:
+            state = state.with_entry(
+                replace(entry, rule=rule, origin="steered", trace=None, note=None)
+            )
+            news.append(f"Rule {entry.label} has only lost its condition on it.")
+        else:
+            state = state.without_entry(entry.label)
+            news.append(f"Rule {entry.label} had no other condition, and is gone.")
+    return replace(state, shortfall=" ".join(news))
 
 
 def _users_of(name: Hashable, state: State, action: str) -> list[Entry]:

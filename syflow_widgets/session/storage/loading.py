@@ -98,6 +98,8 @@ class SavedSession:
         }
         self.labels_used, self.steered = document["labels_used"], bool(document["steered"])
         self.target, self.target_name = document["target"], str(document["target_name"])
+        if isinstance(self.target, dict):
+            self.target = rule_from_json(self.target["conditions"])
         saved = document["fingerprint"]
         self.fingerprint = saved if isinstance(saved, str) else _fingerprint(saved)
         self.fingerprinted = set(map(str, document.get("fingerprinted", ())))
@@ -127,6 +129,13 @@ class SavedSession:
         _check_labels([entry.label for entry in self.entries], self.labels_used)
         self.dropped = list(map(str, document["dropped"]))
         self.disliked = tuple(map(rule_from_json, document["disliked"]))
+
+    @property
+    def question(self) -> dict[str, Any]:
+        """Its arguments. Those that were given as values are left out."""
+        named = {x: self.named.get(x) for x in PARTS if self.named.get(x, ()) is not None}
+        target = {} if self.target is None else {"target": self.target}
+        return target | named | {"control": self.control, "aggregate": self.aggregate}
 
     def state_on_data(self, data: Any, target: Any, passed: dict[str, Any]) -> State:
         limit, progress = self.sample["rows"], self.options.progress
@@ -280,6 +289,7 @@ def _entry(saved: dict[str, Any]) -> Entry:
         saved["locked"],
         note=note,
         liked=liked,
+        refines=saved.get("refines") and str(saved["refines"]),
     )
 
 

@@ -62,6 +62,7 @@ def session_json(state: State, labels_used: int) -> str:
                 "locked": {str(name): side for name, side in entry.locked.items()},
                 "liked": entry.liked,
                 "note": entry.note,
+                "refines": entry.refines,
             }
             for entry in state.entries
         ],
@@ -78,7 +79,9 @@ def session_json(state: State, labels_used: int) -> str:
     return json.dumps(document, indent=1, allow_nan=False) + "\n"
 
 
-def _as_text(names: Hashable | list[Hashable] | None) -> str | list[str] | None:
+def _as_text(names: Hashable | list[Hashable] | None) -> object:
+    if isinstance(names, Rule):
+        return {"conditions": rule_to_json(names)}
     if isinstance(names, list):
         return list(map(str, names))
     return None if names is None else str(names)

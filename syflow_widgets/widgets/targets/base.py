@@ -5,6 +5,7 @@ them while a bound is dragged. Only this package and `js/views/target/` know wha
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +14,7 @@ import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.questions import Effect, Sides
-from syflow_widgets.rules import find_column
+from syflow_widgets.rules import Rule, find_column
 from syflow_widgets.search.density import Density
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.table import Target
@@ -60,6 +61,10 @@ class TargetView(ABC):
             rows, codes, totals = density.bins(self._split.table.target)
             last = self._last = density, self.profiles(rows, codes, len(totals)) / totals[:, None]
         return density.chances @ last[1]
+
+    def values_in(self, first: int, last: int, is_log: bool) -> Rule | Hashable:
+        """The one class that some bars of its histogram stand for, or else a rule on its values."""
+        raise NotImplementedError
 
     def panel_of(self, effect: Effect) -> int:
         """Which of its charts shows an effect."""

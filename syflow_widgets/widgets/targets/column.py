@@ -6,12 +6,13 @@ the given columns lead one to expect of them.
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 import numpy as np
+import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.charts.bins import SAMPLE_ROWS, Bins, axis_unit, bin_numbers, bin_target
@@ -20,7 +21,7 @@ from syflow_widgets.questions import Effect, Goal, Question, Sides
 from syflow_widgets.questions.column import expected_weights
 from syflow_widgets.questions.event import Event
 from syflow_widgets.questions.parts import Chart
-from syflow_widgets.rules import find_column
+from syflow_widgets.rules import Interval, Levels, Rule, find_column
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.stats.regression import Controls
 from syflow_widgets.stats.weighted import mean, median
@@ -163,6 +164,36 @@ class HistogramView(ColumnView):
             "log": encoding.histogram(self._log_bins, "log") if self._log_bins else None,
             "quantiles": [*map(self._mark, self._quantiles[1].tolist())] if self._quantiles else [],
         }
+
+    def values_in(self, first: int, last: int, is_log: bool) -> Rule | Hashable:
+        target, bins = self._target, (is_log and self._log_bins) or self._bins
+        name = target.name if target.column is None else target.column
+        if bins.kind == "levels":
+            found = np.unique(
+                target.values[target.known & (bins.codes >= first) & (bins.codes <= last)]
+            )
+            levels = [
+                target.classes[x] if target.classes else self._bound(x) for x in found.tolist()
+            ]
+            is_class = len(levels) == 1 and (target.classes or len(bins.labels) == 2)
+            return levels[0] if is_class else Rule([Levels(name, levels)])
+        edges = [float(f"{10**x:.3g}") if is_log else x for x in bins.edges[[first, last + 1]]]
+        if bins.kind == "integer":
+            edges = [*map(math.ceil, edges)]
+        is_open = first == 0, last == len(bins.edges) - 2
+        lower, upper = (None if x else self._bound(y) for x, y in zip(is_open, edges, strict=True))
+        return Rule([Interval(name, lower, upper)])
+
+    def _bound(self, place: float) -> Any:
+        """A place on the axis, as a rule would write it."""
+        target = self._target
+        if target.holds_dates:
+            return pd.Timestamp(round(place), unit="ms").tz_localize(
+                target.zone, True, "shift_forward"
+            )
+        if target.unit:
+            return pd.Timedelta(f"{place:f} {target.unit}")
+        return int(place) if place % 1 == 0 else float(f"{place:.15g}")
 
     def _exact(self, rows: Bools, weights: Floats | None) -> Exact:
         return self._median(self._target.values[rows], None if weights is None else weights[rows])

@@ -1,0 +1,48 @@
+/** The clauses that a question is made of, and which columns can stand in each. */
+
+import type { Asked, TableColumn } from "../protocol";
+
+export interface Clause {
+  option: string;
+  words: string;
+  /** Stands in the place of a column until one is chosen. */
+  hint: string;
+  takes(column: TableColumn): boolean;
+}
+
+const isUsable = ({ kind }: TableColumn) => kind !== "other";
+const isNumber = ({ kind }: TableColumn) => kind === "number";
+const hasLevels = ({ levels }: TableColumn) => levels.length > 1;
+
+export const CLAUSES: Clause[] = [
+  { option: "target", words: "Find unusual", hint: "choose a target", takes: isUsable },
+  { option: "given", words: "Adjust for", hint: "what you know matters", takes: isUsable },
+  { option: "compare", words: "Compare by", hint: "a treatment or group", takes: hasLevels },
+  { option: "change", words: "Change between", hint: "two periods", takes: hasLevels },
+  { option: "slope", words: "Slope on", hint: "a price or dose", takes: isNumber },
+  { option: "exposure", words: "For each", hint: "visit or year at risk", takes: isNumber },
+  { option: "event", words: "Until", hint: "an event", takes: ({ levels }) => levels.length === 2 },
+];
+
+/** A question has at most one of each of these sets. */
+const RIVALS = [
+  ["compare", "change", "slope", "control", "aggregate"],
+  ["exposure", "event"],
+];
+
+export function choicesFor({ option, takes }: Clause, columns: TableColumn[], asked: Asked) {
+  const taken = [...(asked.target ?? []), ...(option === "given" ? (asked.given ?? []) : [])];
+  return columns
+    .filter((column) => takes(column) && (option === "target" || !taken.includes(column.name)))
+    .map(({ name }) => name);
+}
+
+/** The question with this column in one clause, and so in no other. No name empties the clause. */
+export function withColumn(asked: Asked, option: string, name: string): Asked {
+  const rivals = RIVALS.find((each) => each.includes(option)) ?? [];
+  const others = Object.entries(asked)
+    .filter(([other]) => !rivals.includes(other))
+    .map(([other, names]): [string, string[]] => [other, names.filter((each) => each !== name)]);
+  const kept = option === "given" ? (asked.given ?? []) : [];
+  return { ...Object.fromEntries(others), [option]: name ? [...kept, name] : kept };
+}

@@ -1,0 +1,121 @@
+/** A question in plain words: a target, and what else to take into account. */
+
+import { useState } from "preact/hooks";
+import { Button } from "../../parts/Button";
+import { Icon } from "../../parts/Icon";
+import { Notice } from "../../parts/Notice";
+import type { Asked, TableColumn } from "../../protocol";
+import { CLAUSES, type Clause, choicesFor, withColumn } from "../../state/question";
+
+interface Props {
+  columns: TableColumn[];
+  asked: Asked;
+  onChange(asked: Asked): void;
+  /** Resolves with the problem, if there is one. */
+  onAsk(): Promise<string | null>;
+  disabled?: boolean;
+}
+
+export function QuestionForm({ columns, asked, onChange, onAsk, disabled }: Props) {
+  const [tried, setTried] = useState<{ asked: Asked; problem?: string | null } | null>(null);
+  const isWaiting = tried !== null && tried.problem === undefined;
+  const submit = async () => {
+    setTried({ asked });
+    setTried({ asked, problem: await onAsk() });
+  };
+  const select = (
+    name: string,
+    value: string,
+    choices: string[],
+    empty: string | null,
+    choose: (value: string) => void,
+  ) => (
+    <select
+      class="sy-input"
+      aria-label={name}
+      value={value}
+      data-empty={!value}
+      onChange={({ currentTarget }) => choose(currentTarget.value)}
+    >
+      {empty !== null && <option value="">{empty}</option>}
+      {[...new Set([...(value ? [value] : []), ...choices])]
+        .sort((a, b) => choices.indexOf(a) - choices.indexOf(b))
+        .map((each) => (
+          <option key={each} value={each}>
+            {each}
+          </option>
+        ))}
+    </select>
+  );
+  const setting = (option: string) => (value: string) =>
+    onChange({ ...asked, [option]: value ? [value] : [] });
+
+  const line = (clause: Clause) => {
+    const { option, words, hint } = clause;
+    const [names, choices] = [asked[option] ?? [], choicesFor(clause, columns, asked)];
+    if (names.length + choices.length === 0) return null;
+    const choose = (name: string) => onChange(withColumn(asked, option, name));
+    const levels = columns.find(({ name }) => name === names[0])?.levels ?? [];
+    const control = asked.control?.[0] ?? "";
+    return (
+      <div key={option} class="sy-clause">
+        <span>{words}</span>
+        <div>
+          {option === "given" &&
+            names.map((name) => (
+              <Button
+                key={name}
+                look="outlined"
+                aria-label={`Do not adjust for ${name}`}
+                onClick={() => onChange({ ...asked, given: names.filter((each) => each !== name) })}
+              >
+                {name} <Icon name="remove" />
+              </Button>
+            ))}
+          {select(
+            words,
+            option === "given" ? "" : (names[0] ?? ""),
+            choices,
+            option === "target" && names[0] ? null : hint,
+            choose,
+          )}
+          {option === "compare" && names[0] && (
+            <>against {select("Control", control, levels, "the usual one", setting("control"))}</>
+          )}
+          {option === "change" && names[0] && (
+            <>
+              from {select("Earlier period", control, levels, "the earlier", setting("control"))} in
+              the
+              {select(
+                "Figure",
+                asked.aggregate?.[0] ?? "mean",
+                ["mean", "sum"],
+                null,
+                setting("aggregate"),
+              )}
+            </>
+          )}
+        </div>
+      </div>
+    );
+  };
+
+  return (
+    <div class="sy-ask">
+      {CLAUSES.map(line)}
+      {tried?.asked === asked && tried.problem && (
+        <Notice role="alert" failed>
+          <span>{tried.problem}</span>
+        </Notice>
+      )}
+      <Button
+        look="outlined"
+        aria-busy={isWaiting}
+        disabled={disabled || isWaiting || !asked.target?.[0]}
+        onClick={submit}
+      >
+        Find rules
+      </Button>
+    </div>
+  );
+}

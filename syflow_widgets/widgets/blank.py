@@ -1,0 +1,83 @@
+"""An explorer that opens on a table's columns, and has no session until a question is asked."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import fields, replace
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from syflow_widgets.search.options import Options
+from syflow_widgets.session import commands
+from syflow_widgets.session.commands.asking import QUESTION
+from syflow_widgets.session.fetching import fetch
+from syflow_widgets.session.runner import message_of
+from syflow_widgets.session.session import Session
+from syflow_widgets.session.storage.loading import load_text
+from syflow_widgets.table.reading import tidied_frame
+from syflow_widgets.table.table import source_of
+from syflow_widgets.widgets.asking import DESCRIBED_ROWS, asked_in, changes_to, columns_of
+from syflow_widgets.widgets.explorer import Explorer, View
+from syflow_widgets.widgets.exports import Fallback, FallbackOutput
+from syflow_widgets.widgets.messages import Answer, Columns, Message
+from syflow_widgets.widgets.origin import new_origin
+from syflow_widgets.widgets.payloads import Asked, Part, Work
+from syflow_widgets.widgets.publisher import Publisher
+
+
+class BlankExplorer(Explorer):
+    """`open_session` takes the `arguments` of `explore`, and gives a session and its search."""
+
+    def __init__(
+        self, arguments: dict[str, Any], open_session: Callable[..., tuple[Session, commands.Find]]
+    ) -> None:
+        own = {x.name: arguments[x.name] for x in fields(Options) if x.name != "schedule"}
+        options, data = Options(**own), arguments["data"]
+        fetched = fetch(data, DESCRIBED_ROWS, options.seed, progress=options.progress)
+        frame = tidied_frame(fetched.data)
+        question = asked_in({name: arguments[name] for name in QUESTION})
+        rows = fetched.remote.rows if fetched.remote else len(frame)
+        self._columns = Columns(rows=rows, columns=columns_of(frame), asked=question)
+        self._arguments = arguments | {
+            "data": data.copy() if isinstance(data, pd.DataFrame | np.ndarray) else data,
+            "source": fetched.source or source_of(data),
+        }
+        self._open_session = open_session
+        digest = hashlib.sha256(repr(self._columns["columns"]).encode()).hexdigest()
+        View.__init__(self, get_args(Part), new_origin(digest), FallbackOutput())
+
+    def _fallback(self) -> Fallback:
+        if self._publisher:
+            return super()._fallback()
+        title = f"A table of {self._columns['rows']:,} rows"
+        return Fallback(self._origin["id"], title, [], "No target has been chosen.")
+
+    def _receive(self, message: Message) -> None:
+        if self._publisher:
+            super()._receive(message)
+        elif message["type"] == "query":
+            query, problem = message["query"], None
+            try:
+                if query["name"] == "open":
+                    self._open(query["question"], query["work"])
+            except Exception as error:  # The page waits for a reply.
+                problem = message_of(error)
+            self.send(
+                Answer(type="answer", id=message["id"], answer=self._columns, problem=problem)
+            )
+
+    def _open(self, question: Asked, work: Work | None) -> None:
+        if work:
+            changes = load_text(work["sessions"][0], "The earlier session").question
+        else:
+            changes = dict.fromkeys(self._columns["asked"]) | changes_to(question)
+        self._session, search = self._open_session(**self._arguments | changes)
+        self._arguments = {}
+        runner = self._session._runner
+        self._join(Publisher(runner, self._origin, self._fallback_output, is_asked_here=True))
+        if work is None:
+            runner.submit(replace(search, is_first=False))
+            return
+        for session in work["sessions"]:
+            runner.submit(commands.Recall(session, work["options"], question=True))

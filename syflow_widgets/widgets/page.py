@@ -1,0 +1,134 @@
+"""An explorer as one page with no kernel. It holds summaries, and the answers to its queries."""
+
+import base64
+import copy
+import json
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from syflow_widgets.arrays import Floats, Ints
+from syflow_widgets.widgets import bundle, encoding
+from syflow_widgets.widgets.messages import Crosstab
+from syflow_widgets.widgets.payloads import Results
+from syflow_widgets.widgets.queries import QueryHandler
+
+# No figure that follows a drag is of fewer rows, or it would tell one row's target.
+FEWEST_POOLED = 5
+_TEMPLATE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'">
+<title>{{ title }}</title>
+<style>
+body { max-width: 1180px; margin: 16px auto; padding: 0 16px; color-scheme: light dark; }
+@media (prefers-color-scheme: dark) {
+  html { background: #111; --jp-layout-color0: #111; --jp-content-font-color1: #eee; }
+}
+{{ css | safe }}
+</style>
+<main></main>
+<script type="module">
+import { showShared } from "data:text/javascript;base64,{{ code | safe }}";
+showShared(document.querySelector("main"), JSON.parse({{ contents | tojson }}));
+</script>
+<template>{{ notices }}</template>
+</html>
+"""
+
+
+def page_html(traits: Mapping[str, Any], queries: QueryHandler) -> str:
+    import jinja2
+
+    own = copy.deepcopy(dict(traits))
+    table, results = own["_table"], own["_results"]
+    table["plane"], results["reserve"], results["canReserve"] = None, 0, False
+    for rule in results["rules"]:
+        rule["replay"] = None
+    own["_status"] |= {"error": None, "stopped": False, "settled": [], "resampling": None}
+    own["_status"] |= {"setAside": 0, "closed": False}
+    answers = [{"query": query, "answer": queries.run(query)} for query in _queries(own)]
+    for each in (x for x in answers if x["query"]["name"] == "crosstab"):
+        each["answer"] = pooled(each["answer"])
+    contents = {"traits": own | {"_origin": None, "_exports": None}, "answers": answers}
+    _without_rows(contents, _drawn_pairs(results, table["target"]))
+    template: jinja2.Template = jinja2.Template(_TEMPLATE, autoescape=True)
+    return template.render(
+        title=f"Subgroups of {table['target']['name']}",
+        css=bundle.CSS,
+        code=base64.b64encode(bundle.CODE.encode()).decode(),
+        notices=bundle.NOTICES,
+        contents=json.dumps(contents, separators=(",", ":"), allow_nan=False),
+    )
+
+
+def _queries(traits: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    results: Results = traits["_results"]
+    target = traits["_table"]["target"]
+    has_flow = target["kind"] == "single" and target["linear"]["kind"] != "levels"
+    for rule in results["rules"]:
+        label = {"label": rule["label"]}
+        yield {"name": "evidence", **label}
+        if rule["objectives"]:
+            yield {"name": "annealing", **label}
+        if rule["objectives"] and has_flow and not results["target"]:
+            yield {"name": "flow", **label}
+        for row in (each for each in rule["rows"] if each["feature"]["snapGrid"]):
+            yield {"name": "crosstab", **label, "feature": row["feature"]["name"]}
+    for pair in results["overlaps"]:
+        yield {"name": "overlap", "a": pair["a"], "b": pair["b"]}
+
+
+def pooled(crosstab: Crosstab) -> Crosstab:
+    """Neighbouring bins of very few rows share their sums. The sizes stay exact."""
+    sizes = np.array(crosstab["sizes"])
+    ends = sorted({0, crosstab["lower"] or 0, crosstab["upper"] or 0, len(sizes) - 1, len(sizes)})
+    runs = np.zeros(len(sizes), dtype=int)
+    for start, end in pairwise(ends):
+        run, rows = start, 0
+        for place in range(start, end):
+            if rows >= FEWEST_POOLED <= sizes[place:end].sum():
+                run, rows = place, 0
+            runs[place], rows = run, rows + sizes[place]
+    for baseline in crosstab["baselines"]:
+        baseline["profiles"] = encoding.counts(_shared(baseline["profiles"], sizes, runs))
+        if estimate := baseline["estimate"]:
+            estimate["sums"] = _shared(estimate["sums"], sizes, runs).tolist()
+    if crosstab["parts"]:
+        crosstab["parts"] = _shared(crosstab["parts"], sizes, runs).tolist()
+    return crosstab
+
+
+def _shared(sums: Any, sizes: Ints, runs: Ints) -> Floats:
+    """Each run's sums, spread over its bins in proportion to their rows."""
+    weights = (runs[:, None] == runs) * (sizes / np.bincount(runs, sizes)[runs].clip(1))[:, None]
+    return np.tensordot(weights, np.array(sums, dtype=float), 1)
+
+
+def _drawn_pairs(results: Results, target: Mapping[str, Any]) -> set[tuple[int, int]]:
+    """Of a target of several columns, those that lead a chart."""
+    if target["kind"] != "columns":
+        return set()
+    groups: list[Any] = [target["all"], *(rule["own"] for rule in results["rules"])]
+    return {tuple(each["detail"]["divergent"][:2]) for each in groups if "detail" in each}
+
+
+def _without_rows(payload: Any, pairs: set[tuple[int, int]]) -> None:
+    """Real images go. A sample of several columns leaves only the counts for each drawn pair."""
+    if isinstance(payload, dict) and "examples" in payload:
+        payload["examples"] = []
+    elif isinstance(payload, dict) and "sample" in payload:
+        bars = [np.frombuffer(base64.b64decode(x), np.uint8) for x in payload.pop("sample")]
+        payload["sample"], payload["pairs"] = [], {}
+        for across, up in pairs:
+            order = np.lexsort((bars[across], bars[up]))
+            payload["pairs"][f"{across},{up}"] = [
+                encoding.packed(bars[x][order]) for x in (across, up)
+            ]
+    elif isinstance(payload, dict | list):
+        for each in payload.values() if isinstance(payload, dict) else payload:
+            _without_rows(each, pairs)

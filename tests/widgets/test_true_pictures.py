@@ -1,0 +1,126 @@
+"""What a picture or a shared page shows, beside the table that it is of."""
+
+import json
+import re
+from base64 import b64decode
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import syflow_widgets as sw
+
+
+def row_of(rule, name):
+    return next(row for row in rule["rows"] if row["feature"]["name"] == name)
+
+
+@pytest.mark.parametrize("question", [{"given": "u"}, {"exposure": "years"}], ids=str)
+def test_a_drag_out_of_the_parent_shows_what_letting_go_gives(explore, ask, results, question):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.random((4000, 3)), columns=["x", "u", "years"]).add([0, 0, 1])
+    data["y"] = random.poisson(data.years * (3 + 4 * data.u + 3 * (data.x >= 0.5)))
+    explorer = explore(data, "x >= 0.5", "x >= 0.8", **question)
+    crosstab = ask(explorer, name="crosstab", label="B", feature="x")
+    grid = row_of(results(explorer)["rules"][1], "x")["feature"]["snapGrid"]
+    first = crosstab["gridBins"][round(0.3 / grid["step"]) - grid["first"]]
+    within, beyond = crosstab["baselines"]
+    assert (within["parent"], any(within["outside"][first:])) == ("A", True)
+    own, _, size = np.sum(beyond["estimate"]["sums"][first:-1], axis=0)
+    moved = np.sum(beyond["profiles"][first:-1], axis=0)
+    explorer.session.edit("B", "x >= 0.3")
+    rule, inside = results(explorer)["rules"][1], data[data.x >= 0.3]
+    half = len(moved) // 2 if "given" in question else 2
+    rest = (beyond["profile"] - moved)[:half]
+    assert rest == pytest.approx(rule["rest"]["profile"][:half], abs=0.1)
+    assert moved[half:].sum() == pytest.approx(sum(rule["own"]["profile"][half:]), rel=0.01)
+    exposure = inside.years.sum() if "exposure" in question else len(inside)
+    assert own / size == pytest.approx(inside.y.sum() / exposure, rel=0.01)
+
+
+def test_without_a_condition_an_exception_keeps_its_baseline_or_names_another(explore, results):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.random((4000, 4)), columns=[*"abcu"])
+    data["y"] = 10 * (data.a >= 0.5) + 2 * (data.b >= 0.5) + data.u + random.normal(0, 0.1, 4000)
+    explorer = explore(data, "a >= 0.5", "a >= 0.5 and b >= 0.5 and c >= 0.5", given="u")
+    rule = results(explorer)["rules"][1]
+    without = {name: row_of(rule, name)["condition"]["without"]["level"] for name in "ac"}
+    assert float(without["c"].split()[1]) == pytest.approx(2, abs=0.06)
+    assert without["a"].endswith("among all rows")
+
+
+@pytest.mark.parametrize(("rule", "bars"), [("x in [1, 3, 7]", [1, 3, 7]), ("x in [2, 3]", None)])
+def test_a_list_with_gaps_has_a_frame_for_each_value_and_no_bounds(
+    data, explore, results, click, rule, bars
+):
+    explorer = explore(data.assign(x=data.age % 10), rule)
+    shown = row_of(results(explorer)["rules"][0], "x")["condition"]["membership"]
+    assert (np.flatnonzero(shown["values"]).tolist() if shown["isListed"] else None) == bars
+    problem = click(explorer, name="move", label="A", feature="x", side="upper", to=9)
+    assert (shown["upper"] is None, problem is not None) == (bool(bars),) * 2
+
+
+def test_a_thin_stripe_is_in_the_mean_image(data, explore):
+    images = np.random.default_rng(0).random((200, 112, 112)) / 100
+    images[:, :, 50] = 1
+    mean = explore(data[:200], target=images)._table["target"]["all"]["detail"]["mean"]
+    columns = np.frombuffer(b64decode(mean), np.uint8).reshape(28, 28).mean(0)
+    assert columns.argmax() == 12
+    assert columns[12] == pytest.approx(255 / 4, rel=0.1)
+
+
+def test_every_column_is_shown_or_counted(data, explore, ask):
+    wide = data.join(pd.DataFrame(np.random.default_rng(0).random((len(data), 75))).add_prefix("v"))
+    assert len(ask(explore(wide, "dose < 0.5"), name="rows", label="A", start=0)["columns"]) == 83
+    for count in 5, 9:
+        explorer = explore(wide, "dose < 0.5", target=[f"v{j}" for j in range(count)])
+        evidence = ask(explorer, name="evidence", label="A")
+        assert len(evidence["tables"]) >= 5
+        assert len(evidence["tables"]) + evidence["more"] == count
+
+
+def test_an_exception_is_to_the_rule_that_was_refined(explore, tmp_path):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.random((3000, 2)), columns=["a", "b"])
+    data["y"] = 3 * (data.b > 0.8) + random.normal(size=3000)
+    session = explore(data, "a >= 0.2", "b >= 0.6").session
+    session.refine("A", ["b"])
+    session.save(tmp_path / "s.json")
+    for each in session, sw.load(tmp_path / "s.json", data):
+        inner = each.subgroups[2]
+        assert (each.subgroups[1].mask >= inner.mask).all()
+        assert inner.parent == "A"
+        assert "the rest of A" in inner.summary
+
+
+def contents_of(explorer, path):
+    explorer.to_html(path)
+    return json.loads(json.loads(re.search(r"JSON\.parse\((.*)\)\);", path.read_text("utf-8"))[1]))
+
+
+def test_a_shared_page_tells_no_rows_values(explore, tmp_path):
+    data = pd.DataFrame(np.random.default_rng(0).random((60, 3)) * 1000, columns=[*"aby"])
+    data.index = [f"patient-{j}" for j in range(60)]
+    contents = contents_of(explore(data, "a >= 500"), tmp_path / "p.html")
+    numbers = np.array(re.findall(r"\d+\.\d{4,}", json.dumps(contents)), dtype=float)
+    told = np.isclose(data.to_numpy()[..., None], numbers, rtol=0, atol=1e-6).any(axis=2)
+    assert told.sum() <= 3  # The medians.
+    assert "patient-" not in (tmp_path / "p.html").read_text("utf-8")
+    assert contents["traits"]["_table"]["plane"] is None
+
+
+@pytest.mark.parametrize(
+    "target", [["y", "dose", "age"], np.random.default_rng(0).random((1000, 4, 4))]
+)
+def test_a_shared_page_has_no_images_or_samples_of_rows(data, explore, tmp_path, target):
+    text = json.dumps(
+        contents_of(explore(data, "city == 'Ely'", target=target), tmp_path / "p.html")
+    )
+    assert set(re.findall(r'"(?:examples|sample)": \[(.)', text)) == {"]"}
+
+
+@pytest.mark.parametrize("options", [{}, {"target": ["y", "dose"]}, {"given": "dose"}], ids=str)
+def test_a_chart_brings_all_that_it_needs(data, explore, options):
+    shown = explore(data, "age >= 60", **options).session.chart()._repr_mimebundle_()
+    assert set(shown) == {"application/vnd.vegalite.v5+json", "image/svg+xml", "text/plain"}
+    assert "age &gt;= 60" in shown["image/svg+xml"]
