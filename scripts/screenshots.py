@@ -180,6 +180,10 @@ def main() -> None:
         save_evidence(explorer)
         save_overlaps(notebook, explorer)
         notebook.clear()
+        blank = notebook.show("sw.explore(penguins)")
+        blank.get_by_role("button", name="body_mass_g").click()
+        save(blank, "asking.png")
+        notebook.clear()
         notebook.execute("penguins = penguins.dropna()")
         for name, (cell, part) in PICTURES.items():
             shown = notebook.show(cell.strip())

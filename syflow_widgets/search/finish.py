@@ -1,4 +1,9 @@
-"""The last stage of a search: exact, round bounds, and no part that does not earn its words."""
+"""The last stage of a search: exact, round bounds, and no part that does not earn its words.
+
+A part is a condition, one of two bounds, a level or an "or missing". It goes if it decides only a
+handful of rows, or adds too little for the rule's length. One that shuts out only ordinary rows
+marks a true edge, and stays.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace

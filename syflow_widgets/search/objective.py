@@ -1,4 +1,8 @@
-"""The one score of the search. The annealing, the exact sweeps and the bounds all call it."""
+"""The one score of the search. The annealing, the exact sweeps and the bounds all call it.
+
+A rule of n nats counts as (√n − √cost)², which leaves a lucky sliver next to nothing. The cost is
+charged in full only where effects are faint, or strong rules would come out too short.
+"""
 
 import math
 from collections.abc import Callable

@@ -205,7 +205,12 @@ class Subgroup:
 
     @property
     def history(self) -> pd.DataFrame:
-        """The search, with a row for each recorded step and feature. Empty if there was none."""
+        """The search, with a row for each recorded `step` and `feature`. Empty if there was none.
+
+        `stage` is "annealing" and then "finish". Each row has the `temperature`, the `objective`,
+        the `lower` and `upper` bounds, and the feature's `weight`: its share of what the rule shuts
+        out. `condition` has the text of the last annealed step, and of each move of the finish.
+        """
         return history_frame(self._trace, self._evaluator.split.table)
 
     def contributions(self) -> pd.DataFrame:

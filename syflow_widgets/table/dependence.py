@@ -3,6 +3,8 @@
 Chance fools a test of independent rows only where the target and some feature are *both* alike
 within a unit or a period. So each candidate is judged by its design effect (Kish, 1965), on what
 the features leave of the target.
+
+A comparison within blocks of time rests on changes over short spans, so it holds for a random walk.
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,10 @@
-"""The description length of a rule set."""
+"""The description length of a rule set.
+
+It is the target's negative log-likelihood, plus the NML regret of each rule and of the default,
+plus each rule's name, less log₂ K! for the order of the K rules. A name says which features, and
+for each its form and its cuts or levels. A bound is charged as a quantile and then rounded, so its
+cost is understated a little.
+"""
 
 import math
 from collections.abc import Callable, Sequence

@@ -1,4 +1,9 @@
-"""New rules for a set, grown greedily and revised in hindsight, or one rule learned again."""
+"""New rules for a set, grown greedily and revised in hindsight, or one rule learned again.
+
+Candidates rank by bits saved over the cube root of their rows. By bits alone the first rule takes a
+large, impure region, and by bits for each row the rules are small and predict worse. Early rules
+are revised, since they were chosen before the others existed.
+"""
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace

@@ -2,6 +2,9 @@
 
 A rough rule says how its rows differ, and that difference finds a better rule. A flow fitted to
 the best of them gives the log-ratio that the annealing then treats as its target.
+
+The paper trains a flow on the raw values instead. On pixels, two such flows differ widely even for
+a random half of the images, so their difference is no evidence.
 """
 
 from collections.abc import Callable
