@@ -26,11 +26,13 @@ def columns_of(frame: pd.DataFrame) -> list[TableColumn]:
 
 def _column(name: str, values: pd.Series) -> TableColumn:
     some = values.iloc[:: len(values) // DESCRIBED_ROWS + 1].dropna()
+    is_many = some.dtype.kind in "iuf" and some.nunique() > MOST_BARS  # Spares a wide table time.
     column = TableColumn(name=name, kind="other", summary="no values", counts=[], levels=[])
-    if some.empty or sample_levels(some) is None:
+    if some.empty or (not is_many and sample_levels(some) is None):
         column["summary"] = "no values" if some.empty else "lists"
         return column
-    levels, codes = encode_levels(values if some.nunique() <= MOST_BARS else some)
+    described = some[:0] if is_many else values if some.nunique() <= MOST_BARS else some
+    levels, codes = encode_levels(described)
     counts = np.bincount(codes[codes >= 0])
     if len(levels) <= MOST_BARS:
         column["levels"], column["counts"] = [*map(level_key, levels)], counts.tolist()

@@ -70,13 +70,12 @@ def test_with_no_target_it_opens_on_the_columns(table):
 @pytest.mark.parametrize("as_values", [False, True])
 def test_a_range_of_the_target_gets_the_rule_for_its_rows(data, explore, click, as_values):
     data = data.assign(y=data.y.mask(data.index < 10))
-    explorer = (
-        explore(data.drop(columns="y"), target=data.y.to_numpy()) if as_values else explore(data)
-    )
+    explorer = explore(data, target=data.y + 1e-9 if as_values else "y")
     edges = explorer._table["target"]["linear"]["edges"]
     first = int(np.searchsorted(edges, 1.5))
     assert click(explorer, name="bars", first=first, last=len(edges) - 2, isLog=False) is None
     assert (explorer.session.subgroups[0].mask == (data.y > 1.5))[10:].mean() > 0.99
+    assert set(explorer.session.subgroups[0].rule.features) == {"age", "dose"}
     assert any("Left out 10 of" in note for note in explorer.session.notes)
 
 

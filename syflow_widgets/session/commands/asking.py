@@ -51,11 +51,14 @@ def asking(table: Table, changes: Mapping[str, Any], seed: int) -> RuleEvaluator
         groups = whole.groups.grouping if whole.groups.is_found else whole.groups.columns
     options = others | {"groups": groups} | dict(table.passed) | question_of(table) | dict(changes)
     target, groups, holdout = (options.pop(name) for name in ("target", "groups", "holdout"))
+    ignored = table.read_with.get("ignore", [])
+    if isinstance(changes.get("target"), pd.Series) and table.target.name in table.unused:
+        ignored = [*ignored, table.target.name]  # The old values were likely made from it.
     read = read_table(
         whole.as_passed,
         target,
         features=table.read_with.get("features"),
-        ignore=table.read_with.get("ignore"),
+        ignore=ignored,
         categorical=table.read_with.get("categorical"),
         groups=groups,
         holdout=holdout,
