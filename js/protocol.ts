@@ -648,6 +648,7 @@ export interface Exports {
   dialects: Record<string, string>;
   dialect: string | null;
   rules: Record<string, RuleExports>;
+  question: Export;
   cell: Export;
   session: Export;
   work: Work | null;

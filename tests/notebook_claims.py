@@ -13,7 +13,7 @@ CLAIMS = {
     },
     "refining_rules": {
         "The rule leans on triglycerides": f"'log_triglycerides' in {FIRST}.rule.features",
-        "Body mass index is now one of the marks": f"'bmi' in {FIRST}.rule.features",
+        "Body mass index is one of the marks": f"'bmi' in {FIRST}.rule.features",
         "The other conditions were learned": "len(others.conditions) > 0",
         "The locked bound has not moved": f"sw.Interval('bmi', 25) in {FIRST}.rule.conditions",
         "calls the rule *exploratory*": "subgroup.origin == 'steered'",
@@ -39,7 +39,7 @@ CLAIMS = {
     "which_question": {
         "Who pays more than others": "'Where gigabytes' in first_finding(bills, 'bill')",
         "Most customers have not left yet": (
-            "any(x in first_finding(complaints, 'complaints') for x in ('joined <', 'years >'))"
+            "first_finding(complaints, 'complaints').split()[1] in ('joined', 'years')"
         ),
         "A survey reached few": (
             "'joined >=' in first_finding(stays, 'stayed', direction='low', ignore='left')"
@@ -59,8 +59,8 @@ CLAIMS = {
         "The first interval holds the true 400": (
             "figures.eval('heldout_low < 400 < heldout_high').iloc[0]"
         ),
-        "The true rule returns in most halves": (
-            "((stability.rule_found > 0.5) == (stability.label == 'A')).all()"
+        "The true rule returns in every half": (
+            "(stability.rule_found == 1).eq(stability.label == 'A').all()"
         ),
         "Age and the year of birth": (
             "{*rule.rule.features, *sw.Rule.parse(session.alternatives('A').rule[0]).features} "

@@ -15,23 +15,35 @@ const isNumber = ({ kind }: TableColumn) => kind === "number";
 const hasLevels = ({ levels }: TableColumn) => levels.length > 1;
 
 export const CLAUSES: Clause[] = [
-  { option: "target", words: "Find unusual", hint: "choose a target", takes: isUsable },
+  { option: "target", words: "Target", hint: "choose a target", takes: isUsable },
   { option: "given", words: "Adjust for", hint: "what you know matters", takes: isUsable },
   { option: "compare", words: "Compare by", hint: "a treatment or group", takes: hasLevels },
   { option: "change", words: "Change between", hint: "two periods", takes: hasLevels },
   { option: "slope", words: "Slope on", hint: "a price or dose", takes: isNumber },
   { option: "exposure", words: "For each", hint: "visit or year at risk", takes: isNumber },
   { option: "event", words: "Until", hint: "an event", takes: ({ levels }) => levels.length === 2 },
+  { option: "ignore", words: "Leave out", hint: "what is known only later", takes: isUsable },
 ];
 
-/** A question has at most one of each of these sets. */
+/** Choosing a column for one of a set empties the others. */
 const RIVALS = [
   ["compare", "change", "slope", "control", "aggregate"],
   ["exposure", "event"],
+  ["target", "direction", "positive"],
 ];
 
+function isClause(name: string): boolean {
+  return CLAUSES.some(({ option }) => option === name);
+}
+
+export function takesSeveral(option: string): boolean {
+  return option === "given" || option === "ignore";
+}
+
 export function choicesFor({ option, takes }: Clause, columns: TableColumn[], asked: Asked) {
-  const taken = [...(asked.target ?? []), ...(option === "given" ? (asked.given ?? []) : [])];
+  const taken = [...(asked.target ?? []), ...(takesSeveral(option) ? (asked[option] ?? []) : [])];
+  const target = columns.find(({ name }) => name === asked.target?.[0]);
+  if (option === "event" && target?.kind === "levels") return [];
   return columns
     .filter((column) => takes(column) && (option === "target" || !taken.includes(column.name)))
     .map(({ name }) => name);
@@ -42,7 +54,10 @@ export function withColumn(asked: Asked, option: string, name: string): Asked {
   const rivals = RIVALS.find((each) => each.includes(option)) ?? [];
   const others = Object.entries(asked)
     .filter(([other]) => !rivals.includes(other))
-    .map(([other, names]): [string, string[]] => [other, names.filter((each) => each !== name)]);
-  const kept = option === "given" ? (asked.given ?? []) : [];
+    .map(([other, names]): [string, string[]] => [
+      other,
+      names.filter((each) => each !== name || !isClause(other)),
+    ]);
+  const kept = takesSeveral(option) ? (asked[option] ?? []) : [];
   return { ...Object.fromEntries(others), [option]: name ? [...kept, name] : kept };
 }

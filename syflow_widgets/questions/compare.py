@@ -186,14 +186,20 @@ class Compare(Treated):
         return [self.input.column]
 
     def scores(self, sides: Sides, effect: Effect) -> Scores:
+        control, own = self.arm_scores(sides, effect)
+        arm = effect.arm or 0
+        variances = own.sizes * self._inverse_chances(arm) ** 2
+        return Scores(own.values - control.values, own.sizes, variances, self._arm_rows(arm))
+
+    def arm_scores(self, sides: Sides, effect: Effect) -> list[Scores]:
         observed, arm = self.question.outcome.observed(effect.measure, sides), effect.arm or 0
         expected, sizes = self._expected(effect.measure), observed.sizes * self._compared(arm)
-        inverse = self._inverse_chances(arm)
         surprises = observed.values - observed.sizes * expected[np.arange(len(sizes)), self.codes]
-        signs = np.where(self.codes == arm, 1, -1)
-        modelled = sizes * (expected[:, arm] - expected[:, self.control])
-        values = modelled + signs * inverse * surprises
-        return Scores(values, sizes, sizes * inverse**2, self._arm_rows(arm))
+        surprises = surprises * self._inverse_chances(arm)
+        return [
+            Scores(sizes * expected[:, code] + (self.codes == code) * surprises, sizes)
+            for code in (self.control, arm)
+        ]
 
     def treatment(self, arm: int | None) -> Treatment:
         chances, doses = self._chances, 1.0 * (self.codes == arm)

@@ -531,6 +531,10 @@ class Contrast(Part):
         """By name, the weights of each set of rows that is drawn apart. None draws them as one."""
         return {}
 
+    def arm_scores(self, sides: Sides, effect: Effect) -> list[Scores]:
+        """Of all rows, for the adjusted figure of the control and of the arm, if there are arms."""
+        return []
+
 
 class Adjustment(Part):
     """What is held fixed. This one holds nothing fixed."""

@@ -270,6 +270,8 @@ def _ordered(form: str, is_day_first: bool) -> str:
 
 def _amounts(values: pd.Series) -> Conversion | Doubt | None:
     texts = _texts(values)
+    if texts.str.fullmatch("[0-9]+").all():  # Codes are common, and quick to tell.
+        return Amounts(".")
     is_label = texts.map(_is_open_end) & texts.str.extract(_AMOUNT)["digits"].isna()
     plain, parts = values[~is_label], texts[~is_label].str.extract(_AMOUNT).dropna()
     units = (parts["currency"] + parts["unit"]).str.strip().str.removesuffix("s")

@@ -119,20 +119,43 @@ def _is_plain(column: pd.Series) -> bool:
     return isinstance(column.dtype, np.dtype) or column.dtype.name in ("str", "category")
 
 
+def _target(state: State) -> str:
+    column = state.table.target.given_as
+    return f"target{_UNDEFINED}" if column is None else f"{_name(column)},"
+
+
+def _keywords(options: dict[str, str]) -> list[str]:
+    return [
+        f"{name}={value}{_UNDEFINED if value == name else ','}" for name, value in options.items()
+    ]
+
+
+def question_cell(state: State, data: str) -> str:
+    """The call that asks the same, and searches afresh."""
+    table, options = state.table, dict(chosen_options(state))
+    if table.adjusted:
+        given = (
+            ["given"]
+            if options.get("given") == "given"
+            else map(_name, table.named.get("given") or ())
+        )
+        options["given"] = f"[{', '.join([*given, *map(_name, table.adjusted)])}]"
+    arguments = "".join(
+        f"    {each}\n" for each in (f"{data},", _target(state), *_keywords(options))
+    )
+    return f"import syflow_widgets as sw\n\nsw.explore(\n{arguments})\n"
+
+
 def session_cell(state: State, data: str) -> str:
     if not (isinstance(data, str) and data.isidentifier()) or iskeyword(data):
         raise ValueError(f"data is the name of the variable that holds the table, not {data!r}.")
-    column = state.table.target.given_as
-    target = f"target{_UNDEFINED}" if column is None else f"{_name(column)},"
-    arguments = [f"{data},", target, "n_rules=0,", "rules=["]
+    arguments = [f"{data},", _target(state), "n_rules=0,", "rules=["]
     written = [(entry, _as_written(entry.rule, state)) for entry in state.entries]
     arguments += [
         f"    {code}," if code else f"    # This table cannot take {str(entry.rule)!r}."
         for entry, code in written
     ]
-    arguments.append("],")
-    for name, value in chosen_options(state):
-        arguments.append(f"{name}={value}{_UNDEFINED if value == name else ','}")
+    arguments += ["],", *_keywords(dict(chosen_options(state)))]
 
     split_seed = state.evaluator.split.seed
     calls = [f"configure(seed={state.options.seed})"] if state.options.seed != split_seed else []

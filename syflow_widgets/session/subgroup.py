@@ -262,9 +262,8 @@ class Subgroup:
         for rule in self.rule.shorter():
             level = next(self._levels_of(rule))[1]
             has_left = level.key == "excess" and self._baseline_of(rule) != self._claim.within
-            texts.append(
-                f"{level.key.replace('_', ' ')} {level.text}" + " among all rows" * has_left
-            )
+            name = "difference" if level.key == "excess" else level.key.replace("_", " ")
+            texts.append(f"{name} {level.text}" + " among all rows" * has_left)
         return texts
 
     def chart(self) -> "Chart":

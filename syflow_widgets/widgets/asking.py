@@ -8,6 +8,7 @@ import pandas as pd
 
 from syflow_widgets.rules import Rule, as_ordered, level_key, unpacked
 from syflow_widgets.session.commands.asking import Ask, question_of, within_range
+from syflow_widgets.session.state import State
 from syflow_widgets.table import Table
 from syflow_widgets.table.categorical import encode_levels, sample_levels
 from syflow_widgets.table.features import Encoder
@@ -18,6 +19,7 @@ from syflow_widgets.widgets.targets import TargetView
 
 DESCRIBED_ROWS = 5000
 MOST_BARS = 24
+AIM = "direction", "positive"  # The options that the page asks along with the question.
 
 
 def columns_of(frame: pd.DataFrame) -> list[TableColumn]:
@@ -53,13 +55,21 @@ def _column(name: str, values: pd.Series) -> TableColumn:
     return column
 
 
-def asked(table: Table) -> Asked:
+def asked(state: State) -> Asked:
     """What was given as values goes by the name that it is shown under."""
+    table, options = state.table, state.options
     names = {option: own.names for option, own in table.target.inputs.items()}
     settings = {"control": table.control, "aggregate": table.aggregate}
-    return {"target": [table.target.name], **names} | {
+    settings |= {"direction": options.direction, "positive": options.positive}
+    return {"target": [table.target.name], "ignore": table.read_with.get("ignore", []), **names} | {
         name: [level_key(value)] for name, value in settings.items() if value is not None
     }
+
+
+def ask(question: Asked, state: State) -> Ask:
+    changes, goal = changes_to(question, state), {"direction": "any", "positive": None}
+    goal |= {name: question[name][0] for name in AIM if question.get(name)}
+    return Ask({name: value for name, value in changes.items() if name not in AIM}, goal)
 
 
 def asked_in(arguments: Mapping[str, Any]) -> Asked:
@@ -68,16 +78,19 @@ def asked_in(arguments: Mapping[str, Any]) -> Asked:
     return {name: own for name, own in lists.items() if all(isinstance(x, str) for x in own)}
 
 
-def changes_to(question: Asked, table: Table | None = None) -> dict[str, Any]:
-    """The arguments that ask this in the place of what the table asks."""
-    old, own = (asked(table), question_of(table)) if table else ({}, {})
+def changes_to(question: Asked, state: State | None = None) -> dict[str, Any]:
+    """The arguments that ask this in the place of what the state asks."""
+    old = asked(state) if state else {}
     changes: dict[str, Any] = {}
     for option in question.keys() | old.keys():
         if (names := question.get(option, [])) != old.get(option, []):
-            changes[option] = names if option == "given" and names else next(iter(names), None)
-    if table and changes.get("given") and table.named.get("given", ()) is None:
-        values = own["given"] if isinstance(own["given"], list) else [own["given"]]
-        by_name = dict(zip(old["given"], values, strict=False))
+            is_list = option in ("given", "ignore") and names
+            changes[option] = names if is_list else next(iter(names), None)
+    if state and changes.get("given") and state.table.named.get("given", ()) is None:
+        values = question_of(state.table)["given"]
+        by_name = dict(
+            zip(old["given"], values if isinstance(values, list) else [values], strict=False)
+        )
         changes["given"] = [by_name.get(name, name) for name in changes["given"]]
     return changes
 

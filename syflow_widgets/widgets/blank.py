@@ -17,7 +17,7 @@ from syflow_widgets.session.session import Session
 from syflow_widgets.session.storage.loading import load_text
 from syflow_widgets.table.reading import tidied_frame
 from syflow_widgets.table.table import source_of
-from syflow_widgets.widgets.asking import DESCRIBED_ROWS, asked_in, changes_to, columns_of
+from syflow_widgets.widgets.asking import AIM, DESCRIBED_ROWS, asked_in, changes_to, columns_of
 from syflow_widgets.widgets.explorer import Explorer, View
 from syflow_widgets.widgets.exports import Fallback, FallbackOutput
 from syflow_widgets.widgets.messages import Answer, Columns, Message
@@ -36,7 +36,7 @@ class BlankExplorer(Explorer):
         options, data = Options(**own), arguments["data"]
         fetched = fetch(data, DESCRIBED_ROWS, options.seed, progress=options.progress)
         frame = tidied_frame(fetched.data)
-        question = asked_in({name: arguments[name] for name in QUESTION})
+        question = asked_in({name: arguments[name] for name in (*QUESTION, *AIM)})
         rows = fetched.remote.rows if fetched.remote else len(frame)
         self._columns = Columns(rows=rows, columns=columns_of(frame), asked=question)
         self._arguments = arguments | {
@@ -69,15 +69,18 @@ class BlankExplorer(Explorer):
 
     def _open(self, question: Asked, work: Work | None) -> None:
         if work:
-            changes = load_text(work["sessions"][0], "The earlier session").question
+            saved = load_text(work["sessions"][0], "The earlier session")
+            changes = saved.question | {name: getattr(saved.options, name) for name in AIM}
         else:
-            changes = dict.fromkeys(self._columns["asked"]) | changes_to(question)
+            changes = dict.fromkeys(self._columns["asked"]) | {"direction": "any"}
+            changes |= changes_to(question)
         self._session, search = self._open_session(**self._arguments | changes)
         self._arguments = {}
         runner = self._session._runner
-        self._join(Publisher(runner, self._origin, self._fallback_output, is_asked_here=True))
-        if work is None:
+        publisher = Publisher(runner, self._origin, self._fallback_output, is_asked_here=True)
+        if work:
+            for session in work["sessions"]:
+                runner.submit(commands.Recall(session, work["options"], question=True))
+        else:
             runner.submit(replace(search, is_first=False))
-            return
-        for session in work["sessions"]:
-            runner.submit(commands.Recall(session, work["options"], question=True))
+        self._join(publisher)  # Last, or the page would say "No rules yet" while torch loads.

@@ -18,7 +18,7 @@ from syflow_widgets.session.runner import Runner, message_of, observing
 from syflow_widgets.session.state import State
 from syflow_widgets.table.ordered import OrdinalFeature
 from syflow_widgets.widgets import messages
-from syflow_widgets.widgets.asking import ask_about_bars, changes_to
+from syflow_widgets.widgets.asking import ask, ask_about_bars
 from syflow_widgets.widgets.context import ViewContext
 from syflow_widgets.widgets.features import FeatureView, IntervalView
 from syflow_widgets.widgets.messages import CommandMessage
@@ -129,7 +129,7 @@ def command_for(click: messages.Command, context: ViewContext, state: State) -> 
     arguments: dict[str, Any] = dict(click)
     name = arguments.pop("name")
     if name == "ask":
-        return commands.Ask(changes_to(arguments["question"], state.table))
+        return ask(arguments["question"], state)
     if name == "bars":
         first, last, is_log = (arguments[key] for key in ("first", "last", "isLog"))
         return ask_about_bars(state.table, context.target, first, last, is_log)

@@ -13,7 +13,7 @@ from syflow_widgets.charts.plot import colour_of
 from syflow_widgets.rules import Rule
 from syflow_widgets.rules.rule import portable_conditions
 from syflow_widgets.rules.sql import DIALECTS, to_sql
-from syflow_widgets.session.code import rule_code, session_cell, variable_of
+from syflow_widgets.session.code import question_cell, rule_code, session_cell, variable_of
 from syflow_widgets.session.runner import Snapshot, message_of
 from syflow_widgets.session.state import Entry, State, Timeline
 from syflow_widgets.session.storage.saving import session_json
@@ -146,6 +146,7 @@ def exports(now: Snapshot, fallback: Fallback, results: int, is_asked_here: bool
         "dialects": DIALECTS,
         "dialect": table.source.dialect,
         "rules": {entry.label: _of_rule(entry.rule, table) for entry in state.entries},
+        "question": _code(partial(question_cell, state), table),
         "cell": _code(partial(session_cell, state), table),
         "session": _attempt(partial(session_json, state, now.labels_used)),
         "work": _work(now, is_asked_here),

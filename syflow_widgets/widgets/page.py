@@ -48,7 +48,11 @@ def page_html(traits: Mapping[str, Any], queries: QueryHandler) -> str:
     table, results = own["_table"], own["_results"]
     table["plane"], results["reserve"], results["canReserve"] = None, 0, False
     for rule in results["rules"]:
-        rule["replay"] = None
+        rule["replay"], evidence = None, rule["evidence"]
+        if evidence["verdict"] == "exploratory":
+            evidence["text"] = evidence["text"].replace("by you", "by the analyst")
+            evidence["detail"] = "The analyst saw these rows, so they cannot test this rule fairly."
+    own["selected"] = next((rule["label"] for rule in results["rules"]), None)
     own["_status"] |= {"error": None, "stopped": False, "settled": [], "resampling": None}
     own["_status"] |= {"setAside": 0, "closed": False}
     answers = [{"query": query, "answer": queries.run(query)} for query in _queries(own)]

@@ -624,6 +624,7 @@ class Exports(TypedDict):
     dialects: dict[str, str]
     dialect: str | None
     rules: dict[str, RuleExports]
+    question: Export
     cell: Export
     session: Export
     work: Work | None

@@ -156,7 +156,7 @@ class Publisher:
                 raise ValueError(
                     "Wait for the search to end, or stop it, before you share the page."
                 )
-            return page_html({**self._traits, "selected": self.selection.label}, self._queries)
+            return page_html(self._traits, self._queries)
 
     def publish_exports(self) -> None:
         if wanted := self._to_export:

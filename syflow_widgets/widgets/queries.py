@@ -216,8 +216,8 @@ class QueryHandler:
         return editor.check(text, caret, self._state)
 
     def columns(self) -> Columns:
-        table = self._state.table
-        return {"rows": table.all_rows, "columns": columns_of(table.frame), "asked": asked(table)}
+        state, table = self._state, self._state.table
+        return {"rows": table.all_rows, "columns": columns_of(table.frame), "asked": asked(state)}
 
     def report(self) -> str:
         return report_html(self._runner.snapshot().timeline)

@@ -56,7 +56,7 @@ class ResultsView:
             "coveredShare": covered_share,
             "uncovered": table.all_rows - covered,
             "uncoveredShare": 1 - covered_share,
-            "asked": asked(table),
+            "asked": asked(state),
             "question": state.headline if is_fitted else "",
             "target": context.fitted_payload(state.evaluator.split) if is_fitted else None,
             "canAdjust": bool(table.target.columns and not change)

@@ -28,11 +28,11 @@ def test_a_table_alone_asks_for_its_question_and_undo_takes_a_later_one_back(not
     click(explorer, "Find rules")
     expect(card(explorer, "A")).to_contain_text("dose")
     click(explorer, "Change the question")
-    explorer.get_by_label("Find unusual").select_option("age")
+    explorer.get_by_label("Target", exact=True).select_option("age")
     click(explorer, "Find rules")
     expect(explorer.locator(".sy-heading strong")).to_have_text("age")
     click(explorer, "Export")
-    click(explorer, "All rules as a cell")
+    click(explorer, "The question")
     code = explorer.get_by_label("Code").input_value()
     assert "    data,\n    'age',\n" in code
     assert "given='u'" in code

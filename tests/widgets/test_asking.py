@@ -26,7 +26,8 @@ def table(data):
         {"given": ["age", "city"]},
         {"compare": "arm", "control": "drug"},
         {"change": "month", "aggregate": "sum"},
-        {"slope": "dose"},
+        {"slope": "dose", "ignore": ["age"]},
+        {"target": "city", "direction": "high", "positive": "Ely"},
         {"exposure": "years"},
         {"event": "died", "given": ["age"]},
     ],
@@ -43,6 +44,20 @@ def test_it_is_the_calls_question_and_can_be_undone(table, explore, click, resul
     explorer.session.undo()
     assert results(explorer)["asked"]["target"] == ["y"]
     assert (explorer.session.subgroups, explorer._table["target"]["kind"]) == ((), "single")
+
+
+def test_export_gives_the_call_that_asks_the_same(data, explore, click, exports):
+    explorer = explore(data, given="grade", max_conditions=2)
+    click(explorer, name="adjust", feature="age")
+    variables = {"data": data}
+    exec(
+        exports(explorer)["question"]["text"].replace("sw.explore", "again = sw.discover"),
+        variables,
+    )
+    explorer.session.find(3)
+    assert variables["again"].to_frame()["difference"].tolist() == pytest.approx(
+        explorer.session.to_frame()["difference"].tolist()
+    )
 
 
 def test_with_no_target_it_opens_on_the_columns(table):

@@ -124,3 +124,20 @@ def test_a_chart_brings_all_that_it_needs(data, explore, options):
     shown = explore(data, "age >= 60", **options).session.chart()._repr_mimebundle_()
     assert set(shown) == {"application/vnd.vegalite.v5+json", "image/svg+xml", "text/plain"}
     assert "age &gt;= 60" in shown["image/svg+xml"]
+
+
+@pytest.mark.parametrize("options", [{}, {"exposure": "years"}, {"weights": "years"}], ids=str)
+def test_the_arms_bars_differ_by_the_gap_on_the_card(explore, results, options):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.random((1500, 3)), columns=["x", "risk", "years"]).add([0, 0, 1])
+    data["arm"] = random.random(1500) < 0.05 + 0.9 * data.risk
+    data["y"] = 1 * (random.random(1500) < 0.8 * data.risk + 0.1 * data.arm)
+    explorer = explore(data, "x < 0.2", compare="arm", **options)
+    shown = results(explorer)
+    first, second = np.reshape(shown["rules"][0]["own"]["profile"], (2, 2)).T
+    figures = (
+        shown["target"]["rate"] * first / second
+        if "exposure" in options
+        else second / (first + second)
+    )
+    assert np.diff(figures) == pytest.approx(explorer.session.to_frame()["gap"].item(), abs=1e-4)

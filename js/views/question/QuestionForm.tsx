@@ -5,7 +5,7 @@ import { Button } from "../../parts/Button";
 import { Icon } from "../../parts/Icon";
 import { Notice } from "../../parts/Notice";
 import type { Asked, TableColumn } from "../../protocol";
-import { CLAUSES, type Clause, choicesFor, withColumn } from "../../state/question";
+import { CLAUSES, type Clause, choicesFor, takesSeveral, withColumn } from "../../state/question";
 
 interface Props {
   columns: TableColumn[];
@@ -55,30 +55,52 @@ export function QuestionForm({ columns, asked, onChange, onAsk, disabled }: Prop
     const [names, choices] = [asked[option] ?? [], choicesFor(clause, columns, asked)];
     if (names.length + choices.length === 0) return null;
     const choose = (name: string) => onChange(withColumn(asked, option, name));
-    const levels = columns.find(({ name }) => name === names[0])?.levels ?? [];
+    const column = columns.find(({ name }) => name === names[0]);
+    const [levels, direction] = [column?.levels ?? [], asked.direction?.[0] ?? "any"];
     const control = asked.control?.[0] ?? "";
     return (
       <div key={option} class="sy-clause">
         <span>{words}</span>
         <div>
-          {option === "given" &&
+          {takesSeveral(option) &&
             names.map((name) => (
               <Button
                 key={name}
                 look="outlined"
-                aria-label={`Do not adjust for ${name}`}
-                onClick={() => onChange({ ...asked, given: names.filter((each) => each !== name) })}
+                aria-label={`${words} ${name} no longer`}
+                onClick={() =>
+                  onChange({ ...asked, [option]: names.filter((each) => each !== name) })
+                }
               >
                 {name} <Icon name="remove" />
               </Button>
             ))}
           {select(
             words,
-            option === "given" ? "" : (names[0] ?? ""),
+            takesSeveral(option) ? "" : (names[0] ?? ""),
             choices,
             option === "target" && names[0] ? null : hint,
             choose,
           )}
+          {option === "target" &&
+            names[0] &&
+            select(
+              "Direction",
+              direction === "any" ? "" : direction,
+              ["high", "low"],
+              "unusual in any way",
+              setting("direction"),
+            )}
+          {option === "target" &&
+            direction !== "any" &&
+            column?.kind === "levels" &&
+            select(
+              "Class",
+              asked.positive?.[0] ?? "",
+              levels,
+              "in which class?",
+              setting("positive"),
+            )}
           {option === "compare" && names[0] && (
             <>against {select("Control", control, levels, "the usual one", setting("control"))}</>
           )}

@@ -6,18 +6,18 @@ import { useSession } from "../../state/connection";
 import { ask } from "../../state/queries";
 import { useShared } from "../../state/shared";
 
-type Form = keyof RuleExports | "cell";
+type Form = keyof RuleExports | "cell" | "question";
 
 const KEEP_DOWNLOAD_MS = 60_000;
 
 export function Export({ rule }: { rule: Rule | undefined }) {
   const { model, table, results, exports, kernelIsGone } = useSession();
   const [wanted, setForm] = useState<Form>("code");
-  const form = rule ? wanted : "cell";
+  const form = rule || wanted === "question" ? wanted : "cell";
   const [dialect, setDialect] = useShared(table.id, "dialect", exports?.dialect ?? "");
   const [typed, setTyped] = useShared(table.id, "variable", "");
   const own = exports?.rules[rule?.label ?? ""];
-  const code = form === "cell" ? exports?.cell : form === "code" ? own?.code : own?.sql[dialect];
+  const code = form === "sql" ? own?.sql[dialect] : form === "code" ? own?.code : exports?.[form];
   const text = typed.trim() && code?.parts ? code.parts.join(typed.trim()) : code?.text;
   const fresh = exports?.resultsRevision === results.revision || kernelIsGone;
   const [news, setNews] = useState("");
@@ -60,6 +60,7 @@ export function Export({ rule }: { rule: Rule | undefined }) {
         {rule && choice("code", `${rule.label} in ${exports?.library ?? "pandas"}`)}
         {rule && choice("sql", `${rule.label} in SQL`)}
         {choice("cell", "All rules as a cell")}
+        {choice("question", "The question")}
       </div>
       {form === "sql" ? (
         <label class="sy-export-setting">

@@ -12,7 +12,11 @@ export function Headline({ playback }: { playback: Playback }) {
   const connection = useSession();
   const { table, results, status } = connection;
   const device = status.search?.device ?? results.device;
-  const facts = [plural(table.rows, "row"), plural(table.features.length, "feature"), device];
+  const { direction, positive } = results.options;
+  const aim =
+    direction !== "any" &&
+    `seeking ${direction} ${positive === null ? "values" : `shares of ${positive}`}`;
+  const facts = [plural(table.rows, "row"), plural(table.features.length, "feature"), aim, device];
   const news = useUnheardStop() ?? activity(connection, playback);
   return (
     <>

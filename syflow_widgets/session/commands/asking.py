@@ -20,13 +20,14 @@ from syflow_widgets.session.storage.loading import load_text
 from syflow_widgets.table import Table, read_table
 from syflow_widgets.table.inputs import SETTINGS
 
-QUESTION = "target", *PARTS, *SETTINGS
+QUESTION = "target", "ignore", *PARTS, *SETTINGS
 
 
 def question_of(table: Table) -> dict[str, Any]:
     """The arguments in `QUESTION` that ask what this table asks, with all that it adjusts for."""
     asked = {option: table.named.get(option) for option in PARTS} | {
         "target": table.target.given_as,
+        "ignore": table.read_with.get("ignore"),
         "control": table.control,
         "aggregate": table.aggregate,
     }
@@ -51,7 +52,7 @@ def asking(table: Table, changes: Mapping[str, Any], seed: int) -> RuleEvaluator
         groups = whole.groups.grouping if whole.groups.is_found else whole.groups.columns
     options = others | {"groups": groups} | dict(table.passed) | question_of(table) | dict(changes)
     target, groups, holdout = (options.pop(name) for name in ("target", "groups", "holdout"))
-    ignored = table.read_with.get("ignore", [])
+    ignored: Any = options.pop("ignore") or []
     if isinstance(changes.get("target"), pd.Series) and table.target.name in table.unused:
         ignored = [*ignored, table.target.name]  # The old values were likely made from it.
     read = read_table(

@@ -135,7 +135,8 @@ class SavedSession:
         """Its arguments. Those that were given as values are left out."""
         named = {x: self.named.get(x) for x in PARTS if self.named.get(x, ()) is not None}
         target = {} if self.target is None else {"target": self.target}
-        return target | named | {"control": self.control, "aggregate": self.aggregate}
+        settings = {"control": self.control, "aggregate": self.aggregate}
+        return target | named | settings | {"ignore": self.columns.get("ignore")}
 
     def state_on_data(self, data: Any, target: Any, passed: dict[str, Any]) -> State:
         limit, progress = self.sample["rows"], self.options.progress

@@ -23,6 +23,7 @@ from syflow_widgets.questions.event import Event
 from syflow_widgets.questions.parts import Chart
 from syflow_widgets.rules import Interval, Levels, Rule, find_column
 from syflow_widgets.search.split import DataSplit
+from syflow_widgets.stats.estimates import Scores
 from syflow_widgets.stats.regression import Controls
 from syflow_widgets.stats.weighted import mean, median
 from syflow_widgets.table import Target
@@ -60,6 +61,22 @@ class ColumnView(TargetView):
     @property
     @abstractmethod
     def _entries(self) -> list[Entry]: ...
+
+    @cached_property
+    def _layers(self) -> list[tuple[Floats | None, list[Entry]]]:
+        """A chart that prints each arm's figure takes it from the scores, as the card does."""
+        question, weights = self._question, self._target.weights
+        prints = self._arms and self._prints_figures
+        if arms := prints and question.contrast.arm_scores(question.everyone, self._effect):
+            return [(weights, self._entries_of(each)) for each in arms]
+        return [(each, self._entries) for each in self._arms.values() or (weights,)]
+
+    @property
+    def _prints_figures(self) -> bool:
+        return False
+
+    def _entries_of(self, scores: Scores) -> list[Entry]:
+        raise NotImplementedError
 
     def _exact(self, rows: Bools, weights: Floats | None) -> Exact:
         """What the page can only estimate from a profile."""
@@ -104,8 +121,8 @@ class ColumnView(TargetView):
 
     def _profiles(self, rows: Bools, bins: Ints, count: int, sides: Sides | None) -> Numbers:
         parts = []
-        for weights in self._arms.values() or (self._target.weights,):
-            for codes, width, values in self._entries:
+        for weights, entries in self._layers:
+            for codes, width, values in entries:
                 factors = [each[rows] for each in (weights, values) if each is not None]
                 added = np.prod(factors, axis=0) if factors else None
                 parts.append(count_pairs(bins[rows], count, codes[rows], width, added))
@@ -154,6 +171,17 @@ class HistogramView(ColumnView):
     def _entries(self) -> list[Entry]:
         every = self._bins, self._log_bins, self._quantiles and self._quantiles[0]
         return [Entry(bins.codes, len(bins.edges) - 1) for bins in every if bins]
+
+    @property
+    def _prints_figures(self) -> bool:
+        has_two = len(self._target.classes) == 2 or self._target.is_zero_or_one
+        return has_two and len(self._bins.labels) == 2
+
+    def _entries_of(self, scores: Scores) -> list[Entry]:
+        observed = self._question.outcome.observed(self._effect.measure, self._question.everyone)
+        bars = self._bins.codes[self._target.known & (observed.values == 1)]
+        sums = [scores.sizes - scores.values, scores.values][:: 1 if bars[0] else -1]
+        return [Entry(np.zeros(len(each), dtype=np.int8), 1, each) for each in sums]
 
     def payload(self) -> payloads.SingleTarget:
         return {
@@ -239,10 +267,14 @@ class RatesView(ColumnView):
 
     @cached_property
     def _entries(self) -> list[Entry]:
-        codes, columns = (
-            np.zeros(len(self._target.known), dtype=np.int8),
-            (self._target.values, self._question.outcome.exposure),
-        )
+        return self._entries_of(Scores(self._target.values, self._question.outcome.exposure))
+
+    @property
+    def _prints_figures(self) -> bool:
+        return True
+
+    def _entries_of(self, scores: Scores) -> list[Entry]:
+        codes, columns = np.zeros(len(scores.values), dtype=np.int8), (scores.values, scores.sizes)
         return [Entry(codes, 1, each / own) for each, own in zip(columns, self._means, strict=True)]
 
     def payload(self) -> payloads.RatesTarget:
