@@ -844,7 +844,8 @@ export interface Baseline {
  *     gridBins: That bin for each point of the snap grid.
  *     lower, upper: That bin for the bounds that the rule has now.
  *     baselines: Of these, the first that holds a moved rule's rows and more is the one to use.
- *     parts: For a change, each bin's rows by the first other rule that holds them.
+ *     parts: For a change, each bin's rows by the first other rule that holds them. A last entry
+ *         has the rows that the other conditions shut out.
  */
 export interface Crosstab {
   gridBins: number[];

@@ -102,8 +102,8 @@ def pooled(crosstab: Crosstab) -> Crosstab:
         baseline["profiles"] = encoding.counts(_shared(baseline["profiles"], sizes, runs))
         if estimate := baseline["estimate"]:
             estimate["sums"] = _shared(estimate["sums"], sizes, runs).tolist()
-    if crosstab["parts"]:
-        crosstab["parts"] = _shared(crosstab["parts"], sizes, runs).tolist()
+    if parts := crosstab["parts"]:
+        crosstab["parts"] = [*_shared(parts[:-1], sizes, runs).tolist(), parts[-1]]
     return crosstab
 
 

@@ -141,3 +141,12 @@ def test_the_arms_bars_differ_by_the_gap_on_the_card(explore, results, options):
         else second / (first + second)
     )
     assert np.diff(figures) == pytest.approx(explorer.session.to_frame()["gap"].item(), abs=1e-4)
+
+
+def test_a_shared_waterfall_adds_up_under_a_drag(data, explore, tmp_path):
+    data = data.assign(month=np.where(data.index % 2, "May", "June"))
+    explorer = explore(data, "age >= 60 and dose < 0.5", "city == 'Ely'", change="month")
+    contents = contents_of(explorer, tmp_path / "p.html")
+    whole = np.sum(contents["traits"]["_results"]["waterfall"]["parts"], axis=0)
+    moving = [x["answer"]["parts"] for x in contents["answers"] if x["query"]["name"] == "crosstab"]
+    assert np.sum(moving[0], axis=(0, 1)) == pytest.approx(whole)
