@@ -102,9 +102,8 @@ def discover(
             alike in these.
         compare: A column of two arms or more. Rules then find where an arm's gap to the control,
             adjusted for the features, is unlike that elsewhere.
-        control: The arm, or the period, that the others are set against.
-            By default the one whose name says so,
-            or else the first.
+        control: The arm, or the period, that the others are set against. By default the one whose
+            name says so, or else the first.
         slope: A column of numbers. Rules then find where the target's slope on it is unusual.
         change: A column of two periods, or of more with `control`. Rules then find the rows that
             account for more than their share of the change.

@@ -7,6 +7,7 @@ import {
   axisScale,
   CHARACTER_WIDTH,
   keepInside,
+  pooledBar,
   type Scale,
   type Span,
   textWidth,
@@ -60,7 +61,7 @@ export function Axis({ histogram, x, top, priority }: Props) {
 export function Pooled(props: { histogram: Histogram; spans: Span[]; top: number; base: number }) {
   const { histogram, spans, top, base } = props;
   const [before, own] = spans.slice(-2);
-  if (histogram.kind !== "levels" || !histogram.tails[1] || !before || !own) return null;
+  if (pooledBar(histogram) === undefined || !before || !own) return null;
   const stripes = range(base - 2.5, top, -4).map((y) => `M${own[0]},${y}H${own[1]}`);
   return (
     <g class="sy-pooled">
@@ -163,14 +164,17 @@ function dateTicks(x: Scale, wanted: number): Tick[] {
   });
 }
 
-function levelTicks({ labels, tails }: Histogram, x: Scale, priority: number[] = []): Tick[] {
+function levelTicks(histogram: Histogram, x: Scale, priority: number[] = []): Tick[] {
+  const { labels } = histogram;
+  const pooled = pooledBar(histogram);
   const fitting = Math.floor((x(1) - x(0) - 4) / CHARACTER_WIDTH);
   const longest = labels.length > 1 && fitting >= SHORTEST_LABEL ? fitting : LONGEST_LABEL;
   return labels
-    .map((label, level) => ({ label, level, claim: priority[level] ?? 0 }))
-    .map((each) =>
-      tails[1] && each.level === labels.length - 1 ? { ...each, claim: POOLED } : each,
-    )
+    .map((label, level) => ({
+      label,
+      level,
+      claim: level === pooled ? POOLED : (priority[level] ?? 0),
+    }))
     .sort((a, b) => b.claim - a.claim)
     .map(({ label, level, claim }) => ({
       at: x(level),

@@ -7,6 +7,11 @@ import type { Histogram } from "../protocol";
 export type Scale = ScaleLinear<number, number>;
 export type Span = [left: number, right: number];
 
+/** The bar that pools the rare levels, if there is one. */
+export function pooledBar({ kind, tails, counts }: Histogram): number | undefined {
+  return kind === "levels" && tails[1] ? counts.length - 1 : undefined;
+}
+
 export function axisScale({ edges }: Histogram, left: number, right: number): Scale {
   return scaleLinear([edges[0] ?? 0, edges.at(-1) ?? 1], [left, right]).clamp(true);
 }

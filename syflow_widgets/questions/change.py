@@ -4,7 +4,6 @@ import calendar
 import math
 import re
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Literal, get_args
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.questions.change_model import ChangeModel
-from syflow_widgets.questions.compare import named_control, plain_control
+from syflow_widgets.questions.compare import coded_like, levels_of, named_control, plain_control
 from syflow_widgets.questions.measures import Finding, Measure
 from syflow_widgets.questions.parts import (
     Contrast,
@@ -23,11 +22,9 @@ from syflow_widgets.questions.parts import (
     Quote,
     Sides,
 )
-from syflow_widgets.rules import level_key
 from syflow_widgets.stats.decomposition import Split, breakdown, split
 from syflow_widgets.stats.estimates import Estimate, Scores, of_sums, weakest
 from syflow_widgets.table import Input, Target
-from syflow_widgets.table.categorical import encode_levels, sample_levels
 from syflow_widgets.table.features import Encoder
 from syflow_widgets.table.formatting import all_of, level_name, number, percent, significant
 from syflow_widgets.table.inputs import Passed
@@ -51,15 +48,9 @@ class Change(Contrast):
     @classmethod
     def read(cls, passed: Passed, target: Target) -> tuple[Target, Input]:
         column = passed.column
-        if sample_levels(column) is None:
-            raise TypeError("change= holds lists. It needs the name of a period for each row.")
-        levels = encode_levels(column)[0]
+        levels = levels_of(passed, "a period")
         if like := passed.like:
-            own = replace(like, values=like.encoders[0](column)[:, None])
-            known = like.encoders[0].levels or ()
-            if new := [x for x in levels if level_key(x) not in map(level_key, known)]:
-                raise ValueError(f"change= had {listed(known)}, but now has {listed(new)}.")
-            return target, own
+            return target, coded_like(like, column, levels, "change= had")
         aggregate = passed.aggregate or "mean"
         if aggregate not in get_args(Aggregate):
             raise ValueError(
@@ -81,7 +72,7 @@ class Change(Contrast):
     @cached_property
     def periods(self) -> tuple[str, str]:
         """The names of the earlier one and of the later."""
-        levels = self.input.encoders[0].levels or ()
+        levels = self.input.levels
         names = [level_name(x) for x in levels]
         if all(isinstance(x, int) and x in (0, 1) for x in levels):
             names = [f"{self.input.name} = {name}" for name in names]
@@ -102,7 +93,7 @@ class Change(Contrast):
 
     @property
     def later_count(self) -> int:
-        return len(self.input.encoders[0].levels or ()) - 1 if self.is_total else 1
+        return len(self.input.levels) - 1 if self.is_total else 1
 
     @cached_property
     def whole(self) -> Floats:
@@ -156,7 +147,7 @@ class Change(Contrast):
     @property
     def headline(self) -> str:
         first, second = self.ends(self.whole)
-        each = " on average" * (self.is_total and len(self.input.encoders[0].levels or ()) > 2)
+        each = " on average" * (self.is_total and len(self.input.levels) > 2)
         verb = "did not change" if first == second else "fell" if second < first else "rose"
         amount = f" by {self.amount(abs(second - first))}" * bool(first != second)
         return (
@@ -166,7 +157,7 @@ class Change(Contrast):
 
     @property
     def notes(self) -> list[str]:
-        levels = self.input.encoders[0].levels or ()
+        levels = self.input.levels
         if len(levels) > 2 or _in_time_order(levels) is not None:
             return []
         return [f"{self.periods[0]} is taken as the earlier period. To swap them, use control=."]

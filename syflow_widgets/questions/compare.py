@@ -96,16 +96,9 @@ class Compare(Treated):
     @classmethod
     def read(cls, passed: Passed, target: Target) -> tuple[Target, Input]:
         column = passed.column
-        if sample_levels(column) is None:
-            raise TypeError("compare= holds lists. It needs the name of an arm for each row.")
-        levels = encode_levels(column)[0]
+        levels = levels_of(passed, "an arm")
         if like := passed.like:
-            arms = like.encoders[0].levels or ()
-            if new := [x for x in levels if level_key(x) not in map(level_key, arms)]:
-                raise ValueError(
-                    f"compare= had the arms {listed(arms)}, but now has {listed(new)}."
-                )
-            return target, replace(like, values=like.encoders[0](column)[:, None])
+            return target, coded_like(like, column, levels, "compare= had the arms")
         if not 2 <= len(levels) <= MOST_ARMS:
             found = f"{len(levels):,}: {listed(levels)}" if levels else "none"
             raise ValueError(
@@ -126,7 +119,7 @@ class Compare(Treated):
 
     @property
     def levels(self) -> tuple[Hashable, ...]:
-        return self.input.encoders[0].levels or ()
+        return self.input.levels
 
     @property
     def control(self) -> int:
@@ -321,6 +314,20 @@ def _calibration(predicted: Floats, flags: Floats, weights: Floats) -> tuple[Flo
     rates = (np.bincount(bins, weights * flags) + share / 2) / (sizes + 0.5)
     middles = np.bincount(bins, weights * predicted) / sizes
     return middles, isotonic_regression(rates, weights=sizes).x
+
+
+def levels_of(passed: Passed, each: str) -> tuple[Hashable, ...]:
+    """The arms or the periods. `each` is the noun for one of them."""
+    if sample_levels(passed.column) is None:
+        raise TypeError(f"{passed.option}= holds lists. It needs the name of {each} for each row.")
+    return encode_levels(passed.column)[0]
+
+
+def coded_like(like: Input, column: pd.Series, levels: Sequence[Hashable], had: str) -> Input:
+    """Fresh rows, whose `levels` must be among the session's. `had` opens the refusal."""
+    if new := [x for x in levels if level_key(x) not in map(level_key, like.levels)]:
+        raise ValueError(f"{had} {listed(like.levels)}, but now has {listed(new)}.")
+    return replace(like, values=like.encoders[0](column)[:, None])
 
 
 def named_control(passed: Passed, levels: Sequence[Hashable]) -> int:

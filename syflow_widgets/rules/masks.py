@@ -53,9 +53,14 @@ def condition_mask(condition: Condition, column: pd.Series) -> Bools:
     return mask
 
 
+def has_bounds(condition: Condition) -> bool:
+    """`notna()` is an `Interval` too, but fits a column of any type."""
+    return isinstance(condition, Interval) and (condition.lower, condition.upper) != (None, None)
+
+
 def conversion_for(condition: Condition, column: pd.Series) -> Conversion | None:
     """How text must be read for a range to apply to it, if it can be read in only one way."""
-    if not isinstance(condition, Interval) or (condition.lower, condition.upper) == (None, None):
+    if not has_bounds(condition):
         return None
     if not holds_text(column) or _level_ranks(column) or as_ordered(column) is not None:
         return None

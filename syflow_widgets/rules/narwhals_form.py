@@ -10,9 +10,9 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.rules.conditions import Condition, Interval
+from syflow_widgets.rules.conditions import Condition
 from syflow_widgets.rules.engines import Engine
-from syflow_widgets.rules.masks import conversion_for
+from syflow_widgets.rules.masks import conversion_for, has_bounds
 from syflow_widgets.rules.portable import OPERATORS, Portable, as_text
 from syflow_widgets.rules.schema import Kept, NumberText
 
@@ -58,7 +58,7 @@ def kept_in(engine: Engine, condition: Condition) -> Kept:
         )
     elif kind.base_type() in _EXAMPLES:
         values = pd.Series([_EXAMPLES[kind.base_type()]])
-    elif isinstance(condition, Interval) and (condition.lower, condition.upper) != (None, None):
+    elif has_bounds(condition):
         values = engine.fetch(engine.frame.select(key).drop_nulls().head(GLANCE_ROWS))[key]
     column = pd.Series([""] if values is None else values, name=condition.feature)
     kept = Kept.of(column, conversion_for(condition, column), engine.names)

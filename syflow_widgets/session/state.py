@@ -52,8 +52,8 @@ class Entry:
 class _Nesting(NamedTuple):
     """The smallest rule that holds all of a rule's rows and more, and the smallest earlier one.
 
-    The rule that it refines comes before any other.
     A rule is tested within the latter, so that no rule which comes later changes its claim.
+    The rule that it refines comes before any other.
     """
 
     parent: Entry | None

@@ -197,7 +197,8 @@ def of_sums(
     sides = inside, ~inside
     totals = np.array([sums[side].sum(axis=0) for side in sides])
     steps = 1e-6 * np.array([abs(sums[side]).sum(axis=0) for side in sides])
-    values, slopes = figures(*totals), np.zeros((*totals.shape, len(figures(*totals))))
+    values = figures(*totals)
+    slopes = np.zeros((*totals.shape, len(values)))
     for place in zip(*np.nonzero(steps), strict=True):
         move = np.zeros_like(totals)
         move[place] = steps[place]

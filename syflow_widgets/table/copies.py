@@ -63,7 +63,7 @@ def find_copies(frame: pd.DataFrame, target: Target, features: Collection[str]) 
     """By the features, or where those are too coarse to tell, by the other columns too."""
     if _are_plainly_distinct(frame, target, features):
         return None
-    every = [str(name) for name in frame.columns if name not in _columns_of(target)]
+    every = [str(name) for name in frame.columns if name not in target.made_of]
     for names in (features,) if {*every} == {*features} else (features, every):
         copies = Copies.by(names, frame, target)
         if not copies.extra:
@@ -136,11 +136,6 @@ def comparable_columns(frame: pd.DataFrame, names: Collection[str]) -> dict[str,
 def series_of(target: Target) -> list[pd.Series]:
     parts = [target.values, *(each.values for each in target.inputs.values())]
     return [pd.Series(each) for part in parts for each in part.reshape(len(part), -1).T]
-
-
-def _columns_of(target: Target) -> list[object]:
-    given = target.given_as if target.rule is None else [*target.rule.features]
-    return list(given) if isinstance(given, list) else [given]
 
 
 def _are_plainly_distinct(frame: pd.DataFrame, target: Target, features: Collection[str]) -> bool:

@@ -315,7 +315,7 @@ class Table:
         """The arm that the others are set against, if that is beyond doubt."""
         for each in self.target.inputs.values():
             if each.reference is not None:
-                return (each.encoders[0].levels or ())[each.reference]
+                return each.levels[each.reference]
         return None
 
     @property

@@ -52,6 +52,10 @@ class Input:
         return self.encoders[0].name
 
     @property
+    def levels(self) -> tuple[Hashable, ...]:
+        return self.encoders[0].levels or ()
+
+    @property
     def column(self) -> Floats:
         return self.values[:, 0]
 
@@ -162,12 +166,15 @@ class Target:
         return self.column if self.rule is None else self.rule
 
     @property
-    def sources(self) -> frozenset[str]:
-        """The names of the columns that it is made of. Values of its own have the empty one."""
+    def made_of(self) -> list[Hashable]:
+        """The labels of its columns in the table. Values of its own have None."""
         given = self.given_as if self.rule is None else [*self.rule.features]
-        return frozenset(
-            map(str, given if isinstance(given, list) else ["" if given is None else given])
-        )
+        return given if isinstance(given, list) else [given]
+
+    @property
+    def sources(self) -> frozenset[str]:
+        """`made_of` as text, in which None is the empty name."""
+        return frozenset("" if name is None else str(name) for name in self.made_of)
 
     @property
     def columns(self) -> tuple["Target", ...]:

@@ -98,13 +98,14 @@ def _with_column(frame: pd.DataFrame, name: Hashable, column: pd.Series) -> pd.D
 
 def _strictly(conversion: Conversion, column: pd.Series) -> pd.Series:
     """Rows that are written otherwise than the session's are read on their own."""
-    if not conversion.strays(distinct(column)):
+    values = distinct(column)
+    if not (strays := conversion.strays(values)):
         return conversion(column)
-    own = find_conversion(distinct(column))
+    own = find_conversion(values)
     if isinstance(own, type(conversion)):
         return own(column)
-    strays = examples_of(column, conversion.strays(distinct(column)))
-    raise ValueError(f"{column.name!r} held {conversion.noun}, but now has {strays}.")
+    examples = examples_of(column, strays)
+    raise ValueError(f"{column.name!r} held {conversion.noun}, but now has {examples}.")
 
 
 def tidy(

@@ -127,7 +127,7 @@ class FallbackOutput:
             self._shown = fallback
 
 
-LIBRARY_NAMES = {"pandas": "pandas", "polars": "polars", "pyarrow": "PyArrow", "numpy": "NumPy"}
+LIBRARY_NAMES = {"pyarrow": "PyArrow", "numpy": "NumPy"}
 LONGEST_EXPORT = 20_000
 
 
@@ -137,6 +137,7 @@ def exports(now: Snapshot, fallback: Fallback, results: int, is_asked_here: bool
     `is_asked_here` says that the cell had no question.
     """
     state, table = now.state, now.state.table
+    saved = cache(lambda each: _attempt(partial(session_json, each, now.labels_used)))
     return {
         "revision": 0,
         "resultsRevision": results,
@@ -148,20 +149,19 @@ def exports(now: Snapshot, fallback: Fallback, results: int, is_asked_here: bool
         "rules": {entry.label: _of_rule(entry.rule, table) for entry in state.entries},
         "question": _code(partial(question_cell, state), table),
         "cell": _code(partial(session_cell, state), table),
-        "session": _attempt(partial(session_json, state, now.labels_used)),
-        "work": _work(now, is_asked_here),
+        "session": saved(state),
+        "work": _work(now, saved, is_asked_here),
         "fallback": fallback.bundle,
     }
 
 
-def _work(now: Snapshot, is_asked_here: bool) -> Work | None:
+def _work(now: Snapshot, saved: Callable[[State], Export], is_asked_here: bool) -> Work | None:
     timeline = now.timeline
     first, last = timeline.states[0], timeline.states[timeline.tip]
     if not last.edited:
         return None
     states = [now.state, last] if now.state.edited and now.state is not last else [last]
-    texts = (_attempt(partial(session_json, each, now.labels_used))["text"] for each in states)
-    sessions = [*filter(None, texts)]
+    sessions = [text for each in states if (text := saved(each)["text"])]
     changed = (
         name
         for name, value in vars(first.options).items()

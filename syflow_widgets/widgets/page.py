@@ -95,7 +95,7 @@ def pooled(crosstab: Crosstab) -> Crosstab:
     for start, end in pairwise(ends):
         run, rows = start, 0
         for place in range(start, end):
-            if rows >= FEWEST_POOLED <= sizes[place:end].sum():
+            if min(rows, sizes[place:end].sum()) >= FEWEST_POOLED:
                 run, rows = place, 0
             runs[place], rows = run, rows + sizes[place]
     for baseline in crosstab["baselines"]:

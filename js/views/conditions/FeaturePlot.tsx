@@ -5,7 +5,7 @@ import { scaleLinear } from "d3-scale";
 import { useMemo, useState } from "preact/hooks";
 import { percent } from "../../format";
 import { Axis, IN_FULL, Pooled } from "../../parts/Axis";
-import { axisScale, barSpans, barsPath, middle, type Span } from "../../parts/geometry";
+import { axisScale, barSpans, barsPath, middle, pooledBar, type Span } from "../../parts/geometry";
 import { curveOf, heightAt, levelOutline, outlinePaths } from "../../parts/outlines";
 import { useSize } from "../../parts/useSize";
 import type { Band, Membership, Row, Rule } from "../../protocol";
@@ -46,7 +46,7 @@ function Plot({ row, membership, opacity, rule, draft, bands, width }: Props & {
   const [pointedAt, setPointedAt] = useState<number | null>(null);
   const levels = histogram.kind === "levels";
   const x = axisScale(histogram, 0, width - (missing > 0 ? MISSING_WIDTH : 0));
-  const pooled = levels && histogram.tails[1] ? histogram.counts.length - 1 : undefined;
+  const pooled = pooledBar(histogram);
   const tallest = max(histogram.counts.slice(0, pooled)) || max(histogram.counts) || 1;
   const y = scaleLinear([0, tallest], [BASE, TOP + HEADROOM]);
   // Missing values and pooled levels may dwarf every bin, so their bars shrink and are drawn broken.

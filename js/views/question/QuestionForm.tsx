@@ -38,13 +38,11 @@ export function QuestionForm({ columns, asked, onChange, onAsk, disabled }: Prop
       onChange={({ currentTarget }) => choose(currentTarget.value)}
     >
       {empty !== null && <option value="">{empty}</option>}
-      {[...new Set([...(value ? [value] : []), ...choices])]
-        .sort((a, b) => choices.indexOf(a) - choices.indexOf(b))
-        .map((each) => (
-          <option key={each} value={each}>
-            {each}
-          </option>
-        ))}
+      {(!value || choices.includes(value) ? choices : [value, ...choices]).map((each) => (
+        <option key={each} value={each}>
+          {each}
+        </option>
+      ))}
     </select>
   );
   const setting = (option: string) => (value: string) =>

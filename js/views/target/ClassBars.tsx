@@ -4,7 +4,7 @@ import { max, range, sort } from "d3-array";
 import { scaleLinear } from "d3-scale";
 import { count, percentAmong, shortened } from "../../format";
 import { painted } from "../../parts/Badge";
-import { CHARACTER_WIDTH, textWidth } from "../../parts/geometry";
+import { CHARACTER_WIDTH, pooledBar, textWidth } from "../../parts/geometry";
 import type { Size } from "../../parts/useSize";
 import type { SingleTarget } from "../../protocol";
 import type { Brush } from "./Brush";
@@ -42,7 +42,7 @@ export function ClassBars(props: ChartProps<SingleTarget> & Size & { brush: Brus
   const length = scaleLinear([0, peak || 1], [0, width - left - quoted.length * FIGURE_WIDTH - 4]);
   const step = Math.min(room / bars.length, rare === null ? LINE.most : LINE.alone);
   const thickness = (0.75 * step) / layers.length;
-  const isPooled = (bar: number) => target.linear.tails[1] && bar === labels.length - 1;
+  const pooled = pooledBar(target.linear);
   const choice = others.length > 0 ? "that differ most" : "most common";
   return (
     <>
@@ -62,14 +62,14 @@ export function ClassBars(props: ChartProps<SingleTarget> & Size & { brush: Brus
               width={width}
               height={step}
             />
-            <text class="sy-class-name" data-pooled={isPooled(bar)} x={left - 8} dy="0.32em">
+            <text class="sy-class-name" data-pooled={bar === pooled} x={left - 8} dy="0.32em">
               {names[place]}
             </text>
             {layers.map(({ name, colour, shares }, layer) => (
               <g key={name} style={painted(colour)}>
                 <rect
                   class={colour ? "sy-members" : "sy-population"}
-                  data-pooled={isPooled(bar)}
+                  data-pooled={bar === pooled}
                   x={left}
                   y={(layer - layers.length / 2) * thickness}
                   width={length(shares[bar] ?? 0)}

@@ -11,7 +11,8 @@ from typing import Any, get_args
 
 from syflow_widgets.questions import PARTS
 from syflow_widgets.questions.compare import ArmAt
-from syflow_widgets.rules import Condition, Interval, Rule, as_frame, rule_from_json
+from syflow_widgets.rules import Rule, as_frame, rule_from_json
+from syflow_widgets.rules.masks import has_bounds
 from syflow_widgets.search.options import Options, Schedule, check_choice, check_number, check_whole
 from syflow_widgets.search.request import Side
 from syflow_widgets.search.split import DataSplit, with_reserve
@@ -189,7 +190,7 @@ class SavedSession:
             keep={*needed, *self.adjusted},
             as_kept=None
             if self.is_tidied
-            else {str(x.feature) for x in conditions if _is_range(x)},
+            else {str(x.feature) for x in conditions if has_bounds(x)},
             is_saved=True,
         )
         return self._fetched.attached_to(table)
@@ -266,10 +267,6 @@ def _check_rules(state: State, rules: list[Rule]) -> None:
             state.mask(rule)
     except TypeError as error:
         raise ValueError(f"A saved rule does not fit this table: {error}") from None
-
-
-def _is_range(condition: Condition) -> bool:
-    return isinstance(condition, Interval) and (condition.lower, condition.upper) != (None, None)
 
 
 def _entry(saved: dict[str, Any]) -> Entry:
