@@ -21,7 +21,7 @@ from syflow_widgets.widgets.asking import AIM, DESCRIBED_ROWS, asked_in, changes
 from syflow_widgets.widgets.explorer import Explorer, View
 from syflow_widgets.widgets.exports import Fallback, FallbackOutput
 from syflow_widgets.widgets.messages import Answer, Columns, Message
-from syflow_widgets.widgets.origin import new_origin
+from syflow_widgets.widgets.origin import add_runner, new_origin
 from syflow_widgets.widgets.payloads import Asked, Part, Work
 from syflow_widgets.widgets.publisher import Publisher
 
@@ -77,6 +77,7 @@ class BlankExplorer(Explorer):
         self._session, search = self._open_session(**self._arguments | changes)
         self._arguments = {}
         runner = self._session._runner
+        add_runner(self._origin, runner)
         publisher = Publisher(runner, self._origin, self._fallback_output, is_asked_here=True)
         if work:
             for session in work["sessions"]:

@@ -40,3 +40,9 @@ def new_origin(digest: str, runner: Runner | None = None) -> Origin:
     if runner:
         run.runners.add(runner)
     return {"id": uuid4().hex, "digest": digest, "cell": cell, "position": run.explorers}
+
+
+def add_runner(origin: Origin, runner: Runner) -> None:
+    """For a search that starts after its cell has run, so that the next run pauses it too."""
+    if (cell := origin["cell"]) is not None:
+        _latest_runs[cell].runners.add(runner)

@@ -154,3 +154,21 @@ def test_work_comes_back_with_its_question_and_only_the_options_that_were_change
     assert click(explorer, name="recall", session=work["sessions"][0], **recall) is None
     code = earlier.session.to_code("data").replace("    max_c", "    gamma=0.3,\n    max_c")
     assert explorer.session.to_code("data") == code
+
+
+def test_a_cell_that_runs_again_pauses_the_search_that_was_asked_on_its_page(table, monkeypatch):
+    def run_cell(number):
+        request = {"msg_id": f"run {number}", "metadata": {"cellId": "asked on the page"}}
+        monkeypatch.setattr("syflow_widgets.widgets.origin.request", lambda: request)
+        return sw.explore(table, n_rules=1, schedule=sw.Schedule(steps=200_000))
+
+    first = run_cell(1)
+    query = {"name": "open", "question": {"target": ["y"]}, "work": None}
+    first._handle_custom_msg({"type": "query", "id": "", "query": query}, [])
+    assert ", paused" not in repr(first.session)
+    second = run_cell(2)
+    shown = repr(first.session)
+    first.session.stop()
+    first.close()
+    second.close()
+    assert ", paused" in shown
