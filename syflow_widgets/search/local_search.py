@@ -83,7 +83,7 @@ class Moves:
     Attributes:
         first, stop: The run's ends on the shared axis.
         or_missing: Whether the column's missing values are let in too.
-        scores: The score of the box with this condition in the place of the column's own.
+        sums, scores: Those of the box with this condition in the place of the column's own.
     """
 
     sample: Sample
@@ -93,6 +93,7 @@ class Moves:
     first: Ints
     stop: Ints
     or_missing: Bools
+    sums: Numbers
     scores: Floats
 
     def take(self, move: int) -> Scored:
@@ -138,7 +139,7 @@ class LocalSearch(ABC):
             check()
             moves = self.moves(here.box)
             best = moves.take(int(moves.scores.argmax()))
-            if not self._improves(here, best):
+            if not self.improves(here, best):
                 self._paths[key] = [here]
             else:
                 path.append(here)
@@ -184,7 +185,7 @@ class LocalSearch(ABC):
         scores[named > self.limits.most_levels[features]] = -np.inf
         barred = (low & ~self.limits.lower_free[features]) | (length > self.limits.room)
         scores[barred | (high & ~self.limits.upper_free[features])] = -np.inf
-        return Moves(sample, box, order, column, first, stop, or_missing, scores)
+        return Moves(sample, box, order, column, first, stop, or_missing, sums, scores)
 
     @abstractmethod
     def _score_box(self, box: Box, sums: Numbers, length: int) -> float: ...
@@ -196,7 +197,7 @@ class LocalSearch(ABC):
     def _level_gains(self, inside: Numbers, levels: Numbers) -> Floats:
         """Return what each of the `levels` [levels, sums] would add to a box with sums `inside`."""
 
-    def _improves(self, here: Scored, there: Scored) -> bool:
+    def improves(self, here: Scored, there: Scored) -> bool:
         return there.score > here.score and not math.isclose(there.score, here.score)
 
     def _overlong_lists(self, box: Box) -> list[int]:
@@ -377,9 +378,9 @@ class QualitySearch(LocalSearch):
             scores[batch] = self._score_sums(trials.sums[batch], cost[batch], length[batch])
         return scores
 
-    def _improves(self, here: Scored, there: Scored) -> bool:
+    def improves(self, here: Scored, there: Scored) -> bool:
         """Whether a move is worth it. One that does not simplify must gain more than a row can."""
-        if not super()._improves(here, there):
+        if not super().improves(here, there):
             return False
         extra = self.penalty.of_box(there.box) - self.penalty.of_box(here.box)
         if here.score <= 0 or extra < -1e-9:

@@ -195,6 +195,12 @@ class Problem:
         )
         return informed
 
+    def sized(self, smallest: float, largest: float) -> "Problem":
+        """Return the same problem for rules that hold from `smallest` to `largest` of `rows`."""
+        narrowed = copy(self)
+        narrowed.objective = replace(self.objective, smallest=smallest, largest=largest)
+        return narrowed
+
     def with_splines(self, splines: Floats) -> "Problem":
         trained = copy(self)
         trained.objective = self.objective.using(self.densities._replace(splines=splines))

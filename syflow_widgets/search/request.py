@@ -44,6 +44,7 @@ class Frame:
         density: The density that scored the rule, if it is in the target's own units.
         conditions: The features being annealed. Locked conditions are not among them.
         rule: The crisp rule, which takes the place of `conditions` during local refinement.
+        reason: A sentence that says which move led to the crisp rule, and why it was made.
     """
 
     step: int
@@ -56,6 +57,7 @@ class Frame:
     density: Density | None = None
     conditions: tuple[SoftCondition, ...] = ()
     rule: Rule | None = None
+    reason: str = ""
 
     @property
     def stage(self) -> Literal["annealing", "finish"]:
