@@ -32,7 +32,7 @@ def discover(
     ignore: Names = None,
     categorical: Names = None,
     tidy: bool = True,
-    objective: ObjectiveName = "distribution",
+    objective: ObjectiveName | None = None,
     direction: Direction = "any",
     positive: Hashable = None,
     gamma: float = Options.gamma,
@@ -45,6 +45,7 @@ def discover(
     compare: Any = None,
     control: Hashable = None,
     slope: Any = None,
+    randomized: bool = False,
     change: Any = None,
     aggregate: Aggregate = "mean",
     exposure: Any = None,
@@ -80,7 +81,8 @@ def discover(
         tidy: False takes every column and row as it is: no text is converted, no spellings are
             merged and no totals are left out. `Session.reading` shows how each column was read.
         objective: "distribution" looks for any difference in the target. "mean" counts only a
-            shift in its mean, or in the rate of one of two classes.
+            shift in its mean, or in the rate of one of two classes. The default is "mean" with
+            `compare`, and otherwise "distribution".
         direction: "high" or "low" keeps to subgroups whose target lies that way.
         positive: The class whose rate `direction` speaks of. Ordered classes need none.
         gamma: The score is share^gamma · KL, so a higher gamma prefers larger subgroups.
@@ -98,6 +100,9 @@ def discover(
         control: The arm, or the period, that the others are set against. By default the one whose
             name says so, or else the first.
         slope: A column of numbers. Rules then find where the target's slope on it is unusual.
+        randomized: Whether the arms of `compare`, or the values of `slope`, were drawn at random.
+            The overall effect is then the plain one, and features that differ with the treatment
+            beyond chance are set aside.
         change: A column of two periods, or of more with `control`. Rules then find the rows that
             account for more than their share of the change.
         aggregate: Whether `change` explains the "mean" or the "sum" of the target. With `exposure`
@@ -146,7 +151,7 @@ def explore(
     ignore: Names = None,
     categorical: Names = None,
     tidy: bool = True,
-    objective: ObjectiveName = "distribution",
+    objective: ObjectiveName | None = None,
     direction: Direction = "any",
     positive: Hashable = None,
     gamma: float = Options.gamma,
@@ -159,6 +164,7 @@ def explore(
     compare: Any = None,
     control: Hashable = None,
     slope: Any = None,
+    randomized: bool = False,
     change: Any = None,
     aggregate: Aggregate = "mean",
     exposure: Any = None,

@@ -14,7 +14,7 @@ import pandas as pd
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.questions.estimators import Sides, remembered
 from syflow_widgets.questions.levels import coded_like, levels_of, named_control, plain_control
-from syflow_widgets.questions.measures import SPREAD_COST, Measure, MeasuredRows, Percentage
+from syflow_widgets.questions.measures import SPREAD_COST, Measure, MeasuredRows
 from syflow_widgets.questions.parts import Option
 from syflow_widgets.questions.terms import Effect, Figure, Goal, ObjectiveName, Treatment
 from syflow_widgets.questions.treatment import Treated, TreatedPolicy, TreatedPresentation
@@ -30,9 +30,8 @@ FEWEST_ARM_ROWS, MOST_ARMS = 5, 12
 # A row has no counterpart if its chance of an arm is below this share of that arm's usual one.
 LEAST_OVERLAP = 0.05
 CALIBRATION_ROWS, MOST_CALIBRATION_BINS = 50, 60
-SHAPE_HANDICAP = 1.25
-# In median distances from a row's expected value: where a distance is capped, and what is near.
-FARTHEST, NEAR = 8.0, 0.6
+SPREAD_HANDICAP = 1.25
+FARTHEST = 8.0  # A distance from the expected value is capped at this many median distances.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,24 +50,6 @@ class Scatter(Measure):
 
     def noun(self, target: Target) -> str:
         return f"the spread of {target.name}"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Closeness(Percentage):
-    """The share of rows near what is expected of them, which tells one hump from two."""
-
-    def values(self, sides: MeasuredRows) -> Floats:
-        distances, usual = sides.distances
-        return np.asarray(distances <= NEAR * usual, dtype=float)
-
-    def cost(self, target: Target) -> float:
-        return SPREAD_COST
-
-    def name(self, target: Target) -> str:
-        return "share near its usual value"
-
-    def noun(self, target: Target) -> str:
-        return f"how often {target.name} is near its usual value"
 
 
 def read_arms(passed: Passed, target: Target) -> tuple[Target, Input]:
@@ -92,7 +73,8 @@ def read_arms(passed: Passed, target: Target) -> tuple[Target, Input]:
         )
     control = plain_control(levels, getattr(column.dtype, "ordered", False))
     control = control if passed.control is None else named_control(passed, levels)
-    return target, Input((encoder,), codes[:, None], True, control)
+    own = Input((encoder,), codes[:, None], True, control, is_randomized=passed.is_randomized)
+    return target, own
 
 
 class Compare(Treated):
@@ -113,13 +95,7 @@ class Compare(Treated):
         return np.nan_to_num(self.input.column).astype(np.intp)
 
     def shapes(self) -> list[Measure]:
-        if not self.question.outcome.has_shape:
-            return []
-        values = self.trained.target.values[self.question.trained.rows]
-        # Among ties, how many rows lie near a value says more of the value than of the rows.
-        is_smooth = len(np.unique(values)) > len(values) / 2
-        kinds = (Scatter, Closeness) if is_smooth else (Scatter,)
-        return [kind(handicap=SHAPE_HANDICAP) for kind in kinds]
+        return [Scatter(handicap=SPREAD_HANDICAP)] if self.question.outcome.has_shape else []
 
     def scores(self, sides: Sides, effect: Effect) -> Scores:
         control, own = self.arm_scores(sides, effect)
@@ -217,7 +193,7 @@ class ComparePolicy(TreatedPolicy):
     def objectives(self) -> dict[ObjectiveName, str]:
         if not self.question.outcome.has_shape:
             return {"distribution": "the gap"}
-        return {"distribution": "the gap in level, spread or shape", "mean": "the gap in the mean"}
+        return {"mean": "the gap in the mean", "distribution": "the gap in the mean or the spread"}
 
     def refusal(self, goal: Goal) -> str | None:
         if not goal.sign or self.contrast.input.reference is not None:

@@ -20,7 +20,10 @@ class OutcomePolicy(ABC):
     @property
     @abstractmethod
     def objectives(self) -> dict[ObjectiveName, str]:
-        """The objectives that differ for it, each with what follows "Subgroups differ in"."""
+        """The objectives that differ for it, each with what follows "Subgroups differ in".
+
+        The first is the default.
+        """
 
     def refusal(self, goal: Goal) -> str | None:
         """Return why the goal makes no sense for this outcome, or None if it does."""

@@ -11,7 +11,7 @@ from syflow_widgets.questions.catalogue import policy_of
 from syflow_widgets.questions.estimators import Question, Sides, remembered
 from syflow_widgets.questions.inference import DECISIVE, choose, other_estimates, robust
 from syflow_widgets.questions.models import ShiftModel, TargetModel, WeightedModel
-from syflow_widgets.questions.terms import Effect, Goal
+from syflow_widgets.questions.terms import Effect, Goal, ObjectiveName
 from syflow_widgets.stats.estimates import Scores
 from syflow_widgets.stats.regression import unexplained_share
 from syflow_widgets.stats.target_bins import TargetBins
@@ -25,6 +25,11 @@ def check_goal(question: Question, goal: Goal) -> None:
     policy = policy_of(question)
     if refusal := policy.outcome.refusal(goal) or policy.refusal(goal):
         raise ValueError(refusal)
+
+
+def usual_objective(question: Question) -> ObjectiveName:
+    """Return the objective that a question has unless another is named."""
+    return next(iter(policy_of(question).objectives))
 
 
 def prepare(question: Question, goal: Goal, device: str, check: Callable[[], None]) -> None:

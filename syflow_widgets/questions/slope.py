@@ -40,7 +40,7 @@ def read_slope(passed: Passed, target: Target) -> tuple[Target, Input]:
     known = values[target.known & ~np.isnan(values)]
     if not passed.like and not (len(known) and np.ptp(known)):
         raise ValueError(f"slope= needs a column that varies, but {column.name!r} does not.")
-    return target, passed.input(values, is_treatment=True)
+    return target, passed.input(values, is_treatment=True, is_randomized=passed.is_randomized)
 
 
 class Slope(Treated):

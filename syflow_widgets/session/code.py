@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from syflow_widgets.questions import searching
 from syflow_widgets.rules import Condition, Levels, Rule, RuleSyntaxError
 from syflow_widgets.rules.conversions import Spellings
 from syflow_widgets.rules.rule import spelt_out
@@ -218,6 +219,8 @@ def _call_arguments(state: State) -> dict[str, Any]:
     """Return the arguments of the call that starts this session, with the seed of its split."""
     unused = SYFLOW_ONLY if state.options.method == "mdl" else ()
     options = {name: value for name, value in vars(state.options).items() if name not in unused}
+    if state.options.objective == searching.usual_objective(state.question):
+        options["objective"] = None
     return state.spec.arguments | options | {"seed": state.spec.seed}
 
 
@@ -252,7 +255,8 @@ def _call(function: str, data: str, arguments: dict[str, Any], leading: list[str
 
 def _chosen(arguments: dict[str, Any]) -> list[tuple[str, str]]:
     """Return the keyword arguments that differ from their defaults, as code."""
-    defaults = {"holdout": 0, "aggregate": "mean", "tidy": True, **vars(Options())}
+    defaults = {"holdout": 0, "aggregate": "mean", "randomized": False, "tidy": True}
+    defaults |= vars(Options()) | {"objective": None}
     return [
         (option, _literal(option, value))
         for option, value in arguments.items()

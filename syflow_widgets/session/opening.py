@@ -7,6 +7,7 @@ from typing import Any
 
 from pandas.api.types import is_list_like
 
+from syflow_widgets.questions import searching
 from syflow_widgets.search.options import Options, check_whole
 from syflow_widgets.search.split import DataSplit, with_reserve
 from syflow_widgets.session.commands import Add, Find
@@ -24,8 +25,7 @@ from syflow_widgets.table.table import Source
 def options_in(arguments: Mapping[str, Any]) -> Options:
     """Return the search's options among the arguments of `discover`, checked."""
     given = {option.name: arguments[option.name] for option in fields(Options)}
-    if given["schedule"] is None:
-        del given["schedule"]
+    given = {x: y for x, y in given.items() if y is not None or x not in ("schedule", "objective")}
     options = Options(**given)
     options.check_used(given)
     return options
@@ -51,6 +51,8 @@ def open_session(
     table = replace(table, source=source) if source else table
     table = with_reserve(table, read_reserve(arguments["reserve"]), seed)
     evaluator = RuleEvaluator(DataSplit(table, seed))
+    if arguments["objective"] is None:
+        options = replace(options, objective=searching.usual_objective(evaluator.question))
     options.check_against(evaluator.question)
     runner = Runner(State(Spec.of(table, seed, n_rules), evaluator, options))
     rules = arguments["rules"]

@@ -75,6 +75,7 @@ class Spec(Struct, frozen=True, kw_only=True):
     inputs: dict[str, Names | Values]
     control: bool | int | float | str | None
     aggregate: str
+    randomized: bool = False
     groups: Names | bool | Values | None
     sample: Annotated[int, Meta(ge=1)] | None
     reserve: Share | RuleJson | None
@@ -106,6 +107,7 @@ class Spec(Struct, frozen=True, kw_only=True):
             },
             control=_literal(read.control),
             aggregate=read.aggregate,
+            randomized=read.target.is_randomized,
             groups=tuple(groups) if isinstance(groups, list) else groups,
             sample=table.remote.limit if table.remote else None,
             reserve=RuleJson.of(reserve) if isinstance(reserve, Rule) else reserve,

@@ -23,7 +23,7 @@ from syflow_widgets.table.target import Input, Target, check_searchable
 Named: TypeAlias = dict[str, list[str] | None]
 
 
-SETTINGS = "control", "aggregate"  # Options that name no column.
+SETTINGS = "control", "aggregate", "randomized"  # Options that name no column.
 
 
 class Passed(NamedTuple):
@@ -33,7 +33,7 @@ class Passed(NamedTuple):
         like: For fresh rows, the session's own input for the same option.
         categorical: The names of the columns that hold codes.
         control: The level that the others are compared with, if one was named.
-        aggregate: The argument of `discover` of that name.
+        aggregate, randomized: The arguments of `discover` of those names.
         namesake: The table's column of the same name, which the values may be made from.
         is_checked: False for a saved session, which skips the checks for likely mistakes.
     """
@@ -44,6 +44,7 @@ class Passed(NamedTuple):
     categorical: Collection[str] = ()
     control: Any = None
     aggregate: Any = None
+    randomized: Any = False
     namesake: pd.Series | None = None
     is_checked: bool = True
 
@@ -52,6 +53,12 @@ class Passed(NamedTuple):
         if len(self.columns) != 1:
             raise ValueError(f"{self.option}= takes one column, not {len(self.columns)}.")
         return self.columns[0]
+
+    @property
+    def is_randomized(self) -> bool:
+        if not isinstance(self.randomized, bool | np.bool_ | None):
+            raise TypeError(f"randomized must be True or False, not {self.randomized!r}.")
+        return self.like.is_randomized if self.like else bool(self.randomized)
 
     def numbers(self, demand: str, is_allowed: Callable[[Floats], Bools]) -> Floats:
         """Return the column with NaN for missing values. All others must meet the `demand`."""
@@ -182,6 +189,8 @@ def read_inputs(
     has_aggregate = any(each.aggregate for each in target.inputs.values())
     if options.get("aggregate") not in (None, "mean") and not has_aggregate:
         raise ValueError("aggregate= says which figure change= follows. Pass that too.")
+    if options.get("randomized") and not target.is_randomized:
+        raise ValueError("randomized= speaks of the column of compare= or slope=. Pass that too.")
     if like is None and located:
         check_searchable(target)
     return result._replace(target=target)

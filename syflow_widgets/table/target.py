@@ -41,6 +41,7 @@ class Input:
         is_exposure: Whether the target is divided by it.
         is_outcome: Whether it is a part of the outcome, which a feature could leak.
         is_summable: Whether the question's figures are still plain ratios of sums with it.
+        is_randomized: Whether a treatment's values were drawn at random.
     """
 
     encoders: tuple[Encoder, ...]
@@ -51,6 +52,7 @@ class Input:
     is_exposure: bool = False
     is_outcome: bool = False
     is_summable: bool = False
+    is_randomized: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -104,6 +106,11 @@ class Target:
     def exposure(self) -> Input | None:
         """The column that it is divided by, if any."""
         return next((each for each in self.inputs.values() if each.is_exposure), None)
+
+    @property
+    def is_randomized(self) -> bool:
+        """Whether the question is about a treatment that was drawn at random."""
+        return any(each.is_randomized for each in self.inputs.values())
 
     @property
     def later_rows(self) -> Bools | None:

@@ -22,6 +22,7 @@ from syflow_widgets.widgets.targets import TargetView
 
 DESCRIBED_ROWS = 5000
 MOST_BARS = 24
+TICKED = "yes"  # What the form holds for an option that is true.
 AIM = "direction", "positive"  # The options that the page asks along with the question.
 
 
@@ -67,6 +68,7 @@ def asked(state: State) -> Asked:
     table, question = state.table, state.spec.question
     question |= {name: getattr(state.options, name) for name in AIM}
     question |= {"target": [table.target.name], "ignore": question["ignore"] or []}
+    question["randomized"] = TICKED if question["randomized"] else None
     form = {option: _texts(value) for option, value in question.items() if value is not None}
     if table.adjusted:
         form["given"] = [*form.get("given", ()), *map(str, table.adjusted)]
@@ -85,7 +87,7 @@ def ask(question: Asked, state: State) -> Ask:
     changes = {x: value for x, value in changes_to(question, old).items() if x not in AIM}
     if changes and all(question.get(x) for x in PARTS if old.get(x)):
         # A new column resets the settings, though the form may give it the same ones.
-        changes |= {x: question[x][0] for x in SETTINGS if question.get(x)}
+        changes |= changes_to({x: question.get(x, []) for x in SETTINGS}, {})
     if changes.get("given"):  # A name in the form may stand for values that were passed.
         unused = [*zip(old.get("given", ()), arguments_of(state)["given"] or (), strict=True)]
         changes["given"] = [_take(unused, name) for name in changes["given"]]
@@ -101,6 +103,7 @@ def _take(columns: list[tuple[str, Any]], name: str) -> Any:
 
 def asked_in(arguments: Mapping[str, Any]) -> Asked:
     """Return the form for those arguments of `explore` that are given as text."""
+    arguments = {**arguments, "randomized": TICKED if arguments["randomized"] else None}
     lists = {name: x if isinstance(x, list) else [x] for name, x in arguments.items()}
     return {name: own for name, own in lists.items() if all(isinstance(x, str) for x in own)}
 
@@ -112,6 +115,8 @@ def changes_to(question: Asked, old: Asked) -> dict[str, Any]:
         if (names := question.get(option, [])) != old.get(option, []):
             is_list = option in ("given", "ignore") and names
             changes[option] = names if is_list else next(iter(names), None)
+    if "randomized" in changes:
+        changes["randomized"] = bool(changes["randomized"])
     return changes
 
 

@@ -7,6 +7,8 @@ import { Notice } from "../../parts/Notice";
 import type { Asked, TableColumn } from "../../protocol";
 import { CLAUSES, type Clause, choicesFor, takesSeveral, withColumn } from "../../state/question";
 
+const AT_RANDOM = "randomised";
+
 interface Props {
   columns: TableColumn[];
   asked: Asked;
@@ -102,6 +104,15 @@ export function QuestionForm({ columns, asked, onChange, onAsk, disabled }: Prop
           {option === "compare" && names[0] && (
             <>against {select("Control", control, levels, "the usual one", setting("control"))}</>
           )}
+          {(option === "compare" || option === "slope") &&
+            names[0] &&
+            select(
+              "Assignment",
+              asked.randomized?.[0] ? AT_RANDOM : "",
+              [AT_RANDOM],
+              "not randomised",
+              (value) => setting("randomized")(value && "yes"),
+            )}
           {option === "change" && names[0] && (
             <>
               from {select("Earlier period", control, levels, "the earlier", setting("control"))} in

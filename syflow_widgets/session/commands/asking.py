@@ -42,7 +42,8 @@ def _asked_anew(state: State, changes: Mapping[str, Any]) -> State:
         raise TypeError(f"{name!r} is no part of a question.")
     spec, table, whole = state.spec, state.table, state.table.as_read
     arguments = arguments_of(state)
-    if any(own.reference is not None and x in changes for x, own in table.target.inputs.items()):
+    replaced = (own for option, own in table.target.inputs.items() if option in changes)
+    if any(own.reference is not None or own.is_treatment for own in replaced):
         arguments |= dict.fromkeys(SETTINGS)  # They spoke of the column that is being replaced.
     arguments |= changes
     if isinstance(changes.get("target"), pd.Series) and table.target.name in table.unused:
@@ -91,6 +92,8 @@ class Ask:
         old = state.steer()
         new = _asked_anew(state, self.changes) if self.changes else old
         options = replace(state.options, **vars(Goal()) if "target" in self.changes else {})
+        if "target" in self.changes or options.objective == searching.usual_objective(old.question):
+            options = replace(options, objective=searching.usual_objective(new.question))
         options = replace(_fitted_to(new, options), **self.goal)
         options.check_against(new.question)
         usable = {feature.name for feature in new.table.features}
