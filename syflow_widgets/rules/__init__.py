@@ -13,24 +13,30 @@ from syflow_widgets.rules.conditions import Condition, Interval, Levels, Missing
 from syflow_widgets.rules.frames import as_frame, did_you_mean, find_column, narrowed, spelt_as_in
 from syflow_widgets.rules.masks import condition_mask, rule_mask
 from syflow_widgets.rules.parser import RuleSyntaxError
+from syflow_widgets.rules.parts import Field, Part, column_of, is_term, lineage, whole_of
 from syflow_widgets.rules.rule import Rule, rule_from_json, rule_to_json
 
 __all__ = [
     "Condition",
+    "Field",
     "Interval",
     "Levels",
     "Missing",
+    "Part",
     "Rule",
     "RuleSyntaxError",
     "as_clock",
     "as_frame",
     "as_ordered",
     "bound_for",
+    "column_of",
     "condition_mask",
     "did_you_mean",
     "find_column",
     "has_literal",
+    "is_term",
     "level_key",
+    "lineage",
     "missing_rows",
     "narrowed",
     "rule_from_json",
@@ -39,4 +45,5 @@ __all__ = [
     "spelt_as_in",
     "time_after_midnight",
     "unpacked",
+    "whole_of",
 ]

@@ -1,16 +1,19 @@
-"""The three kinds of condition on one column: their text, and their `and`, `or` and `not`."""
+"""The three kinds of condition: their text, and their `and`, `or` and `not`."""
 
 import datetime
 import numbers
 from collections.abc import Hashable, Iterable
 from dataclasses import KW_ONLY, dataclass, field, replace
 from decimal import Decimal
+from functools import reduce
+from itertools import product
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.rules.literals import name_text, value_text
+from syflow_widgets.rules.literals import value_text
+from syflow_widgets.rules.parts import WEEKDAYS, Part, is_term, subject_text, term_text
 
 Bound: TypeAlias = int | float | pd.Timestamp | pd.Timedelta | datetime.time | str
 Level: TypeAlias = str | bool | int | float
@@ -23,6 +26,9 @@ class Interval:
     A bound is a number, a date, a duration, a time of day, or a level of an ordered category.
     `None` leaves that side open, so `Interval("age")` is `age.notna()`, on any column. With
     `as_dates`, its text has pandas convert the column first, as timestamps held as text need.
+
+    A range that `wraps` runs up from `lower`, around the end of the axis, and on to `upper`. So it
+    is all that lies outside a range, as in `(age < 25 or age >= 65)`, or the hours of a night.
     """
 
     feature: Hashable
@@ -32,6 +38,7 @@ class Interval:
     includes_lower: bool = True
     includes_upper: bool = False
     or_missing: bool = False
+    wraps: bool = False
     as_dates: bool = field(default=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -44,12 +51,16 @@ class Interval:
             includes_lower=bool(self.includes_lower) or lower is None,
             includes_upper=bool(self.includes_upper) and upper is not None,
             or_missing=bool(self.or_missing),
+            wraps=bool(self.wraps) and lower is not None and upper is not None,
         )
-        if is_empty_range(lower, upper, self.includes_lower and self.includes_upper):
+        if self.wraps:
+            if is_empty_range(upper, lower, not (self.includes_lower or self.includes_upper)):
+                raise ValueError(f"Every value satisfies {self}. Check the order of the bounds.")
+        elif is_empty_range(lower, upper, self.includes_lower and self.includes_upper):
             raise ValueError(f"No value satisfies {self}. Check the order of the bounds.")
 
     def __str__(self) -> str:
-        name = plain = name_text(self.feature)
+        name = plain = subject_text(self.feature)
         if self.as_dates:
             zone = ", UTC" * any(
                 getattr(x, "tz", None) is not None for x in (self.lower, self.upper)
@@ -58,13 +69,26 @@ class Interval:
         lower = _bound_text(self.lower, is_after=not self.includes_lower)
         upper = _bound_text(self.upper, is_after=self.includes_upper)
         below = f"{name} {'<=' if self.includes_upper else '<'} {upper}"
-        if self.lower is None:
-            text = f"{name}.notna()" if self.upper is None else below
+        above = f"{name} {'>=' if self.includes_lower else '>'} {lower}"
+        if self.wraps:
+            tests = [above, below] if self.is_on_cycle else [below, above]
+        elif self.lower is None:
+            tests = [f"{name}.notna()" if self.upper is None else below]
         elif self.upper is None:
-            text = f"{name} {'>=' if self.includes_lower else '>'} {lower}"
+            tests = [above]
         else:
-            text = f"{lower} {'<=' if self.includes_lower else '<'} {below}"
-        return f"({text} or {plain}.isna())" if self.or_missing else text
+            tests = [f"{lower} {'<=' if self.includes_lower else '<'} {below}"]
+        tests += [f"{plain}.isna()"] * self.or_missing
+        return f"({' or '.join(tests)})" if len(tests) > 1 else tests[0]
+
+    @property
+    def is_on_cycle(self) -> bool:
+        """Whether the ends of its axis meet, as those of a day or a year do."""
+        return isinstance(self.feature, Part) or isinstance(self.lower, datetime.time)
+
+    def pieces(self) -> list["Interval"]:
+        """Return the two ends of a range that wraps, or else the range alone."""
+        return [replace(self, lower=None), replace(self, upper=None)] if self.wraps else [self]
 
 
 @dataclass(frozen=True)
@@ -100,6 +124,10 @@ class Levels:
         ]
         if not values:
             raise ValueError(f"The condition on {feature!r} needs at least one level.")
+        if is_term(feature):  # Such a part is true or false, and never missing.
+            if len(set(values)) > 1 or values[0] not in (0, 1):
+                raise ValueError(f"A row either has {feature} or lacks it.")
+            values, or_missing, negated = [bool(values[0]) != negated], False, False
         as_text = as_text or not all(map(has_literal, values))
         distinct = tuple(dict.fromkeys(map(str, values) if as_text else values))
         _set(self, feature=feature, levels=distinct, _members=frozenset(distinct))
@@ -107,9 +135,15 @@ class Levels:
         _set(self, bare=bool(bare and negated and or_missing))
 
     def __str__(self) -> str:
-        name = name_text(self.feature)
+        feature, levels = self.feature, self.levels
+        if isinstance(feature, Part) and feature.is_term:
+            return term_text(feature, bool(levels[0]))
+        name = subject_text(feature)
         subject = f'{name}.astype("str")' if self.as_text else name
-        listed = ", ".join(map(value_text, self.levels))
+        if isinstance(feature, Part) and feature.kind == "weekday" and {*levels} <= {*range(7)}:
+            subject = f"{subject_text(feature.column)}.dt.day_name()"
+            levels = tuple(WEEKDAYS[int(level)] for level in levels)
+        listed = ", ".join(map(value_text, levels))
         if len(self.levels) == 1 and not self.as_text:
             text = f"{subject} {'!=' if self.negated else '=='} {listed}"
         else:
@@ -127,7 +161,7 @@ class Missing:
     feature: Hashable
 
     def __str__(self) -> str:
-        return f"{name_text(self.feature)}.isna()"
+        return f"{subject_text(self.feature)}.isna()"
 
 
 Condition: TypeAlias = Interval | Levels | Missing
@@ -205,18 +239,32 @@ def intersect(first: Condition, second: Condition) -> Condition:
 
 def unite(first: Condition, second: Condition) -> Condition | None:
     """Return the condition that holds where either does, or None if there is none."""
-    if first.feature != second.feature:
+    if first.feature != second.feature or is_term(first.feature):
         return None
     if isinstance(first, Missing):
         first, second = second, first
     if isinstance(second, Missing):
         return first if isinstance(first, Missing) else replace(first, or_missing=True)
+    or_missing = first.or_missing or second.or_missing
+    if isinstance(first, Interval) and isinstance(second, Interval):
+        return _both_ends(first, second, or_missing)
     if not (isinstance(first, Levels) and isinstance(second, Levels)):
         return None
     if first.negated or second.negated or first.as_text != second.as_text:
         return None
-    or_missing = first.or_missing or second.or_missing
     return replace(first, levels=first.levels + second.levels, or_missing=or_missing)
+
+
+def _both_ends(first: Interval, second: Interval, or_missing: bool) -> Interval | None:
+    """Join a range with no lower bound and one with no upper bound, if values lie between them."""
+    low, high = (first, second) if first.lower is None else (second, first)
+    if (low.lower, high.upper) != (None, None) or low.upper is None or high.lower is None:
+        return None
+    upper: dict[str, Any] = {"upper": low.upper, "includes_upper": low.includes_upper}
+    try:
+        return replace(high, **upper, or_missing=or_missing, wraps=True)
+    except (TypeError, ValueError):
+        return None
 
 
 def negate(condition: Condition) -> Condition | None:
@@ -228,8 +276,6 @@ def negate(condition: Condition) -> Condition | None:
         return replace(condition, negated=not condition.negated, or_missing=or_missing)
     if _is_unbounded(condition):
         return Missing(condition.feature) if or_missing else None
-    if condition.lower is not None and condition.upper is not None:
-        return None
     return Interval(
         condition.feature,
         condition.upper,
@@ -237,6 +283,7 @@ def negate(condition: Condition) -> Condition | None:
         includes_lower=not condition.includes_upper,
         includes_upper=not condition.includes_lower,
         or_missing=or_missing,
+        wraps=not condition.wraps,
     )
 
 
@@ -257,6 +304,10 @@ def _shared_values(first: Condition, second: Condition) -> Interval | Levels | N
         return None
     if _is_unbounded(first) or _is_unbounded(second):
         return second if _is_unbounded(first) else first
+    pairs = [*product(*(x.pieces() if isinstance(x, Interval) else [x] for x in (first, second)))]
+    if len(pairs) > 1:
+        shared = [*filter(None, (_shared_values(*pair) for pair in pairs))]
+        return reduce(_joined, shared) if shared else None
     if isinstance(first, Interval):
         if isinstance(second, Interval):
             return _shared_range(first, second)
@@ -264,6 +315,12 @@ def _shared_values(first: Condition, second: Condition) -> Interval | Levels | N
     if isinstance(second, Interval):
         return _levels_in_range(first, second)
     return _shared_levels(first, second)
+
+
+def _joined(first: Interval | Levels, second: Interval | Levels) -> Interval | Levels:
+    if not isinstance(united := unite(first, second), Interval | Levels):
+        raise TypeError("A condition has one range, or the two ends outside one.")
+    return united
 
 
 def _shared_range(first: Interval, second: Interval) -> Interval | None:

@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from syflow_widgets.rules.extraction import field_of, part_of
+from syflow_widgets.rules.parts import Field, Part
+
 
 def positions_of(name: Hashable, names: Sequence[Hashable]) -> list[int]:
     """Return the positions of `name` among `names`, matched by text or else by value.
@@ -79,7 +82,11 @@ def narrowed(data: Any) -> Any:
 
 
 def find_column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
-    """Return the column called `name`, or else the level of the index with that name."""
+    """Return the column called `name`, the index level of that name, or a field or a part."""
+    if isinstance(name, Part):
+        return part_of(name, find_column(frame, name.column))
+    if isinstance(name, Field) and str(name) not in map(str, frame.columns):
+        return field_of(name, find_column(frame, name.column))
     levels = [str(each) for each in frame.index.names]
     if (
         str(name) != "None"

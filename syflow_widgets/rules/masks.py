@@ -21,6 +21,7 @@ from syflow_widgets.rules.conditions import Bound, Condition, Interval, Levels, 
 from syflow_widgets.rules.conversions import Conversion, holds_text
 from syflow_widgets.rules.formats import find_conversion
 from syflow_widgets.rules.frames import did_you_mean, find_column
+from syflow_widgets.rules.parts import Part
 
 # With more levels than this, hashing the column once beats a pass for each.
 _MOST_PASSES = 16
@@ -59,9 +60,15 @@ def has_bounds(condition: Condition) -> bool:
     return isinstance(condition, Interval) and (condition.lower, condition.upper) != (None, None)
 
 
+def needs_order(condition: Condition) -> bool:
+    """Return whether a column of text must be read as numbers or dates for this condition."""
+    subject = condition.feature
+    return not subject.is_term if isinstance(subject, Part) else has_bounds(condition)
+
+
 def conversion_for(condition: Condition, column: pd.Series) -> Conversion | None:
-    """Return the conversion that a range needs on a column of text, if one is unambiguous."""
-    if not has_bounds(condition):
+    """Return the conversion that a condition needs on a column of text, if it is unambiguous."""
+    if not needs_order(condition):
         return None
     if not holds_text(column) or _level_ranks(column) or as_ordered(column) is not None:
         return None
@@ -109,6 +116,9 @@ def _among_labels(condition: Levels, column: pd.Series) -> Bools:
 
 
 def _between(interval: Interval, column: pd.Series) -> Bools:
+    if interval.wraps:
+        low, high = (_between(each, column) for each in interval.pieces())
+        return low | high
     mask = np.ones(len(column), dtype=bool)
     ends = [
         (interval.lower, operator.ge if interval.includes_lower else operator.gt),

@@ -13,27 +13,45 @@ import pandas as pd
 
 from syflow_widgets.rules.conditions import Condition
 from syflow_widgets.rules.engines import Engine, balanced
-from syflow_widgets.rules.masks import conversion_for, has_bounds
+from syflow_widgets.rules.masks import conversion_for, needs_order
+from syflow_widgets.rules.parts import Field, Part, exact_pattern, is_term, lineage, whole_of
 from syflow_widgets.rules.portable import OPERATORS, PortableCondition, as_text
-from syflow_widgets.rules.schema import Kept, NumberText
+from syflow_widgets.rules.schema import DateText, Kept, NumberText
 
 GLANCE_ROWS = 1_000
+_READ_DATES = "DuckDB", "polars"
 _WITHOUT_NAN = "sqlite", "mysql", "tsql"
 _NUMBER = r"^-?([0-9]+\.?[0-9]*|\.[0-9]+)$"
 
 
 def holds(conditions: Iterable[PortableCondition], engine: Engine) -> nw.Expr:
     """Return an expression that is true where all the conditions hold, and is never null."""
-    tests = [_condition(each.spellings or each, engine) for each in conditions]
+    reads_dates = engine.library in _READ_DATES
+    own = ((x if reads_dates else x.as_list) if x.dates else x.spellings or x for x in conditions)
+    tests = [_condition(each, engine) for each in own]
     first = nw.col("c0").is_null()
     return balanced(operator.and_, tests) if tests else first | ~first
 
 
+def column_in(name: Hashable, engine: Engine, fields: Iterable[str] = ()) -> tuple[nw.Expr, Any]:
+    """Return the expression and the type of a column or a field, or of these `fields` within it."""
+    root, *path = reversed(lineage(name))
+    column, kind = nw.col(engine.key(root)), engine.types[engine.key(root)]
+    for field in (*(x.name for x in path if isinstance(x, Field)), *fields):
+        kinds = {x.name: x.dtype for x in getattr(kind, "fields", ())}
+        if field not in kinds:
+            raise KeyError(f"{root!r} has no field {field!r}.")
+        column, kind = column.struct.field(field), kinds[field]
+    return column, kind
+
+
 def number_in(name: Hashable, numbers: NumberText | None, engine: Engine) -> nw.Expr:
-    column = nw.col(engine.key(name))
+    return _as_number(*column_in(name, engine), numbers)
+
+
+def _as_number(column: nw.Expr, kind: Any, numbers: NumberText | None) -> nw.Expr:
     if numbers is None:
-        is_flag = engine.types[engine.key(name)] == nw.Boolean
-        return (column.cast(nw.Int32) if is_flag else column).cast(nw.Float64)
+        return (column.cast(nw.Int32) if kind == nw.Boolean else column).cast(nw.Float64)
     text = plain = column.cast(nw.String)
     for old, new in numbers.replacements:
         plain = plain.str.replace_all(old, new, literal=True)
@@ -46,8 +64,9 @@ def number_in(name: Hashable, numbers: NumberText | None, engine: Engine) -> nw.
 
 def kept_in(engine: Engine, condition: Condition) -> Kept:
     """Describe a condition's column from its type. Only a range on text fetches some values."""
-    key = engine.key(condition.feature)
-    kind, values = engine.types[key], None
+    (cells, kind), values = column_in(condition.feature, engine), None
+    if is_term(condition.feature):
+        kind = nw.Unknown()
     if isinstance(kind, nw.Enum):
         values = pd.Series(pd.Categorical(kind.categories, kind.categories, ordered=True))
     elif isinstance(kind, nw.Datetime):
@@ -60,9 +79,9 @@ def kept_in(engine: Engine, condition: Condition) -> Kept:
         )
     elif kind.base_type() in _EXAMPLES:
         values = pd.Series([_EXAMPLES[kind.base_type()]])
-    elif has_bounds(condition):
-        values = engine.fetch(engine.frame.select(key).drop_nulls().head(GLANCE_ROWS))[key]
-    column = pd.Series([""] if values is None else values, name=condition.feature)
+    elif needs_order(condition):
+        values = engine.fetch(engine.frame.select(x=cells).drop_nulls().head(GLANCE_ROWS))["x"]
+    column = pd.Series([""] if values is None else values, name=whole_of(condition.feature))
     kept = Kept.of(column, conversion_for(condition, column), engine.names)
     return kept._replace(is_complete=False)
 
@@ -75,9 +94,16 @@ _EXAMPLES: dict[Any, object] = {
 
 
 def _condition(own: PortableCondition, engine: Engine) -> nw.Expr:
-    kind, column = engine.types[engine.key(own.name)], nw.col(engine.key(own.name))
-    if own.numbers or kind.is_float() or kind == nw.Decimal:
-        column = number_in(own.name, own.numbers, engine)
+    column, kind = column_in(own.name, engine, own.fields)
+    if own.part and own.part.is_term:
+        has = _has_term(column, kind, own.part).fill_null(False)
+        return has if own.levels[0] else ~has
+    if own.dates and not kind.is_temporal():
+        column, kind = _as_date(column, own.dates), nw.Datetime("us")
+    if own.part:
+        column, kind = _date_part(column, kind, own, engine), nw.Int32()
+    elif own.numbers or kind.is_float() or kind == nw.Decimal:
+        column = _as_number(column, kind, own.numbers)
     elif own.is_text or own.as_text or kind in (nw.Enum, nw.Categorical):
         column = column.cast(nw.String)
     elif kind == nw.Date:
@@ -101,6 +127,49 @@ def _condition(own: PortableCondition, engine: Engine) -> nw.Expr:
     passes: nw.Expr = balanced(operator.or_, tests).fill_null(False)
     passes = ~passes if own.negated else passes
     return missing | passes if own.or_missing else ~missing & passes
+
+
+def _has_term(column: nw.Expr, kind: Any, part: Part) -> nw.Expr:
+    is_list = isinstance(kind, nw.List | nw.Array)
+    if is_list != (part.kind == "tag" and part.separator is None):
+        raise TypeError(
+            f"{part.column!r} holds {'lists' if is_list else 'no lists'}, unlike {part}."
+        )
+    if is_list:
+        return column.cast(nw.List(kind.inner)).list.contains(part.term)
+    if part.separator is None:
+        return column.cast(nw.String).str.contains("|".join(exact_pattern(str(part.term))))
+    mark = part.separator.strip(" ")
+    closed = nw.concat_str(nw.lit(mark), column.cast(nw.String), nw.lit(mark))
+    for spaced in (f"{mark} ", f" {mark}"):
+        closed = closed.str.replace_all(spaced, mark, literal=True)
+    return closed.str.contains(f"{mark}{part.term}{mark}", literal=True)
+
+
+def _as_date(column: nw.Expr, dates: DateText) -> nw.Expr:
+    text = plain = column.cast(nw.String)
+    for exception, meant in dates.exceptions:
+        plain = nw.when(text == exception).then(nw.lit(meant, nw.String)).otherwise(plain)
+    return plain.str.to_datetime(dates.form)
+
+
+def _date_part(column: nw.Expr, kind: Any, own: PortableCondition, engine: Engine) -> nw.Expr:
+    assert own.part is not None
+    if not kind.is_temporal():  # It is ISO 8601, in which the local date and hour come first.
+        text = column.cast(nw.String)
+        if own.part.kind == "hour":
+            return nw.concat_str(text, nw.lit(" 00")).str.slice(11, 2).cast(nw.Int32)
+        day = text.str.slice(0, 10)
+        column = day.str.to_date("%Y-%m-%d") if engine.library == "polars" else day.cast(nw.Date)
+    elif own.zone and (zone := getattr(kind, "time_zone", None)) and engine.library == "polars":
+        column = column.dt.convert_time_zone(own.zone)
+    elif own.zone and zone and own.zone.removeprefix("Etc/") != zone.removeprefix("Etc/"):
+        raise ValueError(
+            f"{own.part} is that in {own.zone}, but {engine.library} gives the times in {zone}. "
+            "Set its time zone, or use to_sql()."
+        )
+    number: nw.Expr = getattr(column.dt, own.part.kind)().cast(nw.Int32)
+    return number - 1 if own.part.kind == "weekday" else number
 
 
 def _among(column: nw.Expr, levels: Sequence[Any], engine: Engine) -> list[nw.Expr]:

@@ -3,12 +3,13 @@
 either     = all ("or" all)*
 all        = term ("and" term)*
 term       = "not" term | "(" either ")" | comparison
-comparison = value operator column [operator value] | column [method | operator value]
+comparison = value operator subject [operator value] | subject [method | operator value]
+subject    = column (".struct.field" "(" text ")")* [".dt." part]
 """
 
 import datetime
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -25,7 +26,18 @@ from syflow_widgets.rules.conditions import (
     negate,
     unite,
 )
+from syflow_widgets.rules.frames import did_you_mean
 from syflow_widgets.rules.literals import BARE_NAME
+from syflow_widgets.rules.parts import (
+    LINK,
+    MONTHS,
+    WEEKDAYS,
+    DatePart,
+    Field,
+    Part,
+    is_word,
+    word_pattern,
+)
 
 MAX_LENGTH = 100_000
 
@@ -33,6 +45,7 @@ _TOKEN = re.compile(
     rf"""
       (?P<space>\s+)
     | (?P<number>(?:[0-9](?:_?[0-9])*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+    | (?P<raw>r"(?:[^"\\]|\\.)*+"|r'(?:[^'\\]|\\.)*+')
     | (?P<word>{BARE_NAME.pattern})
     | (?P<backticked>`(?:[^`]|``)*+`)
     | (?P<string>"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')
@@ -114,6 +127,8 @@ def _token(match: re.Match[str]) -> Token:
             return Token("value", int(plain) if plain.isdigit() else float(plain), position)
         case "string":
             return Token("value", _ESCAPE.sub(_unescape, text[1:-1]), position)
+        case "raw":
+            return Token("value", text[2:-1], position)
         case "backticked":
             return Token("name", text[1:-1].replace("``", "`"), position)
         case "word" if text in _CONSTANTS:
@@ -143,10 +158,20 @@ MAX_COMPARISONS = 500
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([ T].*)?")
 _DURATION = re.compile(r"-?\d+ days( [-+]?\d\d:.*)?")
+_DATE_PARTS: dict[str, DatePart] = {"hour": "hour", "day": "day", "month": "month"}
+_DATE_PARTS |= dict.fromkeys(("dayofweek", "day_of_week", "weekday", "day_name"), "weekday")
+_DATE_PARTS["month_name"] = "month"
+_NUMBERS = {name: j for j, name in enumerate(WEEKDAYS)}, {x: j for j, x in enumerate(MONTHS, 1)}
+_WORD_EXAMPLE = r'str.contains(r"\bslow\b", case=False, na=False)'
+
+
+def parse_subject(text: str) -> Hashable:
+    """Parse what a condition is about, such as `day.dt.hour`."""
+    return _Parser(text).lone_subject()
 
 
 def parse_conditions(text: str) -> list[Condition]:
-    """Parse a rule into its conditions, one for each column, in the order of the text."""
+    """Parse a rule into its conditions, one for each subject, in the order of the text."""
     return _Parser(text).rule()
 
 
@@ -163,6 +188,12 @@ class _Parser:
             raise self._error('Expected "and", or the end of the rule.')
         return conditions
 
+    def lone_subject(self) -> Hashable:
+        subject, method = self._subject()
+        if method or self._next.kind != "end":
+            raise self._error("Expected the end of the name.", method)
+        return subject
+
     def _either(self, depth: int) -> list[Condition]:
         left = self._all(depth)
         while operator := self._accept("or"):
@@ -170,8 +201,8 @@ class _Parser:
             united = unite(left[0], right[0]) if len(left) == len(right) == 1 else None
             if united is None:
                 raise self._error(
-                    '"or" can only join levels of one column, or add its missing values, as in '
-                    "(age < 18 or age.isna()). Write other alternatives as separate rules.",
+                    '"or" can only join one column\'s levels, its two ends or its missing values, '
+                    "as in (age < 18 or age >= 65). Write other alternatives as separate rules.",
                     operator,
                 )
             left = [united]
@@ -213,16 +244,18 @@ class _Parser:
 
     def _value_first(self) -> Condition:
         value = self._value("Expected a condition, such as age >= 18.")
+        if operator := self._accept("not", "in"):
+            if operator.value == "not":
+                self._expect("in")
+            return Levels(Part(self._subject()[0], "tag", value), [operator.value == "in"])
         operator = self._accept(*_MIRRORED)
         if operator is None:
             raise self._error(
                 "Expected a comparison. A name that is no plain word needs backticks."
             )
-        if self._next.kind != "name":
-            raise self._error("Expected the name of a column.")
-        name = self._advance().value
-        as_dates = bool(self._accept("."))
-        if as_dates and (self._advance().value != "astype" or not _are_dates(self._values())):
+        name, method = self._subject()
+        as_dates = method is not None
+        if method and (method.value != "astype" or not _are_dates(self._values())):
             raise self._error('Only astype("datetime64[us]") may stand between two bounds.')
         condition = _comparison(name, _MIRRORED[operator.value], value, as_dates)
         if operator := self._accept(*_MIRRORED):
@@ -230,14 +263,82 @@ class _Parser:
         return condition
 
     def _column_first(self) -> Condition:
-        name = self._advance().value
-        if self._accept("."):
-            return self._method(name)
+        name, method = self._subject()
+        if method and method.value in ("str.contains", "str.get_dummies", "list.contains"):
+            return (
+                self._word(name, method)
+                if method.value == "str.contains"
+                else self._tag(name, method)
+            )
+        if method:
+            return self._method(name, method)
         if self._next.kind in ("name", "value"):
             raise self._error("Expected a comparison. A name with spaces needs `backticks`.")
         return self._test(name) or Levels(name, [True])
 
-    def _test(self, name: str, as_text: bool = False) -> Condition | None:
+    def _subject(self) -> tuple[Hashable, Token | None]:
+        """Parse a column with any fields and part, and then the name of a method, if it has one."""
+        if self._next.kind != "name":
+            raise self._error("Expected the name of a column.")
+        subject: Hashable = self._advance().value
+        for _ in range(MAX_NESTING):
+            if not self._accept("."):
+                return subject, None
+            method = self._advance()
+            if method.value not in ("dt", "struct", "str", "list") or not self._accept("."):
+                return subject, method
+            if isinstance(subject, Part):
+                raise self._error("A part of a date has no parts of its own.", method)
+            name = f"{method.value}.{self._advance().value}"
+            if name in ("struct.field", "str.get"):
+                subject = Field(subject, self._text_argument())
+            elif method.value == "dt":
+                subject = self._date_part(subject, name.removeprefix("dt."), method)
+            else:
+                return subject, Token("name", name, method.position)
+        raise self._error(f"The limit is {MAX_NESTING} fields within one another.")
+
+    def _date_part(self, column: Hashable, name: str, token: Token) -> Part:
+        if name not in _DATE_PARTS:
+            raise self._error(f"Rules know no dt.{name}.{did_you_mean(name, _DATE_PARTS)}", token)
+        if self._accept("("):
+            self._expect(")")
+        return Part(column, _DATE_PARTS[name])
+
+    def _text_argument(self) -> str:
+        start, (text, *others) = self._next, self._values()
+        if others or not isinstance(text, str):
+            raise self._error('Expected one text in "quotes".', start)
+        return text
+
+    def _word(self, column: Hashable, method: Token) -> Condition:
+        """Parse the arguments of `str.contains`, which must say what `word_pattern` would."""
+        self._expect("(")
+        pattern, options = str(self._value()).replace("\b", r"\b"), {}
+        while self._accept(","):
+            option = self._advance().value
+            self._expect("=")
+            options[option] = self._value()
+        self._expect(")")
+        words = LINK, pattern.replace(r"\b", ""), pattern[1:-1]
+        word = next((x for x in words if is_word(x) and word_pattern(x) == pattern), None)
+        if word is None or {"na": False} | options != {"na": False, "case": False}:
+            problem = f"Rules find whole words in any case. Write {_WORD_EXAMPLE}, or"
+            raise self._error(f'{problem} in a session just "slow" in {column}.', method)
+        return Levels(Part(column, "word", word), [True])
+
+    def _tag(self, column: Hashable, method: Token) -> Condition:
+        if method.value == "list.contains":
+            self._expect("(")
+            part = Part(column, "tag", self._value())
+            self._expect(")")
+            return Levels(part, [True])
+        separator = self._text_argument()
+        part = Part(column, "tag", self._text_argument(), separator)
+        self._expect("==")
+        return Levels(part, [self._value()])
+
+    def _test(self, name: Hashable, as_text: bool = False) -> Condition | None:
         """Parse the comparison or the list of levels that follows a column's name, if any."""
         if self._accept("not"):
             self._expect("in")
@@ -255,8 +356,7 @@ class _Parser:
             return _comparison(name, operator.value, self._value())
         return None
 
-    def _method(self, name: str) -> Condition:
-        method = self._advance()
+    def _method(self, name: Hashable, method: Token) -> Condition:
         kinds = self._values() if method.value == "astype" else []
         match method.value:
             case "isna" | "isnull" | "notna" | "notnull":
@@ -282,7 +382,7 @@ class _Parser:
                     return condition
                 raise self._error('Expected "in" and a list of levels.')
         raise self._error(
-            'Expected isna(), notna(), isin([…]), between(…) or astype("str"). '
+            'Expected isna(), notna(), isin([…]), between(…), astype("str"), dt.hour or the like. '
             "A name with a dot needs `backticks`.",
             method,
         )
@@ -337,19 +437,31 @@ class _Parser:
 
 
 def _membership(
-    name: str, values: list[Any], *, negated: bool = False, as_text: bool = False
+    name: Hashable, values: list[Any], *, negated: bool = False, as_text: bool = False
 ) -> Levels:
+    values = [_numbered(name, value) for value in values]
     # As in pandas, `!=` and `not in` keep the missing values. The printed rule then says so.
     return Levels(name, values, negated=negated, or_missing=negated, as_text=as_text)
+
+
+def _numbered(subject: Hashable, value: Any) -> Any:
+    """Turn the name of a weekday or a month into its number."""
+    if not (isinstance(subject, Part) and isinstance(value, str)):
+        return value
+    numbers = dict(zip(("weekday", "month"), _NUMBERS, strict=True)).get(subject.kind, {})
+    if value not in numbers:
+        raise ValueError(f"There is no {subject.kind} {value!r}.{did_you_mean(value, numbers)}")
+    return numbers[value]
 
 
 def _are_dates(kinds: list[Any]) -> bool:
     return len(kinds) == 1 and str(kinds[0]).startswith("datetime64[")
 
 
-def _comparison(name: str, operator: str, value: Any, as_dates: bool = False) -> Condition:
+def _comparison(name: Hashable, operator: str, value: Any, as_dates: bool = False) -> Condition:
     if operator in ("==", "!="):
         return _membership(name, [value], negated=operator == "!=")
+    value = _numbered(name, value)
     if operator in (">", ">="):
         return Interval(
             name, lower=_bound(value), includes_lower=operator == ">=", as_dates=as_dates

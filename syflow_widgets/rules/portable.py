@@ -18,8 +18,10 @@ from syflow_widgets.rules.columns import (
 )
 from syflow_widgets.rules.conditions import Bound, Condition, Interval, Level, Levels, Missing
 from syflow_widgets.rules.conversions import holds_text
+from syflow_widgets.rules.extraction import part_of
 from syflow_widgets.rules.masks import condition_mask
-from syflow_widgets.rules.schema import MOST_LISTED, Kept, NumberText
+from syflow_widgets.rules.parts import Field, Part, is_term, lineage
+from syflow_widgets.rules.schema import MOST_LISTED, DateText, Kept, NumberText
 
 Comparison: TypeAlias = tuple[str, Bound]
 OPERATORS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
@@ -37,6 +39,10 @@ class PortableCondition:
     A value passes if it is among the `levels`, or meets all comparisons of one of the `ranges`.
 
     Attributes:
+        fields: The fields that lead from the column to the values, if it holds structs.
+        part: The part of those values that is tested, if they are not tested whole.
+        zone: The name of the time zone in which that part of a date is taken.
+        dates: How its text becomes the dates that are compared.
         dtype: The type of the column's numbers, dates or durations. None if that is not known.
         is_text: Whether the column holds text, which may spell dates or times.
         as_text: Whether its values must be made text first.
@@ -58,6 +64,17 @@ class PortableCondition:
     has_t: bool = False
     spellings: "PortableCondition | None" = None
     has_namesake: bool = False
+    fields: tuple[str, ...] = ()
+    part: Part | None = None
+    zone: str | None = None
+    dates: DateText | None = None
+
+    @property
+    def as_list(self) -> "PortableCondition":
+        """The condition for an engine that cannot read its dates."""
+        if self.spellings is None:
+            raise _too_many(self.name)
+        return self.spellings
 
 
 def portable(condition: Condition, kept: Kept | None) -> PortableCondition:
@@ -66,9 +83,33 @@ def portable(condition: Condition, kept: Kept | None) -> PortableCondition:
     If the column is known, a bound in text takes its type, and a range of categories becomes a
     list.
     """
-    if kept is None:
-        return _typed(condition, None)
+    column, *path = reversed(lineage(condition.feature))
+    place: dict[str, Any] = {
+        "name": str(column),
+        "fields": tuple(x.name for x in path if isinstance(x, Field)),
+        "has_namesake": bool(kept and kept.has_namesake),
+    }
+    own = _translated(condition, kept)
+    return replace(own, **place, spellings=own.spellings and replace(own.spellings, **place))
+
+
+def _translated(condition: Condition, kept: Kept | None) -> PortableCondition:
+    part = condition.feature if isinstance(condition.feature, Part) else None
+    numbers = None if is_term(part) else pd.Series([0], name=part)
+    if kept is None or is_term(part):
+        return replace(_typed(condition, numbers if part else None), part=part)
     values, conversion = kept.values, kept.conversion
+    is_iso = not conversion or _have_t(values)
+    if kept.dates and not is_iso:
+        moments = pd.Series([pd.Timestamp(0).as_unit("us")], name=values.name)
+        own = _typed(condition, numbers if part else moments)
+        spellings = _listed(condition, kept) if kept.is_complete else None
+        return replace(own, part=part, dates=kept.dates, spellings=spellings)
+    if part and is_iso:
+        part_of(part, values.iloc[:1] if not conversion else conversion(values.iloc[:1]))  # Checks.
+        dates = None if holds_text(values) else as_ordered(values)
+        zone = _zone_name(dates) if dates is not None and dates.dt.tz else None
+        return replace(_typed(condition, numbers), part=part, zone=zone, is_text=holds_text(values))
     if conversion and kept.numbers:
         own = replace(_typed(condition, pd.Series([0.0], name=values.name)), numbers=kept.numbers)
     elif conversion and _have_t(values):
@@ -79,7 +120,18 @@ def portable(condition: Condition, kept: Kept | None) -> PortableCondition:
         own = _typed(condition, values)
         if own.is_text and getattr(own.dtype, "tz", None) and kept.is_complete:
             own = replace(own, spellings=_listed(condition, kept))
-    return replace(own, has_namesake=kept.has_namesake)
+    return own
+
+
+def _zone_name(dates: pd.Series) -> str:
+    """Return the name of a column's zone in the tz database, whose fixed offsets count west."""
+    zone: Any = dates.dt.tz
+    if name := getattr(zone, "key", None) or getattr(zone, "zone", None):
+        return str(name)
+    offset = zone.utcoffset(None)
+    if offset is None or offset % datetime.timedelta(hours=1):
+        raise ValueError(f"The time zone of {dates.name!r} has no name. Use dt.tz_convert first.")
+    return f"Etc/GMT{-offset // datetime.timedelta(hours=1):+}" if offset else "UTC"
 
 
 def with_dates_cast(condition: Condition, kept: Kept | None) -> Condition:
@@ -103,16 +155,21 @@ def _listed(condition: Condition, kept: Kept) -> PortableCondition:
     """List the texts whose converted values meet a condition, or fail it if it is negated."""
     values = kept.values
     if not kept.is_complete:
-        raise ValueError(
-            f"{values.name!r} is held as text, in more than {MOST_LISTED:,} forms that would have "
-            "to be listed. Convert the column first, as `Session.data` has it."
-        )
-    passes = condition_mask(condition, kept.conversion(values) if kept.conversion else values)
+        raise _too_many(values.name)
+    read = kept.conversion(values) if kept.conversion else values
+    passes = condition_mask(condition, part_of(condition.feature, read))
     negated = isinstance(condition, Levels) and condition.negated
     or_missing = isinstance(condition, Missing) or condition.or_missing
     levels, is_mixed = tuple(map(str, values[passes != negated])), _is_mixed(values)
     name = str(condition.feature)
     return PortableCondition(name, levels, (), negated, or_missing, is_text=True, as_text=is_mixed)
+
+
+def _too_many(name: object) -> ValueError:
+    return ValueError(
+        f"{name!r} is held as text, in more than {MOST_LISTED:,} forms that would have to be "
+        "listed. Convert the column first, as `Session.data` has it."
+    )
 
 
 def _typed(condition: Condition, column: pd.Series | None) -> PortableCondition:
@@ -126,7 +183,7 @@ def _typed(condition: Condition, column: pd.Series | None) -> PortableCondition:
             plain, levels=condition.levels, negated=condition.negated, as_text=condition.as_text
         )
     else:
-        plain = replace(plain, ranges=(_comparisons(condition),))
+        plain = replace(plain, ranges=tuple(map(_comparisons, condition.pieces())))
     if column is None or not column.count():
         if any(isinstance(bound, str) for each in plain.ranges for _, bound in each):
             raise ValueError(f"Only its column knows the order in {condition}. Pass the table too.")

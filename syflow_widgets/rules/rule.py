@@ -12,10 +12,12 @@ import pandas as pd
 from syflow_widgets.rules.conditions import Condition, Interval, Levels, Missing, intersect
 from syflow_widgets.rules.conversions import holds_text
 from syflow_widgets.rules.engines import engine_of
+from syflow_widgets.rules.extraction import part_of
 from syflow_widgets.rules.frames import as_frame, find_column
 from syflow_widgets.rules.masks import condition_mask, conversion_for, rule_mask
 from syflow_widgets.rules.narwhals_form import holds, kept_in
 from syflow_widgets.rules.parser import parse_conditions
+from syflow_widgets.rules.parts import Field, Part, column_of, is_term, whole_of
 from syflow_widgets.rules.portable import PortableCondition, portable, with_dates_cast
 from syflow_widgets.rules.schema import Kept, Schema
 from syflow_widgets.rules.sql import to_sql
@@ -26,9 +28,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rule:
-    """A conjunction of conditions, at most one for each column.
+    """A conjunction of conditions, at most one for each column, field or part of one.
 
-    Conditions on one column are intersected. They print in the order given, which equality
+    Conditions on the same one are intersected. They print in the order given, which equality
     ignores. A rule with no conditions picks every row.
 
     >>> rule = Rule.parse("age >= 18 and region == 'north' and age < 25")
@@ -60,6 +62,11 @@ class Rule:
     @property
     def features(self) -> tuple[Hashable, ...]:
         """The names of the columns that the rule uses."""
+        return tuple(dict.fromkeys(map(column_of, self.subjects)))
+
+    @property
+    def subjects(self) -> tuple[Hashable, ...]:
+        """What each condition is about: a column, a field of one, or a part such as its hour."""
         return tuple(condition.feature for condition in self.conditions)
 
     def shorter(self) -> list["Rule"]:
@@ -79,11 +86,10 @@ class Rule:
         frame = as_frame(frame)
         mask = rule_mask(_cases_in(self, frame), frame)
         for condition in self.conditions:
-            column = find_column(frame, condition.feature)
+            column = find_column(frame, whole_of(condition.feature))
             kept = self._schema.columns.get(str(condition.feature))
-            mask &= condition_mask(
-                condition, kept.conversion(column) if kept and kept.conversion else column
-            )
+            column = kept.conversion(column) if kept and kept.conversion else column
+            mask &= condition_mask(condition, part_of(condition.feature, column))
         return pd.Series(mask, index=frame.index)
 
     def filter(self, table: Any) -> Any:
@@ -152,8 +158,12 @@ def portable_conditions(rule: Rule, table: Any = None) -> list[PortableCondition
     frame = as_frame(table)
 
     def kept(condition: Condition) -> Kept:
-        column, own = find_column(frame, condition.feature), known.get(str(condition.feature))
+        subject = condition.feature
+        column, own = find_column(frame, whole_of(subject)), known.get(str(subject))
         conversion = own.conversion if own else conversion_for(condition, column)
+        if is_term(subject):
+            part_of(subject, column.dropna().iloc[:100])  # Raises if it holds other cells.
+            column = column.iloc[:0]
         return Kept.of(column, conversion, frame.columns)
 
     cases = [portable(x, _unconverted(kept(x))) for x in _cases_in(rule, frame)]
@@ -175,12 +185,12 @@ def spelt_out(rule: Rule) -> Rule:
         if conversion_for(condition, kept.values) and not is_marked:
             return condition
         read = kept.conversion(kept.values) if kept.conversion else kept.values
-        passes = condition_mask(condition, read)
+        passes = condition_mask(condition, part_of(condition.feature, read))
         negated = condition.negated if isinstance(condition, Levels) else passes.mean() > 0.5
         if not (listed := list(kept.values[passes != negated])):
             return condition
         or_missing = isinstance(condition, Missing) or condition.or_missing
-        return Levels(condition.feature, listed, negated=negated, or_missing=or_missing)
+        return Levels(whole_of(condition.feature), listed, negated=negated, or_missing=or_missing)
 
     return Rule([*map(plain, rule.conditions), *rule._schema.cases])
 
@@ -210,7 +220,7 @@ def rule_to_json(rule: Rule) -> list[dict[str, Any]]:
         | {
             f.name: _encode(getattr(condition, f.name))
             for f in fields(condition)
-            if f.init and f.name != "as_dates"
+            if f.init and f.name != "as_dates" and (f.name != "wraps" or getattr(condition, f.name))
         }
         for condition in rule.conditions
     ]
@@ -238,6 +248,8 @@ def _encode(value: object) -> Any:
             return _encode(value.item())
         case tuple():
             return [_encode(part) for part in value]
+        case Part() | Field():
+            return {type(value).__name__.lower(): [*map(_encode, vars(value).values())]}
         case pd.Timestamp():
             return {"timestamp": value.isoformat()}
         case pd.Timedelta():
@@ -258,6 +270,10 @@ def _decode(data: Any) -> Any:
     match data:
         case list():
             return tuple(map(_decode, data))
+        case {"part": [column, kind, term, str() | None as separator]}:
+            return Part(_decode(column), kind, _decode(term), separator)
+        case {"field": [column, str(name)]}:
+            return Field(_decode(column), name)
         case {"timestamp": str(text)}:
             return pd.Timestamp(text)
         case {"duration": str(text), "unit": "s" | "ms" | "us" | "ns" as unit}:

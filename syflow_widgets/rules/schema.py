@@ -1,5 +1,6 @@
 """What a found rule knows about its table's columns, so that it can be exported without them."""
 
+import re
 from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
@@ -8,10 +9,20 @@ import pandas as pd
 
 from syflow_widgets.rules.columns import unpacked
 from syflow_widgets.rules.conditions import Condition
-from syflow_widgets.rules.conversions import Amounts, Conversion, distinct, hashable, holds_text
+from syflow_widgets.rules.conversions import (
+    Amounts,
+    Conversion,
+    Dates,
+    distinct,
+    hashable,
+    holds_text,
+    texts_of,
+)
 
 MOST_LISTED = 20_000
 MOST_EXCEPTIONS = 50
+# The `strptime` formats that all engines read alike: a whole date, whose parts have marks between.
+_COMMON_FORMAT = re.compile(r"(?=.*%d)(?=.*%[mbB])(?=.*%[Yy])(%[YymdHIMSpbB]([-/.,: ]+|$))+")
 
 
 class NumberText(NamedTuple):
@@ -43,6 +54,37 @@ class NumberText(NamedTuple):
         return cls(replacements, tuple((str(x), y if y == y else None) for x, y in odd))
 
 
+class DateText(NamedTuple):
+    """A recipe by which most engines can convert a column's text to dates.
+
+    Attributes:
+        form: The `strptime` format of nearly all the texts.
+        exceptions: The other texts, each with its date in that format, or None if it is missing.
+    """
+
+    form: str
+    exceptions: tuple[tuple[str, str | None], ...]
+
+    @classmethod
+    def of(cls, values: pd.Series, dates: Dates) -> "DateText | None":
+        form = max(dates.formats, key=lambda x: Dates((x,)).read(values.iloc[:200]).count())
+        if not _COMMON_FORMAT.fullmatch(form) or not all(isinstance(x, str) for x in values):
+            return None
+        plain = Dates((form,))
+        read = plain.read(values)
+        is_odd = read.isna() | (texts_of(values) != values)
+        if np.count_nonzero(is_odd) > MOST_EXCEPTIONS:
+            return None
+        meant = dates.read(values[is_odd])
+        texts = meant.dt.strftime(form)
+        is_exact = plain.read(texts.dropna()).equals(meant.dropna())
+        # Engines disagree on the century of the year 69.
+        if not is_exact or ("%y" in form and (read.dt.year == 1969).any()):
+            return None
+        odd = zip(values[is_odd], texts.tolist(), strict=True)
+        return cls(form, tuple((x, y if isinstance(y, str) else None) for x, y in odd))
+
+
 class Kept(NamedTuple):
     """A summary of one column as the user's table stores it, before any conversion.
 
@@ -58,6 +100,7 @@ class Kept(NamedTuple):
     conversion: Conversion | None
     numbers: NumberText | None
     has_namesake: bool
+    dates: DateText | None = None
 
     @classmethod
     def of(
@@ -79,13 +122,15 @@ class Kept(NamedTuple):
             conversion,
             numbers,
             has_namesake,
+            DateText.of(distinct(values), conversion) if isinstance(conversion, Dates) else None,
         )
 
 
 class Schema(NamedTuple):
     """A rule's knowledge of its table.
 
-    `columns` is keyed by the text of each name. `cases` are conditions that exclude rows of totals.
+    `columns` is keyed by the text of each condition's subject, and for a part describes its whole
+    column. `cases` are conditions that exclude rows of totals.
     """
 
     columns: Mapping[str, Kept] = {}

@@ -8,10 +8,12 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
+from syflow_widgets.rules import sql_parts
 from syflow_widgets.rules.conditions import Bound, Level
 from syflow_widgets.rules.frames import did_you_mean
+from syflow_widgets.rules.parts import Part
 from syflow_widgets.rules.portable import PortableCondition, as_text
-from syflow_widgets.rules.schema import NumberText
+from syflow_widgets.rules.schema import DateText, NumberText
 
 DIALECTS = {
     "sqlite": "SQLite",
@@ -56,8 +58,16 @@ def to_sql(conditions: Iterable[PortableCondition], dialect: str | None) -> str:
         meant = names.get(str(dialect).lower())
         hint = f" Did you mean {meant!r}?" if meant else did_you_mean(dialect, DIALECTS)
         raise ValueError(f"dialect must be one of {', '.join(DIALECTS)}, not {dialect!r}.{hint}")
-    own = (x.spellings or x if dialect == "mysql" else x for x in conditions)
-    return " AND ".join(_Writer(each, dialect).condition() for each in own) or "1 = 1"
+    return (
+        " AND ".join(_Writer(_for(dialect, x), dialect).condition() for x in conditions) or "1 = 1"
+    )
+
+
+def _for(dialect: str, own: PortableCondition) -> PortableCondition:
+    """Return the condition, or else its list of texts if the dialect cannot read them."""
+    if own.dates:
+        return own if sql_parts.read_date("", own.dates.form, dialect, str) else own.as_list
+    return own.spellings or own if dialect == "mysql" else own
 
 
 class _Writer:
@@ -65,7 +75,12 @@ class _Writer:
         from sqlglot import exp  # Slow to import.
 
         self._exp, self._condition, self._dialect = exp, condition, dialect
-        self._column = self._name()
+        if condition.has_namesake and dialect != "postgres":
+            self._refuse("it cannot be told from a column whose name differs only in case")
+        self._column = self._quoted(condition.name)
+        for name in map(self._quoted, condition.fields):
+            inner = sql_parts.field(self._column, name, dialect)
+            self._column = inner or self._refuse("it has no structs")
         bounds = [bound for each in condition.ranges for _, bound in each]
         self._holds_numbers = any(type(x) in (int, float) for x in (*bounds, *condition.levels))
         self._unit = None
@@ -78,11 +93,13 @@ class _Writer:
             self._column = f"REPLACE({self._column}, 'T', ' ')"
         if condition.numbers:
             self._column = self._as_number(condition.numbers)
+        if condition.dates:
+            self._column = self._as_date(condition.dates)
+        if condition.part and not condition.part.is_term:
+            self._column = sql_parts.date_part(self._local_time(), condition.part.kind, dialect)
 
-    def _name(self) -> str:
-        name, dialect = self._condition.name, self._dialect
-        if self._condition.has_namesake and dialect != "postgres":
-            self._refuse("it cannot be told from a column whose name differs only in case")
+    def _quoted(self, name: str) -> str:
+        dialect = self._dialect
         if not name or (dialect == "spark" and "${" in name):
             self._refuse("that name cannot be written there")
         # Older versions of sqlglot leave some dialects' quotes in a name as they are.
@@ -103,12 +120,36 @@ class _Writer:
         text = plain = self._column
         for old, new in numbers.replacements:
             plain = f"REPLACE({plain}, {self._literal(old)}, {self._literal(new)})"
+        return self._with_exceptions(text, numbers.exceptions, self._cast(plain, "DOUBLE"))
+
+    def _with_exceptions(self, text: str, exceptions: Iterable[tuple[str, Any]], usual: str) -> str:
         cases = "".join(
             f"WHEN {self._literal(odd)} THEN {'NULL' if value is None else self._literal(value)} "
-            for odd, value in numbers.exceptions
+            for odd, value in exceptions
         )
-        number = self._cast(plain, "DOUBLE")
-        return f"CASE {text} {cases}ELSE {number} END" if cases else number
+        return f"CASE {text} {cases}ELSE {usual} END" if cases else usual
+
+    def _as_date(self, dates: DateText) -> str:
+        text = self._with_exceptions(self._column, dates.exceptions, self._column)
+        return str(sql_parts.read_date(text, dates.form, self._dialect, self._literal))
+
+    def _local_time(self) -> str:
+        """Return the column's dates as its own clocks show them."""
+        own, dialect = self._condition, self._dialect
+        if own.is_text and dialect != "sqlite":
+            kind = "TIMESTAMP_NTZ" if dialect == "spark" else _LOCAL_TIME.get(dialect, "TIMESTAMP")
+            return f"CAST(REPLACE(SUBSTRING({self._column}, 1, 16), 'T', ' ') AS {kind})"
+        if own.zone:
+            local = sql_parts.in_zone(self._column, self._literal(own.zone), dialect)
+            return local or self._refuse("it does not know the names of time zones")
+        return self._column
+
+    def _has_term(self, part: Part) -> str:
+        test = sql_parts.has_term(self._column, part, self._dialect, self._literal)
+        test = test or self._refuse(f"it has no {'lists' if part.kind == 'tag' else 'patterns'}")
+        if self._condition.levels[0]:
+            return f"({test})"
+        return f"CASE WHEN {test} THEN 1 ELSE 0 END = 0"  # A null lacks every term.
 
     def _is_nan(self) -> str | None:
         """Return a SQL test for NaN, or None if none is needed.
@@ -132,6 +173,8 @@ class _Writer:
 
     def condition(self) -> str:
         own, nan = self._condition, self._is_nan()
+        if own.part and own.part.is_term:
+            return self._has_term(own.part)
         if not own.levels and not own.ranges:
             test = f"{self._column} IS NOT NULL" if own.negated else None
         else:
