@@ -98,19 +98,26 @@ class _Quality:
 
 def prim(gamma: float) -> Method:
     """PRIM peels toward the top quarter of the target. We pick the best box along its way."""
-    import prim as library
 
     def run(data: pd.DataFrame, target: str) -> Answer:
-        features, high = _numbers(data.drop(columns=target), data), data[target].quantile(0.75)
-        trajectory = library.Prim(features, (data[target] > high).astype(float)).find_box()
-        score, answers = HistogramScore(data[target], gamma), []
-        for step in range(len(trajectory)):
-            trajectory.select(step)
-            limits = trajectory.limits
-            answers.append(_box(dict(limits["min"]), dict(limits["max"]), data))
+        answers = peeling(data, target, 1.0 * (data[target] > data[target].quantile(0.75)))
+        score = HistogramScore(data[target], gamma)
         return max(answers, key=lambda answer: score(answer.mask(data)))
 
     return run
+
+
+def peeling(data: pd.DataFrame, target: str, sought: "pd.Series[float]") -> list[Answer]:
+    """Return PRIM's peeling trajectory toward a high mean of `sought`, down to 2% of the rows."""
+    import prim as library
+
+    features = _numbers(data.drop(columns=target), data)
+    trajectory, answers = library.Prim(features, sought, mass_min=0.02).find_box(), []
+    for step in range(len(trajectory)):
+        trajectory.select(step)
+        limits = trajectory.limits
+        answers.append(_box(dict(limits["min"]), dict(limits["max"]), data))
+    return answers
 
 
 def rsd(gamma: float, cuts: int = 5, width: int = 10) -> Method:

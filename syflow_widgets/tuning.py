@@ -88,6 +88,14 @@ JUMPING_SHARE, JUMPING_STARTS = 0.75, 4
 RERUN_DIVISOR = 2  # A rerun has the old rule as a start, so it takes fewer steps and starts.
 BACKFITS = 2  # How often given columns are fitted again beside a rule.
 
+# The frontier
+
+# A start whose size is e^d times its aim keeps e^(−SIZE_PULL · d²) of its score. With more, its
+# bounds swing back and forth, and with less it ends in another band.
+SIZE_PULL = 2.0
+RIVAL_STARTS = 3  # Besides the rule itself, so many of the best starts share the sizes.
+LEAST_SPAN = 8  # Where locks keep a rule small, its sizes still span this factor.
+
 # Joint targets
 
 # Rough rules, with a third of the steps, are sought along this many directions of the target.

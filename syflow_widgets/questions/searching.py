@@ -10,7 +10,7 @@ from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.questions.catalogue import policy_of
 from syflow_widgets.questions.estimators import Question, Sides, remembered
 from syflow_widgets.questions.inference import DECISIVE, choose, other_estimates, robust
-from syflow_widgets.questions.models import ShiftModel, TargetModel, WeightedModel
+from syflow_widgets.questions.models import FlowModel, ShiftModel, TargetModel, WeightedModel
 from syflow_widgets.questions.terms import Effect, Goal, ObjectiveName
 from syflow_widgets.stats.estimates import Scores
 from syflow_widgets.stats.regression import unexplained_share
@@ -47,17 +47,21 @@ def target_model(
     rows: Ints,
     beside: Bools | None,
     strata: Ints | None,
+    only: Effect | None = None,
 ) -> TargetModel:
-    """Return the model for a search among `rows`, with given columns fitted `beside` any rule."""
+    """Return the model for a search among `rows`, with given columns fitted `beside` any rule.
+
+    It sees `only` one effect, if that is given, and otherwise all that the goal allows.
+    """
     among = np.zeros(len(question.frame), dtype=bool)
     among[rows] = True
     mask = question.everyone.mask if beside is None else beside
     sides = Sides(question, mask, among, question.table.clusters, lambda: bins, strata=strata)
     order = (among.cumsum() - 1)[rows]
     model = policy_of(question).model(sides, goal, order)
-    if model is None:
-        effects = question.effects(goal)
-        levels = sum(each.measure.handicap == 1 for each in effects)
+    if model is None or (only and isinstance(model, FlowModel)):  # A flow fits any effect.
+        effects = [only] if only else question.effects(goal)
+        levels = max(sum(each.measure.handicap == 1 for each in effects), 1)
         costs = [math.log(levels) + tuning.SCALE_COST * (x.measure.handicap > 1) for x in effects]
         residuals = [_residuals(sides, effect).take(order) for effect in effects]
         model = ShiftModel(residuals, costs, goal.sign)

@@ -227,7 +227,7 @@ class Problem:
             self._rests_on_enough_groups(rule, mask)
             and self._names_few_levels(rule)
             and not restates_another(self.request, rule, mask, self.parent)
-            and self._is_admitted(rule)
+            and (self.request.effect is not None or self._is_admitted(rule))
         )
 
     def shortened(self, rule: Rule) -> list[Rule]:
@@ -315,7 +315,9 @@ class Problem:
         # The first rule tells of a drift. Later ones would only retell it, so they look past it.
         strata = request.split.drifting_blocks if request.covered else None
         goal, question = request.options.goal, request.split.question
-        return searching.target_model(question, goal, self.target_bins, self.seen, beside, strata)
+        return searching.target_model(
+            question, goal, self.target_bins, self.seen, beside, strata, request.effect
+        )
 
 
 def _searched(size: int, share: float, margin: float) -> float:

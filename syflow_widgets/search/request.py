@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from syflow_widgets.arrays import Bools, Floats
+from syflow_widgets.questions import Effect
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.density import Density
 from syflow_widgets.search.options import Options
@@ -101,6 +102,7 @@ class Request:
         disliked: The masks of the rules that the analyst wants no more of.
         within: The parent, if an exception is wanted. Its conditions are among the fixed ones.
         most_share: The rule holds less than this share of the parent's rows.
+        effect: The one effect to search for, in the place of all that the goal allows.
     """
 
     split: DataSplit
@@ -113,6 +115,7 @@ class Request:
     disliked: tuple[Bools, ...] = ()
     within: Rule | None = None
     most_share: float = 1
+    effect: Effect | None = None
 
     @property
     def lost_features(self) -> set[Hashable]:

@@ -14,6 +14,6 @@ Where it departs from the paper, and why:
   another of the same distribution.
 """
 
-from syflow_widgets.search.syflow.pipeline import search
+from syflow_widgets.search.syflow.pipeline import frontier, search
 
-__all__ = ["search"]
+__all__ = ["frontier", "search"]

@@ -47,6 +47,12 @@ class Round(NamedTuple):
     log_ratios: Floats
 
 
+def nearness(sizes: Numbers, aims: Floats) -> Floats:
+    """Return the share of its score that a rule keeps, which falls as its size leaves its aim."""
+    distances = np.log(sizes.clip(1) / aims).clip(-3, 3)
+    return np.asarray(np.exp(-tuning.SIZE_PULL * distances**2))
+
+
 class Annealing:
     """Anneals many soft rules, the *starts*, in parallel on one sample.
 
@@ -61,8 +67,13 @@ class Annealing:
         shown: RowStatistics,
         schedule: Schedule,
         device: torch.device,
+        sizes: Floats | None = None,
     ) -> None:
-        """`search` gives the sample and the objective. Rounds report the histograms of `shown`."""
+        """`search` gives the sample and the objective. Rounds report the histograms of `shown`.
+
+        With `sizes`, each start is drawn toward holding that many of the sample's rows.
+        """
+        self._sizes = sizes
         self._search, self._schedule, self._device = search, schedule, device
         self._dtype = float_type(device, schedule.end_temperature)
         self.terms = terms = Terms(search.sample, search.limits)
@@ -81,6 +92,7 @@ class Annealing:
         )
         self._is_pruned = np.zeros(self._host_edges.shape, dtype=bool)
         self._adam = Adam(self._edges, schedule.rule_learning_rate)
+        self._aims = None if sizes is None else self._put(sizes)
         self._set_progress(0)
 
     def rounds(self) -> Iterator[Round]:
@@ -105,8 +117,15 @@ class Annealing:
         gains = self._to_rows @ scores.gradient().T.to(self._dtype).contiguous()
         for _ in range(steps):
             membership = self._rules.membership(self._edges)
-            self._adam.ascend(self._rules.gradient(self._edges, membership, gains))
+            own = gains if self._aims is None else gains - self._toll(membership, gains)
+            self._adam.ascend(self._rules.gradient(self._edges, membership, own))
             self._edges.clamp_(self._least, self._open)
+
+    def _toll(self, membership: Tensor, gains: Tensor) -> Tensor:
+        """Return what each start charges a row: more if it is too large, and less if too small."""
+        size = membership.sum(dim=0) + 1
+        usual = (membership * gains).sum(dim=0).abs_() / size
+        return usual * (size / self._aims).log_() * (2 * tuning.SIZE_PULL)
 
     def move(self, start: int, box: Box) -> None:
         """Restart one soft rule from `box`, and prune every term that the box does not use."""
@@ -169,9 +188,12 @@ class Annealing:
         in_use = np.vstack([in_use, in_use[rules] & ~gone])
         costs, lengths = self.terms.complexity(in_use, self._search.penalty)
         scores = objective.score(sums, costs, lengths)
-        shorter = scores.net[count:]
+        shorter, own = scores.net[count:], scores.unconstrained[rules]
+        if self._sizes is not None:
+            kept = nearness(objective.rows(sums), np.append(self._sizes, self._sizes[rules]))
+            shorter, own = shorter * kept[count:], own * kept[rules]
         is_real = objective.separates(sums[rules], sums[count:], costs[rules] - costs[count:])
-        may_go = (shorter > scores.unconstrained[rules]) | ((shorter > -np.inf) & ~is_real)
+        may_go = (shorter > own) | ((shorter > -np.inf) & ~is_real)
         may_go |= lengths[rules] > self._search.limits.room
         may_go &= is_left  # The ways to shorten were listed in the previous round.
 

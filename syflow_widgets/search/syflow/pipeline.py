@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
 
 from syflow_widgets import tuning
-from syflow_widgets.questions import searching
+from syflow_widgets.questions import Choice, searching
 from syflow_widgets.rules import Levels, Rule
 from syflow_widgets.search.local_search import EvidenceSearch
 from syflow_widgets.search.options import Schedule
@@ -22,19 +23,44 @@ from syflow_widgets.search.syflow.devices import choose_device, effort_on, using
 from syflow_widgets.search.syflow.projection import project
 from syflow_widgets.search.syflow.recording import Recording
 from syflow_widgets.search.syflow.screening import Screened, box_like, screen
+from syflow_widgets.search.syflow.sizes import trace_frontier
 from syflow_widgets.stats.row_statistics import RowStatistics
 from syflow_widgets.table import CategoricalFeature
 from syflow_widgets.table.ordered import OrdinalFeature
 
+Answer = TypeVar("Answer")
+
 
 def search(request: Request, monitor: Monitor) -> Found | None:
     """The best rule that meets the request, or None if none does."""
+    found, note = _on_a_device(request, monitor.check, partial(_search, monitor))
+    return found and replace(found, note=note)
+
+
+def frontier(request: Request, choice: Choice, check: Callable[[], None]) -> list[Rule]:
+    """Return about a dozen rules like `request.previous`, from 2% of the rows to half.
+
+    Each is the best of its size for the effect and the sign of that rule's `choice`. The smallest
+    comes first. `check` is called often, and may raise `Stopped`.
+    """
+    return _on_a_device(request, check, partial(trace_frontier, choice, check))[0]
+
+
+def _on_a_device(
+    request: Request, check: Callable[[], None], work: Callable[[Request, torch.device], Answer]
+) -> tuple[Answer, str | None]:
+    """Do the work on the device that suits it. The note says if that failed and the CPU did it."""
     request = _without_holed_features(request)
     asked, rows = request.options.device, request.split.search_rows
     meeting = np.count_nonzero(request.split.table.mask(request.fixed)[rows])
     device = choose_device(asked, int(meeting) * len(request.free))
+
+    def work_on(device: torch.device) -> Answer:
+        with using(device, len(rows), check), torch.inference_mode():
+            return work(request, device)
+
     try:
-        return _search_on(device, request, monitor)
+        return work_on(device), None
     except RuntimeError as error:  # As torch reports all faults of a device.
         if asked == "auto" and device.type != "cpu":
             cause = str(error).partition("\n")[0] or type(error).__name__
@@ -44,9 +70,8 @@ def search(request: Request, monitor: Monitor) -> Found | None:
             ) from error
         else:
             raise
-    found = _search_on(torch.device("cpu"), request, monitor)
     note = f"The search ran on the CPU, because {device.type.upper()} failed: {cause}"
-    return found and replace(found, note=note)
+    return work_on(torch.device("cpu")), note
 
 
 def _without_holed_features(request: Request) -> Request:
@@ -64,12 +89,7 @@ def _without_holed_features(request: Request) -> Request:
     return replace(request, free={j: side for j, side in request.free.items() if j not in holed})
 
 
-def _search_on(device: torch.device, request: Request, monitor: Monitor) -> Found | None:
-    with using(device, len(request.split.search_rows), monitor.check), torch.inference_mode():
-        return _search(device, request, monitor)
-
-
-def _search(device: torch.device, request: Request, monitor: Monitor) -> Found | None:
+def _search(monitor: Monitor, request: Request, device: torch.device) -> Found | None:
     question, goal = request.split.question, request.options.goal
     searching.prepare(question, goal, str(device), monitor.check)
     problem = Problem(request)
