@@ -1,22 +1,71 @@
-"""Opens a connection of our own to the user's DuckDB or SQLite database."""
+"""Opens a connection of our own to the user's DuckDB, SQLite or PostgreSQL database.
+
+A second query on one connection can cut the first one's result short, with no error, or end its
+transaction. So the user's connection is used only here, while their call waits. Rows that no other
+connection can see are copied to a temporary table.
+"""
 
 import hashlib
 import inspect
 import sqlite3
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
+from shutil import rmtree
+from tempfile import mkdtemp
 from typing import Any
+from weakref import finalize
 
-# The state of a DuckDB connection that can change what a query means.
-_SETTINGS = """
-    SELECT name, value FROM duckdb_settings()
-    WHERE NOT regexp_matches(name, 'progress_bar|profil|^python_')
-    UNION ALL SELECT name, value FROM duckdb_variables() ORDER BY ALL
+from syflow_widgets.rules.interrupts import interruptibly
+
+# The statements that give a DuckDB connection its state, which can change what a query means.
+_STATE = """
+    SELECT format('SET SESSION "{}" = ''{}''', name, replace(value, '''', ''''''))
+    FROM duckdb_settings() WHERE NOT regexp_matches(name, 'progress_bar|profil|^python_|^schema$')
+    UNION ALL SELECT format('SET VARIABLE "{}" = CAST({} AS {})', replace(name, '"', '""'),
+    coalesce('''' || replace(value, '''', '''''') || '''', 'NULL'), type) FROM duckdb_variables()
 """
-_TEMPORARY = "SELECT table_name FROM information_schema.tables WHERE table_catalog = 'temp'"
+_TEMPORARY = """
+    SELECT table_name, NULL, table_oid FROM duckdb_tables() WHERE temporary UNION ALL
+    SELECT view_name, sql, view_oid FROM duckdb_views() WHERE temporary AND NOT internal
+"""
+_COPIED_ROWS = 10_000  # At a time, so that an interrupt is heard between them.
 
 
-def duckdb_connection_of(relation: Any) -> Any:
+def on_own_duckdb(relation: Any, connection: Any = None) -> tuple[Any, Any]:
+    """Return a DuckDB relation with the same rows on a connection of our own, and that connection.
+
+    `connection` is the relation's, if it is known.
+    """
+    import duckdb
+
+    connection = connection or _connection_of(relation)
+    cancel = connection.interrupt if connection else lambda: None
+    own = connection.cursor() if connection else duckdb.connect()
+    with suppress(duckdb.Error):
+        if (same := _same_relation(relation, own)) is not None:
+            return same, own
+    own.close()
+    own = duckdb.connect(Path(folder := mkdtemp(prefix="syflow-"), "copy.duckdb"))
+    finalize(own, rmtree, folder, ignore_errors=True)
+    for (zone,) in _ask(relation, "SELECT value FROM duckdb_settings() WHERE name = 'TimeZone'"):
+        own.execute("SET TimeZone = ?", [zone])
+    # Arrow lacks some types, such as an enum's order, so each column gets its own back.
+    casts = ", ".join(f"CAST(#{j} AS {kind}) AS c{j}" for j, kind in enumerate(relation.types, 1))
+
+    def copy() -> None:
+        own.from_arrow(relation.__arrow_c_stream__()).project(casts).create("copy")
+
+    interruptibly(copy, lambda: (cancel(), own.interrupt()), "DuckDB")
+    return renamed_in_duckdb(own.table("copy"), relation.columns), own
+
+
+def renamed_in_duckdb(relation: Any, names: Any) -> Any:
+    quoted = (name.replace('"', '""') for name in names)
+    return relation.project(", ".join(f'#{j} AS "{name}"' for j, name in enumerate(quoted, 1)))
+
+
+def _connection_of(relation: Any) -> Any:
     """Return a relation's connection, or None if it cannot be found.
 
     Before DuckDB 2 a relation does not give it, so it is sought among the caller's variables.
@@ -36,28 +85,30 @@ def duckdb_connection_of(relation: Any) -> Any:
     return None
 
 
-def on_own_cursor(relation: Any, users: Any) -> tuple[Any, Any] | None:
-    """Return a DuckDB relation on a new cursor, and that cursor, if it sees the same rows there."""
-    import duckdb
+def _ask(relation: Any, sql: str) -> list[tuple[Any, ...]]:
+    """Run a query on the connection of a DuckDB relation, which need not be known."""
+    rows = relation.limit(0).aggregate("count(*)").project(f"(SELECT list(q) FROM ({sql}) AS q)")
+    return [tuple(row.values()) for row in rows.fetchall()[0][0] or ()]
 
-    def ask(connection: Any, sql: str) -> list[tuple[Any, ...]]:
-        return list(connection.execute(sql).fetchall())
 
-    sql = relation.sql_query()
-    is_in_transaction = ask(users, "SELECT txid_current()") == ask(users, "SELECT txid_current()")
-    if is_in_transaction or any(x.lower() in sql.lower() for (x,) in ask(users, _TEMPORARY)):
+def _same_relation(relation: Any, own: Any) -> Any:
+    """Give `own` the state of the relation's connection, and return the relation there, or None."""
+    transaction = partial(_ask, relation, "SELECT txid_current()")
+    if transaction() == transaction():
         return None
-    settings, cursor = ask(users, _SETTINGS), users.cursor()
-    with suppress(duckdb.Error):
-        for name, value in set(settings) - set(ask(cursor, _SETTINGS)):
-            if name in ("TimeZone", "search_path"):
-                cursor.execute(f"SET SESSION {name} = ?", [value])
-        own = cursor.sql(sql)
-        is_same = own is not None and (own.columns, own.types) == (relation.columns, relation.types)
-        if is_same and ask(cursor, _SETTINGS) == settings:
-            return own, cursor
-    cursor.close()
-    return None
+    for (statement,) in {*_ask(relation, _STATE)} - {*own.execute(_STATE).fetchall()}:
+        own.execute(statement)
+    statements = [relation.sql_query()]
+    for name, view, _ in _ask(relation, f"{_TEMPORARY} ORDER BY 3 DESC"):
+        if any(name.lower() in x.lower() for x in statements):
+            if not view:
+                return None
+            statements.insert(0, view)
+    for view in statements[:-1]:
+        own.execute(view)
+    same = own.sql(statements[-1])
+    is_same = same is not None and (same.columns, same.types) == (relation.columns, relation.types)
+    return same if is_same else None
 
 
 def text_hash(text: str) -> int:
@@ -68,7 +119,7 @@ def text_hash(text: str) -> int:
 def on_own_sqlite(table: Any, users: Any) -> tuple[Any, Any]:
     """Return an Ibis table, and a back end of our own that any thread can read it in.
 
-    A file is opened read-only. A table that only the user's connection can see is copied.
+    A reader locks the writers of a file out unless it has a write-ahead log, so others are copied.
     """
     import ibis
 
@@ -77,19 +128,75 @@ def on_own_sqlite(table: Any, users: Any) -> tuple[Any, Any]:
         connection.create_function(text_hash.__name__, 1, text_hash, deterministic=True)
         return ibis.sqlite.from_connection(connection)
 
+    table.limit(0).to_pyarrow()  # This registers any tables in memory that it joins.
     path, sql = users.con.execute("PRAGMA database_list").fetchone()[2], users.compile(table)
     temporary = users.con.execute("SELECT name FROM sqlite_temp_master").fetchall()
+    own = None
     if path and not users.con.in_transaction and not any(x in sql for (x,) in temporary):
         with suppress(sqlite3.Error):
-            own = backend(f"{Path(path).as_uri()}?mode=ro")
-            own.to_pyarrow(table.limit(0))
-            return table, own
-    own = backend("")  # SQLite keeps a database with no name in a temporary file.
-    names = [f"c{j}" for j in range(len(table.columns))]
-    own.con.execute(f"CREATE TABLE copy ({', '.join(names)})")
-    insert = f"INSERT INTO copy VALUES ({', '.join('?' * len(names))})"
-    table.limit(0).to_pyarrow()  # This registers any tables in memory that it joins.
+            (shared := backend(f"{Path(path).as_uri()}?mode=ro")).to_pyarrow(table.limit(0))
+            own = shared
+    if own and own.con.execute("PRAGMA journal_mode").fetchone() == ("wal",):
+        return table, own
+    is_seen, own = bool(own), own or backend("")
+    name, columns, copy = _temporary_like(table)
+    own.con.execute(f"CREATE TEMPORARY TABLE {name} ({', '.join(columns)})")
     with own.con:
-        own.con.executemany(insert, users.con.execute(sql))
-    copy = ibis.table(dict(zip(names, table.schema().types, strict=True)), name="copy")
-    return copy.rename(dict(zip(table.columns, names, strict=True))), own
+        if is_seen:
+            insert = partial(own.con.execute, f"INSERT INTO {name} {sql}")
+            interruptibly(insert, own.con.interrupt, "SQLite")
+            return copy, own
+        with closing(users.con.execute(sql)) as cursor:
+            while rows := cursor.fetchmany(_COPIED_ROWS):
+                marks = ", ".join("?" * len(columns))
+                own.con.executemany(f"INSERT INTO {name} VALUES ({marks})", rows)
+    return copy, own
+
+
+def on_own_postgres(table: Any, users: Any) -> tuple[Any, Any]:
+    """Return an Ibis table, and a back end of our own that has the same rows in it."""
+    import ibis
+    import psycopg
+
+    def ask(connection: Any, sql: str) -> list[Any]:
+        with connection.transaction(), connection.cursor(row_factory=psycopg.rows.tuple_row) as x:
+            return list(x.execute(sql, prepare=False))
+
+    table.limit(0).to_pyarrow()  # This registers any tables in memory that it joins.
+    info, sql = users.con.info, users.compile(table)
+    own = ibis.postgres.from_connection(
+        psycopg.connect(info.dsn, password=info.password, autocommit=True)
+    )
+    finalize(own, own.con.close)
+    settings = """SELECT name, current_setting(name) FROM pg_settings WHERE source = 'session'
+        AND name NOT LIKE 'transaction%' UNION ALL SELECT 'role', current_user"""
+    for each in ask(users.con, settings):
+        with suppress(psycopg.Error):  # If the setting matters, the plans differ.
+            own.con.execute("SELECT set_config(%s, %s, false)", each)
+    # A plan names each table in full, and shows the filters of views and of row-level security.
+    explain = f"EXPLAIN (VERBOSE, COSTS OFF) {sql}"
+    plan, writes = ask(users.con, explain), ask(users.con, "SELECT txid_current_if_assigned()")
+    is_private = writes != [(None,)] or "current_setting(" in str(plan)
+    with suppress(psycopg.Error):
+        if not is_private and plan == ask(own.con, explain):
+            return table, own
+    name, columns, copy = _temporary_like(table)
+    own.con.execute("SET default_transaction_read_only = off")
+    own.create_table(name, schema=dict(zip(columns, table.schema().types, strict=True)), temp=True)
+    with (
+        users.con.transaction(),
+        users.con.cursor().copy(f"COPY ({sql}) TO STDOUT") as source,
+        own.con.cursor().copy(f"COPY {name} FROM STDIN") as sink,
+    ):
+        for rows in source:
+            sink.write(rows)
+    return copy, own
+
+
+def _temporary_like(table: Any) -> tuple[str, list[str], Any]:
+    """Return the name and the columns for a copy of an Ibis table, and an Ibis table of that."""
+    import ibis
+
+    name, columns = "syflow_copy", [f"c{j}" for j in range(len(table.columns))]
+    copy = ibis.table(dict(zip(columns, table.schema().types, strict=True)), name=name)
+    return name, columns, copy.rename(dict(zip(table.columns, columns, strict=True)))

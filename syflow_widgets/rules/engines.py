@@ -7,12 +7,10 @@ cancel a query. Columns are first renamed by position, so that no engine has to 
 import datetime
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property, reduce
 from operator import add
-from threading import RLock, Thread
-from time import monotonic
+from threading import RLock
 from typing import Any, ClassVar, TypeAlias
 from uuid import uuid4
 
@@ -22,7 +20,7 @@ import pandas as pd
 
 from syflow_widgets.rules import connections
 from syflow_widgets.rules.frames import as_frame, positions_of
-from syflow_widgets.rules.turns import POLL_SECONDS, SILENT_SECONDS, Turns, supervisor
+from syflow_widgets.rules.interrupts import interruptibly, supervisor
 
 # A function that runs a query, and one that cancels it from another thread.
 _Query: TypeAlias = tuple[Callable[[], pd.DataFrame], Callable[[], object]]
@@ -36,12 +34,10 @@ class Engine(ABC):
     Attributes:
         library: The engine's name in messages.
         dialect: Its SQL dialect, if `to_sql` supports that.
-        turns: Set if its queries could disturb those of the user's own code.
     """
 
     library: ClassVar[str]
     dialect: str | None = None
-    turns: Turns | None = None
 
     def __init__(self, table: Any) -> None:
         self.table = table
@@ -64,14 +60,15 @@ class Engine(ABC):
     def with_own_names(self, frame: Any) -> Any:
         return self._renamed(frame.to_native(), self.names)
 
+    @cached_property
     def reader(self) -> "Engine":
-        """Return the engine for a session's queries. This must run inside the user's call."""
+        """The engine for a session's queries. It must first be asked for inside the user's call."""
         return self
 
     @contextmanager
     def querying(self) -> Iterator[None]:
-        """Wait until queries may be built and run, and name the engine in its own errors."""
-        with self.turns.taken() if self.turns else self._lock:
+        """Wait until no other thread has a query, and name the engine in its own errors."""
+        with self._lock:
             try:
                 yield
             except Exception as error:
@@ -85,38 +82,8 @@ class Engine(ABC):
 
     def fetch(self, frame: Any) -> pd.DataFrame:
         """Run a query on its own thread. Stop or an interrupt ends it."""
-        result: Future[pd.DataFrame] = Future()
-        hooks = supervisor.get()
-        hooks.check()
-        run, cancel = self._query(frame.to_native())
-
-        def work() -> None:
-            try:
-                result.set_result(run())
-            except BaseException as error:
-                result.set_exception(error)
-
-        Thread(target=work, name="syflow-query", daemon=True).start()
-        try:
-            while not wait([result], POLL_SECONDS).done:
-                hooks.check()
-        except BaseException:
-            self._end(result, cancel)
-            raise
-        return result.result()
-
-    def _end(self, query: Future[Any], cancel: Callable[[], object]) -> None:
-        """Cancel a query until it has ended, since a request before its start has no effect."""
-        start, is_told = monotonic(), False
-        while not query.done():
-            with suppress(Exception):  # It may have ended meanwhile.
-                cancel()
-            if not wait([query], 5 * POLL_SECONDS).done and not is_told:
-                is_told = monotonic() - start > SILENT_SECONDS
-                if is_told:
-                    supervisor.get().tell(
-                        f"{self.library} has not stopped: its query is still running."
-                    )
+        supervisor.get().check()
+        return interruptibly(*self._query(frame.to_native()), self.library)
 
     def _columns(self) -> Any:
         return self.table.columns
@@ -144,16 +111,12 @@ class _DuckDB(Engine):
         self._connection = connection
         self._origin = origin  # DuckDB frees a DataFrame along with the relation that named it.
 
+    @cached_property
     def reader(self) -> Engine:
-        users = self._connection or connections.duckdb_connection_of(self.table)
-        if users and (own := connections.on_own_cursor(self.table, users)):
-            return _DuckDB(*own, origin=self)
-        self._connection, self.turns = users, Turns()
-        return self
+        return _DuckDB(*connections.on_own_duckdb(self.table, self._connection), origin=self.table)
 
     def _renamed(self, table: Any, names: Sequence[str]) -> Any:
-        quoted = (name.replace('"', '""') for name in names)
-        return table.project(", ".join(f'#{j} AS "{name}"' for j, name in enumerate(quoted, 1)))
+        return connections.renamed_in_duckdb(table, names)
 
     def hashed(self, hashes: Mapping[str, Sequence[str]]) -> Any:
         def number(keys: Sequence[str]) -> str:
@@ -172,7 +135,7 @@ class _DuckDB(Engine):
             if kind in ("DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE") and x in self.types
         ]
         table = table.project(f"* REPLACE ({', '.join(finite)})") if finite else table
-        return table.df, lambda: self._connection and self._connection.interrupt()
+        return table.df, lambda: self._connection.interrupt()
 
 
 class _Polars(Engine):
@@ -263,6 +226,7 @@ class _Ibis(Engine):
     def types(self) -> Any:
         return nw.from_native(_with_plain_types(self.frame.to_native())).collect_schema()
 
+    @cached_property
     def reader(self) -> Engine:
         table, backend = self.table, self._backend
         if self.dialect in ("duckdb", "spark"):
@@ -270,18 +234,16 @@ class _Ibis(Engine):
             sql = backend.compile(table)
             if self.dialect == "spark":
                 return _Spark(backend.raw_sql(sql))
-            return _DuckDB(backend.con.sql(sql), backend.con, origin=self).reader()
+            return _DuckDB(backend.con.sql(sql), backend.con).reader
         if self.dialect == "sqlite":
-            table, backend = connections.on_own_sqlite(table, backend)
-        elif self.dialect != "postgres":
-            raise TypeError(
-                f"Ibis tables are read in DuckDB, PostgreSQL, SQLite and PySpark, but this one is "
-                f"in {backend.name}. Pass table.to_pyarrow(), after table.sample(0.01) if it is "
-                "large. A rule's to_sql() then picks its rows in the database."
-            )
-        reader = _Ibis(_with_plain_types(table), backend)
-        reader.turns = Turns()  # In SQLite, even a reader on another connection locks writers out.
-        return reader
+            return _Ibis(*connections.on_own_sqlite(_with_plain_types(table), backend))
+        if self.dialect == "postgres":
+            return _Ibis(*connections.on_own_postgres(_with_plain_types(table), backend))
+        raise TypeError(
+            f"Ibis tables are read in DuckDB, PostgreSQL, SQLite and PySpark, but this one is "
+            f"in {backend.name}. Pass table.to_pyarrow(), after table.sample(0.01) if it is "
+            "large. A rule's to_sql() then picks its rows in the database."
+        )
 
     def _renamed(self, table: Any, names: Sequence[str]) -> Any:
         return table.rename(dict(zip(names, table.columns, strict=True)))
@@ -346,6 +308,8 @@ _ENGINES: dict[tuple[str, str], type[Engine]] = {
 
 def engine_of(table: Any) -> Engine | None:
     """Return the table's `Engine`, or None for a table in memory."""
+    if isinstance(table, Engine):
+        return table
     if type(table).__module__.startswith("narwhals.") and hasattr(table, "collect"):
         table = table.to_native()  # A lazy frame, of any version of the API.
     for base in type(table).__mro__:

@@ -1,13 +1,14 @@
 """Reads a table from memory, or else a sample of one that stays in its engine."""
 
 from collections.abc import Callable, Hashable, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
 from syflow_widgets.rules.engines import Engine, engine_of
-from syflow_widgets.rules.turns import checking
+from syflow_widgets.rules.interrupts import checking
 from syflow_widgets.session.engine_totals import totals_in
 from syflow_widgets.session.progress import progress_bar
 from syflow_widgets.table import Table
@@ -16,11 +17,15 @@ from syflow_widgets.table.table import Source, source_of
 
 
 class Fetched(NamedTuple):
-    """A table in memory. If it came from an engine, `source` is set, and `remote` for a sample."""
+    """A table in memory. If it came from an `engine`, `source` is set, and `remote` for a sample.
+
+    To fetch it again from `engine` makes no use of the user's connection.
+    """
 
     data: Any
     source: Source | None = None
     remote: Remote | None = None
+    engine: Engine | None = None
 
     def attached_to(self, table: Table) -> Table:
         table = replace(table, source=self.source, remote=self.remote) if self.source else table
@@ -65,17 +70,17 @@ def fetch(
         return Fetched(data)
     source = Source(engine.library, source_of(data).variable, engine.dialect)
     limit = limit or min(DEFAULT_ROWS, DEFAULT_CELLS // len(engine.names))
-    with engine.querying():
-        reader = engine.reader()
     with (
         progress_bar(f"Reading from {engine.library}", None, progress) as bar,
         checking(lambda: bar.update(0)),
-        reader.querying(),
+        engine.querying(),
     ):
+        reader = copy(engine.reader)  # A sampler may narrow its frame.
         if (rows := count(reader, reader.frame)) <= limit:
-            return Fetched(reader.fetch(reader.frame).set_axis(engine.names, axis=1), source)
+            frame = reader.fetch(reader.frame).set_axis(engine.names, axis=1)
+            return Fetched(frame, source, None, engine)
         frame, remote = sampler(reader, rows, limit, seed, groups)
-    return Fetched(frame, source, remote)
+    return Fetched(frame, source, remote, engine)
 
 
 def read_from(
@@ -95,8 +100,8 @@ def read_from(
     found = table.groups
     if not (fetched.remote and found and found.is_found and found.columns) or found.are_blocks:
         return table
-    fetched = fetch(data, limit, seed, found.columns, progress, sampler)
-    return fetched.attached_to(read(fetched.data))
+    again = fetch(fetched.engine, limit, seed, found.columns, progress, sampler)
+    return again._replace(source=fetched.source).attached_to(read(again.data))
 
 
 def check_sampled(table: Table) -> None:

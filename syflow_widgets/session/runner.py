@@ -4,13 +4,13 @@ import atexit
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from threading import Condition, Event, Thread, current_thread, main_thread
 
 from syflow_widgets.rules import Rule
-from syflow_widgets.rules.turns import Supervisor, Turns, supervisor
+from syflow_widgets.rules.interrupts import POLL_SECONDS, Supervisor, supervisor
 from syflow_widgets.search import ruleset
 from syflow_widgets.search.request import Found, Request, Stopped
 from syflow_widgets.search.split import DataSplit
@@ -29,7 +29,7 @@ from syflow_widgets.session.commands import (
 )
 from syflow_widgets.session.confirmation import Confirmation
 from syflow_widgets.session.progress import progress_bar
-from syflow_widgets.session.searches import POLL_SECONDS, Activity, Watch
+from syflow_widgets.session.searches import Activity, Watch
 from syflow_widgets.session.stability import Resampler
 from syflow_widgets.session.state import State, Timeline, label_at
 from syflow_widgets.session.steps import describe
@@ -123,12 +123,6 @@ class Runner:
     def split(self) -> DataSplit:
         return self._timeline.present.evaluator.split
 
-    @property
-    def turns(self) -> Turns | None:
-        """Set if the table's engine may be queried only while the user's code does not run."""
-        remote = self.split.table.remote
-        return remote.turns if remote else None
-
     def __reduce__(self) -> tuple[type["Runner"], tuple[State], dict[str, object]]:
         """Copy the states. The copy gets a queue of its own, and no listeners."""
         with self._changed:
@@ -140,7 +134,7 @@ class Runner:
         for command in commands:
             for state in command.apply(self._timeline.present, self):
                 self._timeline = Timeline((state,))
-        self._timeline.present.count()  # A view's thread may not be allowed to query.
+        self._timeline.present.count()  # Otherwise a view's thread would have to wait for it.
 
     def mark_reserve_spent(self, given: tuple[Confirmation, ...]) -> None:
         """Record that another session has used the same reserve, and got these verdicts."""
@@ -206,27 +200,22 @@ class Runner:
         """Wait for the queue to empty, then raise a failed search that nobody has heard of."""
         if _observing.get():
             return
-        self.finish(tick)
+        try:
+            libraries.catch_up()
+            while not self._idle_within(POLL_SECONDS):
+                self._paused = False
+                self._note_waiting(True)
+                tick()
+        except KeyboardInterrupt:
+            self.stop()
+            self._idle_within(None)
+            raise
+        finally:
+            self._note_waiting(False)
         with self._changed:
             failure, self._unreported = self._unreported, None
         if failure is not None:
             raise failure
-
-    def finish(self, tick: Callable[[], None] = lambda: None) -> None:
-        """Wait for the queue to empty. Meanwhile the worker may use the table's connection."""
-        with self.turns.lent() if self.turns else nullcontext():
-            try:
-                libraries.catch_up()
-                while not self._idle_within(POLL_SECONDS):
-                    self._paused = False
-                    self._note_waiting(True)
-                    tick()
-            except KeyboardInterrupt:
-                self.stop()
-                self._idle_within(None)
-                raise
-            finally:
-                self._note_waiting(False)
 
     def close(self) -> None:
         with self._changed:
@@ -265,7 +254,7 @@ class Runner:
         return label_at(self.labels_used - 1)
 
     def _work(self) -> None:
-        supervisor.set(Supervisor(self._check, self._explain_delay, can_wait=True))
+        supervisor.set(Supervisor(self._check, self._explain_delay))
         with observing():
             while self._finish(self._jobs[0]):
                 pass
@@ -347,9 +336,8 @@ class Runner:
             self._announce()
 
     def _explain_delay(self, message: str) -> None:
-        if message != self._delay:
-            self._delay = message
-            self._announce()
+        self._delay = message
+        self._announce()
 
     def _report(self, activity: Activity) -> None:
         self._activity = activity

@@ -18,8 +18,6 @@ from syflow_widgets.session.state import Entry, State, locked_rule
 from syflow_widgets.session.subgroup import Origin
 from syflow_widgets.stats.overlap import share_inside
 
-POLL_SECONDS = 0.02
-
 
 @dataclass(frozen=True)
 class Activity:

@@ -12,7 +12,6 @@ import pandas as pd
 from syflow_widgets.rules import Condition
 from syflow_widgets.rules.engines import Engine
 from syflow_widgets.rules.schema import MOST_LISTED
-from syflow_widgets.rules.turns import Turns
 
 DEFAULT_ROWS, DEFAULT_CELLS = 1_000_000, 12_000_000
 # If a sample would have fewer whole groups than this, it is drawn by rows instead.
@@ -44,10 +43,6 @@ class Remote:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"engine": None}
-
-    @property
-    def turns(self) -> Turns | None:
-        return self.engine.turns if self.engine else None
 
     @contextmanager
     def connected(self) -> Iterator[Engine]:

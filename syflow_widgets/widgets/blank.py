@@ -36,9 +36,8 @@ class BlankExplorer(Explorer):
         rows = fetched.remote.rows if fetched.remote else len(frame)
         columns = columns_of(frame, is_sample=bool(fetched.remote))
         self._columns = Columns(rows=rows, columns=columns, asked=question)
-        self._arguments = arguments | {
-            "data": data.copy() if isinstance(data, pd.DataFrame | np.ndarray) else data
-        }
+        own = data.copy() if isinstance(data, pd.DataFrame | np.ndarray) else fetched.engine or data
+        self._arguments = arguments | {"data": own}
         self._source = fetched.source or source_of(data)
         digest = hashlib.sha256(repr(self._columns["columns"]).encode()).hexdigest()
         View.__init__(self, get_args(Part), new_origin(digest), FallbackOutput())

@@ -12,7 +12,6 @@ from syflow_widgets.session.batches import RESERVE, Batch, Rows
 from syflow_widgets.session.confirmation import Confirmation
 from syflow_widgets.session.runner import Runner
 from syflow_widgets.session.state import State
-from syflow_widgets.widgets.idle import lend_while_idle
 from syflow_widgets.widgets.payloads import Origin
 
 
@@ -61,7 +60,6 @@ def new_origin(digest: str, runner: Runner | None = None) -> Origin:
 
 def add_runner(origin: Origin, runner: Runner) -> None:
     """Tie a session to its cell, whose next run pauses it and knows if its reserve is spent."""
-    lend_while_idle(runner, request)
     if (cell := origin["cell"]) is not None:
         _latest_runs[cell].runners.add(runner)
         if runner.split.table.reserve:

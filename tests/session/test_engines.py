@@ -72,7 +72,7 @@ def discover(table, target="y", **options):
 
 
 def count(table):
-    engine = engine_of(table).reader()
+    engine = engine_of(table).reader
     return len(engine.fetch(engine.frame))
 
 
