@@ -612,15 +612,11 @@ export interface Resampling {
 
 /**
  * The end of a command: a `problem` and no change, a `shortfall`, or plain success.
- *
- * Attributes:
- *     isOutdated: Whether the cause of the problem has gone since.
  */
 export interface Outcome {
   id: string;
   problem: string | null;
   shortfall: string | null;
-  isOutdated?: boolean;
 }
 
 /**
@@ -629,10 +625,11 @@ export interface Outcome {
  * Attributes:
  *     awaited: Whether a cell waits for the session, so that the kernel may hear no click.
  *     paused: Whether its searches wait for somebody to look at them.
- *     error: Why the last command failed, whoever gave it.
+ *     error: Why the last command failed, if it came from Python and not from a click.
  *     fault: Why the page could not be brought up to date.
  *     setAside: How many undone steps the last command put out of Redo's reach.
  *     settled: The latest clicks that are over.
+ *     standing: The ids of the clicks whose problem or shortfall is true of the present state.
  */
 export interface Status {
   revision: number;
@@ -649,6 +646,7 @@ export interface Status {
   search: Search | null;
   resampling: Resampling | null;
   settled: Outcome[];
+  standing: string[];
 }
 
 export interface Change {
@@ -689,16 +687,20 @@ export interface RuleExports {
  * The analyst's changes, which running the cell again would lose.
  *
  * Attributes:
- *     sessions: The present step as JSON, followed by the latest step if that is another.
+ *     session: The present step, as JSON.
+ *     undone: The step that Redo leads to in the end, as JSON, if that is another.
  *     options: The names of the options that were changed since the cell ran.
- *     question: Whether the question was asked on the page.
- *     rules: The rules of the latest step, as text.
+ *     question: The names of the question's arguments that were given on the page.
+ *     rules: The rules of the present step, as text.
+ *     step: The name of the present step, if it was the analyst's.
  */
 export interface Work {
-  sessions: string[];
+  session: string;
+  undone: string | null;
   options: string[];
-  question: boolean;
+  question: string[];
   rules: string[];
+  step: string | null;
 }
 
 /**
@@ -730,13 +732,15 @@ export interface Exports {
  * Where an explorer comes from.
  *
  * Attributes:
- *     digest: A hash that is equal for all explorers that start with the same target and rows.
+ *     subject: The name of its first target. It is empty if the cell named none.
+ *     madeAt: When it was made, in milliseconds since 1970.
  *     cell: The id of the notebook's cell, if the host gives it.
  *     position: Its position among the explorers that one run of that cell made.
  */
 export interface Origin {
   id: string;
-  digest: string;
+  subject: string;
+  madeAt: number;
   cell: string | null;
   position: number;
 }
@@ -798,8 +802,9 @@ export interface ConfigureCommand {
 export interface RecallCommand {
   name: "recall";
   session: string;
+  undone: string | null;
   options: string[];
-  question: boolean;
+  question: string[];
 }
 
 export interface AskCommand {

@@ -1,7 +1,7 @@
 /** Tracks the commands that are on their way to the kernel, and the replies to finished ones. */
 
 import { useLayoutEffect, useState } from "preact/hooks";
-import type { Command, Message, Outcome, Part } from "../protocol";
+import type { Command, Message, Outcome, Part, Status } from "../protocol";
 import { type Model, newId } from "./model";
 
 /** A refusal, or a search that found nothing. It is shown in the part that was clicked. */
@@ -26,7 +26,8 @@ interface Sent {
 
 export const KERNEL_IS_GONE = "The kernel is gone.";
 
-export function useCommands(model: Model, settled: Outcome[], isGone: boolean): Commands {
+export function useCommands(model: Model, status: Status, isGone: boolean): Commands {
+  const { settled, standing } = status;
   const [sent, setSent] = useState<Sent[]>([]);
   const [replies, setReplies] = useState<Reply[]>([]);
   const outcomeOf = ({ id }: Sent) =>
@@ -45,7 +46,7 @@ export function useCommands(model: Model, settled: Outcome[], isGone: boolean): 
 
   return {
     pending: sent.filter((each) => !outcomeOf(each)).map(({ command }) => command),
-    replies: replies.filter(({ id }) => !settled.some((each) => each.id === id && each.isOutdated)),
+    replies: replies.filter(({ id }) => standing.includes(id)),
     async sendFrom(part, command) {
       const outcome = await new Promise<Outcome>((resolve) => {
         const id = newId();

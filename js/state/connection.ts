@@ -45,7 +45,7 @@ export function useConnection(model: Model, all: ReturnType<typeof useTraits>): 
   const table = useMemo(() => ({ ..._table, target }), [_table, target]);
   const kernelIsGone = useKernelIsGone(model, table.id);
   const status = kernelIsGone ? { ...traits._status, ...ENDED } : traits._status;
-  const commands = useCommands(model, status.settled, kernelIsGone);
+  const commands = useCommands(model, status, kernelIsGone);
   const isBehind = exports?.resultsRevision !== results.revision && !status.fault && !isShared;
   const newsIsDue = !kernelIsGone && (status.busy || commands.pending.length > 0 || isBehind);
 

@@ -26,7 +26,11 @@ interface Outputs {
 
 interface Manager {
   kernel?: Kernel | null;
-  context?: { model?: { cells?: Iterable<{ id: string; outputs?: Outputs }> } };
+  context?: {
+    path?: string;
+    sessionContext?: { session?: { id: string } | null };
+    model?: { cells?: Iterable<{ id: string; outputs?: Outputs }> };
+  };
   get_model?(id: string): Promise<{ comm_live?: boolean } | undefined>;
 }
 
@@ -84,6 +88,13 @@ export async function interruptKernel(model: Model): Promise<boolean> {
 export function isConnected(model: Model): boolean {
   const { kernel } = managerOf(model);
   return kernel !== null && !kernel?.isDisposed;
+}
+
+/** A notebook's path outlasts its kernel, and the id of its session outlasts a change of name. */
+export function notebookNames(model: Model): string[] {
+  const { path, sessionContext } = managerOf(model).context ?? {};
+  if (!path) return [location.pathname + location.search];
+  return sessionContext?.session ? [path, sessionContext.session.id] : [path];
 }
 
 export function cellIds(model: Model): string[] | null {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { Crosstab, Membership } from "../protocol";
-import { predecessor } from "../state/earlier";
+import { predecessors } from "../state/earlier";
 import { interruptKernel } from "../state/jupyter";
 import { countsWithin, mayBeNested } from "../state/preview";
 import { ask } from "../state/queries";
@@ -30,13 +30,23 @@ test("a moved rule may be nested only while another rule holds all its rows", ()
   assert.deepEqual([from(1), from(1, 1), from(null)].map(mayBeNested), [true, false, false]);
 });
 
-test("an explorer is offered its own cell's work, or that of a cell which has gone", () => {
-  const at = (cell: string, position = 1) => ({ origin: { id: cell, digest: "", cell, position } });
-  const gone = [at("b"), at("a", 2), at("a")];
-  assert.equal(predecessor(at("a").origin, gone, ["a", "b"]), gone[2]);
-  assert.equal(predecessor(at("c").origin, gone, ["a", "b", "c"]), undefined);
-  assert.equal(predecessor(at("c").origin, gone, ["a", "c"]), gone[0]);
-  assert.equal(predecessor(at("c").origin, gone, null), undefined);
+const at = (cell: string | null, madeAt: number, more = {}, notebook = ["one.ipynb"]) => ({
+  origin: { id: `run ${madeAt}`, subject: "y", cell, position: 1, madeAt, ...more },
+  notebook,
+});
+
+test("an explorer is offered every earlier run of its own cell and notebook", () => {
+  const own = [at("a", 5, { subject: "z" }), at("a", 1, {}, ["renamed.ipynb", "session"])];
+  const others = [at("b", 2), at("a", 3, { position: 2 }), at("a", 4, {}, ["copy"]), at("a", 10)];
+  const place = at("a", 9, {}, ["one.ipynb", "session"]);
+  assert.deepEqual(predecessors(place, [...others, ...own].reverse(), ["a", "b"], []), own);
+});
+
+test("work with no cell goes to an explorer of its subject, unless it is still in use", () => {
+  const all = [at("b", 1), at(null, 2), at(null, 3, { subject: "z" })];
+  assert.deepEqual(predecessors(at("c", 9), all, ["c"], ["run 2"]), [all[0]]);
+  assert.deepEqual(predecessors(at(null, 9), all, null, []), [all[1]]);
+  assert.deepEqual(predecessors(at(null, 9), all, null, ["run 2"]), []);
 });
 
 test("a column stands in one clause, and a question has one contrast", () => {

@@ -1,12 +1,16 @@
 /** Shows notices about the whole explorer across its top. */
 
+import { useState } from "preact/hooks";
 import { plural } from "../format";
 import { Button } from "../parts/Button";
+import { Fold } from "../parts/Fold";
 import { Dismiss, Notice } from "../parts/Notice";
-import type { Origin, Work } from "../protocol";
+import type { Command, Origin } from "../protocol";
 import { PartContext, useSession } from "../state/connection";
-import { useEarlier } from "../state/earlier";
+import { type Earlier, useEarlier, useKeptWork } from "../state/earlier";
 import { Replies } from "./Replies";
+
+const OFFERS_SHOWN = 2;
 
 export function Banners({ offersEarlier }: { offersEarlier: boolean }) {
   const { model, status, kernelIsGone } = useSession();
@@ -38,33 +42,75 @@ export function Banners({ offersEarlier }: { offersEarlier: boolean }) {
 }
 
 function Recall({ origin, shown }: { origin: Origin; shown: boolean }) {
-  const { model, exports, send } = useSession();
-  const [earlier, forget] = useEarlier(model, origin, exports?.work);
-  if (!earlier || !shown) return null;
+  const { model, exports, send, isPending } = useSession();
+  const { offers, forget, adopt } = useEarlier(model, origin);
+  useKeptWork(origin);
+  if (!shown) return null;
 
-  const recall = async () => {
-    const { sessions, options, question } = earlier;
-    send({ name: "stop" });
-    const sent = sessions.map((session) => send({ name: "recall", session, options, question }));
-    if ((await Promise.all(sent)).every(({ problem }) => !problem)) forget();
+  const recall = async (offer: Earlier) => {
+    const { session, undone, options, question } = offer.work;
+    const command: Command = { name: "recall", session, undone, options, question };
+    if (isPending(command) || (await send(command)).problem) return;
+    adopt(offer);
+    for (const click of offer.unfinished) send(click);
   };
-  return <EarlierWork work={earlier} onRecall={recall} onForget={forget} />;
+  const isNews = ({ work, unfinished }: Earlier) =>
+    work.session !== exports?.session.text || work.undone || unfinished.length > 0;
+  return <Offers own={origin} offers={offers.filter(isNews)} onRecall={recall} onForget={forget} />;
 }
 
-export function EarlierWork(props: { work: Work; onRecall(): void; onForget(): void }) {
-  const { rules, options, question } = props.work;
-  const changed = [question && "question", options.length > 0 && "options"].filter(Boolean);
+interface OffersProps {
+  own: Origin;
+  offers: Earlier[];
+  onRecall(offer: Earlier): void;
+  onForget(offer: Earlier): void;
+}
+
+export function Offers({ own, offers, onRecall, onForget }: OffersProps) {
+  const [open, setOpen] = useState(false);
   return (
-    <Notice>
-      <span>
-        You steered an earlier run on this table to{" "}
-        <abbr title={rules.join("\n")}>{plural(rules.length, "rule")}</abbr>
-        {changed.length > 0 && `, with your own ${changed.join(" and ")}`}.
-      </span>
-      <Button look="outlined" onClick={props.onRecall}>
-        Bring back the earlier rules
-      </Button>
-      <Dismiss name="Forget the earlier rules" onClick={props.onForget} />
-    </Notice>
+    <>
+      {(open ? offers : offers.slice(0, OFFERS_SHOWN)).map((offer) => (
+        <Notice key={offer.origin.id}>
+          <span>
+            Your run at {clockTime(offer.origin.madeAt)}
+            {own.subject && offer.origin.subject && own.subject !== offer.origin.subject
+              ? `, on ${offer.origin.subject},`
+              : ""}{" "}
+            had{" "}
+            <abbr title={offer.work.rules.join("\n")}>
+              {plural(offer.work.rules.length, "rule")}
+            </abbr>
+            {details(offer)}
+          </span>
+          <Button look="outlined" onClick={() => onRecall(offer)}>
+            Bring back the earlier rules
+          </Button>
+          <Dismiss name="Forget the earlier rules" onClick={() => onForget(offer)} />
+        </Notice>
+      ))}
+      {offers.length > OFFERS_SHOWN && (
+        <Fold open={open} onToggle={setOpen}>
+          {plural(offers.length - OFFERS_SHOWN, "older run")}
+        </Fold>
+      )}
+    </>
   );
+}
+
+function clockTime(milliseconds: number): string {
+  return new Date(milliseconds).toLocaleTimeString([], { timeStyle: "short" });
+}
+
+function details({ work: { options, question, step, undone }, unfinished }: Earlier): string {
+  const changed = [question.length > 0 && "question", options.length > 0 && "options"];
+  const own = changed.filter(Boolean).join(" and ");
+  return [
+    own ? `, with your own ${own}.` : ".",
+    step && `The last step was “${step}”.`,
+    undone && "Redo will have what you undid.",
+    unfinished.length > 0 && `It had ${plural(unfinished.length, "click")} still to carry out.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }

@@ -17,9 +17,9 @@ export function Replies({ to = () => true }: { to?(command: Command): boolean })
 
 /** Shows the failure of a command that came from Python, such as the first search. */
 export function Failure() {
-  const { error, settled } = useSession().status;
+  const { error } = useSession().status;
   const [dismissed, setDismissed] = useState<string | null>(null);
-  if (!error || error === dismissed || settled.at(-1)?.problem) return null;
+  if (!error || error === dismissed) return null;
   return <Message problem={error} shortfall={null} onDismiss={() => setDismissed(error)} />;
 }
 

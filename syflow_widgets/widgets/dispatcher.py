@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NoReturn, TypeAlias
 
@@ -13,7 +13,7 @@ from anywidget import AnyWidget
 from syflow_widgets.rules import Condition, Interval, Levels, Missing
 from syflow_widgets.search.request import Stopped
 from syflow_widgets.session import commands
-from syflow_widgets.session.commands import GoTo
+from syflow_widgets.session.commands import Ask, GoTo, Recall
 from syflow_widgets.session.runner import Runner, message_of, observing
 from syflow_widgets.session.state import State
 from syflow_widgets.table.groups import Grouping
@@ -211,27 +211,47 @@ class NoSearch:
     learn = new_label = search
 
 
-def _is_refused(command: commands.Command, state: State, problem: str | None) -> bool:
-    if isinstance(
-        command, commands.Travel | GoTo | commands.Ask | commands.Recall | commands.Confirm
-    ):
-        return False  # These are too slow to try, or are never refused.
-    try:
-        next(command.apply(state, NoSearch()), None)
-    except Exception as error:
-        return problem in (message_of(error), with_option_names(message_of(error)))
-    return False
+@dataclass
+class _Reply:
+    """A click's problem or shortfall, and the latest state of which it is known to be true."""
+
+    outcome: Outcome
+    command: commands.Command
+    state: State
+
+    def is_true_of(self, state: State) -> bool:
+        problem, command = self.outcome["problem"], self.command
+        if state is self.state:
+            return True
+        if problem is None:
+            return False  # A shortfall describes the step that its click made.
+        if isinstance(command, commands.Travel | GoTo | Ask | Recall | commands.Confirm):
+            return False  # These are too slow to try, or are never refused.
+        try:
+            next(command.apply(state, NoSearch()), None)
+        except Exception as error:
+            self.state = state
+            return problem in (message_of(error), with_option_names(message_of(error)))
+        return False
 
 
-REMEMBERED_COMMANDS, REVIEWED_REFUSALS = 64, 16
+REMEMBERED_COMMANDS, REMEMBERED_REPLIES = 64, 16
 _BRING_A_RULE = ("find", "add", "refine", "combine")
 
 
 class Dispatcher:
+    """Runs the page's commands.
+
+    Attributes:
+        settled: The outcomes of the latest clicks.
+        last_error: The message of the last click that failed, which the page shows as its reply.
+    """
+
     def __init__(self, runner: Runner, selection: Selection, notify: Callable[[], None]) -> None:
         self.settled: deque[Outcome] = deque(maxlen=REMEMBERED_COMMANDS)
+        self.last_error: str | None = None
         self._runner, self._selection, self._notify = runner, selection, notify
-        self._refused: deque[tuple[Outcome, commands.Command]] = deque(maxlen=REVIEWED_REFUSALS)
+        self._replies: dict[str, _Reply] = {}
 
     def run(self, message: CommandMessage, context: ViewContext) -> None:
         now, click = self._runner.snapshot(), message["command"]
@@ -243,7 +263,8 @@ class Dispatcher:
         if click["name"] == "resample" and not now.closed:
             self._runner.resampler.start(now.state)
         if click["name"] in ("stop", "resample") or now.closed:
-            self._settle({"id": message["id"], "problem": None, "shortfall": None})
+            self.settled.append(Outcome(id=message["id"], problem=None, shortfall=None))
+            self._notify()
             return
         if click["name"] == "rerun" and click["label"] in self._selection.labels:
             self._selection.select(click["label"])
@@ -251,29 +272,33 @@ class Dispatcher:
             self._selection.follow(True)
         # Undo goes to a position, since the search may or may not add a step before it stops.
         command = GoTo(now.started_at) if undoes_search else command_for(click, context, now.state)
+        if isinstance(command, Ask | Recall) and not now.awaited:
+            self._runner.stop()  # Its rules would be replaced, and no cell is waiting for them.
         self._runner.submit(command).add_done_callback(partial(self._on_done, message, command))
 
-    def review(self, state: State) -> None:
-        """Mark as outdated each earlier refusal that this state would not give."""
-        for outcome, command in [*self._refused]:
-            if not outcome.get("isOutdated") and not _is_refused(
-                command, state, outcome["problem"]
-            ):
-                outcome["isOutdated"] = True
+    def standing(self, state: State, settled: Sequence[Outcome]) -> list[str]:
+        """Return the ids of the replies that are true of a state, and forget the others for good.
+
+        `settled` was read before the state. A later click's reply may be of a later state.
+        """
+        later = {each["id"] for each in [*self.settled]} - {each["id"] for each in settled}
+        replies = [(key, each) for key, each in [*self._replies.items()] if key not in later]
+        for place, (key, reply) in enumerate(reversed(replies)):
+            if place >= REMEMBERED_REPLIES or not reply.is_true_of(state):
+                del self._replies[key]
+        return [key for key, _ in replies if key in self._replies]
 
     def _on_done(
         self, message: CommandMessage, command: commands.Command, future: Future[str | None]
     ) -> None:
         error = future.exception()
         problem = None if error is None else message_of(error)
+        self.last_error = problem or self.last_error
         if problem and message["command"]["name"] == "configure":
             problem = with_option_names(problem)
         shortfall = None if error else future.result()
         outcome = Outcome(id=message["id"], problem=problem, shortfall=shortfall)
-        if problem:
-            self._refused.append((outcome, command))
-        self._settle(outcome)
-
-    def _settle(self, outcome: Outcome) -> None:
         self.settled.append(outcome)
+        if problem or shortfall:
+            self._replies[message["id"]] = _Reply(outcome, command, self._runner.snapshot().state)
         self._notify()

@@ -14,7 +14,6 @@ from syflow_widgets.search.options import check_choice
 from syflow_widgets.session import libraries
 from syflow_widgets.session.runner import observing
 from syflow_widgets.session.session import Session
-from syflow_widgets.session.storage.fingerprint import target_fingerprint
 from syflow_widgets.session.storage.saving import write_atomically
 from syflow_widgets.widgets import bundle
 from syflow_widgets.widgets.exports import Fallback, FallbackOutput, publish_output
@@ -26,6 +25,12 @@ from syflow_widgets.widgets.publisher import Publisher
 
 class _NoSuchRuleError(traitlets.TraitError, ValueError):
     """A bad selection. It is also a TraitError, so that traitlets rolls the change back."""
+
+
+def _requested_method() -> object:
+    """Return the method of the widget message that the kernel is handling, if it is one."""
+    data = request().get("content", {}).get("data")
+    return data.get("method") if isinstance(data, dict) else None
 
 
 class View(anywidget.AnyWidget):
@@ -74,11 +79,21 @@ class View(anywidget.AnyWidget):
         A page that loads asks for all widgets at once, and gives up if the reply is slow.
         """
         state: dict[str, Any] = super().get_state(key, drop_defaults)
-        data = request().get("content", {}).get("data", {}) if key is None else {}
-        if isinstance(data, dict) and data.get("method") == "request_states":
+        if key is None and _requested_method() == "request_states":
             lender = next((view for view in _open_views.values() if view.comm), self)
             state |= {} if lender is self else {"_esm": bundle.BORROWED, "_css": ""}
         return state
+
+    def _send(self, msg: dict[str, Any], buffers: Any = None) -> None:
+        """Send a message, and keep a search's progress from passing for the widget's whole state.
+
+        A page whose request for all widgets timed out asks for each, and builds it from the first
+        "update" in reply. The kernel marks what any thread sends as a reply to the latest request.
+        """
+        is_partial = msg["method"] == "update" and "_model_name" not in msg["state"]
+        if is_partial and _requested_method() == "request_state":
+            msg = msg | {"method": "echo_update"}  # The page applies this in the same way.
+        super()._send(msg, buffers)
 
     def set_state(self, sync_data: dict[str, Any]) -> None:
         # While it applies the page's changes, ipywidgets diverts those of every other thread.
@@ -133,8 +148,7 @@ class Explorer(View):
                 "To start from a table, call explore(data, target)."
             )
         self._session, runner, output = session, session._runner, FallbackOutput()
-        digests = target_fingerprint(runner.split.table.target).values()
-        origin = new_origin("".join(x for each in digests for x in each.values()), runner)
+        origin = new_origin(runner.split.table.target.name, runner)
         super().__init__(get_args(Part), origin, output)
         self._join(Publisher(runner, origin, output))
 

@@ -1,6 +1,6 @@
 """Builds what outlives the kernel: the history, the code, the saved session and a plain table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from html import escape
@@ -15,9 +15,11 @@ from syflow_widgets.rules.rule import portable_conditions
 from syflow_widgets.rules.sql import DIALECTS, to_sql
 from syflow_widgets.session.code import question_cell, rule_code, session_cell, variable_of
 from syflow_widgets.session.runner import Snapshot, message_of
+from syflow_widgets.session.spec import QUESTION
 from syflow_widgets.session.state import Entry, State, Timeline
 from syflow_widgets.session.storage.saving import session_json
 from syflow_widgets.table import Table
+from syflow_widgets.table.inputs import SETTINGS
 from syflow_widgets.widgets.payloads import Bits, Change, Export, Exports, RuleExports, Step, Work
 from syflow_widgets.widgets.wording import phrase, with_option_names
 
@@ -28,16 +30,21 @@ def steps(timeline: Timeline) -> list[Step]:
     for position, state in enumerate(timeline.states):
         before = timeline.before(position)
         old = before.entries if before else ()
-        sets_options = before is not None and before.options != state.options
         listed.append(
             {
-                "title": with_option_names(state.step) if sets_options else state.step,
+                "title": _title(timeline, position),
                 "changes": [_change(e, old, state) for e in state.entries if e not in old],
                 "bits": bits(timeline, position),
                 "setAside": position not in timeline.branch,
             }
         )
     return listed
+
+
+def _title(timeline: Timeline, position: int) -> str:
+    state, before = timeline.states[position], timeline.before(position)
+    sets_options = before is not None and before.options != state.options
+    return with_option_names(state.step) if sets_options else state.step
 
 
 def bits(timeline: Timeline, position: int) -> Bits | None:
@@ -103,7 +110,13 @@ class Fallback:
         """The table as HTML. A live explorer finds it by its class, hides it and updates it."""
         rows = [_row("th", ["", *Line._fields[1:]]), *(_row("td", line) for line in self.lines)]
         table = f"<table>{''.join(rows)}</table>" if self.lines else ""
-        return f'<div class="syflow-fallback-{self.explorer_id}">{table}{escape(self.remark)}</div>'
+        name = f"syflow-fallback-{self.explorer_id}"
+        # In a notebook that was saved, Jupyter puts an error where the widget above it stood.
+        error = f".jp-OutputArea-child:has(+ * .{name}) > .jupyter-widgets:not(:has(*))"
+        return (
+            f'<div class="{name}"><style>{error} {{ display: none; }}</style>'
+            f"{table}<p>{escape(self.remark)} Run the cell to open the explorer.</p></div>"
+        )
 
 
 def _row(tag: str, cells: Sequence[str]) -> str:
@@ -166,22 +179,25 @@ def _work(now: Snapshot, saved: Callable[[State], Export], is_asked_here: bool) 
     """Return the sessions that the page keeps, to offer them again after the cell is rerun."""
     timeline = now.timeline
     first, last = timeline.states[0], timeline.states[timeline.tip]
-    if not last.edited:
+    if not last.edited or not (session := saved(now.state)["text"]):
         return None
-    states = [now.state, last] if now.state.edited and now.state is not last else [last]
-    sessions = [text for each in states if (text := saved(each)["text"])]
-    changed = (
-        name
-        for name, value in vars(first.options).items()
-        if any(getattr(each.options, name) != value for each in states)
+    states = now.state, last
+
+    def changed(settings_of: Callable[[State], Mapping[str, object]]) -> list[str]:
+        original = settings_of(first).items()
+        return [name for name, x in original if any(settings_of(y)[name] != x for y in states)]
+
+    question = [*QUESTION] if is_asked_here else changed(lambda state: state.spec.question)
+    if any(name != "ignore" for name in question):  # A new column would reset the settings.
+        question = [*dict.fromkeys([*question, *SETTINGS])]
+    return Work(
+        session=session,
+        undone=None if now.state is last else saved(last)["text"],
+        options=changed(lambda state: vars(state.options)),
+        question=question,
+        rules=[str(entry.rule) for entry in now.state.entries],
+        step=_title(timeline, timeline.position) if now.state.edited else None,
     )
-    work = Work(
-        sessions=sessions,
-        options=[*changed],
-        question=is_asked_here or not all(map(first.asks_as, states)),
-        rules=[str(entry.rule) for entry in last.entries],
-    )
-    return work if sessions else None
 
 
 def _of_rule(rule: Rule, table: Table) -> RuleExports:

@@ -46,8 +46,9 @@ class ConfigureCommand(TypedDict):
 class RecallCommand(TypedDict):
     name: Literal["recall"]
     session: str
+    undone: str | None
     options: list[str]
-    question: bool
+    question: list[str]
 
 
 class AskCommand(TypedDict):

@@ -50,8 +50,8 @@ def page_html(traits: Mapping[str, Any], queries: QueryHandler) -> str:
     for rule in results["rules"]:
         rule["replay"] = None
     own["selected"] = next((rule["label"] for rule in results["rules"]), None)
-    own["_status"] |= {"error": None, "stopped": False, "settled": [], "resampling": None}
-    own["_status"] |= {"setAside": 0, "closed": False}
+    own["_status"] |= {"error": None, "stopped": False, "settled": [], "standing": []}
+    own["_status"] |= {"resampling": None, "setAside": 0, "closed": False}
     answers = [{"query": query, "answer": queries.run(query)} for query in _queries(own)]
     for each in (x for x in answers if x["query"]["name"] == "crosstab"):
         each["answer"] = pooled(each["answer"])

@@ -576,16 +576,11 @@ class Resampling(TypedDict):
 
 
 class Outcome(TypedDict):
-    """The end of a command: a `problem` and no change, a `shortfall`, or plain success.
-
-    Attributes:
-        isOutdated: Whether the cause of the problem has gone since.
-    """
+    """The end of a command: a `problem` and no change, a `shortfall`, or plain success."""
 
     id: str
     problem: str | None
     shortfall: str | None
-    isOutdated: NotRequired[bool]
 
 
 class Status(TypedDict):
@@ -594,10 +589,11 @@ class Status(TypedDict):
     Attributes:
         awaited: Whether a cell waits for the session, so that the kernel may hear no click.
         paused: Whether its searches wait for somebody to look at them.
-        error: Why the last command failed, whoever gave it.
+        error: Why the last command failed, if it came from Python and not from a click.
         fault: Why the page could not be brought up to date.
         setAside: How many undone steps the last command put out of Redo's reach.
         settled: The latest clicks that are over.
+        standing: The ids of the clicks whose problem or shortfall is true of the present state.
     """
 
     revision: int
@@ -614,6 +610,7 @@ class Status(TypedDict):
     search: Search | None
     resampling: Resampling | None
     settled: list[Outcome]
+    standing: list[str]
 
 
 class Change(TypedDict):
@@ -651,16 +648,20 @@ class Work(TypedDict):
     """The analyst's changes, which running the cell again would lose.
 
     Attributes:
-        sessions: The present step as JSON, followed by the latest step if that is another.
+        session: The present step, as JSON.
+        undone: The step that Redo leads to in the end, as JSON, if that is another.
         options: The names of the options that were changed since the cell ran.
-        question: Whether the question was asked on the page.
-        rules: The rules of the latest step, as text.
+        question: The names of the question's arguments that were given on the page.
+        rules: The rules of the present step, as text.
+        step: The name of the present step, if it was the analyst's.
     """
 
-    sessions: list[str]
+    session: str
+    undone: str | None
     options: list[str]
-    question: bool
+    question: list[str]
     rules: list[str]
+    step: str | None
 
 
 class Exports(TypedDict):
@@ -692,13 +693,15 @@ class Origin(TypedDict):
     """Where an explorer comes from.
 
     Attributes:
-        digest: A hash that is equal for all explorers that start with the same target and rows.
+        subject: The name of its first target. It is empty if the cell named none.
+        madeAt: When it was made, in milliseconds since 1970.
         cell: The id of the notebook's cell, if the host gives it.
         position: Its position among the explorers that one run of that cell made.
     """
 
     id: str
-    digest: str
+    subject: str
+    madeAt: float
     cell: str | None
     position: int
 

@@ -143,11 +143,10 @@ class Publisher:
                     plays = self.selection.follows_searches
                     self._replays.notice(now.state, self._live.starts_shown, plays)
                     self._write("_results", self._results.payload(now.timeline))
-                    self._dispatcher.review(now.state)
             self.selection.follows_searches |= not now.busy
             with self._showing_faults():
                 search = self._live.payload(now, time.monotonic())
-            self._write("_status", self._status(now, search, [x.copy() for x in settled]))
+            self._write("_status", self._status(now, search, settled))
             if not self._fault:
                 self._keep_copies(now)
 
@@ -237,7 +236,7 @@ class Publisher:
             "paused": now.paused,
             "stopped": now.stopped,
             "closed": now.closed,
-            "error": now.error,
+            "error": None if now.error == self._dispatcher.last_error else now.error,
             "fault": self._fault,
             "canUndo": now.can_undo or searching,
             "canRedo": now.can_redo and not searching,
@@ -245,6 +244,7 @@ class Publisher:
             "search": search,
             "resampling": self._resampling(),
             "settled": settled,
+            "standing": self._dispatcher.standing(now.state, settled),
         }
 
     def _resampling(self) -> Resampling | None:

@@ -5,13 +5,13 @@ import { useEffect, useState } from "preact/hooks";
 import { plural } from "../../format";
 import { keepKeys } from "../../parts/keyboard";
 import { Notice } from "../../parts/Notice";
-import type { Asked, Columns, Origin, TableColumn, Work } from "../../protocol";
-import { useEarlier } from "../../state/earlier";
+import type { Asked, Columns, Message, Origin, TableColumn, Work } from "../../protocol";
+import { type Earlier, useEarlier } from "../../state/earlier";
 import { useKernelIsGone } from "../../state/jupyter";
-import type { Model } from "../../state/model";
+import { type Model, newId } from "../../state/model";
 import { ask } from "../../state/queries";
 import { withColumn } from "../../state/question";
-import { EarlierWork } from "../Banners";
+import { Offers } from "../Banners";
 import { HiddenFallback } from "../Fallback";
 import { QuestionForm } from "./QuestionForm";
 
@@ -22,7 +22,7 @@ export function Blank({ model, origin }: { model: Model; origin: Origin }) {
   const [changed, setAsked] = useState<Asked | null>(null);
   const [filter, setFilter] = useState("");
   const [refusal, setRefusal] = useState<string | null>(null);
-  const [earlier, forget] = useEarlier(model, origin);
+  const { offers, forget, adopt } = useEarlier(model, origin);
   const isGone = useKernelIsGone(model, origin.id);
   useEffect(() => {
     if (!isGone) ask(model, "columns", {}).then(({ answer }) => setTable(answer));
@@ -31,10 +31,13 @@ export function Blank({ model, origin }: { model: Model; origin: Origin }) {
   const [asked, columns] = [changed ?? table?.asked ?? {}, table?.columns ?? []];
   const open = async (work: Work | null) =>
     (await ask(model, "open", { question: asked, work })).problem;
-  const recall = async () => {
-    const problem = await open(earlier);
-    if (problem) setRefusal(problem);
-    else forget();
+  const recall = async (offer: Earlier) => {
+    const problem = await open(offer.work);
+    if (problem) return setRefusal(problem);
+    adopt(offer);
+    for (const command of offer.unfinished) {
+      model.send({ type: "command", id: newId(), command } satisfies Message);
+    }
   };
   const matches = columns.filter(({ name }) => name.toLowerCase().includes(filter.toLowerCase()));
   const size = table && `${plural(table.rows, "row")} · ${plural(columns.length, "column")}`;
@@ -62,7 +65,7 @@ export function Blank({ model, origin }: { model: Model; origin: Origin }) {
           <span>{news}</span>
         </Notice>
       )}
-      {earlier && !isGone && <EarlierWork work={earlier} onRecall={recall} onForget={forget} />}
+      {!isGone && <Offers own={origin} offers={offers} onRecall={recall} onForget={forget} />}
       <div class="sy-blank">
         <ul class="sy-tiles" aria-label="Columns">
           {matches.slice(0, MOST_TILES).map((column) => (

@@ -27,11 +27,10 @@ export function Question() {
 }
 
 function Form({ onDone }: { onDone(): void }) {
-  const { results, status, send, sendFrom } = useSession();
+  const { results, sendFrom } = useSession();
   const [asked, setAsked] = useState(results.asked);
   const { answer } = useQuery("columns", {}, null);
   const ask = async () => {
-    if (status.busy) send({ name: "stop" });
     const { problem } = await sendFrom(null, { name: "ask", question: asked });
     if (!problem) onDone();
     return problem;

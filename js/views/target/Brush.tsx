@@ -14,10 +14,9 @@ export interface Brush {
 }
 
 export function BrushOffer({ axis, bars, pick }: Brush & { axis: Histogram }) {
-  const { status, send } = useSession();
+  const { send } = useSession();
   if (!bars || bars[1] - bars[0] + 1 === axis.counts.length) return null;
   const ask = () => {
-    if (status.busy) send({ name: "stop" });
     send({ name: "bars", first: bars[0], last: bars[1], isLog: axis.kind === "log" });
     pick(null);
   };

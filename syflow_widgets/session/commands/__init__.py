@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from syflow_widgets.session.commands.asking import Ask, Recall
+from syflow_widgets.session.commands.asking import Ask
 from syflow_widgets.session.commands.editing import (
     Add,
     Combine,
@@ -18,6 +18,7 @@ from syflow_widgets.session.commands.editing import (
     Restore,
     Unlock,
 )
+from syflow_widgets.session.commands.recalling import Recall
 from syflow_widgets.session.commands.searching import Adjust, Drop, Find, Refine, Rerun
 from syflow_widgets.session.fresh_rows import Confirm
 from syflow_widgets.session.searches import Context

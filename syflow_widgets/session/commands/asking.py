@@ -1,6 +1,6 @@
-"""Commands that put another question to the same table, or bring back an earlier session."""
+"""The command that puts another question to the same table."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,7 +17,6 @@ from syflow_widgets.session.fetching import Fetched
 from syflow_widgets.session.searches import Context
 from syflow_widgets.session.spec import QUESTION, Spec, Values, read_asked, rules_to_find
 from syflow_widgets.session.state import State
-from syflow_widgets.session.storage.loading import SavedSession
 from syflow_widgets.table import Table
 from syflow_widgets.table.inputs import SETTINGS, columns_in
 
@@ -36,7 +35,7 @@ def arguments_of(state: State) -> dict[str, Any]:
     return arguments | {"given": [*given, *map(str, table.adjusted)] or None}
 
 
-def _asked_anew(state: State, changes: Mapping[str, Any]) -> State:
+def asked_anew(state: State, changes: Mapping[str, Any]) -> State:
     """Return a state with no rules, on the same rows, with arguments in `QUESTION` changed."""
     for name in changes.keys() - QUESTION:
         raise TypeError(f"{name!r} is no part of a question.")
@@ -90,11 +89,11 @@ class Ask:
 
     def apply(self, state: State, context: Context) -> Iterator[State]:
         old = state.steer()
-        new = _asked_anew(state, self.changes) if self.changes else old
+        new = asked_anew(state, self.changes) if self.changes else old
         options = replace(state.options, **vars(Goal()) if "target" in self.changes else {})
         if "target" in self.changes or options.objective == searching.usual_objective(old.question):
             options = replace(options, objective=searching.usual_objective(new.question))
-        options = replace(_fitted_to(new, options), **self.goal)
+        options = replace(fitted_to(new, options), **self.goal)
         options.check_against(new.question)
         usable = {feature.name for feature in new.table.features}
         kept = tuple(
@@ -116,7 +115,7 @@ class Ask:
         yield from Find(count).apply(asked, context)
 
 
-def _fitted_to(state: State, options: Options) -> Options:
+def fitted_to(state: State, options: Options) -> Options:
     """Return the options, with the default goal if the state's question refuses theirs."""
     try:
         searching.check_goal(state.question, options.goal)
@@ -124,26 +123,3 @@ def _fitted_to(state: State, options: Options) -> Options:
         options = replace(options, **vars(Goal()))
     options.check_against(state.question)
     return options
-
-
-@dataclass(frozen=True)
-class Recall:
-    """Replace the rules, locks and drops with those of an earlier session.
-
-    Attributes:
-        session: The earlier session, as the text of its file.
-        options: The names of the options that come back too. The others stay the present cell's.
-        question: Whether the earlier question comes back too.
-    """
-
-    session: str
-    options: Sequence[str] = ()
-    question: bool = False
-
-    def apply(self, state: State, context: Context) -> Iterator[State]:
-        saved = SavedSession(self.session, "The earlier session", state.table.as_read.as_passed)
-        new = _asked_anew(state, saved.question) if self.question else state
-        options = replace(state.options, **{x: getattr(saved.options, x) for x in self.options})
-        recalled = saved.restored_on(new.spec, new.evaluator, _fitted_to(new, options))
-        context.labels_used = max(context.labels_used, saved.document.labels_used)
-        yield recalled.steer()

@@ -213,4 +213,9 @@ class Rerun:
                 raise locked_out(entry, only, "rerun it")
         shortfall = f"Rule {entry.label} stays as it was: no other rule fits its locks and options."
         state = state.steer()
-        yield relearn(state, entry, context, only) or replace(state, shortfall=shortfall)
+        learned = relearn(state, entry, context, only)
+        if learned and learned.entry(entry.label).rule == entry.rule:
+            learned = replace(
+                learned, shortfall=f"The search found rule {entry.label} again, just as it was."
+            )
+        yield learned or replace(state, shortfall=shortfall)
