@@ -314,6 +314,11 @@ class Runner:
             self._timeline = before.then(state)
             self.resampler.keep_to(state)
             self._announce()
+        if isinstance(command, Recall) and command.undone:
+            self._apply(replace(command, session=command.undone, undone=None), self._timeline)
+            *kept, undone = self._timeline.states
+            states = (*kept, replace(undone, step="Redo the steps that were undone"))
+            self._timeline = replace(self._timeline, states=states).moved(-1)
         _ = self._timeline.present.headline
 
     def _check(self) -> None:

@@ -1,6 +1,5 @@
 """An explorer that opens on a table's columns, and has no session until a question is asked."""
 
-import hashlib
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -39,8 +38,7 @@ class BlankExplorer(Explorer):
         own = data.copy() if isinstance(data, pd.DataFrame | np.ndarray) else fetched.engine or data
         self._arguments = arguments | {"data": own}
         self._source = fetched.source or source_of(data)
-        digest = hashlib.sha256(repr(self._columns["columns"]).encode()).hexdigest()
-        View.__init__(self, get_args(Part), new_origin(digest), FallbackOutput())
+        View.__init__(self, get_args(Part), new_origin(), FallbackOutput())
 
     def _fallback(self) -> Fallback:
         if self._publisher:
@@ -64,9 +62,7 @@ class BlankExplorer(Explorer):
 
     def _open(self, question: Asked, work: Work | None) -> None:
         if work:
-            saved = SavedSession(
-                work["sessions"][0], "The earlier session", self._arguments["data"]
-            )
+            saved = SavedSession(work["session"], "The earlier session", self._arguments["data"])
             changes = saved.question | {name: getattr(saved.options, name) for name in AIM}
         else:
             changes = dict.fromkeys(self._columns["asked"]) | {"direction": "any"}
@@ -77,8 +73,8 @@ class BlankExplorer(Explorer):
         add_runner(self._origin, runner)
         publisher = Publisher(runner, self._origin, self._fallback_output, is_asked_here=True)
         if work:
-            for session in work["sessions"]:
-                runner.submit(commands.Recall(session, work["options"], question=True))
+            parts = work["session"], work["undone"], work["options"], work["question"]
+            runner.submit(commands.Recall(*parts))
         else:
             runner.submit(replace(search, is_first=False))
         self._join(publisher)  # Any earlier, the page would say "No rules yet" as torch loads.

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from time import time
 from typing import Any, NamedTuple
 from uuid import uuid4
 from weakref import WeakSet
@@ -38,7 +39,7 @@ def request() -> dict[str, Any]:
     return kernel.get_parent() if hasattr(kernel, "get_parent") and kernel else {}
 
 
-def new_origin(digest: str, runner: Runner | None = None) -> Origin:
+def new_origin(subject: str = "", runner: Runner | None = None) -> Origin:
     """Register an explorer with its cell, and pause the searches of the cell's previous run.
 
     Those that are still shown on a page resume.
@@ -52,7 +53,9 @@ def new_origin(digest: str, runner: Runner | None = None) -> Origin:
             each.pause(each is not runner)
         run = _latest_runs[cell] = last if last.id == run.id else run
     run.explorers += 1
-    origin = Origin(id=uuid4().hex, digest=digest, cell=cell, position=run.explorers)
+    origin = Origin(
+        id=uuid4().hex, subject=subject, madeAt=1000 * time(), cell=cell, position=run.explorers
+    )
     if runner:
         add_runner(origin, runner)
     return origin

@@ -42,6 +42,9 @@ def test_a_notebook_opened_with_no_kernel_shows_its_rules(own_notebook):
     )
     notebook.wait_for_kernel()
     expect(page.get_by_role("cell", name="year < 2008")).to_be_visible()
+    expect(page.get_by_text("Run the cell to open the explorer")).to_be_visible()
+    expect(page.get_by_text("model not found")).to_be_attached()
+    expect(page.get_by_text("model not found")).to_be_hidden()
 
 
 @pytest.mark.parametrize("ending", ["restartKernel", "shutdown"])

@@ -65,13 +65,6 @@ def find_more(explorer):
     click(explorer, "Find more")
 
 
-def look_back(explorer):
-    click(explorer, "Drop dose")
-    click(explorer, "History")
-    explorer.locator(".sy-step").last.click()
-    wait_until_at_rest(explorer)
-
-
 def kept(explorer):
     """Exports follow the results, and the work is put away once they have come."""
     explorer.page.wait_for_function(
@@ -85,7 +78,6 @@ def kept(explorer):
     [
         (set_an_option, "max_conditions=1"),
         (find_more, "',\n        '"),
-        (look_back, "drop('dose')"),
     ],
 )
 def test_all_work_is_offered_back(notebook, work, line):

@@ -228,7 +228,7 @@ def test_work_comes_back_with_its_question_and_only_the_options_that_were_change
     work = exports(earlier)["work"]
     explorer = explore(data, gamma=0.3)
     recall = {name: work[name] for name in ("options", "question")}
-    assert click(explorer, name="recall", session=work["sessions"][0], **recall) is None
+    assert click(explorer, name="recall", session=work["session"], **recall) is None
     code = earlier.session.to_code("data").replace("    max_c", "    gamma=0.3,\n    max_c")
     assert explorer.session.to_code("data") == code
 

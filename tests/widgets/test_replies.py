@@ -73,16 +73,51 @@ def test_earlier_rules_keep_their_standing_only_on_the_same_split(
     earlier.session.add("city == 'Ely'")
     earlier.session.lock("B", "city")
     earlier.session.drop("stay")
-    (work,) = exports(earlier)["work"]["sessions"]
+    work = exports(earlier)["work"]["session"]
 
     explorer = explore(data, "dose < 0.1", **options)
-    assert explorer._origin["digest"] == earlier._origin["digest"]
     click(explorer, name="recall", session=work)
     first, second = explorer.session.subgroups
     assert (rules_of(explorer), explorer.session.dropped) == (rules_of(earlier), ("stay",))
     assert (first.origin, dict(second.locked)) == (origin, {"city": "both"})
     explorer.session.undo()
     assert rules_of(explorer) == {"A": "dose < 0.1"}
+
+
+def test_a_notice_lasts_as_long_as_it_is_true(data, explore, click):
+    explorer = explore(data, "age >= 60 and dose < 0.5")
+
+    def notices():
+        explorer._publisher.publish()
+        return explorer._status["standing"]
+
+    explorer.session.lock("A", "dose")
+    refusal = {"type": "command", "id": "refused", "command": {"name": "drop", "feature": "dose"}}
+    explorer._handle_custom_msg(refusal, [])
+    explorer.session.wait()
+    click(explorer, name="stop")
+    assert (notices(), explorer._status["error"]) == (["refused"], None)
+    for turn in range(70):
+        click(explorer, name=("lock", "unlock")[turn % 2], label="A", feature="age")
+    assert notices() == ["refused"]
+    explorer.session.unlock("A", "dose")
+    assert notices() == []
+    explorer.session.undo()
+    assert notices() == []
+
+    explorer.session.lock("A", "age")
+    click(explorer, name="rerun", label="A")
+    assert notices() == ["click"]
+    explorer.session.undo()
+    assert notices() == []
+
+
+def test_a_rerun_that_finds_the_same_rule_says_so(data, explore, click):
+    explorer = explore(data, n_rules=1)
+    before = rules_of(explorer)
+    click(explorer, name="rerun", label="A")
+    assert rules_of(explorer) == before
+    assert "found rule A again" in explorer._status["settled"][-1]["shortfall"]
 
 
 def test_an_offer_has_the_bits_that_taking_it_gives(data, explore, results, ask, click):
