@@ -105,7 +105,7 @@ def layers_on_page(target, group):
     if target["kind"] == "rates":
         return [np.array([target["rate"] * x / y]) for x, y in profile.reshape(-1, 2)]
     if target["kind"] == "trend":
-        sizes, xs, ys = profile[:-2].reshape(3, -1)
+        sizes, xs, ys = profile[:-3].reshape(3, -1)
         is_drawn = (sizes > 0.02 * sizes.sum()) & (abs(xs - sizes / 2) <= sizes / 2)
         return [target["units"][0] + target["units"][1] * ys[is_drawn] / sizes[is_drawn]]
     bars = len(target["linear"]["counts"])
@@ -114,9 +114,9 @@ def layers_on_page(target, group):
 
 
 def slope_on_page(target, group):
-    sizes, xs, ys = np.reshape(group["profile"][:-2], (3, -1)).sum(axis=1)
-    xx, xy = group["profile"][-2:]
-    slope = (xy - xs * ys / sizes) / (xx - xs * xs / sizes)
+    sizes, xs, _ = np.reshape(group["profile"][:-3], (3, -1)).sum(axis=1)
+    xx, xv, v = group["profile"][-3:]
+    slope = (xv - xs * v / sizes) / (xx - xs * xs / sizes)
     return slope * target["units"][1] / np.ptp(target["axis"]["edges"])
 
 

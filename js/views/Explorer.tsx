@@ -11,6 +11,7 @@ import { useScene } from "../state/scene";
 import { Banners } from "./Banners";
 import { Conditions } from "./conditions/Conditions";
 import { Density } from "./Density";
+import { Effects, KnownBeforehand } from "./Effects";
 import { Evidence } from "./evidence/Evidence";
 import { Fallback } from "./Fallback";
 import { Notes } from "./Notes";
@@ -81,6 +82,7 @@ function Layout({ parts }: { parts: Part[] }) {
           {results.question}
         </p>
       )}
+      {has("rules") && results.effects && <KnownBeforehand effects={results.effects} />}
       {(hasOverview || has("conditions")) && (
         <div
           class="sy-main"
@@ -104,6 +106,7 @@ function Layout({ parts }: { parts: Part[] }) {
           )}
         </div>
       )}
+      {results.effects && part("evidence", <Effects effects={results.effects} shown={shown} />)}
       {part("evidence", <Evidence label={shown} rule={rule} alone={alone} />)}
       {part("overlaps", <Overlaps alone={alone} onChoose={choose} />)}
       {part("rows", <Rows label={shown} rule={rule} alone={alone} />)}

@@ -59,10 +59,12 @@ def heading(text: str, width: int) -> alt.Title:
     return alt.Title(wrapped(text, width), anchor="start", fontSize=12, fontWeight=600, offset=8)
 
 
-def wrapped(text: str, width: int) -> list[str]:
+def wrapped(text: str, width: int, most_lines: int = 8) -> list[str]:
     """Break a text into lines that fit a width in pixels."""
     length = int(width / CHARACTER_WIDTH)
-    lines = textwrap.wrap(text, length, max_lines=8, placeholder=" …", break_on_hyphens=False)
+    lines = textwrap.wrap(
+        text, length, max_lines=most_lines, placeholder=" …", break_on_hyphens=False
+    )
     return [*map(_literal, lines)]
 
 
@@ -101,7 +103,7 @@ def colours(by_name: dict[str, str], width: int, are_lines: bool = False) -> alt
 
 def position_on(bins: Bins, title: str, width: int) -> dict[str, Any]:
     """Return the type, scale and axis of a position along these bins."""
-    domain, axis = bins.edges[[0, -1]].tolist(), _axis(title, width, grid=False)
+    domain, axis = bins.edges[[0, -1]].tolist(), styled_axis(title, width, grid=False)
     if bins.kind == "date":
         return {"type": "temporal", "scale": alt.Scale(type="utc", domain=domain), "axis": axis}
     if bins.labels:
@@ -114,9 +116,9 @@ def position_on(bins: Bins, title: str, width: int) -> dict[str, Any]:
     return {"type": "quantitative", "scale": scale, "axis": axis}
 
 
-def _axis(title: str, length: int, **options: Any) -> alt.Axis:
+def styled_axis(title: str, length: int, **options: Any) -> alt.Axis:
     lines, ticks = wrapped(title, length + 20) or None, max(length // 75, 3)
-    return alt.Axis(title=lines, tickCount=ticks, **_AXIS_STYLE | options)
+    return alt.Axis(title=lines, **_AXIS_STYLE | {"tickCount": ticks} | options)
 
 
 def _label_at_position(labels: Sequence[str]) -> str:
@@ -127,7 +129,7 @@ def _label_at_position(labels: Sequence[str]) -> str:
 
 
 def _height_axis(plot: Plot, length: int) -> alt.Axis:
-    axis = _axis(plot.heights_title, length, domain=False, ticks=False, labelPadding=5)
+    axis = styled_axis(plot.heights_title, length, domain=False, ticks=False, labelPadding=5)
     if plot.is_share:
         axis.format = "~%"
     return axis
@@ -233,7 +235,9 @@ def _height_of_bars(plot: Plot) -> int:
 def _lines_of_bars(field: str, labels: Sequence[str], title: str, width: int) -> alt.Y:
     """Return an axis of labels, with its title above it. It leaves room for a wide font."""
     room = CHARACTER_WIDTH * min(max(map(len, labels)), LONGEST_LABEL) + 8
-    axis = _axis(title, width, labelExpr=_label_at_position(labels), minExtent=room, maxExtent=room)
+    axis = styled_axis(
+        title, width, labelExpr=_label_at_position(labels), minExtent=room, maxExtent=room
+    )
     axis.domain, axis.ticks, axis.labelPadding = False, False, 8
     axis.titleAngle, axis.titleAlign, axis.titleBaseline = 0, "left", "line-bottom"
     axis.titleX, axis.titleY = -room, -6 - 13 * (len(wrapped(title, width + 20)) - 1)

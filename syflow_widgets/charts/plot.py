@@ -63,3 +63,52 @@ class Plot(NamedTuple):
     @property
     def peak(self) -> float:
         return max(self.top, *(float(np.nan_to_num(each.heights).max()) for each in self.series))
+
+
+FOREST_KEY = (
+    "Thick lines are ordinary 95% intervals. A rule’s thin line, which is the interval in "
+    "brackets, allows for how the rule was chosen."
+)
+
+
+class ForestLine(NamedTuple):
+    """An effect in one rule, or with no `label` in all rows. What is not known is NaN.
+
+    Attributes:
+        low, high: The ordinary 95% interval.
+        quoted_low, quoted_high: The interval in the `text`, which for a rule is corrected.
+    """
+
+    label: str | None
+    name: str
+    text: str
+    value: float
+    low: float
+    high: float
+    quoted_low: float
+    quoted_high: float
+
+
+class Forest(NamedTuple):
+    """A forest plot of one effect. Ratios lie on a logarithmic axis, where 1 is no effect."""
+
+    title: str
+    lines: Sequence[ForestLine]
+    is_ratio: bool
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The ends of the axis. It holds no effect, and all the figures that are finite."""
+        figures = np.array([each[3:] for each in self.lines])
+        figures = np.log(figures[figures > 0]) if self.is_ratio else figures
+        figures = np.append(figures[np.isfinite(figures)], 0)
+        ends = (
+            np.array([figures.min(), figures.max()])
+            + np.array([-1, 1]) * (np.ptp(figures) or 1) / 25
+        )
+        low, high = np.exp(ends) if self.is_ratio else ends
+        return float(low), float(high)
+
+    def clipped(self, line: ForestLine) -> ForestLine:
+        """Return a line whose unbounded intervals end where the axis does."""
+        return ForestLine(*line[:3], *np.clip(line[3:], *self.span).tolist())

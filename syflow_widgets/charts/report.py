@@ -1,6 +1,6 @@
 """Renders the report: Altair charts as inline SVG, in a template that escapes every value."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,7 +11,8 @@ from markupsafe import Markup
 from syflow_widgets.arrays import Floats
 from syflow_widgets.charts.density import Rows, contour_chart, image_strip
 from syflow_widgets.charts.drawing import plot_chart
-from syflow_widgets.charts.plot import DARK_GREY, Plot, colour_of
+from syflow_widgets.charts.forest import forests_chart
+from syflow_widgets.charts.plot import DARK_GREY, Forest, Plot, colour_of
 from syflow_widgets.charts.svg import inline, to_svg
 from syflow_widgets.table import Target, formatting
 
@@ -49,6 +50,12 @@ def plot_figure(plot: Plot) -> Figure:
 def contour_figure(across: Target, up: Target, rows: Rows) -> Figure:
     chart = contour_chart(across, up, rows, CONTOURS_WIDTH, CONTOURS_HEIGHT)
     return Figure(_fitted(chart), f"{up.name} against {across.name}: {' and '.join(rows)}")
+
+
+def forest_figure(forests: Sequence[Forest]) -> Figure:
+    lines = ("; ".join(f"{x.label or x.name}: {x.text}" for x in each.lines) for each in forests)
+    words = (f"{each.title}. {own}." for each, own in zip(forests, lines, strict=True))
+    return Figure(forests_chart(forests), " ".join(words))
 
 
 def images_figure(images: Mapping[str, Floats]) -> Figure:

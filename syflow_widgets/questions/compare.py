@@ -117,7 +117,8 @@ class Compare(Treated):
         chances, doses = self._chances, 1.0 * (self.codes == arm)
         expected = chances[:, arm or 0] / (chances[:, arm or 0] + chances[:, self.control])
         rows = self._arm_rows(arm or 0)
-        return Treatment(doses - expected, expected, rows[0] | rows[1], rows, doses, 1.0)
+        assigned = np.isin(self.codes, [self.control, arm or 0]) & self.target.known
+        return Treatment(doses - expected, expected, assigned, rows[0] | rows[1], rows, doses, 1.0)
 
     @cached_property
     def distances(self) -> tuple[Floats, float]:
@@ -167,6 +168,8 @@ class Compare(Treated):
         """The propensity scores: [rows, arms]."""
         if self.shared is not self:
             return self.shared._chances
+        if self.input.is_randomized:
+            return np.tile(self.trained._shares, (len(self.codes), 1))
         fits = self.trained._arm_models
         chances = np.column_stack(
             [np.interp(self.confounders.predict(x)[:, 0], *curve) for x, curve in fits]

@@ -26,6 +26,8 @@ from syflow_widgets.stats.moments import Moments, moment_difference
 from syflow_widgets.stats.regression import Design, Dummies, design_of
 from syflow_widgets.stats.target_bins import TargetBins
 from syflow_widgets.table import Input, Table, Target
+from syflow_widgets.table.features import Encoder
+from syflow_widgets.table.formatting import all_of
 
 Answer = TypeVar("Answer")
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -145,6 +147,15 @@ class Sides:
         return self.remember("stand-in", lambda: self.question.adjustment.stands_in(self))
 
     @property
+    def refusal(self) -> str:
+        """Why no number of such rows could compare the two sides. It is empty if they can be."""
+        if not all(rows.any() for rows in self.rows):
+            return ""
+        if self.is_stand_in:
+            return f"the rule only stands in for {all_of(self.question.adjustment.names)}"
+        return self.remember("refusal", lambda: self.question.contrast.refusal(self))
+
+    @property
     def opposite(self) -> "Sides":
         known, totals = self.known.setdefault("opposite", {}), self.totals and self.totals.opposite
         return replace(self, mask=~self.mask, known=known, totals=totals)
@@ -171,7 +182,7 @@ class Sides:
     def estimate(self, effect: Effect) -> Estimate:
         """The subgroup against the rest, adjusted for any given columns."""
         own, effect = self.of_column(effect.column), effect._replace(column=None)
-        if not all(rows.any() for rows in self.rows) or self.is_stand_in:
+        if not all(rows.any() for rows in self.rows) or self.refusal:
             return Estimate()
         return own.remember(effect, lambda: own.question.contrast.estimate(own, effect))
 
@@ -278,6 +289,17 @@ class Outcome(Estimator, ABC):
         """The subgroup's own gap or slope, on the scale of `estimate`."""
         return estimates.level(self.scores(sides, effect).take(sides.inside))
 
+    def plain_effect(self, sides: Sides, effect: Effect) -> Estimate:
+        """Return the treatment's effect in all rows with nothing held equal, as `within` has it."""
+        treatment = self.question.contrast.treatment(effect.arm)
+        assert treatment is not None
+        rows = treatment.assigned[sides.population]
+        scores = sides.of_population(self.observed(effect.measure, sides)).take(rows)
+        doses = (treatment.residuals + treatment.expected)[treatment.assigned]
+        if treatment.arms:
+            return estimates.difference(scores, doses > 0.5)
+        return estimates.level(estimates.slope_scores(scores, doses))
+
     def in_units(self, sides: Sides, effect: Effect, is_within: bool = False) -> Estimate:
         """Return `estimate`, or `within` if `is_within`, in the target's own units."""
         return self.within(sides, effect) if is_within else sides.estimate(effect)
@@ -305,10 +327,17 @@ class Contrast(Estimator):
         """The arms that an effect can be of. A contrast without arms has only None."""
         return [None]
 
+    def adjusted_columns(self) -> list[tuple[Encoder, Floats]]:
+        """Return the columns that it holds equal, whether they are given or not."""
+        return []
+
     @property
     def adjusted_for(self) -> list[str]:
-        """The names of the columns that it allows for, whether they are given or not."""
-        return []
+        return [encoder.name for encoder, _ in self.adjusted_columns()]
+
+    def refusal(self, sides: Sides) -> str:
+        """Return why these two sides cannot be compared, as a clause. It is empty if they can."""
+        return ""
 
     @property
     def breakdown(self) -> Breakdown | None:

@@ -158,6 +158,14 @@ class Event(Outcome):
 
         return sides.remember(("within", effect.arm), work)
 
+    def plain_effect(self, sides: Sides, effect: Effect) -> Estimate:
+        treatment = self.question.contrast.treatment(effect.arm)
+        assert treatment is not None
+        rows = treatment.assigned
+        doses = (treatment.residuals + treatment.expected)[rows]
+        model = _Regression(rows, self.life_table(rows), -doses, None)
+        return self._estimate(sides, effect, model, (rows,))
+
     def _estimate(
         self, sides: Sides, effect: Effect, model: _Regression, cells: tuple[Bools, ...]
     ) -> Estimate:

@@ -34,6 +34,20 @@ def corrected_test(sides: Sides, effect: Effect, cost: float) -> Estimate:
     return test
 
 
+def own_effect(sides: Sides, effect: Effect, cost: float) -> tuple[Estimate, Estimate]:
+    """Return a treatment's effect inside a rule of this cost, as it is and corrected."""
+    own = sides.of_column(effect.column)
+
+    def work() -> tuple[Estimate, Estimate]:
+        if own.refusal or not own.rows[0].any():
+            return Estimate(), Estimate()
+        estimate = own.question.outcome.within(own, effect._replace(column=None))
+        tested = estimate if sides.steps is None else estimate._replace(tail=None)
+        return estimate, corrected(tested, cost + _cost_of(sides.question, effect))
+
+    return own.remember(("own", effect), work)
+
+
 def _cost_of(question: Question, effect: Effect) -> float:
     """Return what a test pays for the choice of the measure, the arm and the target's column."""
     target = question.everyone.of_column(effect.column).question.target

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from typing import ClassVar, Self
+from typing import ClassVar, Self, cast
 
 from syflow_widgets.arrays import Bools, Floats
 from syflow_widgets.questions.estimators import Contrast, Outcome, Sides
-from syflow_widgets.questions.measures import Measure
+from syflow_widgets.questions.measures import Classes, Measure
 from syflow_widgets.questions.terms import Chart, Effect, Figure, Finding, Quote
 from syflow_widgets.stats.estimates import Estimate, Scores
 
@@ -90,6 +90,15 @@ class ContrastPresentation:
         figures = self.outcome.describe(sides, effect, estimate, bool(sign))
         words = measure.words(self.target, sign) if sign else ("", "")
         return Finding(measure.subject(self.target), *words, figures)
+
+    def keys(self, effect: Effect) -> dict[str, Hashable]:
+        """Return what tells an effect from the question's other effects, for a table's index."""
+        measure, classes = effect.measure, self.target.classes
+        keys: dict[str, Hashable] = {} if effect.column is None else {"target": self.target.name}
+        if classes:
+            is_class = isinstance(measure, Classes)
+            keys["class"] = classes[cast(Classes, measure).codes[0]] if is_class else "mean rank"
+        return keys
 
     def label(self, effect: Effect) -> str:
         """Return a short name for the figure of an effect."""

@@ -8,10 +8,12 @@ import pandas as pd
 
 from syflow_widgets.questions.catalogue import policy_of, presentation_of
 from syflow_widgets.questions.estimators import Question, Sides, remembered
+from syflow_widgets.questions.overall import overall_effects
 from syflow_widgets.questions.terms import Choice, Finding, Goal, Quote
 from syflow_widgets.stats.estimates import Estimate
 from syflow_widgets.stats.target_bins import TargetBins
 from syflow_widgets.table.formatting import all_of
+from syflow_widgets.table.notes import listed
 
 COVARIATE_QUANTILES = np.arange(1, 8) / 8
 
@@ -33,14 +35,32 @@ def is_fitted(question: Question) -> bool:
     return bool(vars(question).get("_headline_answers"))
 
 
+def doubted_features(question: Question, positive: Hashable) -> list[str]:
+    """Return the features that change a treatment's overall effect by more than its error."""
+    return [*{name: None for x in overall_effects(question, positive) for name in x.movers}]
+
+
+def notes(question: Question, positive: Hashable) -> list[str]:
+    """Return the notes that come from the question's models."""
+    own = presentation_of(question).notes
+    if not (names := doubted_features(question, positive)):
+        return own
+    doubt = (
+        f"Holding {listed(names, len(names))} equal changes the overall effect by more than its "
+        f"error. That is right only for columns that were known before "
+        f"{question.contrast.input.name!r} was decided. Name any others in ignore=, or pass "
+        "randomized=True if it was drawn at random."
+    )
+    return [doubt, *own]
+
+
 def finding(sides: Sides, choice: Choice) -> Finding:
     """Return what these rows show. The verdict says whether chance could explain it."""
     own, estimate = sides.of_column(choice.tested.column), sides.estimate(choice.tested)
     given = all_of(sides.question.adjustment.names)
     if math.isnan(estimate.value):
-        is_stand_in = all(rows.any() for rows in sides.rows) and sides.is_stand_in
-        words = f"cannot be tested, since the rule only stands in for {given}"
-        return Finding(sides.target.name, words=words if is_stand_in else "")
+        words = sides.refusal and f"cannot be tested, since {sides.refusal}"
+        return Finding(sides.target.name, words=words)
     sign = int(np.sign(estimate.value))
     finding = presentation_of(own.question).finding(own, choice.tested, estimate, sign)
     return finding._replace(given=given)

@@ -9,7 +9,7 @@ from typing import cast
 
 import numpy as np
 
-from syflow_widgets.arrays import Floats
+from syflow_widgets.arrays import Bools, Floats
 from syflow_widgets.questions.estimators import (
     Sides,
     remembered,
@@ -24,7 +24,7 @@ from syflow_widgets.questions.terms import (
     Treatment,
 )
 from syflow_widgets.questions.treatment import Treated, TreatedPolicy, TreatedPresentation
-from syflow_widgets.stats.estimates import Scores
+from syflow_widgets.stats.estimates import FEWEST_ROWS, Scores, slope_scores
 from syflow_widgets.stats.learner import Model
 from syflow_widgets.table import Input, Target
 from syflow_widgets.table.features import Encoder
@@ -45,18 +45,40 @@ def read_slope(passed: Passed, target: Target) -> tuple[Target, Input]:
 
 class Slope(Treated):
     def scores(self, sides: Sides, effect: Effect) -> Scores:
-        own, regressor = self.residuals(effect.measure), self.treatment(None).residuals
-        return Scores(regressor * own.values, regressor**2 * own.sizes)
+        own = self.residuals(effect.measure)._replace(weights=self.target.weights)
+        regressor = self.treatment(None).residuals
+        values, sizes = np.zeros((2, len(regressor)))
+        # Each side has its own intercept, or a level that the models miss would pass for a slope.
+        for rows in filter(self._varies_in, sides.rows):
+            values[rows], sizes[rows], *_ = slope_scores(own.take(rows), regressor[rows])
+        return Scores(values, sizes)
+
+    def refusal(self, sides: Sides) -> str:
+        if all(map(self._varies_in, sides.rows)):
+            return super().refusal(sides)
+        return f"a slope would rest on almost no variation in {self.input.name}"
+
+    def _varies_in(self, rows: Bools) -> bool:
+        """Whether the column has enough variation of its own in these rows to carry a slope.
+
+        Where it varies far less than its residuals do, those are only the errors of its model.
+        """
+        if not rows.any():
+            return False
+        residuals = self.treatment(None).residuals
+        plain, own = self.input.column[rows].var(), residuals[rows].var()
+        needed = min(FEWEST_ROWS, np.count_nonzero(rows) / 4) * residuals[self.target.known].var()
+        return bool(plain > own / 4 and min(plain, own) * np.count_nonzero(rows) > needed)
 
     @remembered
     def treatment(self, arm: int | None) -> Treatment:
         if self.shared is not self:
             return self.shared.treatment(arm)
-        centre, model = self.trained._column_model
-        known, expected = self.target.known, self.confounders.predict(model)[:, 0]
+        (centre, model), known = self.trained._column_model, self.target.known
+        expected = self.confounders.predict(model)[:, 0] if model else np.zeros(len(known))
         residuals = np.where(known, self.input.column - centre - expected, 0)
         step = FINEST_STEP * (float(residuals.std()) or 1)
-        return Treatment(residuals, expected, known, (), np.zeros(len(known)), step)
+        return Treatment(residuals, expected, known, known, (), np.zeros(len(known)), step)
 
     @remembered
     def residuals(self, measure: Measure) -> Scores:
@@ -79,8 +101,12 @@ class Slope(Treated):
         return slope, learner.fit(rates - slope * (regressor + expected), self.exposure)
 
     @cached_property
-    def _column_model(self) -> tuple[float, Model]:
-        centre = float(np.median(self.input.column[self.question.rows]))
+    def _column_model(self) -> tuple[float, Model | None]:
+        """The column's centre, and a model of the rest of it unless it was drawn at random."""
+        values = self.input.column[self.question.rows]
+        if self.input.is_randomized:
+            return float(values.mean()), None
+        centre = float(np.median(values))
         return centre, self.confounders.learner.fit(self.input.column - centre, self.exposure)
 
     def added_variable(self, measure: Measure) -> tuple[Floats, Scores]:

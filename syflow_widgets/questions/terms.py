@@ -129,13 +129,15 @@ class Treatment(NamedTuple):
 
     Attributes:
         residuals: Its values, less those that the other columns lead one to expect.
-        compared: The rows that have counterparts at other values.
+        assigned: The rows with a target that have the treatment, or are in the control.
+        compared: Those of them that have counterparts at other values.
         arms: The rows of the control and of the treated arm. It is empty for a slope.
         doses, step: An effect is the change from a dose of 0 to one `step`, for each unit.
     """
 
     residuals: Floats
     expected: Floats
+    assigned: Bools
     compared: Bools
     arms: tuple[Bools, ...]
     doses: Floats

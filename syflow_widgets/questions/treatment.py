@@ -8,13 +8,14 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from syflow_widgets.arrays import Floats
+from syflow_widgets.arrays import Floats, Ints
 from syflow_widgets.questions.estimators import (
     Contrast,
     Question,
     Sides,
 )
 from syflow_widgets.questions.measures import Measure
+from syflow_widgets.questions.overall import Overall, overall_effects
 from syflow_widgets.questions.policies import ShiftPolicy
 from syflow_widgets.questions.presentations import ContrastPresentation
 from syflow_widgets.questions.terms import (
@@ -31,10 +32,14 @@ from syflow_widgets.stats.regression import Design
 from syflow_widgets.table.diagnostics import explained_shares
 from syflow_widgets.table.features import Encoder
 from syflow_widgets.table.formatting import all_of
+from syflow_widgets.table.treatments import assigned_units, imbalance
 
 # Above this many features, adjust only for those most associated with the target or the treatment,
 # half of them for each.
 MOST_CONFOUNDERS, RANKING_ROWS = 50, 5_000
+# Beyond this many standard errors, a rule's rows are no random draw from a trial's.
+IMBALANCED = 4.0
+MOST_NAMED = 8
 
 
 class Predictors:
@@ -98,9 +103,21 @@ class Treated(Contrast):
         weights = self.target.weights
         return self.question.outcome.exposure * (1 if weights is None else weights)
 
-    @property
-    def adjusted_for(self) -> list[str]:
-        return [each.name for each in self.confounders.encoders if each.name]
+    def adjusted_columns(self) -> list[tuple[Encoder, Floats]]:
+        columns = zip(self.confounders.encoders, self.confounders.inputs.values.T, strict=True)
+        return [(encoder, values) for encoder, values in columns if encoder.name]
+
+    def refusal(self, sides: Sides) -> str:
+        if not self.input.is_randomized:
+            return ""
+        inside, units = 1.0 * sides.inside[:, None], self._assigned_units
+        if abs(imbalance(inside, self.input, sides.population, units)).max() < IMBALANCED:
+            return ""
+        return f"its values of {self.input.name} are further from the table’s than chance allows"
+
+    @cached_property
+    def _assigned_units(self) -> Ints | None:
+        return assigned_units(self.input, self.target.known, self.question.everyone.clusters)
 
     def shapes(self) -> list[Measure]:
         return []
@@ -127,25 +144,41 @@ class TreatedPresentation(ContrastPresentation, ABC):
         """Return the effect in words."""
 
     def headline(self, columns: Sequence[Self], positive: Hashable) -> str:
-        goal = Goal("mean") if positive is None else Goal("mean", "high", positive)
-        firsts: dict[tuple[int | None, int | None], Effect] = {}
-        for effect in self.question.effects(goal):  # Only a column's first level is told.
-            firsts.setdefault((effect.arm, effect.column), effect)
-        clauses = [columns[effect.column or 0].overall(effect) for effect in firsts.values()]
-        names = self.contrast.adjusted_for
-        adjusted = f" That is adjusted for {all_of(names, len(names))}." if names else ""
-        return f"Overall, {'; '.join(clauses)}.{adjusted}"
+        # Only a column's first level is told.
+        firsts: dict[tuple[int | None, int | None], Overall] = {}
+        for each in overall_effects(self.question, positive):
+            firsts.setdefault((each.effect.arm, each.effect.column), each)
+        clauses = [columns[each.effect.column or 0].overall(each) for each in firsts.values()]
+        movers = [*dict.fromkeys(name for each in firsts.values() for name in each.movers)]
+        names, remark = self.contrast.adjusted_for, ""
+        if self.contrast.input.is_randomized:
+            remark = f" That is the plain {self.key}, since the assignment was random."
+        elif movers:
+            remark = (
+                f" The difference comes from {all_of(movers, MOST_NAMED)}. Hold a column equal "
+                f"only if it was known before {self.contrast.input.name} was decided."
+            )
+        elif names:
+            remark = f" That is adjusted for {all_of(names, MOST_NAMED)}."
+        return f"Overall, {'; '.join(clauses)}.{remark}"
 
-    def overall(self, effect: Effect) -> str:
+    def overall(self, overall: Overall) -> str:
         """Return the effect in all rows, as a clause."""
-        outcome, nobody = self.outcome, self.question.everyone
-        everyone = nobody.with_mask(~nobody.mask)
-        estimate, subject = self.question.outcome.within(everyone, effect), self.subject(effect)
-        if math.isnan(estimate.value):
-            return f"{subject} cannot be worked out, since no rows can be compared"
-        interval = outcome.describe_interval(effect.measure, estimate)
-        figure = outcome.describe_effects(effect.measure, estimate.value)
-        return f"{subject} is {figure} (95%: {interval})"
+        outcome, measure = self.outcome, overall.effect.measure
+        adjusted, plain = (
+            f"{outcome.describe_effects(measure, x.value)} "
+            f"(95%: {outcome.describe_interval(measure, x)})"
+            for x in (overall.estimate, overall.plain)
+        )
+        if math.isnan(overall.estimate.value):
+            adjusted = f"{plain} as it stands, but no rows that are alike can be compared"
+        elif overall.is_disputed:
+            adjusted = f"{plain} as it stands, but {adjusted} with the features held equal"
+        return f"{self.subject(overall.effect)} is {adjusted}"
+
+    def keys(self, effect: Effect) -> dict[str, Hashable]:
+        keys, own = super().keys(effect), self.contrast.input
+        return keys | ({"arm": own.levels[effect.arm or 0]} if own.levels else {"slope": own.name})
 
     def finding(self, sides: Sides, effect: Effect, estimate: Estimate, sign: int) -> Finding:
         outcome = self.outcome

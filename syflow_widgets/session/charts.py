@@ -7,7 +7,7 @@ import numpy as np
 
 from syflow_widgets.arrays import Floats
 from syflow_widgets.charts.pictures import joint_target, picture_of, plots_of
-from syflow_widgets.charts.plot import Plot
+from syflow_widgets.charts.plot import Forest, Plot
 from syflow_widgets.questions import Goal
 from syflow_widgets.rules import Rule
 from syflow_widgets.session.evaluator import Claim, RuleEvaluator
@@ -21,15 +21,19 @@ if TYPE_CHECKING:
 EXAMPLE_IMAGES = 5
 
 
-def chart_of(results: Sequence[Result], evaluator: RuleEvaluator) -> "Chart":
+def chart_of(
+    results: Sequence[Result], evaluator: RuleEvaluator, forests: Sequence[Forest] = ()
+) -> "Chart":
     """Draw a plain question's subgroups over all rows, and any other's each beside its baseline."""
-    from syflow_widgets.charts import density  # Altair is slow to import.
+    from syflow_widgets.charts import density, forest  # Altair is slow to import.
 
     question = evaluator.question
     groups = [density.Group(x.label, str(x.rule), evaluator.mask(x.rule), x.size) for x in results]
-    if groups and not question.is_plain:
+    if (groups or forests) and not question.is_plain:
         plots = (_plots(result, evaluator) for result in results)
-        return density.plots_chart(dict(zip(groups, plots, strict=True)))
+        chart = density.plots_chart(dict(zip(groups, plots, strict=True)))
+        chart.vconcat[:0] = [forest.forests_chart(forests)] if forests else []
+        return chart
     joint = joint_target(question, is_bare=True)
     if joint is None:
         return density.density_chart(question.target, groups, _exact_shares(results, evaluator))

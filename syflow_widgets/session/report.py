@@ -12,6 +12,7 @@ from syflow_widgets.session import figures
 from syflow_widgets.session.charts import example_images
 from syflow_widgets.session.code import chosen_options
 from syflow_widgets.session.contributions import levels_without
+from syflow_widgets.session.overall import forests
 from syflow_widgets.session.overlaps import meaning_of
 from syflow_widgets.session.result import Result
 from syflow_widgets.session.state import State, Timeline
@@ -30,7 +31,10 @@ def report_html(
     timeline: Timeline, title: str | None = None, comments: Mapping[str, str] | None = None
 ) -> str:
     """Return the report: the rules with their evidence and charts, overlaps, options and notes."""
-    from syflow_widgets.charts.report import render_report  # Altair is slow to import.
+    from syflow_widgets.charts.report import (
+        forest_figure,
+        render_report,
+    )  # Altair is slow to import.
 
     state = timeline.present
     headline = state.headline
@@ -55,6 +59,7 @@ def report_html(
         by_weight=" by weight" * (table.target.weights is not None),
         question=headline,
         waterfall=_waterfall(state),
+        forests=forest_figure(own) if (own := forests(state)) else None,
         held_out=state.evaluator.held_out_rows if state.evaluator.split.unit else 0,
         nothing_supported=NOTHING_SUPPORTED * state.has_only_leads,
         groups=table.groups,

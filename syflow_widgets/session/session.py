@@ -1,6 +1,7 @@
 """The public face of a session."""
 
 import sys
+import textwrap
 import warnings
 from collections.abc import Hashable, Iterable, Mapping
 from functools import reduce
@@ -15,7 +16,7 @@ import pandas as pd
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.options import check_whole
 from syflow_widgets.search.request import Side
-from syflow_widgets.session import charts, code, commands, figures, fresh_rows, report
+from syflow_widgets.session import charts, code, commands, figures, fresh_rows, overall, report
 from syflow_widgets.session.figures import DEFAULT_ALTERNATIVES, alternatives_to
 from syflow_widgets.session.progress import progress_bar
 from syflow_widgets.session.runner import Runner, run
@@ -48,6 +49,8 @@ class Session:
         table = now.state.table
         status = ", paused" if now.paused else ", searching" if now.busy else ""
         lines = [f"Session on {table.target.name!r}: {table.all_rows:,} rows{status}"]
+        if now.state.is_fitted and table.has_treatment:
+            lines += textwrap.wrap(now.state.headline, 100)
         lines += [f"  {s.label}  {s.rule}  ({s.size:,} rows)" for s in now.state.subgroups]
         return "\n".join(lines)
 
@@ -108,6 +111,15 @@ class Session:
         Fewer is better. It is what `method="mdl"` minimises.
         """
         return self._settled().bits
+
+    @property
+    def overall(self) -> pd.DataFrame:
+        """The effect of `compare=` or `slope=` in all rows, with a row for each arm or class.
+
+        `estimate` holds the features equal, unless the assignment was random. `raw_estimate` never
+        does. Each has a 95% interval. Rates are fractions, and under `event=` it is a hazard ratio.
+        """
+        return overall.overall_table(self._settled())
 
     def overlaps(self) -> pd.DataFrame:
         """A row for each pair of rules that share rows: `a`, `b`, `size`, `jaccard` and `kind`.
@@ -182,9 +194,12 @@ class Session:
         return alternatives_to(state.entry(i), state, n)
 
     def chart(self) -> "Chart":
-        """Return an Altair chart of the target in each rule, beside its baseline."""
+        """Return an Altair chart of the target in each rule, beside its baseline.
+
+        With `compare=` or `slope=`, a forest plot of the effects comes first.
+        """
         state = self._settled()
-        return charts.chart_of([*state.results.values()], state.evaluator)
+        return charts.chart_of([*state.results.values()], state.evaluator, overall.forests(state))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the rules, locks, drops, options and split as JSON, with no rows of data."""

@@ -10,7 +10,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from syflow_widgets.arrays import Bools
-from syflow_widgets.questions import Goal, Question, presentation_of, reporting
+from syflow_widgets.questions import Goal, Question, reporting
 from syflow_widgets.rules import Condition, Interval, Levels, Rule
 from syflow_widgets.search.options import Options
 from syflow_widgets.search.request import Side, Trace
@@ -113,18 +113,23 @@ class State:
         return self.table.frame is other.table.frame
 
     @property
+    def is_fitted(self) -> bool:
+        """Whether the `headline` and the notes can be read at no cost."""
+        return reporting.is_fitted(self.question)
+
+    @property
     def notes(self) -> tuple[str, ...]:
-        leaks = self.table.leaks
+        leaks, positive = self.table.leaks, self.options.positive
         # Once one leaking feature is adjusted for, the others have little left to leak.
         is_adjusted = not leaks.keys().isdisjoint(self.table.adjusted)
         settled = {leaks.get(name) for name in (leaks if is_adjusted else self.dropped)}
         notes = (
             self.caveat,
             self.sampling,
+            *(reporting.notes(self.question, positive) if self.is_fitted else ()),
             *self.table.notes,
             *self.table.group_notes,
             *self.evaluator.split.notes,
-            *(presentation_of(self.question).notes if reporting.is_fitted(self.question) else ()),
             *(entry.note for entry in self.entries),
             self.shortfall,
         )

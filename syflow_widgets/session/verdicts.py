@@ -15,7 +15,7 @@ Kind = Literal["supported", "chance", "open", "untested"]
 BEYOND_CHANCE, COULD_BE_CHANCE = "Beyond chance", "Could be chance"
 WORDS = {True: BEYOND_CHANCE, False: COULD_BE_CHANCE}
 NOTHING_SUPPORTED = (
-    "Nothing is beyond chance. A search finds something even in noise, so these rules are only "
+    "No rule is beyond chance. A search finds something even in noise, so these rules are only "
     "leads. That does not show that there are no differences."
 )
 
@@ -65,7 +65,7 @@ class Verdict(NamedTuple):
 def verdict_of(evaluator: RuleEvaluator, test: RuleTest) -> Verdict:
     claim, confirmation = test.claim, test.confirmation
     if evaluator.finding(claim).is_refused:
-        detail = "Rows that are alike in the given columns are all inside it, or all outside it."
+        detail = f"No comparison can be made, since {evaluator.sides(claim).refusal}."
         return Verdict("untested", "Cannot be tested", "this cannot be tested", detail)
     if confirmation and test.confirmed is not None:
         return _confirmed(confirmation)

@@ -194,6 +194,13 @@ def level(scores: Scores) -> Estimate:
     return scores.vetted(Estimate.of(value, error)._replace(own=value), [every])
 
 
+def slope_scores(scores: Scores, regressor: Floats) -> Scores:
+    """Return the scores whose ratio is the least-squares slope of these rows on a regressor."""
+    centred = regressor - np.average(regressor, weights=scores.weighted(scores.sizes))
+    values = centred * (scores.values - scores.ratio() * scores.sizes)
+    return scores._replace(values=values, sizes=centred**2 * scores.sizes)
+
+
 def difference(scores: Scores, inside: Bools, design: Design | None = None) -> Estimate:
     """The coefficient of `inside` in a regression on it and the design (Frisch–Waugh–Lovell).
 

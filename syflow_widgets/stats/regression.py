@@ -1,6 +1,6 @@
 """Least squares on columns of any kind: linear splines for numbers, and a dummy for each level."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
@@ -13,6 +13,7 @@ Design: TypeAlias = Any
 
 DENSE_WIDTH = 400  # Up to this many coefficients, dense products are quicker.
 DENSE_ROWS = 20_000
+MOST_MOVERS = 20
 RIDGE = 1e-10  # Each column's dummies add up to 1, so without a ridge the system is singular.
 
 
@@ -140,6 +141,45 @@ class Controls:
         diagonal = self._gram.diagonal()
         inverse = np.divide(1, diagonal, out=0 * diagonal, where=diagonal > 0)
         return np.asarray(self._weights * ((self.design * self.design) @ inverse))
+
+
+def movers(
+    terms: Mapping[str, Term],
+    kept: Collection[str],
+    doses: Floats,
+    outcomes: Floats,
+    weights: Floats,
+    share: float,
+) -> list[str]:
+    """Return the control terms that change the coefficient of `doses`, the weightiest first.
+
+    Each step takes out the term with the largest part in Gelbach's decomposition of the change, and
+    fits again, since another may stand in for it. It ends when only a `share` of the change is
+    left, beyond that which the `kept` terms make.
+    """
+    weights = weights / weights.mean()
+    doses, outcomes = (x / (abs(x).max() or 1) for x in (doses, outcomes))
+    doses, outcomes = (x - np.average(x, weights=weights) for x in (doses, outcomes))
+    design = design_of([Term.of(doses), *terms.values()])
+    owners = np.repeat(np.arange(len(terms) + 1), [1, *(x.width for x in terms.values())])
+    products, sums = gram(design, weights), design.T @ (weights * outcomes)
+    imbalances = design.T @ (weights * doses) / (weights @ doses**2)
+    numbers = {name: number for number, name in enumerate(terms, 1)}
+
+    def parts(names: Iterable[str]) -> Floats:
+        """Return how much of the plain coefficient each term takes, with only these in the fit."""
+        own = np.flatnonzero(np.isin(owners, [0, *map(numbers.__getitem__, names)]))
+        slopes = solver(products[own][:, own], 1.0 * (own > 0))(sums[own])
+        return np.bincount(owners[own], slopes * imbalances[own] * (own > 0), len(terms) + 1)
+
+    left, found, taken = [name for name in terms if name not in kept], [], parts(terms)
+    kept, allowed = terms.keys() & kept, share * abs(taken.sum())
+    settled = parts(kept).sum()
+    while left and abs(change := taken.sum() - settled) > allowed and len(found) < MOST_MOVERS:
+        found.append(max(left, key=lambda name: change * taken[numbers[name]]))
+        left.remove(found[-1])
+        taken = parts([*kept, *left])
+    return found
 
 
 def unexplained_share(values: Numbers, design: Design) -> float:

@@ -1,7 +1,6 @@
 """Notes on what would mislead without failing: a leak, or an outlier."""
 
 from collections.abc import Hashable, Sequence
-from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -10,8 +9,7 @@ from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.table.categorical import CategoricalFeature
 from syflow_widgets.table.features import Feature
 from syflow_widgets.table.formatting import significant
-from syflow_widgets.table.ordered import OrderedFeature
-from syflow_widgets.table.target import Input, Target
+from syflow_widgets.table.target import Target
 
 _SAMPLE_ROWS = 1_000
 _SHORT_ROWS = 100
@@ -19,9 +17,6 @@ _MOST_BINS = 32
 _EXPLAINED = 0.85
 # One honest measurement can all but separate a few classes, so those take more.
 _FEW_OUTCOMES, _EXPLAINED_OF_FEW = 4, 0.92
-_DETERMINED = 0.985
-_ROUNDING = 1e-4  # The share of a variance that rounding may leave unexplained.
-_NO_VARIATION = 2e-3  # A slope cannot rest on this share of its column's variance.
 _MANY_LEVELS = 30
 _MOST_NOTES = 5
 
@@ -30,7 +25,7 @@ def find_leaks(
     features: Sequence[Feature], target: Target, role: str = "target"
 ) -> dict[Hashable, str]:
     """Return a note for each of the first few features that nearly determine the target."""
-    rows = _sample(target.known)
+    rows = sample_rows(target.known)
     shares = explained_shares(features, target.values[rows], rows, bool(target.classes))
     is_coarse = len(np.unique(target.values[rows])) <= _FEW_OUTCOMES
     enough = _EXPLAINED_OF_FEW if is_coarse else _EXPLAINED
@@ -40,66 +35,12 @@ def find_leaks(
     return {feature.name: _note(feature, target, role) for feature in closest[:_MOST_NOTES]}
 
 
-def find_giveaways(features: Sequence[Feature], treatment: Input, among: Bools) -> list[Hashable]:
-    """The features that determine an arm, or restate a treatment, and so leave nothing to compare.
-
-    They may do so together, as a list price and a discount add up to a price. Time seldom keeps
-    exactly to the periods, as when a week lies in two months.
-    """
-    rows, levels = _sample(among), treatment.encoders[0].levels
-    values = treatment.column[rows]
-    outcomes = [values == arm for arm in range(len(levels))] if levels else [values]
-    shares = np.max([explained_shares(features, x, rows, bool(levels)) for x in outcomes], axis=0)
-    found = []
-    for feature, share in zip(features, shares, strict=True):
-        kind = getattr(feature, "kind", "levels") if levels else None
-        if kind == "datetime":  # Such as which days are weekends, which no bins would show.
-            days = pd.factorize(cast(OrderedFeature, feature).values[rows])[0]
-            codes = values.astype(int)
-            share = max(share, _impurity_explained(days, codes, np.bincount(codes)))
-        if share >= (_EXPLAINED if kind in ("datetime", "integer") else _DETERMINED):
-            found.append(feature.name)
-    others = [each for each in features if each.name not in found]
-    return found + ([] if levels else _linear_terms(others, values, rows, _NO_VARIATION, 0.01))
-
-
-def find_summands(features: Sequence[Feature], target: Target) -> list[Hashable]:
-    """The features of which the target is an exact linear function, as a change is of its ends."""
-    rows = _sample(target.known)
-    return [] if target.classes else _linear_terms(features, target.values[rows], rows, _ROUNDING)
-
-
-def _linear_terms(
-    features: Sequence[Feature],
-    outcomes: Numbers,
-    rows: Ints,
-    unexplained: float,
-    mistyped: float = 0,
-) -> list[Hashable]:
-    """Return the features that add up to the `outcomes`, but for this share of their variance.
-
-    The `mistyped` share of the rows may fit worse.
-    """
-    ordered = (each for each in features if isinstance(each, OrderedFeature))
-    columns = {each.name: each.values[rows] for each in ordered if not each.missing[rows].any()}
-    columns = {name: x for name, x in columns.items() if np.isfinite(x).all() and np.ptp(x)}
-    if not np.ptp(outcomes) or not 0 < len(columns) < len(rows) / 3:
-        return []
-    values = np.column_stack([outcomes, *columns.values()])
-    values = values / abs(values).max(axis=0)  # Squares of huge values would overflow.
-    values = (values - values.mean(axis=0)) / values.std(axis=0)
-    slopes = np.linalg.lstsq(values[:, 1:], values[:, 0], rcond=1e-6)[0]
-    residuals = values[:, 0] - values[:, 1:] @ slopes
-    kept = np.argsort(abs(residuals))[: len(rows) - int(mistyped * len(rows))]
-    is_exact = residuals[kept].var() < unexplained * values[kept, 0].var()
-    return [name for name, x in zip(columns, slopes, strict=True) if is_exact and abs(x) > 0.01]
-
-
-def _sample(among: Bools) -> Ints:
+def sample_rows(among: Bools, most: int = _SAMPLE_ROWS) -> Ints:
+    """Return the positions of some of these rows, which are the same ones each time."""
     rows = np.flatnonzero(among)
-    if len(rows) <= _SAMPLE_ROWS:
+    if len(rows) <= most:
         return rows
-    return np.sort(np.random.default_rng(0).choice(rows, _SAMPLE_ROWS, replace=False))
+    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
 def explained_shares(
@@ -110,7 +51,7 @@ def explained_shares(
     if len(rows) - counts.max() < 5:  # Any feature might single out a handful of rows by chance.
         return [0] * len(features)
     if are_classes:
-        return [_impurity_explained(_groups(each, rows), codes, counts) for each in features]
+        return [impurity_explained(_groups(each, rows), codes, counts) for each in features]
     ranks = pd.Series(outcomes).rank().to_numpy() - (len(rows) + 1) / 2
     return [_variance_explained(_groups(each, rows), ranks) for each in features]
 
@@ -151,7 +92,7 @@ def _variance_explained(groups: Ints, centred: Floats) -> float:
     return _beyond_chance(between / (centred @ centred), sizes)
 
 
-def _impurity_explained(groups: Ints, codes: Ints, counts: Ints) -> float:
+def impurity_explained(groups: Ints, codes: Ints, counts: Ints) -> float:
     """Goodman and Kruskal's tau: the share of the Gini impurity that the groups remove."""
     sizes = np.bincount(groups)
     cells = groups * len(counts) + codes

@@ -22,9 +22,7 @@ from syflow_widgets.table.cells import find_cells
 from syflow_widgets.table.copies import Copies, find_copies
 from syflow_widgets.table.dependence import find_dependence
 from syflow_widgets.table.diagnostics import (
-    find_giveaways,
     find_leaks,
-    find_summands,
     outlier_notes,
 )
 from syflow_widgets.table.features import Feature, Reading, read_feature
@@ -44,6 +42,7 @@ from syflow_widgets.table.notes import Remark, listed, notes_by_column, write_no
 from syflow_widgets.table.plan import Plan, Roles, Tidied, apply, index_levels, infer
 from syflow_widgets.table.table import Table, source_of
 from syflow_widgets.table.target import Target, refuse_non_answers
+from syflow_widgets.table.treatments import unusable_features
 
 Names: TypeAlias = Hashable | Iterable[Hashable]
 LABEL_OPTIONS = "compare", "change", "event"  # The text of their columns is never converted.
@@ -52,14 +51,6 @@ _TARGETS_NAMESAKE = Remark("Set aside {}: the target has that name, so it is lik
 _OPTIONS_NAMESAKE = (
     "Set aside {}: the values of %s= have that name, so they are likely made from it. "
     "To use it anyway, name it in features=."
-)
-_MAKES_TARGET = Remark(
-    "Set aside {}: the target is computed from such columns, so no effect could show beside them. "
-    "If one is known before the treatment, name it in given=."
-)
-_GIVES_AWAY = (
-    "Set aside {}: it gives away the value of %s=, so rows that are alike in it cannot be "
-    "compared. No figure is adjusted for it."
 )
 _NAMES_HOLDOUT = Remark(
     "Set aside {}: named in holdout=, so the held-out rows could not test a condition on it. "
@@ -80,6 +71,7 @@ def read_table(
     readers: Readers | None = None,
     copied: Collection[str] | None = (),
     keep: Collection[str] = (),
+    trusted: Collection[str] = (),
     tidy: bool = True,
     plan: Plan | None = None,
     is_saved: bool = False,
@@ -96,6 +88,7 @@ def read_table(
         options: `weights`, `counts`, `control` and the options of the `readers`, by name.
         copied: The columns in which copies of a row are equal. None detects them.
         keep: Columns that saved rules use, which stay features even where they do not vary.
+        trusted: Columns that a saved session held equal, so that it does so again.
         tidy: False takes every column and row as it is.
         plan: The plan that the table was read by before, which is followed again.
         is_saved: Whether a saved session is being loaded, which skips checks for likely mistakes.
@@ -170,7 +163,19 @@ def read_table(
                 is_tidied=tidy,
             )
 
-    readings |= _giveaways(readings, outcome, {*chosen, *keep})
+    found = [feature for feature, _ in readings.values() if feature]
+    cells = None if has_counts else find_cells(found, outcome)
+    copies = None if together or cells else _copies(frame, outcome, found, copied)
+    groups = Grouping(cells.columns, are_blocks=False) if groups is None and cells else groups
+    suspected: list[Grouping] = []
+    if groups is None and not has_counts:
+        others = [str(x) for x in names if not is_column.get(str(x)) and str(x) not in beside]
+        rows = np.flatnonzero(copies.once(outcome.known) if copies else outcome.known)
+        groups, suspected = find_dependence(frame, found, outcome, rows, others)
+    together = _found_groups(frame, groups, copies) if isinstance(groups, Grouping) else together
+    open_to_doubt = [each for each in found if str(each.name) not in {*chosen, *keep, *trusted}]
+    unusable = unusable_features(open_to_doubt, outcome, together.codes if together else None)
+    readings |= {name: Reading(None, remark) for name, remark in unusable.items()}
     usable = tuple(feature for feature, _ in readings.values() if feature)
     remarks = [(name, remark) for name, (_, remark) in readings.items() if remark]
     unused |= {str(name): note.about(name) for name, note in remarks if not readings[name].feature}
@@ -186,15 +191,6 @@ def read_table(
     notes = [*leaks.values(), *outlier_notes(outcome), *alone.notes, *input_notes, *notes]
     given = {"features": chosen, "ignore": ignored, "categorical": codes}
     read_with = {option: sorted(texts) for option, texts in given.items() if texts}
-    cells = None if has_counts else find_cells(usable, outcome)
-    copies = None if together or cells else _copies(frame, outcome, usable, copied)
-    groups = Grouping(cells.columns, are_blocks=False) if groups is None and cells else groups
-    suspected: list[Grouping] = []
-    if groups is None and not has_counts:
-        others = [str(x) for x in names if not is_column.get(str(x)) and str(x) not in beside]
-        rows = np.flatnonzero(copies.once(outcome.known) if copies else outcome.known)
-        groups, suspected = find_dependence(frame, usable, outcome, rows, others)
-    together = _found_groups(frame, groups, copies) if isinstance(groups, Grouping) else together
     notes += copies.notes if copies else []
     table = Table(
         frame=frame,
@@ -319,21 +315,6 @@ def _with_counts(inputs: Inputs, cases: Cases | None) -> Inputs:
     inputs.named["counts"] = None if column is None else [str(column)]
     (inputs.namesakes if column is None else inputs.columns)[str(series.name)] = "counts"
     return inputs._replace(notes=[*cases.notes, *inputs.notes])
-
-
-def _giveaways(
-    readings: dict[Hashable, Reading], target: Target, wanted: Collection[str]
-) -> dict[Hashable, Reading]:
-    """Set aside the features that would hide a treatment's effect if they were adjusted for."""
-    features = [x.feature for name, x in readings.items() if x.feature and str(name) not in wanted]
-    remarks: dict[Hashable, Remark] = {}
-    for option, own in target.inputs.items():
-        if own.is_treatment:
-            for column in target.columns:
-                remarks |= dict.fromkeys(find_summands(features, column), _MAKES_TARGET)
-            names = find_giveaways(features, own, target.known)
-            remarks |= dict.fromkeys(names, Remark(_GIVES_AWAY % option))
-    return {name: Reading(None, remark) for name, remark in remarks.items()}
 
 
 def _reserved(groups: Groups | None, holdout: Holdout, beside: dict[str, str]) -> dict[str, Remark]:

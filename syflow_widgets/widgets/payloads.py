@@ -132,9 +132,9 @@ class SurvivalTarget(OneColumn):
 
 
 class TrendTarget(OneColumn):
-    """A trend. Its profile holds Σw, Σwx and Σwy for each bin, and then Σwx² and Σwxy.
+    """A trend. Its profile holds Σw, Σwx and Σwy for each bin, and then Σwx², Σwxv and Σwv.
 
-    x runs from 0 to 1 along the `axis`.
+    x runs from 0 to 1 along the `axis`, and v is y with the other columns held equal.
 
     Attributes:
         across, upward: The titles of the horizontal and the vertical axis.
@@ -503,6 +503,40 @@ Asked: TypeAlias = dict[str, list[str]]
 """The column names, or the value, of the target and of each option of the question."""
 
 
+class ForestLine(TypedDict):
+    """An effect in one rule, or with no `label` in all rows. `text` has the `quoted` interval."""
+
+    label: str | None
+    name: str
+    text: str
+    value: float | None
+    ordinary: tuple[float | None, float | None]
+    quoted: tuple[float | None, float | None]
+
+
+class Forest(TypedDict):
+    """A forest plot of one effect, on an axis that has this `span`."""
+
+    title: str
+    isRatio: bool
+    span: tuple[float, float]
+    lines: list[ForestLine]
+
+
+class Effects(TypedDict):
+    """The effects of a treatment.
+
+    Attributes:
+        doubted: The features that change the overall effect by more than its error.
+        key: How to read the `forests`.
+    """
+
+    treatment: str
+    doubted: list[str]
+    key: str
+    forests: list[Forest]
+
+
 class Results(TypedDict):
     """The present state of the session.
 
@@ -532,6 +566,7 @@ class Results(TypedDict):
     question: str
     target: Target | None
     waterfall: Waterfall | None
+    effects: Effects | None
     canAdjust: bool
     adjusted: list[str]
     hasOnlyLeads: bool

@@ -1,16 +1,18 @@
 """Converts a session's state to the payloads that the page shows."""
 
+import math
 from functools import cache, lru_cache
 
 import pandas as pd
 
-from syflow_widgets.charts.plot import colour_of
+from syflow_widgets.charts.plot import FOREST_KEY, ForestLine, colour_of
 from syflow_widgets.questions import policy_of, presentation_of, reporting
 from syflow_widgets.search.options import Options
 from syflow_widgets.search.request import Trace
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.session.contributions import levels_without
 from syflow_widgets.session.evaluator import Claim, RuleEvaluator
+from syflow_widgets.session.overall import forests
 from syflow_widgets.session.result import Result
 from syflow_widgets.session.runner import Snapshot
 from syflow_widgets.session.state import Entry, State, Timeline
@@ -42,7 +44,7 @@ class ResultsView:
         context, state = self._context, timeline.present
         table, question, subgroups = state.table, state.question, state.subgroups
         change = waterfall(state)
-        is_fitted = reporting.is_fitted(question) or bool(subgroups)
+        is_fitted = state.is_fitted or bool(subgroups)
         covered, covered_share = state.coverage
         devices = [entry.trace.device.upper() for entry in state.entries if entry.trace]
         preview = [] if subgroups else context.visible_features([], (), state.dropped)
@@ -61,6 +63,7 @@ class ResultsView:
             "canAdjust": bool(table.target.columns and not change)
             and state.options.method != "mdl",
             "waterfall": change,
+            "effects": _effects(state) if is_fitted else None,
             "adjusted": [str(name) for name in table.adjusted],
             "hasOnlyLeads": state.has_only_leads,
             "reserve": (table.whole.n_rows - table.n_rows) * state.can_confirm,
@@ -228,6 +231,38 @@ def waterfall(state: State) -> payloads.Waterfall | None:
         "decimals": decimals_for((100 if change.is_percentage else 1) * change.resolution),
         "ends": (first, last),
         "steps": [{"mix": mix, "rate": rate} for mix, rate in steps],
+    }
+
+
+def _effects(state: State) -> payloads.Effects | None:
+    """Return the forest plots of a treatment's effect, or None if the question has no treatment."""
+
+    def line(own: ForestLine) -> payloads.ForestLine:
+        value, *ends = (None if math.isnan(each) else each for each in own[3:])
+        return {
+            "label": own.label,
+            "name": own.name,
+            "text": own.text,
+            "value": value,
+            "ordinary": (ends[0], ends[1]),
+            "quoted": (ends[2], ends[3]),
+        }
+
+    if not (plots := forests(state)):
+        return None
+    return {
+        "treatment": state.question.contrast.input.name,
+        "doubted": reporting.doubted_features(state.question, state.options.positive),
+        "key": FOREST_KEY,
+        "forests": [
+            {
+                "title": each.title,
+                "isRatio": each.is_ratio,
+                "span": each.span,
+                "lines": [line(each.clipped(own)) for own in each.lines],
+            }
+            for each in plots
+        ],
     }
 
 

@@ -149,7 +149,7 @@ def test_a_host_that_drops_what_threads_send_still_gets_the_result(notebook):
 
 def test_noise_says_so_first_and_folds_its_leads(notebook):
     explorer = at_rest(notebook, "noise, 'y', n_rules=1")
-    expect(explorer).to_contain_text("Nothing is beyond chance")
+    expect(explorer).to_contain_text("No rule is beyond chance")
     expect(card(explorer, "A")).to_be_hidden()
     explorer.get_by_role("button", name="1 lead").click()
     expect(card(explorer, "A")).to_be_visible()

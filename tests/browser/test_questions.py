@@ -82,3 +82,16 @@ def test_the_waterfall_follows_a_drag_to_where_the_kernel_puts_it(notebook):
     wait_until_at_rest(explorer)
     exact = notebook.evaluate("explorer.session.breakdown().contribution.tolist()")
     assert before != during == shown() == pytest.approx(exact, abs=0.006)
+
+
+@pytest.mark.parametrize("answer", ["No, leave it out", "It was randomised"])
+def test_the_page_asks_about_a_column_that_turns_a_trial_round(notebook, answer):
+    trial = "noise.assign(arm=noise.index % 2).eval('y = v + arm').eval('later = y + 0.3 * u')"
+    asked = f"{trial}[['arm', 'y', 'later', 'age']], 'y', compare='arm', n_rules=1"
+    explorer = at_rest(notebook, asked)
+    expect(explorer).to_contain_text("Was later known before arm was decided?")
+    expect(explorer.locator(".sy-question")).to_contain_text("as it stands, but")
+    button(explorer, answer).click()
+    expect(explorer.locator(".sy-question")).not_to_contain_text("as it stands")
+    expect(explorer).not_to_contain_text("Was later known")
+    expect(explorer.get_by_label("Effects").get_by_role("row").first).to_contain_text("All rows")

@@ -18,7 +18,7 @@ def test_a_verdict_that_hangs_on_a_suspicion_asks_and_one_click_settles_it(noteb
     explorer = at_rest(notebook, f"{walks}, 'y', n_rules=1")
     expect(card(explorer, "A")).to_contain_text("Beyond chance if the rows are independent")
     click(explorer, "The rows are a series")
-    expect(explorer).to_contain_text("Nothing is beyond chance")
+    expect(explorer).to_contain_text("No rule is beyond chance")
     click(explorer, "Undo")
     click(explorer, "The rows are independent")
     expect(card(explorer, "A").locator("[data-verdict=supported]")).to_be_visible()

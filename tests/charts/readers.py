@@ -56,6 +56,8 @@ def plots_in(chart):
 
     def walk(part, data):
         data = part.get("data", data)
+        if part.get("name") == "forests":
+            return
         if "layer" in part:
             yield pd.DataFrame(spec["datasets"][data["name"]])
         for child in part.get("vconcat", []) + part.get("hconcat", []):

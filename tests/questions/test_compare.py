@@ -48,14 +48,14 @@ def test_the_report_leads_with_the_overall_gap_and_names_what_is_adjusted_for(wr
     written(clinic(0, lambda data: expit(data.illness))).to_html(tmp_path / "r.html")
     header = (tmp_path / "r.html").read_text("utf-8").partition("</header>")[0]
     overall = header.partition("Overall, the gap in y (drug: True minus False) is ")[2]
-    assert float(overall.split()[0]) == pytest.approx(0.8, abs=0.1)
-    assert "adjusted for illness, old and ward" in overall
+    assert float(overall.partition(", but ")[2].split()[0]) == pytest.approx(0.8, abs=0.1)
+    assert "The difference comes from illness." in overall
 
 
 def test_rows_with_no_counterpart_are_not_compared(written):
     data = clinic(0, lambda data: np.where(data.ward == "a", 0, 0.5))
     session = written(data, ["old", "ward == 'a'"])
-    (note,) = session.notes
+    (note,) = (each for each in session.notes if "not compared" in each)
     assert int(note.split()[0].replace(",", "")) == pytest.approx((data.ward == "a").sum(), rel=0.1)
     assert session.to_frame()["gap"]["A"] == pytest.approx(1.5, abs=0.2)
     assert session.subgroups[1].supported is None

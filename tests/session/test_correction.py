@@ -161,7 +161,7 @@ def test_a_report_of_noise_says_so_first_and_folds_its_leads(discover, tmp_path)
     for effect in 0, 1:
         discover(table(0, effect), "y").to_html(tmp_path / "report.html")
         top = (tmp_path / "report.html").read_text("utf-8").partition("<article")[0]
-        assert ("Nothing is beyond chance" in top) == ("<details>" in top) == (not effect)
+        assert ("No rule is beyond chance" in top) == ("<details>" in top) == (not effect)
 
 
 def test_a_joint_difference_that_no_column_names_is_supported(discover):

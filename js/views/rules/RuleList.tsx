@@ -139,7 +139,7 @@ function Summary() {
     return (
       <Notice>
         <span>
-          <strong>Nothing is beyond chance.</strong> A search finds something even in noise, so its
+          <strong>No rule is beyond chance.</strong> A search finds something even in noise, so its
           rules are only leads. That does not show that there are no differences.
         </span>
       </Notice>

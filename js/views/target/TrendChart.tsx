@@ -76,12 +76,13 @@ function trendOf({ bins, axis, units: [origin, unit] }: TrendTarget, profile: Pr
   const [low = 0, high = 1] = extent(axis.edges);
   const point = (x: number, y: number): Span => [low + x * (high - low), origin + unit * y];
   const sums = (part: number) => Array.from(profile.slice(part * bins, (part + 1) * bins));
-  const [sizes, xs, ys, [xx = 0, xy = 0]] = [sums(0), sums(1), sums(2), profile.slice(3 * bins)];
+  const [sizes, xs, ys] = [sums(0), sums(1), sums(2)];
+  const [xx = 0, xv = 0, v = 0] = profile.slice(3 * bins);
   const means = sizes.flatMap((size, bin): Span[] =>
     size > LEAST_SHARE * sum(sizes) ? [[(xs[bin] ?? 0) / size, (ys[bin] ?? 0) / size]] : [],
   );
   const [centre, level] = [sum(xs) / sum(sizes), sum(ys) / sum(sizes)];
-  const slope = (xy - centre * sum(ys)) / (xx - centre * sum(xs));
+  const slope = (xv - centre * v) / (xx - centre * sum(xs));
   const shown = means.filter(([x]) => x >= 0 && x <= 1);
   const ends = shown.length > 1 ? (extent(shown, ([x]) => x) as Span) : [];
   return {

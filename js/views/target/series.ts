@@ -52,7 +52,7 @@ export function sharesOn(target: SingleTarget, axis: Histogram, profile: Profile
 function profileLength(target: Panel): number {
   if (target.kind === "rates") return 2;
   if (target.kind === "survival") return 2 * target.steps.edges.length;
-  if (target.kind === "trend") return 3 * target.bins + 2;
+  if (target.kind === "trend") return 3 * target.bins + 3;
   return target.linear.counts.length + (target.log?.counts.length ?? 0);
 }
 

@@ -18,18 +18,14 @@ LEAST_SHARE = 0.02
 
 
 class Trend(Picture):
-    """A layer holds Σw, Σwx and Σwy for each bin of x, and then two sums for the line.
+    """A layer holds Σw, Σwx and Σwy for each bin of x, and then three sums for the line.
 
     x is the slope's column less what the other columns predict of it, moved to its overall mean
     x₀. y is the target as it was observed, so that each group's points lie at its own level. In
     the sums, x runs from 0 to 1 along the `axis`, and y is measured in `units`.
 
-    The line has the adjusted slope that sentences quote, Σwuv / Σwu², where u and v are the
-    residuals of the two columns. A reader gets it by the usual formula of least squares, since
-
-        the last bin has no rows, and a Σwx of −Σwu, which makes the mean of x exactly x₀;
-        the sum in the place of Σwx² is Σw(u² + x₀²);
-        the sum in the place of Σwxy is Σw(uv + x₀y).
+    The line has the adjusted slope that sentences quote. That is the least-squares slope of v on x,
+    where v is the target less what the other columns predict. Its sums are Σwx², Σwxv and Σwv.
     """
 
     @staticmethod
@@ -54,7 +50,7 @@ class Trend(Picture):
 
     @property
     def bin_count(self) -> int:
-        return len(self.places) + 1
+        return len(self.places)
 
     @cached_property
     def axis(self) -> Bins:
@@ -95,28 +91,20 @@ class Trend(Picture):
     def _terms(self) -> list[Term]:
         observed, (across, adjusted), known = self._observed, self._adjusted, self.target.known
         (low, high), (origin, unit) = self.axis.edges, self.units
-        centre = self.question.contrast.input.column[known].mean()
-        x, x0 = (across - low) / (high - low), (centre - low) / (high - low)
-        scale = observed.sizes.mean()
-        w, u = observed.sizes / scale, x - x0
+        x, scale = (across - low) / (high - low), observed.sizes.mean()
+        w = observed.sizes / scale
         wy = (observed.values - origin * observed.sizes) / unit / scale
         wv = (adjusted.values - observed.ratio(known) * adjusted.sizes) / unit / scale
-        return [
-            Term(self._codes, self.bin_count, w),
-            Term(self._codes, len(self.places), w * x),
-            Term.total(-w * u),
-            Term(self._codes, self.bin_count, wy),
-            Term.total(w * (u**2 + x0**2)),
-            Term.total(u * wv + x0 * wy),
-        ]
+        binned = (Term(self._codes, self.bin_count, each) for each in (w, w * x, wy))
+        return [*binned, *map(Term.total, (w * x**2, x * wv, wv))]
 
     def series(self, rows: Bools, sides: Sides | None) -> list[Series]:
-        *binned, xx, xy = self.profile(rows)
+        *binned, xx, xv, v = self.profile(rows)
         sizes, xs, ys = sums = np.reshape(binned, (3, -1))
         (size, x, y), (origin, unit) = sums.sum(axis=1), self.units
         counts = np.bincount(self._codes[rows], minlength=len(sizes))
         with np.errstate(divide="ignore", invalid="ignore"):
-            places, slope = xs / sizes, (xy - x * y / size) / (xx - x * x / size)
+            places, slope = xs / sizes, (xv - x * v / size) / (xx - x * x / size)
             is_shown = (sizes > LEAST_SHARE * size) & (counts > 1) & (abs(places - 0.5) <= 0.5)
             heights, line = ys / sizes, y / size + slope * (places - x / size)
         heights, line = (np.where(is_shown, origin + unit * x, np.nan) for x in (heights, line))

@@ -300,6 +300,7 @@ def _read(
         arguments | {"ignore": ignored},
         copied=copied,
         keep={*used, *document.adjusted},
+        trusted=document.fingerprint.columns.keys(),
         plan=document.plan,
         is_saved=True,
     )
