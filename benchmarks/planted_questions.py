@@ -91,7 +91,9 @@ def compare_confounded(seed: int, effect: float, rows: int) -> Asked:
 def compare_spread(seed: int, effect: float, rows: int) -> Asked:
     data, changed, noise, treated = _arms(seed, rows, confounded=False)
     spread = 1 + 0.3 * treated + effect * changed
-    return Asked(data.assign(y=data.y + noise * spread), {"compare": "arm"})
+    return Asked(
+        data.assign(y=data.y + noise * spread), {"compare": "arm", "objective": "distribution"}
+    )
 
 
 def compare_rate(seed: int, effect: float, rows: int) -> Asked:

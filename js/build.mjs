@@ -17,6 +17,8 @@ const { outputFiles = [], metafile } = await build({
   outdir: OUTDIR,
   bundle: true,
   minify: true,
+  // Our scales map only numbers. This leaves out D3's interpolators of colours, dates and text.
+  alias: { "d3-interpolate": "./js/parts/interpolate.ts" },
   format: "esm",
   target: ["chrome111", "firefox113", "safari16.4"],
   banner: { js: BANNER, css: BANNER },

@@ -149,9 +149,9 @@ export interface SurvivalTarget {
 }
 
 /**
- * A trend. Its profile holds Σw, Σwx and Σwy for each bin, and then Σwx² and Σwxy.
+ * A trend. Its profile holds Σw, Σwx and Σwy for each bin, and then Σwx², Σwxv and Σwv.
  *
- * x runs from 0 to 1 along the `axis`.
+ * x runs from 0 to 1 along the `axis`, and v is y with the other columns held equal.
  *
  * Attributes:
  *     across, upward: The titles of the horizontal and the vertical axis.
@@ -536,6 +536,42 @@ export interface Waterfall {
 }
 
 /**
+ * An effect in one rule, or with no `label` in all rows. `text` has the `quoted` interval.
+ */
+export interface ForestLine {
+  label: string | null;
+  name: string;
+  text: string;
+  value: number | null;
+  ordinary: [number | null, number | null];
+  quoted: [number | null, number | null];
+}
+
+/**
+ * A forest plot of one effect, on an axis that has this `span`.
+ */
+export interface Forest {
+  title: string;
+  isRatio: boolean;
+  span: [number, number];
+  lines: ForestLine[];
+}
+
+/**
+ * The effects of a treatment.
+ *
+ * Attributes:
+ *     doubted: The features that change the overall effect by more than its error.
+ *     key: How to read the `forests`.
+ */
+export interface Effects {
+  treatment: string;
+  doubted: string[];
+  key: string;
+  forests: Forest[];
+}
+
+/**
  * The present state of the session.
  *
  * Attributes:
@@ -564,6 +600,7 @@ export interface Results {
   question: string;
   target: SingleTarget | RatesTarget | SurvivalTarget | TrendTarget | PanelsTarget | ColumnsTarget | ImagesTarget | null;
   waterfall: Waterfall | null;
+  effects: Effects | null;
   canAdjust: boolean;
   adjusted: string[];
   hasOnlyLeads: boolean;
