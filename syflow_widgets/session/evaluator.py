@@ -256,6 +256,11 @@ class Evaluator(ABC):
         """How many of a rule's rows have all that the figures need."""
         return int(self.sides(claim).rows[0].sum())
 
+    def groups_in(self, claim: Claim) -> int | None:
+        """Return the number of groups that a rule's figures rest on, if they can be counted."""
+        rows = self.mask(claim.rule) & self.question.target.known
+        return self.groups.count_in(rows) if self.groups else None
+
     def _totals(self, claim: Claim, name: str) -> EngineTotals | None:
         return None
 
@@ -358,6 +363,9 @@ class RuleEvaluator(Evaluator):
             level = self.choice(claim).levels[0].measure
             return round(self.census.moments(self.sides(claim), totals, level)[0].rows)
         return super().known(claim)
+
+    def groups_in(self, claim: Claim) -> int | None:
+        return None if self.census else super().groups_in(claim)
 
     def parts(self, rules: Sequence[Rule]) -> Floats:
         """Return the sums of `Breakdown.parts`, for all rows."""

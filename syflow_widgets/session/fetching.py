@@ -9,7 +9,7 @@ import pandas as pd
 
 from syflow_widgets.rules.engines import Engine, engine_of
 from syflow_widgets.rules.interrupts import checking
-from syflow_widgets.session.engine_totals import totals_in
+from syflow_widgets.session.engine_totals import leave_out_totals
 from syflow_widgets.session.progress import progress_bar
 from syflow_widgets.table import Table
 from syflow_widgets.table.sampling import DEFAULT_CELLS, DEFAULT_ROWS, Remote, count, sample_of
@@ -48,7 +48,8 @@ def sample_without_totals(
     engine: Engine, rows: int, limit: int, seed: int, groups: Sequence[Hashable]
 ) -> tuple[pd.DataFrame, Remote]:
     """Leave the rows of totals out of the engine's frame, and then call `sample_of`."""
-    engine.frame, cases, totals = totals_in(engine)
+    cases = leave_out_totals(engine).conditions(engine.names)
+    totals = rows - count(engine, engine.frame) if cases else 0
     frame, remote = sample_of(engine, rows - totals, limit, seed, groups)
     return frame, replace(remote, cases=cases, totals=totals)
 

@@ -166,11 +166,7 @@ def _record(
         "corrected_high": corrected.high,
         **(held_out if is_held_out else dict.fromkeys(held_out, math.nan)),
         "known": rows.known(claim),
-        **(
-            {"groups": rows.groups.count_in(sides.mask & question.target.known)}
-            if rows.groups and (not state.table.remote or rows is not state.evaluator)
-            else {}
-        ),
+        **({} if (groups := rows.groups_in(claim)) is None else {"groups": groups}),
     }
 
 

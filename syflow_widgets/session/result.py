@@ -46,9 +46,6 @@ class Result(RuleTest):
         """Work a rule's result out. `earlier` has the rules that are listed before it."""
         claim, groups, census = test.claim, evaluator.groups, evaluator.census
         size, share = evaluator.extent([claim.rule])
-        count = None
-        if groups and not (groups.are_blocks or census):
-            count = groups.count_in(evaluator.mask(claim.rule) & evaluator.question.target.known)
         return cls(
             **vars(test),
             label=label,
@@ -56,7 +53,7 @@ class Result(RuleTest):
             size=size,
             share=share,
             known=evaluator.known(claim),
-            groups=count,
+            groups=None if groups and groups.are_blocks else evaluator.groups_in(claim),
             finding=_finding(evaluator, claim, earlier),
             verdict=verdict_of(evaluator, test),
             is_sampled=bool(census and not census.has_sums),

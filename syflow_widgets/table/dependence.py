@@ -34,7 +34,7 @@ FEW_VALUES, MOST_TRAITS, MOST_SUSPICIONS = 12, 8, 3
 EVIDENCE, CLEAR_EVIDENCE, MISFIT_EVIDENCE = 2.5, 8.0, 2.0
 LEAST_EXCESS = 0.15  # Of a design effect over 1.
 FOLDS = 4
-PERIODS = "second", "minute", "hour", "day", "week", "month", "quarter", "year"
+CYCLES = 24, 31, 52, 53, 60, 365, 366  # The steps of a clock or a calendar before it starts again.
 CLOCK = {"second": 60, "minute": 60, "hour": 24}
 MEDIAN_SQUARE = 0.455  # Of a standard normal value.
 SORTED = 0.9  # The share of a column's steps that go one way.
@@ -99,20 +99,26 @@ def _is_time(name: str, column: pd.Series) -> bool:
 
 def _is_cyclic(name: str, columns: dict[str, pd.Series]) -> bool:
     """Whether a time starts again in each longer period of the table, as the hour does each day."""
-    own, words = columns[name], words_of(name)
-    place = next((j for j, word in enumerate(PERIODS) if word in words), None)
-    if place is None or own.dtype.kind not in "iuf":
+    own = columns[name]
+    if own.dtype.kind not in "iuf":
         return False
-    if own.max() <= CLOCK.get(PERIODS[place], -np.inf):
+    # With no longer period beside it, only the name tells 24 hours of the day from 24 months.
+    if any(own.max() <= CLOCK.get(word, -np.inf) for word in words_of(name)):
         return True
+    is_whole_cycle = own.min() in (0, 1) and own.max() // 1 - own.min() + 1 in CYCLES
     longer = (
         column
         for other, column in columns.items()
         if column.dtype.kind == "M"
-        or (names_a_time(other) and not {*PERIODS[place + 1 :]}.isdisjoint(words_of(other)))
+        or (names_a_time(other) and (is_whole_cycle or _outlasts(column, own)))
     )
     pairs = (first_equal_rows([own, each], len(own)) for each in longer)
     return any(len(np.unique(each)) > 1.5 * own.nunique() for each in pairs)
+
+
+def _outlasts(time: pd.Series, other: pd.Series) -> bool:
+    """Return whether a time counts past every cycle, as years do, while the other does not."""
+    return time.dtype.kind in "iuf" and bool(other.max() <= max(CYCLES) < time.max())
 
 
 def _units(

@@ -67,6 +67,7 @@ def sample_of(
     """Draw at most `limit` of a table's `rows`, by a hash of their values or of their groups.
 
     The rows come in the order of that hash, so the table's own order has no effect at all.
+    A column that varies in the table varies in the sample too.
     """
     keys = [*map(engine.key, groups)]
     if keys and limit / rows * count(engine, engine.frame.select(keys).unique()) < FEWEST_GROUPS:
@@ -80,21 +81,44 @@ def sample_of(
         copy = nw.col("row").cum_count().over("row", order_by=floats or "row")
         drawn, number = drawn.with_columns(copy=copy), number + nw.col("copy")
     share = (limit + SPARE_DEVIATIONS * limit**0.5) / rows
-    frame = lowest(engine, drawn, number, share, limit, seed)
+    drawn = scrambled(drawn, number, seed)
+    frame = lowest(engine, drawn, share, limit)
+    rare: set[int] = set()
+    while more := {*_rare_numbers(engine, drawn, frame[values])} - rare:  # They displace others.
+        rare, number = rare | more, nw.col("number")
+        first = nw.when(number.is_in([*rare])).then(number - PRIME).otherwise(number)
+        frame = lowest(engine, drawn.with_columns(number=first), share, limit)
     frame = frame.sort_values(["number", "row", *floats], ignore_index=True)
     remote = Remote(engine, rows, limit, tuple(map(str, groups)))
     return frame[[*engine.types]].set_axis(engine.names, axis=1), remote
 
 
-def lowest(
-    engine: Engine, frame: Any, number: nw.Expr, share: float, limit: int, seed: int
-) -> pd.DataFrame:
-    """Fetch at most `limit` rows, whose scrambled `number` is in the lowest `share` of its range.
+def _rare_numbers(engine: Engine, frame: Any, sample: pd.DataFrame) -> list[int]:
+    """Return, for each column that only the sample makes constant, a row with another value.
+
+    A value that a sample missed has at most a few rows in each such sample. So one row of it adds
+    no more than the sampling error, and it makes the column a feature that rules can name.
+    """
+    keys = [x for x, y in sample.items() if all(z.nunique(False) == 1 for z in (y[:100], y))]
+    kinds = engine.fetch(frame.select(nw.col(keys).n_unique())).iloc[0] if keys else {}
+    numbers = []
+    for key in (x for x in keys if kinds[x] > 1):
+        firsts = frame.group_by(key).agg(nw.col("number").min()).select("number")
+        numbers.append(int(engine.fetch(firsts.sort("number").head(2))["number"].max()))
+    return numbers
+
+
+def scrambled(frame: Any, number: nw.Expr, seed: int) -> Any:
+    """Add the column "number", which spreads these numbers evenly from 0 to `PRIME`."""
+    offset = int(np.random.SeedSequence(seed).generate_state(1)[0]) % PRIME
+    return frame.with_columns(number=(number % PRIME * STRIDE + offset) % PRIME)
+
+
+def lowest(engine: Engine, frame: Any, share: float, limit: int) -> pd.DataFrame:
+    """Fetch at most `limit` rows, whose scrambled number is in the lowest `share` of its range.
 
     Rows with one number are fetched together or not at all.
     """
-    offset = int(np.random.SeedSequence(seed).generate_state(1)[0]) % PRIME
-    frame = frame.with_columns(number=(number % PRIME * STRIDE + offset) % PRIME)
     frame = frame.filter(nw.col("number") < int(min(share, 1) * PRIME))
     found = engine.fetch(frame.sort("number").head(limit + 1))
     return found[found["number"] < found["number"].max()] if len(found) > limit else found

@@ -1,8 +1,8 @@
 """Finds the rows that are totals of other rows. Only arithmetic decides, and no label's meaning."""
 
-from collections.abc import Collection, Iterator, Mapping
-from itertools import islice
-from typing import Any, Literal
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from itertools import combinations, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ LEAST_SLACK, MOST_SLACK = 1e-4, 5e-3
 LARGE = 1_000  # A sum that varies by this many steps of its last digit rarely fits by chance.
 LONGEST_RUN = 10_000  # The most rows above a subtotal that has a label of its own.
 DEEPEST = 8  # The most times that the subtotals of a rollup count each case.
+MOST_ROLLED = 4  # The most columns of a rollup whose cases have missing values too.
 
 
 class Totals(Struct, frozen=True):
@@ -26,11 +27,11 @@ class Totals(Struct, frozen=True):
 
     Attributes:
         labels: The labels of those rows, by the name of their column. None is a blank.
-        row: The position of a first or last row of totals that no label marks.
+        rows: The positions of those that no label tells from the cases. The last is -1.
     """
 
     labels: dict[str, tuple[str | None, ...]] = {}
-    row: Literal[0, -1] | None = None
+    rows: tuple[int, ...] = ()
 
     def mask(self, frame: pd.DataFrame) -> Bools:
         rows = np.zeros(len(frame), dtype=bool)
@@ -38,27 +39,44 @@ class Totals(Struct, frozen=True):
             if labels := self.labels.get(name):
                 is_named = hashable(column).isin([x for x in labels if x is not None])
                 rows |= (is_named | (column.isna() & (None in labels))).to_numpy(dtype=bool)
-        if self.row is not None:
-            rows[self.row] = True
+        rows[[x for x in self.rows if -1 <= x < len(rows)]] = True
         return rows & ~rows.all()
 
-    def conditions(self, frame: pd.DataFrame) -> tuple[Condition, ...]:
-        """Return the conditions that shut out the labelled totals of a frame's columns."""
+    def conditions(self, columns: Iterable[Hashable]) -> tuple[Condition, ...]:
+        """Return the conditions on these columns that shut out the labelled totals."""
         found: list[Condition] = []
-        for name in (x for x in frame.columns if str(x) in self.labels):
+        for name in (x for x in columns if str(x) in self.labels):
             labels = self.labels[str(name)]
             texts = [x for x in labels if x is not None]
             others = Levels(name, texts or [""], negated=True, or_missing=None not in labels)
             found.append(others if texts else Interval(name))
         return tuple(found)
 
+    def with_labels(self, name: str, labels: Iterable[str | None]) -> "Totals":
+        both = tuple(dict.fromkeys([*self.labels.get(name, ()), *labels]))
+        return Totals(self.labels | {name: both}, self.rows) if both else self
+
     def with_texts_of(self, earlier: "Totals") -> "Totals":
         """Add the labels that marked totals in other rows. A blank may be a missing value here."""
-        labels = dict(self.labels)
+        totals = self
         for name, known in earlier.labels.items():
-            if both := (*labels.get(name, ()), *(x for x in known if x is not None)):
-                labels[name] = tuple(dict.fromkeys(both))
-        return Totals(labels, self.row)
+            totals = totals.with_labels(name, (x for x in known if x is not None))
+        return totals
+
+
+class Rows(NamedTuple):
+    """One column's values in some rows, with their sum and their number.
+
+    An engine gives only the largest `values`.
+    """
+
+    values: Floats
+    sum: float
+    size: float
+
+    @classmethod
+    def of(cls, values: Floats) -> "Rows":
+        return cls(values, values.sum(), len(values))
 
 
 def label_columns(frame: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
@@ -80,19 +98,70 @@ def find_totals(
         targets: The columns in which a sum shows a total even if it has no label.
     """
     columns = {x: _Labels(y) for x, y in islice(label_columns(frame), MOST_COLUMNS)}
-    labels: dict[str, tuple[str | None, ...]] = {}
-    cases = np.ones(len(frame), dtype=bool)
+    totals, cases = Totals(), np.ones(len(frame), dtype=bool)
     with np.errstate(all="ignore"):
         # One level of totals may hide another, so search again in the rows that are left.
         while marks := next(_marks(columns, numbers, cases), None):
             name, codes = marks
-            labels[name] = (*labels.get(name, ()), *(columns[name].label(x) for x in codes))
+            totals = totals.with_labels(name, map(columns[name].label, codes))
             cases &= ~np.isin(columns[name].codes, codes)
-        summed = [numbers[x] for x in targets if x in numbers and not labels]
-        if any(_is_sum(x[-1], x[:-1], is_at_end=True) for x in summed):
-            return Totals(row=-1)
-        is_first = any(_is_sum(x[0], x[1:], is_at_end=True) for x in summed)
-    return Totals(labels, 0 if is_first else None)
+        for name, values in numbers.items():
+            others = [y for x, y in columns.items() if x != name]
+            if rows := _subtotals_among_blanks(others, values, np.flatnonzero(cases)):
+                return Totals(totals.labels, rows)
+        for end, rest in ((-1, slice(-1)), (0, slice(1, None))) if not totals.labels else ():
+            summed = (numbers[x] for x in targets if x in numbers)
+            if any(_is_sum(x[end], Rows.of(x[rest]), is_at_end=True) for x in summed):
+                return Totals(rows=(end,))
+    return totals
+
+
+def candidate_labels(
+    sums: Floats, sizes: Any, is_blank: Any, total: float, rows: float
+) -> Iterator[list[int]]:
+    """Yield the positions of labels whose rows add up to a whole multiple of all other rows.
+
+    `sums` and `sizes` are those of a column's labels, and `total` and `rows` those of the table.
+    """
+
+    def fits(own: Any, size: Any, is_blank: Any) -> Any:
+        times = own / (total - own)
+        whole = np.round(times)
+        # Subtotals are few, while two real levels may well be equal in size and in sum.
+        most = np.where(is_blank, whole * (rows - size) - 1, whole * (rows - size) / 2 + 1)
+        return (abs(times - whole) < MOST_SLACK * whole) & (whole <= DEEPEST) & (size <= most)
+
+    with np.errstate(all="ignore"):
+        found = [[x] for x in np.flatnonzero(fits(sums, sizes, is_blank)).tolist()]
+        # Each tier of totals may have its own label, and then they all have the same sum.
+        tiers = np.flatnonzero((sums / total > 0.9 / DEEPEST) & (2 * sizes / rows < sums / total))
+        if 1 < len(tiers) < DEEPEST and fits(sums[tiers].sum(), sizes[tiers].sum(), False):
+            found += [tiers.tolist()] * bool(np.allclose(sums[tiers], sums[tiers[0]], MOST_SLACK))
+    yield from found
+
+
+def are_totals(
+    totals: Rows, cases: Rows, margins: Iterable[Floats], is_at_end: bool = True
+) -> bool:
+    """Return whether rows whose sum is right are also right within each group of some column.
+
+    `margins` gives, for each column, the groups' sums of totals, sums of cases and sizes. A single
+    total needs less proof if it `is_at_end` of its table, as it may be in an engine.
+    """
+    if totals.size == 1:
+        return _is_sum(totals.sum, cases, is_at_end)
+    sizes = abs(totals.values), abs(cases.values)
+    is_larger = sizes[0].max() > sizes[1].max() or sizes[0].mean() > 2 * sizes[1].mean()
+    if not (is_larger and np.ptp(sizes[0]) and len(np.unique(sizes[1])) > 2):
+        return False
+    for own, parts, rows in (x[:, x[1] != 0] for x in margins):
+        times = np.round(own / parts)
+        is_right = abs(own - times * parts) < _slack(own, rows, _step(cases.values))
+        is_varied = len(np.unique(parts)) >= 2
+        is_sure = len(times) >= 4 or np.linalg.norm(parts) >= LARGE / 10 or (parts % 1).any()
+        if is_varied and is_sure and is_right.all() and 0 < times.min() == times.max():
+            return True
+    return False
 
 
 class _Labels:
@@ -129,24 +198,71 @@ def _marks(
                 marks = np.unique(codes[ends]).tolist()
                 if sizes[name][marks].sum() == ends.sum() and all(map(own.can_mark, marks)):
                     yield name, marks
-            sums = np.bincount(codes, values)
-            times = sums / (values.sum() - sums)
-            whole = np.round(times)
-            fits = (abs(times - whole) < MOST_SLACK * whole) & (whole <= DEEPEST)
-            fits &= sizes[name] < whole * (len(codes) - sizes[name])
-            for code in filter(own.can_mark, np.flatnonzero(fits).tolist()):
-                totals = codes == code
+            sums, is_blank = np.bincount(codes, values), np.arange(len(sizes[name])) == 0
+            for marks in candidate_labels(sums, sizes[name], is_blank, sums.sum(), len(codes)):
+                totals = np.isin(codes, marks)
                 keys = (x.column[rows] for x in columns.values() if x is not own)
-                # Subtotals are few, while two real levels may well be equal in size and in sum.
-                is_few = not code or 2 * totals.sum() <= whole[code] * (~totals).sum() + 2
-                if is_few and _are_margins(values, totals, keys):
-                    yield name, [code]
+                margins = (_margins(values, totals, key) for key in keys)
+                sides = Rows.of(values[totals]), Rows.of(values[~totals])
+                is_at_end = bool(totals[0] or totals[-1])
+                if all(map(own.can_mark, marks)) and are_totals(*sides, margins, is_at_end):
+                    yield name, marks
 
 
-def _is_sum(total: float, parts: Floats, is_at_end: bool) -> bool:
-    """Return whether one value is the sum of the parts, which chance would not explain."""
-    error = abs(total - parts.sum())
-    if error >= _slack(total, len(parts), _step(parts)) or np.count_nonzero(parts) < FEWEST_SUMMED:
+def _margins(values: Floats, totals: Bools, key: pd.Series) -> Floats:
+    groups = hashable(key).factorize()[0] + 1
+    return np.array([np.bincount(groups, x)[1:] for x in (values * totals, values * ~totals, None)])
+
+
+def _subtotals_among_blanks(columns: list[_Labels], values: Floats, rows: Ints) -> tuple[int, ...]:
+    """Return the subtotals among these `rows` of a rollup whose cases have blanks too.
+
+    Of the rows with the same labels, at most one is a case. Each other one is the sum of the cases
+    that match it if some of its blanks stand for any label.
+    """
+    rolled = [x for x in columns if x.varies and not x.codes[rows].all()]
+    if not 0 < len(rolled) <= MOST_ROLLED:
+        return ()
+    values, blanks = values[rows], np.column_stack([x.codes[rows] == 0 for x in rolled])
+    is_case = ~blanks.any(axis=1)
+    if not abs(values[~is_case].sum()) > (1 - MOST_SLACK) * abs(values[is_case].sum()) > 0:
+        return ()
+    # A label that is never rolled up stands in its subtotal too, unlike a count or a mean.
+    codes = {x: hashable(x.column).factorize()[0][rows] + 1 for x in columns}
+    outer = [y for x, y in codes.items() if x not in rolled and np.bincount(y)[y].min() > 1]
+
+    def groups_without(wild: Collection[int]) -> Ints:
+        kept = [*outer, *(codes[x] for j, x in enumerate(rolled) if j not in wild), 0 * rows]
+        return np.asarray(pd.Series(rows).groupby(kept).ngroup())
+
+    labels, slack = groups_without(()), _slack(values, len(rows), _step(values))
+    if not pd.Index(labels[is_case]).is_unique:
+        return ()
+    for pattern in sorted(np.unique(blanks[~is_case], axis=0), key=sum):
+        own, places = np.flatnonzero((blanks == pattern).all(axis=1)), np.flatnonzero(pattern)
+        wilds = (x for n in range(len(places)) for x in combinations(places.tolist(), n + 1))
+        sums = [np.bincount(x, values * is_case)[x] for x in map(groups_without, wilds)]
+        excess = (values - np.array(sums)).T  # What a case with the same labels would have to add.
+        unexplained = own[~(abs(excess[own]).min(axis=1) <= slack[own])]
+        alike = pd.Series(own).groupby(labels[own]).indices
+        for same in (own[alike[x]] for x in np.unique(labels[unexplained])):
+            for case in same[np.argsort(abs(values[same]))][: 2**MOST_ROLLED]:
+                rest = same[same != case]
+                if (abs(excess[rest] - values[case]).min(axis=1) <= slack[rest]).all():
+                    is_case[case] = True
+                    break
+            else:
+                return ()
+    times = values.sum() / values[is_case].sum()
+    is_whole = times > 1.5 and abs(times - np.round(times)) < MOST_SLACK
+    is_sure = is_whole and np.count_nonzero(values[is_case]) >= FEWEST_SUMMED
+    return tuple(rows[~is_case].tolist()) if is_sure else ()
+
+
+def _is_sum(total: float, cases: Rows, is_at_end: bool) -> bool:
+    """Return whether one value is the sum of the cases, which chance would not explain."""
+    error, parts = abs(total - cases.sum), cases.values
+    if error >= _slack(total, cases.size, _step(parts)) or np.count_nonzero(parts) < FEWEST_SUMMED:
         return False
     if _stands_out(total, parts):
         return is_at_end or (error < LEAST_SLACK * abs(total) and _are_fine(parts))
@@ -174,27 +290,6 @@ def _are_fine(parts: Floats) -> bool:
     """Return whether values are so finely graded that their sums rarely equal another value."""
     is_varied = len(np.unique(parts)) >= FEWEST_SUMMED
     return bool(is_varied and np.linalg.norm(parts) >= LARGE * _step(parts))
-
-
-def _are_margins(values: Floats, totals: Bools, keys: Iterator[pd.Series]) -> bool:
-    """Return whether rows whose sum is right are also right within each group of some column."""
-    if totals.sum() == 1:
-        return _is_sum(values[totals][0], values[~totals], bool(totals[0] or totals[-1]))
-    sizes = abs(values[totals]), abs(values[~totals])
-    is_larger = sizes[0].max() > sizes[1].max() or sizes[0].mean() > 2 * sizes[1].mean()
-    if not (is_larger and np.ptp(sizes[0]) and len(np.unique(sizes[1])) > 2):
-        return False
-    for key in keys:
-        groups = hashable(key).factorize()[0] + 1
-        own, parts = (np.bincount(groups, values * rows) for rows in (totals, ~totals))
-        is_group = (parts != 0) & (np.arange(len(parts)) > 0)
-        times, slack = np.round(own / parts), _slack(own, np.bincount(groups), _step(values))
-        is_right, times = (abs(own - times * parts) < slack)[is_group], times[is_group]
-        is_varied = len(np.unique(parts[is_group])) >= 2
-        is_sure = len(times) >= 4 or np.linalg.norm(parts) >= LARGE / 10 or (parts % 1).any()
-        if is_varied and is_sure and is_right.all() and 0 < times.min() == times.max():
-            return True
-    return False
 
 
 def _reports(values: Floats) -> Iterator[Bools]:

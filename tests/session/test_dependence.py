@@ -177,11 +177,13 @@ def test_rows_are_paired_in_time_however_a_panel_is_sorted():
     assert (times_within(data, pd.factorize(data.firm)[0]) == data.wave).all()
 
 
-def test_the_hour_of_each_day_is_no_series():
+@pytest.mark.parametrize("name", ["hour", "t"])
+def test_the_hour_of_each_day_is_no_series(name):
     data = plain(np.random.default_rng(0), 24 * 60)
-    data = data.assign(day=data.index // 24, hour=data.index % 24)
-    data["x0"] += np.sin(data.hour)
-    data["y"] += np.cos(3 * data.hour)
+    hours = data.index % 24
+    data = data.assign(day=data.index // 24, **{name: hours})
+    data["x0"] += np.sin(hours)
+    data["y"] += np.cos(3 * hours)
     assert not any(each.are_blocks for each in table_of(data).suspicions)
 
 

@@ -74,3 +74,33 @@ def test_an_engines_totals_stay_only_without_tidying(tidy, size, tmp_path):
     session.save(tmp_path / "session.json")
     assert session.subgroups[0].size == size
     assert sw.load(tmp_path / "session.json", table).subgroups[0].size == size
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "polars"])
+@pytest.mark.parametrize("groups", [False, "shop"])
+def test_a_column_that_varies_only_outside_the_sample_is_a_feature(engine, groups):
+    frame = table_in("pandas")[["x", "shop", "y"]].assign(one=1, flag=0, late=np.nan, kind="a")
+    frame.loc[:2, "flag"], frame.loc[7:8, "late"], frame.loc[9, "kind"] = 1, 2.5, None
+    table = duckdb.from_df(frame) if engine == "duckdb" else pl.from_pandas(frame).lazy()
+    rules = ["flag == 1", "late > 0", "kind.isna()"]
+    options = {"rules": rules, "n_rules": 0, "progress": False, "groups": groups}
+    session = sw.discover(table, "y", sample=400, **options)
+    assert [x.size for x in session.subgroups] == [3, 2, 1]
+    assert len(session.data) <= 400
+    assert [x for x in session.notes if "same value" in x] == [
+        "Set aside 'one': the same value in every row."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("holdout", "change", "is_known"),
+    [(0, "y", True), (0, "y + (x = 3)::INT", False), (0.3, "y", False)],
+)
+def test_a_small_table_is_known_again_in_another_order(holdout, change, is_known, tmp_path):
+    table = table_in("duckdb").order("hash(x, shop)")
+    sw.discover(table, "y", n_rules=1, holdout=holdout, groups=False, progress=False).save(
+        path := tmp_path / "s"
+    )
+    loaded = sw.load(path, table.project(f"* REPLACE ({change} AS y)").order("hash(shop, x)"))
+    assert ("not the data" not in " ".join(loaded.notes)) == is_known
+    assert (loaded.subgroups[0].origin == "search") == is_known

@@ -270,6 +270,11 @@ def test_a_seed_draws_the_same_rows_in_every_version(lazy, engine, total):
         ("plan, years", "ROLLUP (plan, years)"),
         ("plan, years", "CUBE (plan, years)"),
         ("coalesce(plan, 'All') AS plan, years", "(plan, years), (years)"),
+        (
+            "plan, CASE grouping(plan, years) WHEN 0 THEN years END AS years, "
+            "['case', 'sum', '', 'all'][grouping(plan, years) + 1] AS tier",
+            "ROLLUP (plan, years)",
+        ),
     ],
 )
 def test_totals_are_sought_in_the_whole_table(frame, lazy, labels, grouping):

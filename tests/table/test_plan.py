@@ -179,10 +179,10 @@ ORDERS = pd.DataFrame(
 )
 
 
-def grouped(by, order="all"):
+def grouped(by, order="all", orders=ORDERS):
     query = f"select year, region, item, sum(y) as y from t group by {by} order by {order}"
     with duckdb.connect() as connection:
-        return connection.register("t", ORDERS).sql(query).df()
+        return connection.register("t", orders).sql(query).df()
 
 
 def report(label, last):
@@ -218,6 +218,21 @@ def test_totals_are_found_by_their_sums(kind, tmp_path):
     session.save(tmp_path / "s.json")
     assert sw.load(tmp_path / "s.json", TOTALLED[kind]).subgroups == session.subgroups
     assert session.subgroups[0].rule.mask(TOTALLED[kind]).equals(session.subgroups[0].mask)
+
+
+@pytest.mark.parametrize("by", ["rollup(year, region, item)", "year, cube(region, item)"])
+@pytest.mark.parametrize("blanked", [["item"], ["region"], ["year", "region", "item"]])
+@pytest.mark.parametrize("sign", [1, np.resize([1, 1, -1], ROWS)])
+def test_subtotals_are_told_from_cases_with_missing_labels(by, blanked, sign, tmp_path):
+    random, orders = np.random.default_rng(1), ORDERS.assign(y=sign * ORDERS.y)
+    orders = orders.assign(**{x: orders[x].mask(random.random(ROWS) < 0.15) for x in blanked})
+    frame, cases = grouped(by, "hash(sum(y))", orders), grouped("all", orders=orders)
+    session = session_of(frame, "y", "region == 'N'")
+    assert sorted(session.data.y) == pytest.approx(sorted(cases.y))
+    assert f"Left out {len(frame) - len(cases)} rows of totals" in " ".join(session.notes)
+    session.save(tmp_path / "s.json")
+    assert sw.load(tmp_path / "s.json", frame).subgroups == session.subgroups
+    assert len(session_of(cases).data) == len(cases)
 
 
 @pytest.mark.parametrize("kind", ["a rollup", "a report"])

@@ -9,7 +9,7 @@ import pandas as pd
 from msgspec import Struct, structs
 
 from syflow_widgets.arrays import Numbers
-from syflow_widgets.rules import as_ordered, unpacked
+from syflow_widgets.rules import Rule, as_ordered, unpacked
 from syflow_widgets.table import Table, Target
 from syflow_widgets.table.copies import without_last_digits
 from syflow_widgets.table.features import Encoder
@@ -25,22 +25,46 @@ class Fingerprint(Struct, frozen=True):
         target: Those of the target's values and weights, and of the question's other inputs.
         columns: Those of the features and of the given columns, by name.
         given: Those of given values that are no column of the table, by position.
+        rows: A hash of the rows in any order, since an engine may give them in another.
     """
 
     target: dict[str, Digests]
     columns: dict[str, Digests]
     given: dict[str, Digests]
+    rows: str | None = None
 
 
 def fingerprint(table: Table, names: Collection[str] | None = None) -> Fingerprint:
     """Hash the target and the columns with these names, or by default the columns in use."""
     if names is None:
         names = {*(str(each.name) for each in table.confounders), *(table.named.get("given") or ())}
+    rows = _unordered(table, names)
     table = table.whole.adjusted_for(()) if table.whole.adjusted else table.whole
     columns = {str(x): digests_of(column) for x, column in table.frame.items() if str(x) in names}
     own = table.target.inputs.get("given") if table.named.get("given", ()) is None else None
     given = {str(j): digests_of(pd.Series(x)) for j, x in enumerate(own.values.T if own else ())}
-    return Fingerprint(target_fingerprint(table.target), columns, given)
+    return Fingerprint(target_fingerprint(table.target), columns, given, rows)
+
+
+def _unordered(table: Table, names: Collection[str]) -> str | None:
+    """Hash the rows in any order, unless the table keeps its order, or something uses that."""
+    is_drawn = table.reserve or (not isinstance(table.holdout, Rule) and np.any(table.holdout))
+    are_by_position = any(x and not x.columns for x in (table.groups, *table.suspicions))
+    has_values = "" in table.target.sources or None in table.named.values()
+    is_ordered = table.source.library in ("pandas", "numpy") or table.remote
+    if is_ordered or is_drawn or are_by_position or has_values:
+        return None
+    used = {
+        *names,
+        *table.target.sources,
+        *(x for each in table.named.values() for x in each or ()),
+    }
+    frame = table.frame[[x for x in table.frame if x in used]]
+    floats = {
+        x: without_last_digits(y.to_numpy(float)) for x, y in frame.select_dtypes(float).items()
+    }
+    hashes = pd.util.hash_pandas_object(frame.assign(**floats).sort_index(axis=1), index=False)
+    return digest(np.sort(hashes))
 
 
 def target_fingerprint(target: Target) -> dict[str, Digests]:
@@ -61,7 +85,9 @@ def are_alike(saved: Fingerprint, present: Fingerprint) -> bool:
 
     Numbers are compared as numbers. Where one side is text, only the patterns are compared.
     """
-    for old, new in zip(structs.astuple(saved), structs.astuple(present), strict=True):
+    if saved.rows and saved.rows == present.rows:
+        return True
+    for old, new in zip(structs.astuple(saved)[:3], structs.astuple(present)[:3], strict=True):
         if old.keys() != new.keys():
             return False
         for name, own in new.items():

@@ -7,7 +7,7 @@ import narwhals.stable.v2 as nw
 import pandas as pd
 
 from syflow_widgets.rules.engines import Engine
-from syflow_widgets.table.sampling import PRIME, Remote, lowest
+from syflow_widgets.table.sampling import PRIME, Remote, lowest, scrambled
 
 
 def sample_by_position(
@@ -17,7 +17,7 @@ def sample_by_position(
     keys = [*map(engine.key, groups)]
     numbered = nw.from_native(_numbered(engine, keys or ["c0"], library))
     number = nw.col("number" if keys else "position") % PRIME + PRIME
-    frame = lowest(engine, numbered, number, limit / rows, limit, seed)
+    frame = lowest(engine, scrambled(numbered, number, seed), limit / rows, limit)
     frame = frame.sort_values("position", ignore_index=True)[[*engine.types]]
     remote = Remote(engine, rows, limit, tuple(map(str, groups)), is_by_position=True)
     return frame.set_axis(engine.names, axis=1), remote

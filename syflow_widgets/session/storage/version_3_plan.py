@@ -121,7 +121,7 @@ def _totals(frame: pd.DataFrame, targets: Collection[str]) -> Totals:
     for values in () if kept else map(_floats, summed):
         is_sum = np.isclose(values, values.sum() / 2, rtol=1e-5, atol=0) & (values != 0)
         if np.count_nonzero(values) > 9 and np.isfinite(values).all() and is_sum[[0, -1]].any():
-            return Totals(row=-1 if is_sum[-1] else 0)
+            return Totals(rows=(-1 if is_sum[-1] else 0,))
     return Totals(kept)
 
 
