@@ -10,11 +10,17 @@ import pandas as pd
 from syflow_widgets.arrays import Floats
 from syflow_widgets.rules.engines import Engine, balanced
 from syflow_widgets.table.limits import LARGEST_NUMBER
-from syflow_widgets.table.totals import DEEPEST, Rows, Totals, are_totals, candidate_labels
+from syflow_widgets.table.totals import (
+    DEEPEST,
+    LEAST_EXCESS,
+    Rows,
+    Totals,
+    are_totals,
+    candidate_labels,
+)
 
 MOST_COLUMNS = 12  # Of each kind, labels and numbers. Each column of labels costs a scan.
 MOST_FETCHED = 10_000  # The most values or groups that one check looks at.
-LEAST_EXCESS = 1.25  # The mean of the rows of totals, as a multiple of the mean of all rows.
 
 
 def leave_out_totals(engine: Engine) -> Totals:

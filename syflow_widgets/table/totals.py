@@ -19,6 +19,7 @@ LEAST_SLACK, MOST_SLACK = 1e-4, 5e-3
 LARGE = 1_000  # A sum that varies by this many steps of its last digit rarely fits by chance.
 LONGEST_RUN = 10_000  # The most rows above a subtotal that has a label of its own.
 DEEPEST = 8  # The most times that the subtotals of a rollup count each case.
+LEAST_EXCESS = 1.25  # The mean of the rows of totals, as a multiple of the mean of all rows.
 MOST_ROLLED = 4  # The most columns of a rollup whose cases have missing values too.
 
 
@@ -255,7 +256,9 @@ def _subtotals_among_blanks(columns: list[_Labels], values: Floats, rows: Ints) 
                 return ()
     times = values.sum() / values[is_case].sum()
     is_whole = times > 1.5 and abs(times - np.round(times)) < MOST_SLACK
-    is_sure = is_whole and np.count_nonzero(values[is_case]) >= FEWEST_SUMMED
+    # Copies of a case are its "sum" too, but they are no larger than it.
+    is_larger = abs(values[~is_case]).sum() > LEAST_EXCESS * abs(values).mean() * (~is_case).sum()
+    is_sure = is_whole and is_larger and len(np.unique(values[is_case])) >= FEWEST_SUMMED
     return tuple(rows[~is_case].tolist()) if is_sure else ()
 
 

@@ -248,6 +248,11 @@ def test_a_blank_is_a_total_in_fresh_rows_only_if_it_adds_up_there():
     assert session.evaluate(again)["size"].A == 10
 
 
+def test_repeats_with_blanks_are_no_subtotals():
+    shops = ORDERS[:60].assign(shop=EVERY[:60], one=1, late=np.where(EVERY[:60], np.nan, 1))
+    assert len(session_of(shops.loc[EVERY % 60], groups=False).data) == ROWS
+
+
 def test_a_dose_that_is_the_sum_of_two_others_is_no_total():
     frame = table_of(["low", "mid", "high"]).assign(dose=np.resize([10, 20, 30], ROWS))
     assert session_of(frame.assign(block=EVERY // 30)).data.shape[0] == ROWS
