@@ -6,10 +6,9 @@ distance from that of all rows, in the direction of the first rule.
 
 import argparse
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,11 +16,11 @@ import pandas as pd
 import syflow_widgets as sw
 from benchmarks import pairs, peers
 from benchmarks.tables import halves
-from benchmarks.yardstick import Mask, show
+from benchmarks.yardstick import Mask, show, timed
 from syflow_widgets.search import syflow
 from syflow_widgets.session import searches
 
-T = TypeVar("T")
+cpu_timed = partial(timed, clock=time.process_time)
 TABLES = [
     "wine_white",
     "insurance",
@@ -41,11 +40,6 @@ def frontier_of(session: sw.Session) -> list[sw.Rule]:
     state = session._runner.snapshot().state
     request = searches._request_again(state, state.entries[0], None)
     return syflow.frontier(request, state.evaluator.choice(state.claims["A"]), lambda: None)
-
-
-def cpu_timed(work: Callable[[], T]) -> tuple[T, float]:
-    began = time.process_time()
-    return work(), time.process_time() - began
 
 
 def measure(data: pd.DataFrame, target: str, split: int, has_prim: bool) -> list[dict[str, Any]]:

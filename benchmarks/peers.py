@@ -48,6 +48,27 @@ def tree(smallest: int = 1) -> Method:
     return run
 
 
+def greedy(depth: int = 5) -> Method:
+    """optikon's greedy search, compiled by numba, for a high mean by √size · shift.
+
+    The depth is its own default. Call it once before it is timed, so that it is compiled.
+    """
+    import optikon
+
+    def run(data: pd.DataFrame, target: str) -> Answer:
+        features, values = data.drop(columns=target), data[target].to_numpy(float)
+        score = optikon.NormalizedWeightedSupport(values - values.mean())
+        rule = optikon.greedy_maximization(features.to_numpy(float), score, depth)[0]
+
+        def mask(rows: pd.DataFrame) -> Mask:
+            used = rows[features.columns].to_numpy(float)[:, rule.v]
+            return np.asarray((rule.s * used >= rule.t).all(axis=1))
+
+        return Answer(mask, len(set(rule.v)))
+
+    return run
+
+
 def beam_by_mean(width: int = 10, depth: int = 8) -> Method:
     import pysubgroup
 

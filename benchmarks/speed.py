@@ -9,17 +9,18 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
+from time import process_time
 from typing import Any
 
 import numpy as np
 import torch
 
 import syflow_widgets as sw
-from benchmarks import paper, peers, tasks
+from benchmarks import modest, paper, peers, tasks
 from benchmarks.tables import public_table, read
 from benchmarks.yardstick import f1, show, timed
 
-REPEATS = 9
+REPEATS, SEEDS = 9, 5
 one_rule = partial(sw.discover, n_rules=1, progress=False)
 
 
@@ -43,6 +44,29 @@ def beside_peers(_: Path) -> list[dict[str, Any]]:
         answer, seconds = timed(partial(find, task.data, "y"))
         quality = f1(answer.mask(task.data), task.truths[0])
         rows.append({"method": name, "F1": quality, "seconds": seconds, "ratio": seconds / ours})
+    return rows
+
+
+def beside_the_fastest_peer(_: Path) -> list[dict[str, Any]]:
+    """optikon and we take turns, so that both meet the same load. Times are of the CPU."""
+    methods, rows = {"ours": peers.product(), "optikon": peers.greedy()}, []
+    for name, make in {
+        "20,000 × 100, the paper's task": tasks.paper,
+        "200,000 × 15, 0.2 SD": partial(modest.shifted, shift=0.2, n_rows=200_000),
+        "20,000 × 15, 0.2 SD": partial(modest.shifted, shift=0.2),
+        "2,000 × 15, 0.5 SD": partial(modest.shifted, shift=0.5, n_rows=2_000),
+    }.items():
+        runs = []
+        for seed in (0, *range(SEEDS)):
+            data, (truth,), _features = make(seed)
+            run = {}
+            for method, find in methods.items():
+                answer, run[f"seconds, {method}"] = timed(partial(find, data, "y"), process_time)
+                run[f"F1, {method}"] = f1(answer.mask(data), truth)
+            runs.append(
+                run | {"its time over ours": run["seconds, optikon"] / run["seconds, ours"]}
+            )
+        rows.append({"table": name, **{x: median(run[x] for run in runs[1:]) for x in runs[0]}})
     return rows
 
 
@@ -131,7 +155,8 @@ def busy_cores(folder: Path) -> list[dict[str, Any]]:
 
 
 def main() -> None:
-    parts = {f.__name__: f for f in (steering, long_tables, cold_start, busy_cores, beside_peers)}
+    peered = beside_the_fastest_peer, beside_peers
+    parts = {f.__name__: f for f in (steering, long_tables, cold_start, busy_cores, *peered)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds the tables as CSV files")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)

@@ -32,9 +32,9 @@ def stage_rule(history: pd.DataFrame, stage: str) -> sw.Rule:
     )
 
 
-def timed(work: Callable[[], T]) -> tuple[T, float]:
-    began = time.perf_counter()
-    return work(), time.perf_counter() - began
+def timed(work: Callable[[], T], clock: Callable[[], float] = time.perf_counter) -> tuple[T, float]:
+    began = clock()
+    return work(), clock() - began
 
 
 def show(title: str, rows: list[dict[str, Any]]) -> None:
