@@ -14,6 +14,8 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Numbers: TypeAlias = NDArray[Any]
 Array: TypeAlias = Any  # A NumPy array or a torch tensor.
 
+SINGLE_THREADED = 250_000  # OpenBLAS shares no product of up to 2¹⁸ multiplications among threads.
+
 
 def namespace(values: Array) -> Any:
     """Return the array's library, NumPy or torch. If it is a tensor, torch is already loaded."""
@@ -21,8 +23,18 @@ def namespace(values: Array) -> Any:
 
 
 def product(first: Array, second: Array) -> Array:
-    """Multiply two matrices. NumPy's `@` would start threads for work too small to share."""
-    return np.einsum("ij,jk->ik", first, second) if namespace(first) is np else first @ second
+    """Multiply two matrices. NumPy gets pieces that are too small for BLAS to start threads for."""
+    if namespace(first) is not np:
+        return first @ second
+    if min(*first.shape, second.shape[1]) <= 1:
+        return np.einsum("ij,jk->ik", first, second)
+    step = max(SINGLE_THREADED // first.size, 1)
+    return np.hstack([first @ second[:, j : j + step] for j in range(0, second.shape[1], step)])
+
+
+def largest_of_each_column(values: Array) -> Array:
+    """Return `values.argmax(0)`. NumPy first transposes its input, and so is quicker on flags."""
+    return (values == values.max(0) if namespace(values) is np else values).argmax(0)
 
 
 class ArrayConvertible:

@@ -14,7 +14,16 @@ from typing import NamedTuple
 import numpy as np
 
 from syflow_widgets import tuning
-from syflow_widgets.arrays import Array, ArrayConvertible, Floats, Ints, Numbers, namespace, product
+from syflow_widgets.arrays import (
+    Array,
+    ArrayConvertible,
+    Floats,
+    Ints,
+    Numbers,
+    largest_of_each_column,
+    namespace,
+    product,
+)
 from syflow_widgets.stats.divergence import chance_nats, histogram_nats
 
 TINY = 1e-9
@@ -76,16 +85,20 @@ class WindowFlow(Family):
         below, bins = np.concatenate([[0], shares.cumsum()]), np.arange(len(shares))[:, None]
         self._firsts, self._stops, self._holds = firsts, stops, (bins >= firsts) & (bins < stops)
         self._shares = below[stops] - below[firsts]
-        self._spreads = np.sqrt(self._shares * (1 - self._shares))[:, None]
+        self._scales = (self._shares * (1 - self._shares))[:, None].astype(np.float32) ** -0.5
         self._below = below[:, None]
         self._cost = CHANCE_NATS + math.log(len(firsts))
 
     def fit(self, counts: Array, size: Array) -> DensityFit:
         xp, excess = namespace(counts), _prefix_sums(counts) - self._below * size
-        excess = excess[self._stops] - excess[self._firsts]
-        best = (abs(excess) / self._spreads).argmax(0)
+        rough = excess.astype(np.float32) if xp is np else excess  # Enough to choose a window by.
+        z_scores = rough[self._stops]
+        z_scores -= rough[self._firsts]
+        z_scores *= self._scales
+        best, each = largest_of_each_column(abs(z_scores)), xp.arange(len(size), device=size.device)
         usual = self._shares[best]
-        share = (usual + excess[best, xp.arange(len(size), device=size.device)] / size).clip(0, 1)
+        excess = excess[self._stops[best], each] - excess[self._firsts[best], each]
+        share = (usual + excess / size).clip(0, 1)
         # A prior of half a row keeps each logarithm finite.
         fitted = (share * size + usual / 2) / (size + 0.5)
         inside, outside = xp.log(fitted / usual), xp.log((1 - fitted) / (1 - usual))

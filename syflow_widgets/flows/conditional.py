@@ -7,14 +7,15 @@ from itertools import pairwise
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from syflow_widgets.arrays import Floats, Numbers
 from syflow_widgets.flows.adam import Adam
 from syflow_widgets.flows.trained import SPLINE_PARAMETERS, unbounded_spline, with_gradients
 
-HIDDEN, BATCH, LEARNING_RATE = 48, 512, 0.02
+HIDDEN, BATCH, LEARNING_RATE = 48, 512, 0.03
 # A step with the spline costs as much as several without, so location and scale are learned first.
-AFFINE_STEPS, SPLINE_STEPS = 500, 120
+AFFINE_STEPS, SPLINE_STEPS = 250, 100
 # Shorter tables take fewer steps, so that the network does not overfit.
 FULL_TRAINING_ROWS = 8_000
 SPLINE_REACH = 4.0
@@ -26,10 +27,15 @@ class _Network:
 
     def __init__(self, inputs: int, outputs: int) -> None:
         random, widths = np.random.default_rng(0), (inputs, HIDDEN, HIDDEN)
-        layers = [random.normal(0, a**-0.5, (a + 1, b)) for a, b in pairwise(widths)]
-        layers.append(np.zeros((inputs + HIDDEN + 1, outputs)))
-        self._shapes = [layer.shape for layer in layers]
-        self._parameters = np.concatenate([layer.ravel() for layer in layers], dtype=np.float32)
+        self._parts: list[Floats] = []  # The biases and then the weights of each layer.
+        for before, after in pairwise(widths):
+            self._parts += np.split(random.normal(0, before**-0.5, (before + 1, after)), [1])
+        self._parts += [np.zeros((1, outputs)), np.zeros((inputs + HIDDEN, outputs))]
+
+    def start_from(self, biases: list[float], first_weights: list[float]) -> None:
+        """Set the first outputs' biases, and their weights on the first input."""
+        for part, values in zip(self._parts[-2:], (biases, first_weights), strict=True):
+            part[0, : len(values)] = values
 
     def train(
         self,
@@ -45,39 +51,39 @@ class _Network:
         chances = None if weights is None else weights / weights.sum()
         drawn = np.random.default_rng(steps).choice(len(inputs), (steps, BATCH), p=chances)
         with with_gradients():
-            known, wanted, parameters = (
-                torch.tensor(each, dtype=torch.float32, device=device)
-                for each in (inputs, outcomes, self._parameters)
-            )
-            adam = Adam(parameters.requires_grad_(), LEARNING_RATE)
+            known, wanted, *parts = _tensors([inputs, outcomes, *self._parts], device)
+            vector = parameters_to_vector(parts)
+            vector_to_parameters(vector, [each.requires_grad_() for each in parts])
+            adam = Adam(vector, LEARNING_RATE)  # The parts are now views of the vector.
             for step, batch in enumerate(torch.tensor(drawn, device=device)):
                 check()
                 adam.learning_rate = LEARNING_RATE * min((step + 1) / 20, 1) * (1 - step / steps)
-                error = loss(self._outputs(parameters, known[batch]), wanted[batch]).mean()
-                adam.ascend(-torch.autograd.grad(error, parameters)[0].clamp(-1, 1))
-        self._parameters = parameters.detach().cpu().numpy()
+                outputs = _outputs(parts, known.index_select(0, batch))
+                slopes = torch.autograd.grad(-loss(outputs, wanted[batch]).mean(), parts)
+                adam.ascend(parameters_to_vector(slopes).clamp_(-1, 1))
+        self._parts = [each.detach().cpu().numpy() for each in parts]
 
     def apply(
         self, transform: Callable[[Tensor, Tensor], Tensor], inputs: Floats, outcomes: Numbers
     ) -> Floats:
         """Return `transform(outputs, outcomes)`, computed in chunks to bound the memory."""
-        parts = []
+        chunks = []
         for start in range(0, len(inputs), CHUNK_ROWS):
             rows = slice(start, start + CHUNK_ROWS)
-            parameters, known, wanted = (
-                torch.tensor(each, dtype=torch.float32, device="cpu")
-                for each in (self._parameters, inputs[rows], outcomes[rows])
-            )
-            parts.append(transform(self._outputs(parameters, known), wanted).numpy())
-        return np.concatenate(parts, dtype=float)
+            known, wanted, *parts = _tensors([inputs[rows], outcomes[rows], *self._parts], "cpu")
+            chunks.append(transform(_outputs(parts, known), wanted).numpy())
+        return np.concatenate(chunks, dtype=float)
 
-    def _outputs(self, parameters: Tensor, inputs: Tensor) -> Tensor:
-        parts = torch.split(parameters, [math.prod(shape) for shape in self._shapes])
-        *inner, last = (part.view(shape) for part, shape in zip(parts, self._shapes, strict=True))
-        hidden = inputs
-        for layer in inner:
-            hidden = torch.nn.functional.silu(torch.addmm(layer[0], hidden, layer[1:]))
-        return torch.addmm(last[0], torch.cat([inputs, hidden], dim=1), last[1:])
+
+def _tensors(arrays: list[Numbers], device: str) -> list[Tensor]:
+    return [torch.tensor(each, dtype=torch.float32, device=device) for each in arrays]
+
+
+def _outputs(parts: list[Tensor], inputs: Tensor) -> Tensor:
+    hidden = inputs
+    for biases, weights in zip(parts[:-2:2], parts[1:-2:2], strict=True):
+        hidden = torch.nn.functional.silu(torch.addmm(biases, hidden, weights))
+    return torch.addmm(parts[-2], torch.cat([inputs, hidden], dim=1), parts[-1])
 
 
 class ConditionalFlow:
@@ -89,8 +95,12 @@ class ConditionalFlow:
     def __init__(
         self, rows: tuple[Floats, Floats, Floats | None], device: str, check: Callable[[], None]
     ) -> None:
-        """Train on `rows`, which are (inputs, y, weights). y should have about unit scale."""
+        """Train on `rows`, which are (inputs, y, weights). y should have about unit scale.
+
+        The first input is a prediction of y, which the location starts as.
+        """
         self._network = _Network(rows[0].shape[1], 2 + SPLINE_PARAMETERS)
+        self._network.start_from([0, math.log(np.std(rows[1] - rows[0][:, 0]) + 1e-3)], [1, 0])
         self._network.train(_affine_loss, AFFINE_STEPS, rows, device, check)
         self._network.train(_spline_loss, SPLINE_STEPS, rows, device, check)
 

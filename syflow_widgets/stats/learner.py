@@ -4,7 +4,7 @@ An additive ridge regression serves short tables, and boosted trees fit its resi
 predicts better. No row's prediction comes from a model that saw the row, or its group.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -23,6 +23,9 @@ FEW_LEVELS, MOST_LEVELS = 8, 1_000
 # and few levels, and FLEXIBLE for bends and many levels. The last candidate fits only intercepts.
 PLAIN, FLEXIBLE, INTERCEPT = range(3)
 PENALTIES = [(*x, 1e-3) for x in [(0.1, 0.3), (0.3, 5), (1, 100), (30, 1e4), (1e9, 1e9)]]
+# So many coefficients are solved for directly. Those of the columns with the most levels are left
+# to conjugate gradients, since a factorisation takes memory in their square.
+MOST_FACTORISED, TOLERANCE = 700, 1e-6
 TREE_BINS = 128
 LEAST_TREE_GAIN = 0.002  # The share of the squared error that trees must remove, to be kept.
 
@@ -56,12 +59,13 @@ class Basis:
     def design(self, values: Floats) -> Design:
         return design_of(self.terms(values))
 
-    def parameters(self, arms: int) -> tuple[Design, Ints]:
-        """Return the map from parameters to coefficients, and each parameter's kind of penalty.
+    def parameters(self, arms: int) -> tuple[Design, Ints, Ints]:
+        """Return the map from parameters to coefficients, and two facts about each parameter.
 
+        They are its kind of penalty, and how many parameters its column has (0 for an intercept).
         A spline has an extra parameter for its straight line, so that mainly its bends are shrunk.
         """
-        from scipy.sparse import block_diag  # Slow to import.
+        from scipy.sparse import block_diag, eye_array  # Slow to import.
 
         blocks, kinds = [], []
         for column, width in zip(self.columns, self.widths, strict=True):
@@ -71,11 +75,13 @@ class Basis:
                 blocks.append(np.column_stack([np.eye(width), line]))
                 kinds += [FLEXIBLE] * width + [PLAIN]
             else:
-                blocks.append(np.eye(width))
+                blocks.append(eye_array(width))
                 kinds += [FLEXIBLE if width > FEW_LEVELS else PLAIN] * width
         expand = block_diag([*blocks, np.eye(arms)], format="csr")
         expand.eliminate_zeros()
-        return expand, np.array(kinds + [INTERCEPT] * arms)
+        widths = [each.shape[1] for each in blocks]
+        kinds += [INTERCEPT] * arms
+        return expand, np.array(kinds), np.repeat([*widths, 0], [*widths, arms])
 
     def for_trees(self, values: Floats) -> Floats:
         """Return each column as integer codes, since the trees bin weighted numbers slowly."""
@@ -133,6 +139,32 @@ class Model:
         return total
 
 
+def _ridge_solver(system: Design, penalties: Floats, narrow: Ints) -> Callable[[Floats], Floats]:
+    """Return a solver of penalised normal equations, of which only the `narrow` are factorised.
+
+    That block and the diagonal of the others precondition conjugate gradients.
+    """
+    from scipy.sparse.linalg import LinearOperator, cg  # Slow to import.
+
+    if isinstance(system, np.ndarray):
+        return solver(system, penalties)
+    directly = solver(system[narrow][:, narrow].toarray(), penalties[narrow])
+    if len(narrow) == len(penalties):
+        return directly
+    diagonal = system.diagonal() + penalties
+
+    def roughly(sums: Floats) -> Floats:
+        solved: Floats = sums / diagonal
+        solved[narrow] = directly(sums[narrow])
+        return solved
+
+    whole, rough = (
+        LinearOperator(system.shape, each, dtype=float)
+        for each in (lambda x: system @ x + penalties * x, roughly)
+    )
+    return lambda sums: np.asarray(cg(whole, sums, rtol=TOLERANCE, M=rough)[0])
+
+
 class _Ridge:
     """The factorised normal equations for one set of weights and arms, reusable for any outcome."""
 
@@ -140,12 +172,15 @@ class _Ridge:
         self.weights, self.arms, self._folds = weights, arms, inputs.folds
         intercepts = Term(arms[:, None], np.ones((len(arms), 1)), int(arms.max()) + 1)
         self._design = design_of([*basis.terms(inputs.values), intercepts])
-        self._expand, kinds = basis.parameters(intercepts.width)
+        self._expand, kinds, widths = basis.parameters(intercepts.width)
         parts = [np.flatnonzero(inputs.folds == k) for k in range(FOLDS)]
         grams = [gram(self._design[part], weights[part]) for part in parts]
         grams = [self._expand.T @ each @ self._expand for each in grams]
         systems = [sum(grams) - each for each in grams] + [sum(grams)]
-        self._solvers = [[solver(x, np.take(each, kinds)) for x in systems] for each in PENALTIES]
+        narrow = np.sort(np.argsort(widths, kind="stable")[:MOST_FACTORISED])
+        self._solvers = [
+            [_ridge_solver(x, np.take(each, kinds), narrow) for x in systems] for each in PENALTIES
+        ]
 
     def fit(self, values: Floats) -> tuple[Floats, Floats]:
         """Return the coefficients and out-of-fold residuals at the penalty that predicts best."""
