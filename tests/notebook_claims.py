@@ -6,10 +6,15 @@ Each expression is evaluated in the notebook, just before the cell that has thos
 FIRST = "explorer.session.subgroups[0]"
 CLAIMS = {
     "quick_start": {
-        "The first rule leans on sex": f"'sex' in {FIRST}.rule.features",
-        "Drag a bound": "all('sex' not in each.rule.features for each in session.subgroups)",
+        "The first rule picks weak storms": (
+            f"{{(type(x), x.feature) for x in {FIRST}.rule.conditions}} == "
+            f"{{(sw.Interval, 'wind'), (sw.Interval, 'pressure')}} and {FIRST}.supported "
+            f"and abs((x := storms.wind_change.groupby({FIRST}.mask)).mean().diff()[True]) < 2 "
+            "and x.std()[True] < x.std()[False] / 2"
+        ),
+        "Drag a bound": "all('pressure' not in each.rule.features for each in session.subgroups)",
         "A rule that you steer gets": f"{FIRST}.origin == 'steered' and {FIRST}.supported",
-        "Now try your own table": "len(penguins.query(str(first.rule))) == first.size",
+        "Now try your own table": "len(storms.query(str(first.rule))) == first.size",
     },
     "refining_rules": {
         "The rule leans on triglycerides": f"'log_triglycerides' in {FIRST}.rule.features",

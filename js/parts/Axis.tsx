@@ -114,11 +114,15 @@ function ticksOn(histogram: Histogram, x: Scale, priority?: number[]): Tick[] {
 export function edgeText({ kind, unit, edges }: Histogram, at: number): string {
   if (kind === "date") return dateText(at);
   if (kind === "time") return timeText(at);
-  if (kind === "log") return format(",.3~r")(10 ** at);
+  if (isLog(kind)) return format(",.3~r")(10 ** at);
   // Years read badly with a thousands separator.
   const [low = 0, high = 0] = [edges[0], edges.at(-1)];
   const digits = format(high - low >= 1000 || high >= 10_000 ? ",.12~g" : ".12~g");
   return `${digits(kind === "integer" ? Math.ceil(at) : at)} ${unit}`.trim();
+}
+
+export function isLog(kind: Histogram["kind"]): boolean {
+  return kind === "log" || kind === "logCount";
 }
 
 function valueTicks(histogram: Histogram, x: Scale): Tick[] {
@@ -127,7 +131,7 @@ function valueTicks(histogram: Histogram, x: Scale): Tick[] {
   const wanted = Math.max(3, (right - left) / TICK_SPACING);
   if (kind === "date") return dateTicks(x, wanted);
   const places =
-    kind === "log"
+    isLog(kind)
       ? logPlaces(x.domain() as Span)
       : x.ticks(wanted).filter((value) => kind !== "integer" || Number.isInteger(value));
   const text = (at = 0) => edgeText(histogram, at);

@@ -33,12 +33,19 @@ export function Popover({ name, hint, face, disabled, lasting, children }: Props
       setOpen(false);
     };
     const onKey = ({ key }: KeyboardEvent) => key === "Escape" && close();
+    // Tab leaves the panel behind, and Escape would no longer reach it. A pointer is heard above.
+    const onTab = (event: KeyboardEvent) => {
+      if (event.key !== "Tab" || lasting) return;
+      setTimeout(() => element.matches(":focus-within") || setOpen(false));
+    };
     element.querySelector<HTMLElement>("[data-first]")?.focus({ preventScroll: true });
     document.addEventListener("pointerdown", onPress, true);
     element.addEventListener("keydown", onKey);
+    element.addEventListener("keydown", onTab);
     return () => {
       document.removeEventListener("pointerdown", onPress, true);
       element.removeEventListener("keydown", onKey);
+      element.removeEventListener("keydown", onTab);
     };
   }, [open]);
   return (

@@ -6,8 +6,20 @@ import { useSession } from "./connection";
 import { readShared, sharedName, useShared, writeShared } from "./shared";
 
 const ANNEALING_MS = 1200;
-const MOVE_MS = 250;
+const MOVE_MS = 450;
 const FINISH_MS = 600;
+
+export const SPEEDS = new Map([
+  [1, "1×"],
+  [1 / 2, "½×"],
+  [1 / 4, "¼×"],
+  [1 / 8, "⅛×"],
+]);
+
+/** The speed of replays, which all explorers on a page share. */
+export function useSpeed() {
+  return useShared("page", "speed", 1);
+}
 
 /** One instant of a replay. Its frame is null while the finished rule is held in view. */
 export interface Moment {
@@ -18,9 +30,12 @@ export interface Moment {
 
 export interface Playback {
   current: Moment | null;
+  /** The position of the current frame. */
+  index: number;
   /** The labels of the rules whose turn is still to come. */
   waiting: string[];
-  skip(): void;
+  /** Ends all replays, unless the `click` was on their own controls. */
+  skip(click?: Event): void;
 }
 
 export function prefersReducedMotion(): boolean {
@@ -44,6 +59,7 @@ export function usePlayback(): Playback {
   const latestFinish = useRef(finish);
   latestFinish.current = finish;
 
+  const [speed] = useSpeed();
   const motionless = prefersReducedMotion();
   const [first, ...later] = queue;
   const id = first?.replay.id;
@@ -60,7 +76,7 @@ export function usePlayback(): Playback {
     const clock = sharedName(table.id, `replay-${id}`);
     let request = requestAnimationFrame(function tick(now) {
       if (readShared(clock) === undefined) writeShared(clock, now);
-      const elapsed = Math.max(now - (readShared<number>(clock) ?? now), 0);
+      const elapsed = speed * Math.max(now - (readShared<number>(clock) ?? now), 0);
       if (elapsed >= duration + FINISH_MS) return latestFinish.current([id]);
       const index =
         elapsed < annealing
@@ -70,10 +86,14 @@ export function usePlayback(): Playback {
       request = requestAnimationFrame(tick);
     });
     return () => cancelAnimationFrame(request);
-  }, [id, length, moves, motionless]);
+  }, [id, length, moves, motionless, speed]);
 
-  const skip = () => finish(queue.map(({ replay }) => replay.id));
-  if (!first || motionless) return { current: null, waiting: [], skip };
-  const frame = first.replay.frames[position.id === id ? position.index : 0] ?? null;
-  return { current: { ...first, frame }, waiting: later.map(({ rule }) => rule.label), skip };
+  const skip = (click?: Event) => {
+    const isOnControls = (click?.target as Element | undefined)?.closest(".sy-scrub");
+    if (!isOnControls) finish(queue.map(({ replay }) => replay.id));
+  };
+  if (!first || motionless) return { current: null, index: 0, waiting: [], skip };
+  const index = position.id === id ? position.index : 0;
+  const current = { ...first, frame: frames[index] ?? null };
+  return { current, index, waiting: later.map(({ rule }) => rule.label), skip };
 }

@@ -25,7 +25,7 @@ export type Scene =
 export interface SceneControls {
   scene: Scene;
   playback: Playback;
-  /** It is null while a search or its automatic replay is shown. */
+  /** It is null while a search is shown live. */
   scrub: Scrub | null;
   choose(label: string): void;
 }
@@ -33,7 +33,7 @@ export interface SceneControls {
 export function useScene(): SceneControls {
   const { table, results, status, selected, select, post } = useSession();
   const rule = results.rules.find(({ label }) => label === selected) ?? results.rules[0];
-  const [playback, scrub] = [usePlayback(), useScrub(rule)];
+  const [playback, { scrub, takeOver }] = [usePlayback(), useScrub(rule)];
 
   // A live search stays on show until the analyst looks at another rule.
   const [following, setFollowing] = useShared(table.id, "following", !prefersReducedMotion());
@@ -41,18 +41,33 @@ export function useScene(): SceneControls {
     if (!status.busy) setFollowing(!prefersReducedMotion());
   }, [status.busy]);
 
-  const followed = following ? status.search : null;
-  const unasked = Boolean(playback.current || followed?.live);
-  return {
-    scene: chooseScene(results, rule, unasked ? playback.current : scrub.moment, followed),
-    playback,
-    scrub: unasked ? null : scrub,
-    choose(label) {
-      scrub.leave();
-      setFollowing(label === status.search?.label);
-      if (status.busy) post({ type: "follow", follows: label === status.search?.label });
-      if (results.rules.some((each) => each.label === label)) select(label);
+  // No later rule's replay interrupts one that the analyst has paused or is playing.
+  useEffect(() => void (scrub.moment && playback.current && playback.skip()));
+
+  const choose = (label: string) => {
+    scrub.leave();
+    setFollowing(label === status.search?.label);
+    if (status.busy) post({ type: "follow", follows: label === status.search?.label });
+    if (results.rules.some((each) => each.label === label)) select(label);
+  };
+  const { current } = playback;
+  const automatic: Scrub | null = current && {
+    moment: current,
+    index: current.frame ? playback.index : current.rule.objectives.length,
+    playing: current.frame !== null,
+    leave: () => playback.skip(),
+    seek(index, playing = false) {
+      playback.skip();
+      choose(current.rule.label);
+      takeOver(current, index, playing);
     },
+  };
+  const followed = following ? status.search : null;
+  return {
+    scene: chooseScene(results, rule, scrub.moment ?? current, followed),
+    playback,
+    scrub: scrub.moment ? scrub : (automatic ?? (followed?.live ? null : scrub)),
+    choose,
   };
 }
 

@@ -1,61 +1,79 @@
-/** Lets the analyst play a finished rule's annealing again, or hold it at any step. */
+/** Lets the analyst play a finished rule's search again, slow it down, or hold it at any step. */
 
 import { useEffect, useRef } from "preact/hooks";
-import type { Rule } from "../protocol";
+import type { Replay, Rule } from "../protocol";
 import { useSession } from "./connection";
-import type { Moment } from "./playback";
+import { type Moment, useSpeed } from "./playback";
 import { useQuery } from "./queries";
 import { useShared } from "./shared";
 
-const PLAY_MS = 3000;
+const ANNEALING_MS = 3000;
+const MOVE_MS = 1500;
 
 export interface Scrub {
   /** Null at the end of the track, where the finished rule is. */
   moment: Moment | null;
   index: number;
   playing: boolean;
-  seek(index: number): void;
-  togglePlay(): void;
+  /** Shows a frame, and plays on from there or stays. */
+  seek(index: number, playing?: boolean): void;
   leave(): void;
 }
 
-export function useScrub(rule: Rule | undefined): Scrub {
-  const { table } = useSession();
-  const length = rule?.objectives.length ?? 0;
+interface Place {
+  subject: string;
+  index: number;
+  playing: boolean;
+  /** The frames, if the page had them already. */
+  replay?: Replay;
+}
+
+function subjectOf(rule: Rule | undefined): string {
   const names = rule?.rows.map(({ feature }) => feature.name);
-  const subject = JSON.stringify([rule?.label, rule?.code, rule?.objectives.at(-1), names]);
-  const [place, setPlace] = useShared(table.id, "scrub", {
-    subject,
-    index: length,
-    playing: false,
-  });
+  return JSON.stringify([rule?.label, rule?.code, rule?.objectives.at(-1), names]);
+}
+
+/** `takeOver` holds or continues an automatic replay, which may be of another rule. */
+export function useScrub(rule: Rule | undefined) {
+  const { table, status } = useSession();
+  const [speed] = useSpeed();
+  const length = rule?.objectives.length ?? 0;
+  const subject = subjectOf(rule);
+  const [place, setPlace] = useShared<Place | null>(table.id, "scrub", null);
+  const own = place?.subject === subject ? place : null;
   // Only the part in which play was pressed advances the replay, or each part would add a step.
   const isPlayer = useRef(false);
-  const index = place.subject === subject ? place.index : length;
-  const question = rule && index < length ? { label: rule.label } : null;
-  const { answer: replay, fresh } = useQuery("annealing", question, subject);
-  const playing = place.playing && index < length;
-  const seek = (to: number) => setPlace({ subject, index: to, playing: false });
-  const leave = () => seek(length);
+  const index = own?.index ?? length;
+  const question = rule && index < length && !own?.replay ? { label: rule.label } : null;
+  const { answer, fresh } = useQuery("annealing", question, subject);
+  const replay = own?.replay ?? (fresh ? answer : null);
+  const frame = replay?.frames[index];
+  const playing = Boolean(own?.playing) && index < length;
+  const leave = () => setPlace(null);
+  const go = (to: Place) => {
+    isPlayer.current = to.playing;
+    setPlace(to);
+  };
 
-  useEffect(leave, [subject]);
+  useEffect(() => void (own || leave()), [subject]);
+  useEffect(() => void (status.busy && leave()), [status.busy]);
   useEffect(() => {
-    isPlayer.current &&= playing;
-    if (!isPlayer.current || !fresh) return;
-    const timer = setTimeout(() => setPlace({ ...place, index: index + 1 }), PLAY_MS / length);
+    if (!isPlayer.current || !own || !playing || !frame) return;
+    const usual = frame.stage === "finish" ? MOVE_MS : ANNEALING_MS / length;
+    const timer = setTimeout(() => setPlace({ ...own, index: index + 1 }), usual / speed);
     return () => clearTimeout(timer);
-  }, [playing, fresh, index, length]);
+  }, [playing, frame, speed]);
 
-  const frame = fresh ? replay?.frames[index] : null;
-  return {
+  const scrub: Scrub = {
     moment: rule && replay && frame ? { rule, replay, frame } : null,
     index,
     playing,
-    seek,
+    seek: (to, plays = false) => go({ ...own, subject, index: to, playing: plays }),
     leave,
-    togglePlay() {
-      isPlayer.current = true;
-      setPlace({ subject, index: index < length ? index : 0, playing: !playing });
-    },
   };
+  const takeOver = ({ rule, replay }: Moment, to: number, plays: boolean) => {
+    const known = replay.frames.length > 0 ? replay : undefined;
+    go({ subject: subjectOf(rule), index: to, playing: plays, replay: known });
+  };
+  return { scrub, takeOver };
 }

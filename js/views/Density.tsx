@@ -16,7 +16,6 @@ import {
   expectedOf,
   hasExpected,
   hasFlow,
-  prefersRest,
   TargetChart,
   usePanel,
 } from "./target/TargetChart";
@@ -73,7 +72,8 @@ function Comparison({ scene, children }: { scene: Scene; children: ComponentChil
     ...others.map(nameOf),
   ];
   const [choice, setChoice] = useState("");
-  const usual = expects ? EXPECTED : rule && prefersRest(target) ? REST : ALL;
+  // By default the chart has the same baseline as the card's sentence.
+  const usual = expects ? EXPECTED : rule ? REST : ALL;
   const against = rule && choices.includes(choice) ? choice : usual;
   const wanted = others.filter((other) => against === OTHERS || against === nameOf(other));
   const hasPanels = target.kind === "single" && target.arms !== null;

@@ -1,7 +1,7 @@
 /** Lists the rows of the selected rule. They leave the kernel only once this panel is unfolded. */
 
 import { useState } from "preact/hooks";
-import { count, plural } from "../format";
+import { count, plural, shortened } from "../format";
 import { Button } from "../parts/Button";
 import { Fold } from "../parts/Fold";
 import { Icon } from "../parts/Icon";
@@ -10,6 +10,8 @@ import type { Rule } from "../protocol";
 import { useSession } from "../state/connection";
 import { useQuery } from "../state/queries";
 import { MovedNote } from "./MovedNote";
+
+const LONGEST_NAME = 44;
 
 interface Props {
   label: string | null;
@@ -26,6 +28,7 @@ export function Rows({ label, rule, alone }: Props) {
   const question = open && rule ? { label: rule.label, start } : null;
   const { answer, problem } = useQuery("rows", question, rule?.code, rule?.code);
   const preview = question && answer;
+  const names = preview?.columns.map(({ name }) => name);
   const turn = (rows: number) => setPage({ code: rule?.code ?? "", start: start + rows });
   return (
     <section class="sy-panel sy-rows" aria-label="Rows">
@@ -70,7 +73,7 @@ export function Rows({ label, rule, alone }: Props) {
                 <td />
                 {table.target.kind === "images" && <th>image</th>}
                 {preview.columns.map(({ name }) => (
-                  <th key={name}>{name}</th>
+                  <th key={name} title={name}><div>{shortened(name, LONGEST_NAME, names)}</div></th>
                 ))}
                 {preview.more > 0 && (
                   <th class="sy-aside">and {plural(preview.more, "more column")}</th>

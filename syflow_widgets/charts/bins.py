@@ -27,14 +27,20 @@ FEW_VALUES = 12
 SAMPLE_ROWS = 50_000
 # A log axis is offered once the values span this factor.
 WIDE_RANGE = 10
+STRAY_ROWS = 5
+# Equal steps on a log axis would leave bars between small whole numbers empty.
+FEWEST_COUNTS_IN_A_BAR = 2
+# A rule gets a close-up if two bars hold this share of its rows, and finer bars would show more.
+CROWDED_SHARE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
 class Bins:
-    """Bars of equal width. A whole number or a level's position lies in the middle of its bar.
+    """A histogram's bars. A whole number or a level's position lies in the middle of its bar.
 
     Attributes:
-        edges: The ends of the bars. Dates are milliseconds since 1970 on their own clocks.
+        edges: The ends of the bars. Dates are milliseconds since 1970 on their own clocks, and a
+            log axis is in powers of ten. Only the bars of "logCount" differ in width.
         codes: Each row's bar, or -1 where it has no value.
         labels: Each bar's name, if the bars are levels.
         tails: Whether the first and the last bar also hold a long tail of outliers. With levels,
@@ -42,7 +48,7 @@ class Bins:
         weights: Each row's weight, if the rows have any.
     """
 
-    kind: Literal["number", "integer", "date", "levels"]
+    kind: Literal["number", "integer", "date", "log", "logCount", "levels"]
     edges: Floats
     codes: Ints
     labels: tuple[str, ...] = ()
@@ -98,21 +104,42 @@ def count_pairs(
 
 
 def bin_target(target: Target, most: int = MOST_LEVELS) -> Bins:
-    """Return a histogram's bins, or a bar for each of a few values or of up to `most` classes."""
+    """Return a histogram's bins, or a bar for each of up to `most` classes or a few even values."""
     return _bin_target(target, most).weighted(target.weights)
 
 
 def _bin_target(target: Target, most: int) -> Bins:
     if target.classes:
         return bin_levels(target.values, [*map(level_name, target.classes)], most)[0]
-    distinct = np.unique(target.values[target.known])
-    if len(distinct) > FEW_VALUES:
+    distinct, sizes = np.unique(target.values[target.known], return_counts=True)
+    if len(distinct) > FEW_VALUES or not _are_evenly_spaced(distinct[sizes > 1]):
         return (
-            _bin_dates(target) if target.holds_dates else bin_numbers(target.values, target.known)
+            _bin_dates(target) if target.holds_dates else _bin_rounded(target.values, target.known)
         )
     codes = np.where(target.known, np.searchsorted(distinct, target.values), -1)
     name = value_formatter(target) if target.holds_dates else "{:.12g}".format
     return bin_levels(codes, [*map(name, distinct)])[0]
+
+
+def _are_evenly_spaced(values: Floats) -> bool:
+    """Return whether bars side by side would show these values' distances, as they do of months."""
+    gaps = np.diff(values)
+    return len(gaps) < 2 or bool(gaps.max() <= 1.15 * gaps.min())
+
+
+def _bin_rounded(values: Floats, known: Bools) -> Bins:
+    """Bin numbers. If they were rounded to some step, each bar holds equally many steps."""
+    bins, finite = bin_numbers(values, known), values[known & np.isfinite(values)]
+    distinct = np.unique(finite[:: 1 + len(finite) // SAMPLE_ROWS])
+    step = float(f"{np.diff(distinct).min(initial=np.inf):.9g}")
+    steps_in_a_bar = (bins.edges[1] - bins.edges[0]) / step
+    is_even = np.isclose(steps_in_a_bar, round(steps_in_a_bar)) and step <= 1
+    if is_even or not 0 < steps_in_a_bar < FEW_VALUES:
+        return bins
+    if not np.allclose(distinct / step, (distinct / step).round(), rtol=0, atol=1e-4):
+        return bins
+    bins = bin_numbers((values / step).round(4), known)
+    return replace(bins, kind="number", edges=step * bins.edges)
 
 
 def _bin_dates(target: Target) -> Bins:
@@ -152,8 +179,11 @@ def bin_levels(codes: Ints, labels: Sequence[str], most: int = MOST_LEVELS) -> t
     return replace(named_bars(labels), codes=own, tails=(False, is_pooled)), bars
 
 
-def bin_numbers(values: Numbers, known: Bools) -> Bins:
-    """Return bins with round edges over the bulk of the values. Outliers go in the end bars."""
+def bin_numbers(values: Numbers, known: Bools, reach: float = -math.inf) -> Bins:
+    """Return bins with round edges over the bulk of the values, and at least up to `reach`.
+
+    Outliers go in the end bars.
+    """
     values = values.astype(float, copy=False)
     finite = values[known & (abs(values) <= LARGEST_NUMBER)]
     if len(finite) < 2:
@@ -163,6 +193,7 @@ def bin_numbers(values: Numbers, known: Bools) -> Bins:
     sample = finite[:: 1 + len(finite) // SAMPLE_ROWS]
     least, most = float(finite.min()), float(finite.max())
     low, high = _bulk(sample, least, most)
+    high = max(high, min(reach, most))
     whole = bool((sample == np.round(sample)).all())
     wanted = np.clip(math.sqrt(len(finite)), FEWEST_BINS, MOST_BINS)
     width = round_step((high - low) / wanted or 1)
@@ -191,9 +222,60 @@ def bin_logarithms(target: Target) -> Bins | None:
     if least < 0 or most < WIDE_RANGE * least or values.mean() < 1.05 * np.median(values):
         return None
     with np.errstate(divide="ignore"):
-        bins = bin_numbers(np.log10(target.values), target.known)
+        # This axis is for seeing the upper tail, so only the last few rows are left to an end bar.
+        reach = np.log10(np.partition(values, -(last := min(STRAY_ROWS, len(values))))[-last])
+        bins = bin_numbers(np.log10(target.values), target.known, reach)
+    first, second = 10 ** bins.edges[:2]
+    if second - first < FEWEST_COUNTS_IN_A_BAR and (values == values.round()).all():
+        return _bin_counts(target, min(10 ** bins.edges[-1], most))
     tails = bins.tails[0] or bool(least == 0), bins.tails[1]
-    return replace(bins, tails=tails, weights=target.weights)
+    return replace(bins, kind="log", tails=tails, weights=target.weights)
+
+
+def _bin_counts(target: Target, high: float) -> Bins:
+    """Return bins of log₁₀ whose edges are round whole numbers. Zero has a bar of its own."""
+    values = target.values[target.known]
+    decades = 10.0 ** np.arange(int(np.log10(high)) + 2)
+    steps = np.outer(decades, [1, 1.5, 2, 3, 5, 7]).ravel()
+    edges = np.r_[0, steps[steps % 1 == 0]]
+    first, last = np.searchsorted(edges, [values.min(), high], "right")
+    edges = edges[first - 1 : last + 1]
+    codes = np.where(target.known, np.searchsorted(edges[1:-1], target.values, "right"), -1)
+    tails = bool(edges[0] == 0), bool(values.max() >= edges[-1])
+    return Bins("logCount", np.log10(edges.clip(0.5)), codes, (), tails, target.weights)
+
+
+def bin_close_up(target: Target, bins: Bins, mask: Bools) -> Bins | None:
+    """Return finer bins over the masked rows, if they crowd into one or two of these `bins`.
+
+    All rows outside their range go in the end bars.
+    """
+    rows = mask & target.known
+    if bins.kind not in ("number", "integer"):
+        return None
+    if not (crowded := _crowded_rows(bins, rows)).any():
+        return None
+    if len(np.unique(target.values[crowded])) <= FEW_VALUES:
+        return None
+    inner = _bin_rounded(target.values, rows)
+    if _crowded_rows(inner, rows).any():  # The rule has a long tail of its own.
+        low, high = np.quantile(target.values[rows], [0.05, 0.95])
+        inner = _bin_rounded(target.values, rows & (target.values >= low) & (target.values <= high))
+    width = inner.edges[1] - inner.edges[0]
+    edges = np.r_[inner.edges[0] - width, inner.edges, inner.edges[-1] + width]
+    codes = np.searchsorted(inner.edges, target.values + 1e-9 * width, "right")
+    tails = [bool((target.known & (codes == end)).any()) for end in (0, len(inner.edges))]
+    edges = edges[1 - tails[0] : len(edges) - 1 + tails[1]]
+    codes = np.where(target.known, codes - 1 + tails[0], -1)
+    return Bins(inner.kind, edges, codes, (), (tails[0], tails[1]), target.weights)
+
+
+def _crowded_rows(bins: Bins, rows: Bools) -> Bools:
+    """Return those of the rows in two adjacent bars that hold nearly all of them, if two do."""
+    pairs = np.convolve(bins.shares(rows), [1, 1])
+    second = int(pairs.argmax())
+    is_crowded = bool(pairs[second] >= CROWDED_SHARE)
+    return rows & (bins.codes >= second - 1) & (bins.codes <= second) & is_crowded
 
 
 def _bulk(sample: Floats, least: float, most: float) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from syflow_widgets.search.request import Frame, Trace
 from syflow_widgets.table import Feature, OrderedFeature, Table
 
 COLUMNS = ["step", "temperature", "objective", "feature", "lower", "upper", "weight"]
-COLUMNS += ["stage", "condition"]
+COLUMNS += ["stage", "condition", "reason"]
 
 
 def history_frame(trace: Trace | None, table: Table) -> pd.DataFrame:
@@ -29,7 +29,8 @@ def history_frame(trace: Trace | None, table: Table) -> pd.DataFrame:
                 (frame.step, frame.temperature, frame.objective),
             )
             bounds = _bound(feature, lower), _bound(feature, upper)
-            rows.append((*state, feature.name, *bounds, weight, frame.stage, texts.get(position)))
+            words = frame.stage, texts.get(position), frame.reason or None
+            rows.append((*state, feature.name, *bounds, weight, *words))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 

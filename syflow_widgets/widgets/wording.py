@@ -104,11 +104,15 @@ def evidence(result: Result) -> Evidence:
 def provenance(trace: Trace, start_shown: int | None) -> str:
     """Describe how a search reached its rule. `start_shown` is the start last shown live."""
     last = trace.frames[-1]
-    beginning = "Annealed" if trace.last_annealed.step else "Kept a start that annealing spoilt"
+    beginning = (
+        "Annealed"
+        if trace.last_annealed.step
+        else "Kept the first guess, which annealing did not better"
+    )
     if start_shown not in (None, last.start):
-        beginning = f"A start that was not shown won. {beginning}"
+        beginning = f"A try that was not shown did best. {beginning}"
     if last.rule is None:
-        return f"{beginning}, with no exact finish"
+        return f"{beginning}, with no fine-tuning."
     before, after = (
         {c.feature: c for c in rule.conditions} for rule in (trace.annealed, last.rule)
     )
@@ -118,4 +122,4 @@ def provenance(trace: Trace, start_shown: int | None) -> str:
         "adjusted": [name for name in after if before.get(name, after[name]) != after[name]],
     }
     done = [f"{verb} {', '.join(map(str, names))}" for verb, names in changes.items() if names]
-    return f"{beginning}; the exact finish {' and '.join(done) or 'changed nothing'}"
+    return f"{beginning}; fine-tuning {' and '.join(done) or 'changed nothing'}."

@@ -108,10 +108,10 @@ def test_the_caption_says_what_the_finish_did(data, explore):
         frames = (soft, replace(soft, rule=Rule.parse(ending))) if ending else (soft,)
         return provenance(replace(trace, annealed=annealed, frames=frames), shown)
 
-    assert caption(None, winner) == "Annealed, with no exact finish"
-    assert caption(str(annealed)) == "Annealed; the exact finish changed nothing"
-    assert caption("age >= 61 and dose < 0.5") == "Annealed; the exact finish adjusted age"
-    assert caption("age >= 60 and z < 1") == "Annealed; the exact finish added z and dropped dose"
+    assert caption(None, winner) == "Annealed, with no fine-tuning."
+    assert caption(str(annealed)) == "Annealed; fine-tuning changed nothing."
+    assert caption("age >= 61 and dose < 0.5") == "Annealed; fine-tuning adjusted age."
+    assert caption("age >= 60 and z < 1") == "Annealed; fine-tuning added z and dropped dose."
     assert "not shown" in caption(None, winner + 1)
 
 

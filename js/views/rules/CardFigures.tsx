@@ -104,7 +104,7 @@ function Verdict({ verdict, text, detail, interval }: Evidence) {
       </span>
       {interval && (
         <span title="The 95% interval of the difference. It allows for how the rule was chosen, so quote this one.">
-          {interval}
+          95% interval: {interval}
         </span>
       )}
     </>

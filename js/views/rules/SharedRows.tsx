@@ -1,41 +1,33 @@
-/** Draws a small bar for each other rule, filled by the share of this rule's rows that it holds. */
+/** Names the rules that hold most of this rule's rows, each with its share of them. */
 
 import { percent, plural } from "../../format";
 import { painted } from "../../parts/Badge";
 import { useSession } from "../../state/connection";
 
-const MOST_LETTERED = 6;
+const MOST_NAMED = 2;
 
 export function SharedRows({ label }: { label: string }) {
   const { rules, overlaps } = useSession().results;
-  const shared = new Map(
-    overlaps.flatMap(({ a, b, size, shares: [ofA, ofB] }) =>
-      a === label ? [[b, { size, share: ofA }]] : b === label ? [[a, { size, share: ofB }]] : [],
-    ),
+  const shared = overlaps
+    .filter(({ a, b }) => a === label || b === label)
+    .map(({ a, b, size, shares: [ofA, ofB] }) =>
+      a === label ? { other: b, size, share: ofA } : { other: a, size, share: ofB },
+    )
+    .sort((first, second) => second.share - first.share);
+  if (shared.length === 0) return null;
+  const parts = shared.map(
+    ({ other, size, share }) => `${plural(size, "row")} (${percent(share)}) with ${other}`,
   );
-  if (rules.length < 2) return null;
-  const parts = [...shared].map(
-    ([other, { size, share }]) => `${plural(size, "row")} (${percent(share)}) with ${other}`,
-  );
-  const text = `Shares ${parts.join(", ") || "no rows with the other rules"}`;
-  const isLettered = rules.length <= MOST_LETTERED;
+  const colourOf = (other: string) => rules.find((rule) => rule.label === other)?.colour ?? null;
   return (
-    <span
-      class="sy-shares sy-at-rest-only"
-      role="img"
-      aria-label={text}
-      title={text}
-      data-lettered={isLettered}
-    >
-      {rules.map(({ label: other, colour }) => {
-        const share = shared.get(other)?.share ?? 0;
-        return (
-          <span key={other} style={painted(colour)} data-own={other === label}>
-            {isLettered && other}
-            <span>{share > 0 && <span style={{ height: `${100 * share}%` }} />}</span>
-          </span>
-        );
-      })}
+    <span class="sy-shares sy-at-rest-only" title={`Shares ${parts.join(", ")}`}>
+      {shared.slice(0, MOST_NAMED).map(({ other, share }, place) => (
+        <span key={other} style={painted(colourOf(other))}>
+          {place > 0 && ", "}
+          {percent(share)} {place === 0 && "also "}in <span class="sy-tinted">{other}</span>
+        </span>
+      ))}
+      {shared.length > MOST_NAMED && `, some in ${shared.length - MOST_NAMED} more`}
     </span>
   );
 }

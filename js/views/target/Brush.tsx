@@ -1,5 +1,6 @@
 /** Offers to ask which rows end up in the bars that the analyst has picked. */
 
+import { isLog } from "../../parts/Axis";
 import { Button } from "../../parts/Button";
 import { Dismiss } from "../../parts/Notice";
 import type { Histogram } from "../../protocol";
@@ -17,7 +18,7 @@ export function BrushOffer({ axis, bars, pick }: Brush & { axis: Histogram }) {
   const { send } = useSession();
   if (!bars || bars[1] - bars[0] + 1 === axis.counts.length) return null;
   const ask = () => {
-    send({ name: "bars", first: bars[0], last: bars[1], isLog: axis.kind === "log" });
+    send({ name: "bars", first: bars[0], last: bars[1], isLog: isLog(axis.kind) });
     pick(null);
   };
   return (

@@ -16,6 +16,7 @@ import { type ChartProps, rareClass, sharesOn } from "./series";
 const MARGIN = { top: 20, bottom: 22 };
 const LINE = { least: 17, most: 34, alone: 90 };
 const FIGURE_WIDTH = 42;
+const LEAST_BAR_ROOM = 60;
 const NAMES_SHARE = 0.4;
 
 export function ClassBars(props: ChartProps<SingleTarget> & Size & { brush: Brush }) {
@@ -35,14 +36,15 @@ export function ClassBars(props: ChartProps<SingleTarget> & Size & { brush: Brus
   const all = rare === null ? range(labels.length) : [rare];
   const bars = all.length > fitting ? sort(all, (bar) => -gap(bar)).slice(0, fitting) : all;
 
-  const longest = Math.floor((NAMES_SHARE * width) / CHARACTER_WIDTH);
+  const figuresRoom = layers.length * FIGURE_WIDTH;
+  const namesRoom = Math.min(NAMES_SHARE * width, width - figuresRoom - LEAST_BAR_ROOM);
+  const longest = Math.max(4, Math.floor(namesRoom / CHARACTER_WIDTH));
   const names = bars.map((bar) => shortened(labels[bar] ?? "", longest, labels));
   const left = (max(names, textWidth) ?? 0) + 8;
-  const quoted = layers.slice(0, 2);
   const peak = max([...layers.map((each) => each.shares), own], (each) =>
     max(bars, (bar) => each[bar]),
   );
-  const length = scaleLinear([0, peak || 1], [0, width - left - quoted.length * FIGURE_WIDTH - 4]);
+  const length = scaleLinear([0, peak || 1], [0, Math.max(width - left - figuresRoom - 4, 0)]);
   const step = Math.min(room / bars.length, rare === null ? LINE.most : LINE.alone);
   const thickness = (0.75 * step) / layers.length;
   const pooled = pooledBar(target.linear);
@@ -78,15 +80,15 @@ export function ClassBars(props: ChartProps<SingleTarget> & Size & { brush: Brus
                   width={length(shares[bar] ?? 0)}
                   height={Math.max(thickness - 0.5, 1)}
                 />
-                {layer < quoted.length && !isSketch && (
+                {!isSketch && (
                   <text
                     class={colour ? "sy-tinted" : ""}
-                    x={width - (quoted.length - layer - 1) * FIGURE_WIDTH}
+                    x={width - (layers.length - layer - 1) * FIGURE_WIDTH}
                     dy="0.32em"
                   >
                     {percentAmong(
                       shares[bar] ?? 0,
-                      quoted.map((each) => each.shares[bar] ?? 0),
+                      layers.map((each) => each.shares[bar] ?? 0),
                     )}
                   </text>
                 )}

@@ -2,7 +2,7 @@
 
 import { pairs } from "d3-array";
 import { curveMonotoneX, line } from "d3-shape";
-import { percentAmong } from "../../format";
+import { percent, percentAmong } from "../../format";
 import { painted } from "../../parts/Badge";
 import {
   barSpans,
@@ -39,6 +39,30 @@ export function Overlay({ axis, x, y, layers }: Props) {
     ) : (
       <path key={name} class="sy-population" d={barsPath(barSpans(axis, x, Infinity), shares, y)} />
     ),
+  );
+}
+
+/** Marks each bar that is taller than the axis with a break. An end bar also gets its share. */
+export function CutBars({ axis, x, y, layers }: Props) {
+  const [peak = 1, top] = [y.domain()[1], y(Infinity)];
+  const spans = barSpans(axis, x, Infinity);
+  return layers.flatMap(({ name, shares }) =>
+    spans.map(([left, right], bar) => {
+      const share = shares[bar] ?? 0;
+      const [isFirst, isLast] = [bar === 0, bar === spans.length - 1];
+      return (
+        share > peak && (
+          <g key={`${name} ${bar}`} class="sy-cut">
+            <path d={`M${left},${top + 10}L${right},${top + 6}`} />
+            {(isFirst || isLast) && (
+              <text x={isFirst ? right + 3 : left - 3} y={top + 9} text-anchor={isFirst ? "start" : "end"}>
+                {percent(share)} of {name}
+              </text>
+            )}
+          </g>
+        )
+      );
+    }),
   );
 }
 

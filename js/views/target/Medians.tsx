@@ -1,3 +1,4 @@
+import { isLog } from "../../parts/Axis";
 import { painted } from "../../parts/Badge";
 import { keepInside, type Scale, type Span, textWidth } from "../../parts/geometry";
 import type { Histogram } from "../../protocol";
@@ -24,7 +25,7 @@ export function Medians({ axis, x, top, base, series }: Props) {
   const markers = series.slice(0, series.length > 2 ? 1 : 2).flatMap(({ name, colour, group }) => {
     const { median } = group;
     if (!median) return [];
-    const at = x(axis.kind === "log" ? Math.log10(median.value || 1e-300) : median.value);
+    const at = x(isLog(axis.kind) ? Math.log10(median.value || 1e-300) : median.value);
     return [{ name, colour, at, text: `median ${median.text}` }];
   });
   return <MedianLines markers={markers} x={x} top={top} base={base} />;

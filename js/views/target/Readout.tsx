@@ -1,5 +1,6 @@
 import { format } from "d3-format";
 import type { ComponentChildren } from "preact";
+import { count } from "../../format";
 import { edgeText } from "../../parts/Axis";
 import { painted } from "../../parts/Badge";
 import type { Histogram } from "../../protocol";
@@ -60,6 +61,9 @@ export function barsText(axis: Histogram, first: number, last: number): string {
 }
 
 function rangeText(axis: Histogram, from: number, to: number): string {
-  const ends = [from, axis.kind === "integer" ? to - 1 : to].map((edge) => edgeText(axis, edge));
+  const ends =
+    axis.kind === "logCount"
+      ? [10 ** from, 10 ** to - 1].map(count)
+      : [from, axis.kind === "integer" ? to - 1 : to].map((edge) => edgeText(axis, edge));
   return [...new Set(ends)].join(" to ");
 }

@@ -8,10 +8,10 @@ import { Axis, Pooled } from "../../parts/Axis";
 import { Button } from "../../parts/Button";
 import { axisScale, barSpans, textWidth } from "../../parts/geometry";
 import { type Size, useSize } from "../../parts/useSize";
-import type { Histogram, Profile, SingleTarget } from "../../protocol";
+import type { CloseUp, Histogram, Profile, SingleTarget } from "../../protocol";
 import { type Bars, type Brush, BrushOffer } from "./Brush";
 import { ClassBars } from "./ClassBars";
-import { Cumulative, Flow, GroupedBars, Overlay } from "./Layers";
+import { Cumulative, CutBars, Flow, GroupedBars, Overlay } from "./Layers";
 import { Medians } from "./Medians";
 import { Readout } from "./Readout";
 import { accumulated, type ChartProps, rareClass, sharesOn } from "./series";
@@ -23,12 +23,32 @@ export type Panel = Pick<Props, "series" | "heading">;
 const FOOT = 20;
 const MARGIN = { top: 36, right: 2, bottom: 38, left: 36 };
 
-/** With `panels`, the histograms are stacked and share one scale. */
-export function SingleChart({ children, panels, ...props }: Props & { panels?: Panel[] }) {
-  const { target } = props;
+interface Extras {
+  /** These histograms are stacked, and share one scale. */
+  panels?: Panel[];
+  closeUp?: CloseUp;
+}
+
+/** Returns the chart on a close-up's finer bars, unless it has other rules, which lack those. */
+function zoomed(props: Props, { axis, own, rest }: CloseUp): Props | null {
+  if (props.series.some(({ role }) => role === "rival")) return null;
+  const series = props.series.map((each) => {
+    const profile = each.role === "subject" ? own : each.label === null ? axis.counts : rest;
+    return { ...each, group: { ...each.group, profile } };
+  });
+  const target = { ...props.target, linear: axis, log: null };
+  return { ...props, target, series, flow: null, path: [], canAsk: false };
+}
+
+export function SingleChart({ children, panels, closeUp, ...whole }: Props & Extras) {
   const [ref, size] = useSize();
   const [log, setLog] = useState(false);
   const [cumulative, setCumulative] = useState(false);
+  const [zoom, setZoom] = useState(true);
+  const close = closeUp && zoomed(whole, closeUp);
+  const isZoomed = Boolean(close && zoom && !(log && whole.target.log));
+  const props = close && isZoomed ? close : whole;
+  const { target } = props;
   const axis = (log && target.log) || target.linear;
   const room = (size.width - MARGIN.left - MARGIN.right) / axis.labels.length;
   const namesFit = axis.labels.every((label) => textWidth(label) + 4 <= room);
@@ -47,7 +67,7 @@ export function SingleChart({ children, panels, ...props }: Props & { panels?: P
           return (
             <div key={place} class="sy-stacked" style={{ top: `${place * height}px` }}>
               {namesFit && rareClass(axis) === null ? (
-                <Plot {...own} axis={axis} cumulative={cumulative} />
+                <Plot {...own} axis={axis} cumulative={cumulative} isZoomed={isZoomed} />
               ) : (
                 <ClassBars {...own} />
               )}
@@ -66,12 +86,25 @@ export function SingleChart({ children, panels, ...props }: Props & { panels?: P
             Cumulative
           </Button>
         )}
-        {target.log && (
+        {close && (
+          <Button
+            look="small"
+            aria-pressed={isZoomed}
+            title="Show only the range of this rule’s rows, in finer bars"
+            onClick={() => {
+              setZoom(!isZoomed);
+              setLog(false);
+            }}
+          >
+            Close-up
+          </Button>
+        )}
+        {whole.target.log && (
           <Button look="small" aria-pressed={log} onClick={() => setLog(!log)}>
             Log axis
           </Button>
         )}
-        {children}
+        {!isZoomed && children}
         <span title={target.name}>
           {target.name}
           {target.unit && ` (${target.unit})`}
@@ -82,7 +115,14 @@ export function SingleChart({ children, panels, ...props }: Props & { panels?: P
   );
 }
 
-function Plot(props: Props & Size & { axis: Histogram; cumulative: boolean; brush: Brush }) {
+interface PlotProps extends Props, Size {
+  axis: Histogram;
+  cumulative: boolean;
+  isZoomed: boolean;
+  brush: Brush;
+}
+
+function Plot(props: PlotProps) {
   const { target, series, flow, path = [], description, width, height, axis, cumulative } = props;
   const [bar, setBar] = useState<number | null>(null);
   const heights = (profile: Profile) => {
@@ -91,11 +131,13 @@ function Plot(props: Props & Size & { axis: Histogram; cumulative: boolean; brus
   };
   const layers = series.map((each) => ({ ...each, shares: heights(each.group.profile) }));
   const fitted = flow ? heights(flow) : [];
-  const peak = max([...layers.map(({ shares }) => shares), ...path.map(heights), fitted].flat());
+  // In a close-up the other rows fill an end bar. It is cut short, and labelled with its share.
+  const scaled = props.isZoomed && !cumulative ? layers.slice(0, 1) : layers;
+  const peak = max([...scaled.map(({ shares }) => shares), ...path.map(heights), fitted].flat());
 
   const [right, base] = [width - MARGIN.right, height - MARGIN.bottom];
   const x = axisScale(axis, MARGIN.left, right);
-  const y = scaleLinear([0, peak || 1], [base, MARGIN.top]);
+  const y = scaleLinear([0, peak || 1], [base, MARGIN.top]).clamp(true);
   const Layers = axis.kind === "levels" ? GroupedBars : cumulative ? Cumulative : Overlay;
   const { brush, canAsk } = props;
   const anchor = useRef<number | null>(null);
@@ -164,6 +206,7 @@ function Plot(props: Props & Size & { axis: Histogram; cumulative: boolean; brus
             height={base - MARGIN.top}
           />
         )}
+        {props.isZoomed && <CutBars axis={axis} x={x} y={y} layers={layers} />}
         {ticks}
         {axis.kind !== "levels" && (
           <Medians axis={axis} x={x} top={MARGIN.top} base={base} series={series} />

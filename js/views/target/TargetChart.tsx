@@ -58,11 +58,6 @@ export function expectedOf(target: Shown, rows: Rows): Rows | null {
   return "arms" in target ? halfOf(target, rows, 1) : null;
 }
 
-/** Whether a rule is best set against the rest, since all rows would hide part of the contrast. */
-export function prefersRest(target: Shown): boolean {
-  return target.kind === "single" ? target.arms !== null : "arms" in target;
-}
-
 export function TargetChart(props: ChartProps<Shown>) {
   const { target } = props;
   if (target.kind === "columns") return <ColumnsChart {...props} target={target} />;
@@ -85,5 +80,5 @@ export function TargetChart(props: ChartProps<Shown>) {
   const halved = { ...props, series, path: props.path?.flatMap(halves) };
   if (target.kind === "rates") return <RatesChart {...halved} target={target} />;
   if (target.kind === "survival") return <SurvivalChart {...halved} target={target} />;
-  return <SingleChart {...halved} target={target} />;
+  return <SingleChart {...halved} target={target} closeUp={props.series[0]?.group.closeUp} />;
 }

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.arrays import Bools, Ints, Numbers
-from syflow_widgets.charts.bins import Bins, axis_unit
+from syflow_widgets.charts.bins import Bins, axis_unit, bin_close_up
 from syflow_widgets.charts.pictures import PICTURES, Histogram, Picture, Rates, Survival, Trend
 from syflow_widgets.charts.pictures.base import Quantiles
 from syflow_widgets.questions import Effect, Goal, Question, Sides, presentation_of
@@ -86,8 +86,17 @@ class HistogramView(ColumnView[Histogram]):
             "kind": "single",
             "unit": axis_unit(picture.target),
             "linear": encoding.histogram(picture.bins),
-            "log": encoding.histogram(picture.log_bins, "log") if picture.log_bins else None,
+            "log": encoding.histogram(picture.log_bins) if picture.log_bins else None,
         }
+
+    def group(self, mask: Bools, sides: Sides | None = None) -> Group:
+        group, picture = super().group(mask, sides), self._picture
+        if sides is None or "twin" in group or not np.array_equal(mask, sides.mask):
+            return group
+        if bins := bin_close_up(picture.target, picture.bins, mask):
+            own, rest = (encoding.counts(bins.counts(x)) for x in (mask, sides.among & ~mask))
+            group["closeUp"] = {"axis": encoding.histogram(bins), "own": own, "rest": rest}
+        return group
 
     def values_in(self, first: int, last: int, is_log: bool) -> Rule | Hashable:
         target, bins = (
