@@ -4,7 +4,7 @@
 export type Part = "toolbar" | "rules" | "density" | "conditions" | "evidence" | "overlaps" | "rows" | "notes";
 export type Side = "lower" | "upper";
 export type LockedSide = "lower" | "upper" | "both";
-export type HistogramKind = "number" | "integer" | "date" | "time" | "log" | "levels";
+export type HistogramKind = "number" | "integer" | "date" | "time" | "log" | "logCount" | "levels";
 export type OverlapKind = "exception" | "redundant" | "uncertain" | "dominated" | "interaction" | "too few rows";
 export type Profile = number[];
 export type Packed = string;
@@ -77,12 +77,22 @@ export interface Exact {
 }
 
 /**
+ * A rule's rows and the rest, counted in finer bars over the rule's own range.
+ */
+export interface CloseUp {
+  axis: Histogram;
+  own: number[];
+  rest: number[];
+}
+
+/**
  * The target of a group of rows.
  *
  * Attributes:
  *     detail: What a joint target's chart draws.
  *     twin: The exact figures for the second half of a twin profile.
  *     panels: The same rows in each of several charts.
+ *     closeUp: A rule has one if its rows crowd into a bar or two of the histogram.
  */
 export interface Group {
   median: Mark | null;
@@ -92,6 +102,7 @@ export interface Group {
   detail?: ColumnsDetail | ImagesDetail;
   twin?: Exact;
   panels?: Group[];
+  closeUp?: CloseUp;
 }
 
 /**
@@ -350,6 +361,7 @@ export interface Row {
  *
  * Attributes:
  *     step: The local refinement counts on from `steps`, where the annealing ends.
+ *     reason: What a move of the local refinement did, and why.
  *     profile: The target of the rows, weighted by their membership and scaled to shares.
  *     flow: The same profile under the flow that scored the rule.
  *     memberships: One for each row of the panel, or None if its feature is not in the frame.
@@ -358,6 +370,7 @@ export interface Frame {
   stage: "annealing" | "finish";
   step: number;
   steps: number;
+  reason?: string;
   temperature: number;
   share: number;
   objective: number;

@@ -1,6 +1,6 @@
 import { cross, range } from "d3-array";
 import { format } from "d3-format";
-import { scaleUtc } from "d3-scale";
+import { utcTicks } from "d3-time";
 import { dateText, shortened, timeText } from "../format";
 import type { Histogram } from "../protocol";
 import {
@@ -130,10 +130,9 @@ function valueTicks(histogram: Histogram, x: Scale): Tick[] {
   const [left, right] = x.range() as Span;
   const wanted = Math.max(3, (right - left) / TICK_SPACING);
   if (kind === "date") return dateTicks(x, wanted);
-  const places =
-    isLog(kind)
-      ? logPlaces(x.domain() as Span)
-      : x.ticks(wanted).filter((value) => kind !== "integer" || Number.isInteger(value));
+  const places = isLog(kind)
+    ? logPlaces(x.domain() as Span)
+    : x.ticks(wanted).filter((value) => kind !== "integer" || Number.isInteger(value));
   const text = (at = 0) => edgeText(histogram, at);
   return [
     ...(tails[0] ? [{ at: left, text: `< ${text(edges[1])}` }] : []),
@@ -153,8 +152,8 @@ function logPlaces([low, high]: Span): number[] {
 }
 
 function dateTicks(x: Scale, wanted: number): Tick[] {
-  const time = scaleUtc(x.domain(), x.range());
-  const all = time.ticks(wanted);
+  const [first, last] = x.domain() as Span;
+  const all = utcTicks(new Date(first), new Date(last), wanted);
   const dates = all.filter((_, index) => index % Math.ceil(all.length / (wanted + 1)) === 0);
   const stamps = dates.map((date) => date.toISOString().replace("T", " "));
   // Drop the trailing parts of the dates that are at their minimum on every tick, down to the year.
@@ -164,7 +163,7 @@ function dateTicks(x: Scale, wanted: number): Tick[] {
   return dates.map((date, index) => {
     const stamp = stamps[index] ?? "";
     const sameDay = end > 10 && stamps[index - 1]?.startsWith(stamp.slice(0, 10));
-    return { at: time(date), text: stamp.slice(sameDay ? 11 : 0, end) };
+    return { at: x(date), text: stamp.slice(sameDay ? 11 : 0, end) };
   });
 }
 

@@ -12,13 +12,7 @@ import { ruleAtRest, type Scene } from "../state/scene";
 import { Replies } from "./Replies";
 import { MOST_PANELS } from "./target/ArmsChart";
 import type { Rows, Series } from "./target/series";
-import {
-  expectedOf,
-  hasExpected,
-  hasFlow,
-  TargetChart,
-  usePanel,
-} from "./target/TargetChart";
+import { expectedOf, hasExpected, hasFlow, TargetChart, usePanel } from "./target/TargetChart";
 import { Waterfall } from "./Waterfall";
 
 const MOST_RIVALS = 6;

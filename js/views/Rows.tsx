@@ -73,7 +73,9 @@ export function Rows({ label, rule, alone }: Props) {
                 <td />
                 {table.target.kind === "images" && <th>image</th>}
                 {preview.columns.map(({ name }) => (
-                  <th key={name} title={name}><div>{shortened(name, LONGEST_NAME, names)}</div></th>
+                  <th key={name} title={name}>
+                    <div>{shortened(name, LONGEST_NAME, names)}</div>
+                  </th>
                 ))}
                 {preview.more > 0 && (
                   <th class="sy-aside">and {plural(preview.more, "more column")}</th>

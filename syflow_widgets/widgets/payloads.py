@@ -8,7 +8,7 @@ from syflow_widgets.stats.overlap import Kind as OverlapKind
 
 Part = Literal["toolbar", "rules", "density", "conditions", "evidence", "overlaps", "rows", "notes"]
 Side = Literal["lower", "upper"]
-HistogramKind = Literal["number", "integer", "date", "time", "log", "levels"]
+HistogramKind = Literal["number", "integer", "date", "time", "log", "logCount", "levels"]
 Profile: TypeAlias = list[float]
 """The target of a group of rows, as a vector of sums over those rows."""
 Packed: TypeAlias = str
@@ -75,6 +75,14 @@ class Exact(TypedDict):
     survival: NotRequired[list[float]]
 
 
+class CloseUp(TypedDict):
+    """A rule's rows and the rest, counted in finer bars over the rule's own range."""
+
+    axis: Histogram
+    own: list[float]
+    rest: list[float]
+
+
 class Group(Exact):
     """The target of a group of rows.
 
@@ -82,6 +90,7 @@ class Group(Exact):
         detail: What a joint target's chart draws.
         twin: The exact figures for the second half of a twin profile.
         panels: The same rows in each of several charts.
+        closeUp: A rule has one if its rows crowd into a bar or two of the histogram.
     """
 
     size: int
@@ -89,6 +98,7 @@ class Group(Exact):
     detail: NotRequired[ColumnsDetail | ImagesDetail]
     twin: NotRequired[Exact]
     panels: NotRequired[list["Group"]]
+    closeUp: NotRequired[CloseUp]
 
 
 class OneColumn(TypedDict):
@@ -329,6 +339,7 @@ class Frame(TypedDict):
 
     Attributes:
         step: The local refinement counts on from `steps`, where the annealing ends.
+        reason: What a move of the local refinement did, and why.
         profile: The target of the rows, weighted by their membership and scaled to shares.
         flow: The same profile under the flow that scored the rule.
         memberships: One for each row of the panel, or None if its feature is not in the frame.
@@ -337,6 +348,7 @@ class Frame(TypedDict):
     stage: Literal["annealing", "finish"]
     step: int
     steps: int
+    reason: NotRequired[str]
     temperature: float
     share: float
     objective: float

@@ -28,7 +28,7 @@ def test_a_quick_search_is_replayed_in_a_layout_that_stands_still(notebook):
     assert notebook.page.evaluate("places.size") > 1
     assert notebook.page.evaluate("heights.size") == 1
     expect(card(explorer, "A")).to_contain_text("Beyond chance")
-    expect(explorer).to_contain_text(re.compile("exact finish", re.IGNORECASE))
+    expect(explorer).to_contain_text("fine-tuning")
     lower = notebook.evaluate(
         "next(c.lower for c in explorer.session.subgroups[0].rule.conditions if c.feature == 'age')"
     )

@@ -155,9 +155,9 @@ def test_the_last_step_of_a_replay_is_the_finished_rule(notebook):
     bound = slider(explorer, "age lower bound")
     finished = bound.get_attribute("aria-valuenow")
     slider(explorer, "Annealing step").press("Home")
-    expect(explorer).to_contain_text("temperature")
+    expect(explorer).to_contain_text("softness")
     slider(explorer, "Annealing step").press("End")
-    expect(explorer).to_contain_text(re.compile("exact finish", re.IGNORECASE))
+    expect(explorer).to_contain_text("fine-tuning")
     expect(bound).to_have_attribute("aria-valuenow", finished)
 
 
@@ -165,10 +165,33 @@ def test_an_annealing_can_be_scrubbed_and_replayed(notebook):
     explorer = at_rest(notebook, "data, 'y', n_rules=1")
     slider(explorer, "Annealing step").press("Home")
     temperature = notebook.evaluate("explorer.session.subgroups[0].history.temperature[0]")
-    expect(explorer).to_contain_text(f"temperature {temperature:.3f}")
-    expect(explorer).to_contain_text("objective")
+    expect(explorer).to_contain_text(f"softness {temperature:.3f}")
+    expect(explorer).to_contain_text("score")
     click(explorer, "Replay the annealing")
     expect(explorer).to_have_attribute("data-scene", "rule")
+
+
+def test_a_first_replay_can_be_paused_stepped_and_slowed(notebook):
+    explorer = at_rest(notebook, "data, 'y', n_rules=0")
+    notebook.execute("explorer.session.configure(schedule=sw.Schedule(steps=60))")
+    step, speed = slider(explorer, "Annealing step"), explorer.get_by_label("Replay speed")
+    notebook.page.evaluate("syflowShared.set('syflow-page-speed', 1 / 8)")
+    try:
+        button(explorer, "Find more").click()
+        click(explorer, "Pause the annealing")
+        held = int(step.input_value())
+        notebook.page.wait_for_timeout(700)
+        expect(explorer).to_have_attribute("data-scene", "annealing")
+        click(explorer, "Next step")
+        expect(step).to_have_value(str(held + 1))
+        step.press("End")
+        click(explorer, "Previous step")
+        reason = notebook.evaluate("explorer.session.subgroups[0].history.reason.iloc[-1]")
+        expect(explorer.locator(".sy-reason")).to_have_text(reason)
+        speed.click()
+        expect(speed).to_have_text("1×")
+    finally:
+        notebook.page.evaluate("syflowShared.delete('syflow-page-speed')")
 
 
 def test_options_name_a_class_a_share_and_the_longest_list(notebook):

@@ -23,7 +23,7 @@ export function CardFigures({ rule }: { rule: Rule }) {
               <Icon name="like" /> Liked
             </span>
           )}
-          <SharedRows label={rule.label} />
+          <SharedRows label={rule.label} parent={rule.parent} />
         </span>
         <OtherArms finding={rule} />
       </span>

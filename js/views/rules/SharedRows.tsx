@@ -2,17 +2,19 @@
 
 import { percent, plural } from "../../format";
 import { painted } from "../../parts/Badge";
+import type { Rule } from "../../protocol";
 import { useSession } from "../../state/connection";
 
 const MOST_NAMED = 2;
 
-export function SharedRows({ label }: { label: string }) {
+export function SharedRows({ label, parent }: Pick<Rule, "label" | "parent">) {
   const { rules, overlaps } = useSession().results;
   const shared = overlaps
     .filter(({ a, b }) => a === label || b === label)
     .map(({ a, b, size, shares: [ofA, ofB] }) =>
       a === label ? { other: b, size, share: ofA } : { other: a, size, share: ofB },
     )
+    .filter(({ other }) => other !== parent) // The card names its parent already.
     .sort((first, second) => second.share - first.share);
   if (shared.length === 0) return null;
   const parts = shared.map(

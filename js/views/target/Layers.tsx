@@ -55,7 +55,11 @@ export function CutBars({ axis, x, y, layers }: Props) {
           <g key={`${name} ${bar}`} class="sy-cut">
             <path d={`M${left},${top + 10}L${right},${top + 6}`} />
             {(isFirst || isLast) && (
-              <text x={isFirst ? right + 3 : left - 3} y={top + 9} text-anchor={isFirst ? "start" : "end"}>
+              <text
+                x={isFirst ? right + 3 : left - 3}
+                y={top + 9}
+                text-anchor={isFirst ? "start" : "end"}
+              >
                 {percent(share)} of {name}
               </text>
             )}
