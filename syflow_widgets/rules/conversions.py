@@ -60,10 +60,12 @@ class Spellings(Conversion, frozen=True):
     Attributes:
         usual: The levels that take in all spellings which differ in case or spaces.
         cased: The levels that take in only those with spare spaces, since their case has a meaning.
+        stopped: The spellings that end in a stray full stop.
     """
 
     usual: tuple[str, ...]
     cased: tuple[str, ...] = ()
+    stopped: tuple[str, ...] = ()
     noun: ClassVar[str] = "levels"
 
     def __call__(self, column: pd.Series) -> pd.Series:
@@ -75,7 +77,8 @@ class Spellings(Conversion, frozen=True):
 
     def read(self, values: pd.Series) -> pd.Series:
         usual, cased = {folded(x): x for x in self.usual}, {trimmed(x): x for x in self.cased}
-        merged = [usual.get(folded(x), cased.get(trimmed(x), x)) for x in values]
+        bare = (x[:-1] if x in self.stopped else x for x in values)
+        merged = [usual.get(folded(x), cased.get(trimmed(x), x)) for x in bare]
         return pd.Series(merged, values.index, dtype=object)
 
 

@@ -224,6 +224,8 @@ def _formats(text: str) -> Iterator[str]:
             return
     with warnings.catch_warnings(action="ignore"):  # pandas warns if the day comes first.
         form = guess_datetime_format(text)
+    if month := re.fullmatch(r"[A-Za-z]+([- /])[0-9]{4}", text):  # pandas has no guess for these.
+        form = f"%b{month[1]}%Y"
     if form:  # "May" is both a short name and a long one, so try both.
         yield from (form, form.replace("%B", "%b"), form.replace("%b", "%B"))
 

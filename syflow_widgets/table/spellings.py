@@ -30,7 +30,8 @@ def find_spellings(column: pd.Series) -> Spellings | None:
     """Return the merges that a column needs, if any.
 
     Spare spaces never make another level. Case does, as in the genotypes AA and Aa or in keys,
-    unless the column shows that it varies freely: in a word, or in rare slips.
+    unless the column shows that it varies freely: in a word, or in rare slips. A full stop after
+    a word is a slip if the word nearly always stands without it.
     """
     groups = spellings_by_level(column)
     variants = [(each, _by_case(each)) for each in groups if len(each) > 1]
@@ -51,7 +52,13 @@ def find_spellings(column: pd.Series) -> Spellings | None:
         for text in own:
             alike = Counter({x: rows for x, rows in spellings.items() if trimmed(x) == text})
             exact += [commonest(alike)] * (len(alike) > 1)
-    return Spellings(tuple(usual), tuple(exact)) if usual or exact else None
+    rows = {text: count for each in groups for text, count in each.items()}
+    stopped = tuple(
+        text
+        for text, count in rows.items()
+        if count <= SLIP_SHARE * rows.get(text[:-1], 0) and re.search(r"[^\W\d_]{3}\.$", text)
+    )
+    return Spellings(tuple(usual), tuple(exact), stopped) if usual or exact or stopped else None
 
 
 def _by_case(spellings: Counter[str]) -> Counter[str]:

@@ -62,6 +62,7 @@ READINGS = {
         form: (MOMENTS.dt.strftime(form), MOMENTS)
         for form in ("%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p", "%Y-%m-%dT%H:%M:%S", "%m/%d/%y %H:%M")
     },
+    "months": (DAYS.dt.strftime("%b-%Y"), DAYS.dt.to_period("M").dt.start_time),
     "no leading zeros": (DAYS.map(lambda x: f"{x.day}/{x.month}/{x.year}"), DAYS),
     "a zero date": (DAYS.astype(str).mask(FIRST, "0000-00-00"), DAYS.mask(FIRST)),
     "dates and text": (
@@ -174,6 +175,15 @@ def test_spellings_are_one_level_and_exports_take_them_all():
     assert found.mask.equals(frame.city != "Ely")
     assert found.rule.mask(frame).equals(found.mask)
     assert len(session_of(frame, categorical="city").data.city.unique()) == 4
+
+
+@pytest.mark.parametrize(("dotted", "levels"), [(2, 2), (80, 3)])
+def test_a_rare_full_stop_is_a_slip(dotted, levels):
+    frame = pd.DataFrame({"city": np.resize(["York", "Ely"], ROWS), "y": Y})
+    frame.loc[: 2 * dotted - 2 : 2, "city"] = "York."
+    session = session_of(frame, "y", "city == 'York'")
+    assert session.data.city.nunique() == levels
+    assert session.subgroups[0].rule.mask(frame).equals(session.subgroups[0].mask)
 
 
 SALES = pd.DataFrame(
