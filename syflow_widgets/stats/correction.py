@@ -7,15 +7,14 @@ multiplied. The weights of all rules add up to about 1, so the test holds howeve
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.rules import Condition, Interval, Levels, Rule
+from syflow_widgets.rules import Condition, Interval, Levels, Rule, whole_of
 from syflow_widgets.stats.estimates import LEVEL, Estimate, log_subsets
 from syflow_widgets.table import CategoricalFeature, Feature, Table
-from syflow_widgets.table.ordered import OrdinalFeature
+from syflow_widgets.table.ordered import OrdinalFeature, in_range
 
 # Neighbouring cuts pick nearly the same rows, so a bound counts as only this many separate tests.
 # `python -m benchmarks.evidence` calibrates it against an analyst who hunts for a false tick.
@@ -33,19 +32,44 @@ def rule_cost(table: Table, rules: Sequence[Rule], share: float) -> float:
     rule has more cuts to choose from, since a few rows already make it another rule.
     """
     conditions = [each for rule in rules for each in rule.conditions]
-    names = {feature.name for feature in table.confounders}
-    features = len(names if all(x.feature in names for x in conditions) else table.features)
+    features = _columns_to_choose_from(table, [each.feature for each in conditions])
     fewest_cuts = round(1 / max(share, 1 / table.all_rows))
 
     def parts_with(cuts: int) -> dict[Hashable, float]:
-        own = (_parts(x, table.feature(x.feature), max(cuts, fewest_cuts)) for x in conditions)
-        return dict(chain.from_iterable(own))
+        return {
+            part: cost + _cost_within_column(table, each.feature)
+            for each in conditions
+            for part, cost in _parts(each, table.feature(each.feature), max(cuts, fewest_cuts))
+        }
 
     parts = parts_with(SHARED_CUTS)
     parts = parts_with(LONE_CUTS) if len(parts) == 1 else parts
     count = len(parts)
     cost = sum(parts.values()) + count * math.log(2 * features) - math.lgamma(count + 1)
     return max(cost - math.log(2) * (count == 1), 0)  # One part and its negation are one test.
+
+
+def _columns_to_choose_from(table: Table, subjects: Sequence[Hashable]) -> int:
+    """Count the columns. Those added since a save count only for a rule that uses one."""
+    columns = {whole_of(x.name) for x in table.features[: -len(table.terms) or None]}
+    columns |= table.term_columns
+    saved = table.saved_features
+    if saved is not None and all(str(whole_of(x)) in saved for x in subjects):
+        return sum(str(x) in saved for x in columns)
+    return len(columns)
+
+
+def _cost_within_column(table: Table, subject: Hashable) -> float:
+    """The cost of choosing a feature among its column's: the whole, or one of the parts.
+
+    The whole has half of the column's weight, and the parts share the rest. So the words of one
+    column cost a rule on other columns no more than one more number would.
+    """
+    positions = table.positions_within(whole := whole_of(subject))
+    has_whole = str(table.features[positions[0]].name) == str(whole)
+    if not (parts := len(positions) - has_whole):
+        return 0
+    return math.log(2) * has_whole + math.log(parts) * (subject != whole)
 
 
 def _parts(condition: Condition, feature: Feature, cuts: int) -> Iterator[tuple[Hashable, float]]:
@@ -78,8 +102,9 @@ def _ends(condition: Condition, feature: Feature) -> tuple[Hashable, Hashable] |
     if not (isinstance(condition, Levels) and isinstance(feature, OrdinalFeature)):
         return None
     codes = sorted(feature.unordered.codes_of(condition))
-    is_run = bool(codes) and codes[-1] - codes[0] + 1 == len(codes)
-    return feature.span(condition) if is_run else None
+    span = feature.span(condition)
+    in_span = np.flatnonzero(in_range(np.arange(len(feature.levels)), *span)).tolist()
+    return span if codes and codes == in_span else None
 
 
 def _distinct(feature: Feature, most: int) -> int:

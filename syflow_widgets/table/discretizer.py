@@ -4,13 +4,15 @@ An ordered feature has quantile bins, and a categorical one a bin for each commo
 all its rare ones. A feature with missing values has one more bin for them, at the end.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.table import CategoricalFeature, OrderedFeature, Table
 from syflow_widgets.table.ordered import OrdinalFeature
+from syflow_widgets.table.terms import TermFeature, term_strengths
 
 # Even bins, and finer ones in the tails, where small subgroups live.
 _TAIL = 0.5 ** np.arange(8, 5, -1)
@@ -20,6 +22,8 @@ SAMPLE_ROWS = 8_192
 RARE_ROWS, RARE_SHARE = 5, 0.02
 MOST_LEVEL_BINS = 1_000
 BATCH_ROWS = 32_768  # Keeps the comparisons in the cache.
+SHORTLIST = 24  # The most words and tags that one search weighs in full.
+_TERM_BINS, _TERM_COUNTS = np.arange(2), np.ones(2, dtype=int)
 
 
 def bin_starts(ordered: Numbers, quantiles: Floats) -> Ints:
@@ -64,6 +68,8 @@ class Quantiles(NamedTuple):
 
 def _level_bins(feature: CategoricalFeature, rows: Ints) -> Ints:
     """The bin of each level. The common ones keep their order, and the rare ones come last."""
+    if isinstance(feature, TermFeature):
+        return _TERM_BINS
     sizes = np.bincount(feature.codes[rows] + 1, minlength=len(feature.levels) + 1)[1:]
     is_common = sizes >= min(RARE_ROWS, max(RARE_SHARE * len(rows), 2))
     is_common[np.argsort(-sizes, kind="stable")[MOST_LEVEL_BINS:]] = False
@@ -79,6 +85,9 @@ class Discretizer:
         level_counts: By position, how many levels each bin holds. All 0 for numbers.
         widths: How many bins each feature has, the one for missing values included.
         dtype: The narrowest type for bins that torch can work with too.
+        dense: How many features are no words or tags. They come first.
+        choices: By position, how many terms a word or a tag was chosen from. 1 for all else.
+        may_wrap: By position, whether a search may give it a range that wraps.
     """
 
     def __init__(self, table: Table, rows: Ints) -> None:
@@ -91,6 +100,11 @@ class Discretizer:
         }
         self.is_ordered = np.array([isinstance(f, OrderedFeature) for f in table.features])
         self.has_missing = np.array([feature.has_missing for feature in table.features])
+        self.dense = len(table.features) - len(table.terms)
+        self.choices = np.array([getattr(feature, "choices", 1) for feature in table.features])
+        self.is_cyclic = np.array([getattr(f, "is_cyclic", False) for f in table.features])
+        is_ordinal = np.array([isinstance(f, OrdinalFeature) for f in table.features])
+        self.may_wrap = self.is_cyclic | (self.is_ordered & ~is_ordinal)
         self.level_bins = {
             j: _level_bins(feature, rows)
             if isinstance(feature, CategoricalFeature)
@@ -104,22 +118,45 @@ class Discretizer:
         ]
         self.level_counts = [
             np.bincount(self.level_bins.get(j, np.empty(0, int)), minlength=width)
-            for j, width in enumerate(self.widths)
-        ]
+            for j, width in enumerate(self.widths[: self.dense])
+        ] + [_TERM_COUNTS] * len(table.terms)
         self.dtype = np.dtype(np.uint8 if self.widths.max() <= 256 else np.int16)
-        self._bins = np.empty((len(table.features), 0), self.dtype)
+        self._bins = np.empty((self.dense, 0), self.dtype)
         self._places = np.full(table.n_rows, -1)  # Of each encoded row, in `_bins`.
 
-    def bins(self, rows: Ints) -> Ints:
-        """The bin of each of these rows: [features, rows]."""
+    def shortlist(
+        self, features: Iterable[int], rows: Ints, scores: Callable[[], Floats]
+    ) -> Ints:
+        """Sort positions, and keep of the terms those that best tell the `scores` of `rows` apart.
+
+        The scores are [rows, a few], and are asked for only if the terms are too many.
+        """
+        positions = np.array(sorted(features), dtype=np.intp)
+        plain, terms = np.split(positions, [positions.searchsorted(self.dense)])
+        if len(terms) > SHORTLIST:
+            own: list[Any] = [self._features[j] for j in terms.tolist()]
+            order = np.argsort(-term_strengths(own, rows, scores()), kind="stable")
+            terms = np.sort(terms[order[:SHORTLIST]])
+        return np.concatenate([plain, terms])
+
+    def bins(self, rows: Ints, features: Ints | None = None) -> Ints:
+        """The bins [features, rows] of sorted positions, by default of all that are `dense`."""
         new = np.sort(rows[self._places[rows] < 0])
         if len(new):
-            encoded = np.empty((len(self._features), len(new)), self.dtype)
-            for position in range(len(self._features)):
+            encoded = np.empty((self.dense, len(new)), self.dtype)
+            for position in range(self.dense):
                 encoded[position] = self.encode(position, new)
             self._places[new] = self._bins.shape[1] + np.arange(len(new))
             self._bins = np.hstack([self._bins, encoded])
-        return self._bins.take(self._places[rows], axis=1)
+        bins = self._bins.take(self._places[rows], axis=1)
+        if features is None:
+            return bins
+        return np.vstack([bins[features[features < self.dense]], self.term_bins(rows, features)])
+
+    def term_bins(self, rows: Ints | slice, features: Ints) -> Ints:
+        """The bins [terms, rows] of those of the positions that are words or tags."""
+        terms = [self.encode(j, rows) for j in features[features >= self.dense].tolist()]
+        return np.array(terms, self.dtype).reshape(len(terms), len(self._places[rows]))
 
     def centres(self, position: int) -> Floats:
         return self.quantiles[position].centres

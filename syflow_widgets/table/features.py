@@ -4,7 +4,7 @@ Values alone cannot reveal an identifier: a price may differ in every row, and a
 from 1. So the column's name is used too.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats, Numbers
-from syflow_widgets.rules import as_clock, as_ordered, level_key, unpacked
+from syflow_widgets.rules import Part, as_clock, as_ordered, level_key, unpacked, whole_of
 from syflow_widgets.rules.conversions import holds_text
+from syflow_widgets.rules.extraction import part_of
 from syflow_widgets.rules.formats import MOST_CODES, Unreadable
 from syflow_widgets.table.categorical import (
     CategoricalFeature,
@@ -146,10 +147,17 @@ _ZONED_TEXT_DATES = Remark("Read the text in {} as dates in UTC.")
 
 
 class Reading(NamedTuple):
-    """The result of reading a column. One that is set aside has no feature, and always a remark."""
+    """The result of reading a column. One that is set aside has no feature, and always a remark.
+
+    Attributes:
+        parts: The features within its cells, such as a date's weekday or a text's words.
+        unsearched: The names of its features that only a written rule may use.
+    """
 
     feature: Feature | None
     remark: Remark | None = None
+    parts: Sequence[Feature] = ()
+    unsearched: Sequence[Hashable] = ()
 
 
 def read_feature(
@@ -256,18 +264,21 @@ class Encoder:
     """Encodes a column as floats.
 
     Numbers stay, dates and durations count in days, and a level becomes its position in `levels`.
-    Missing values become NaN. Unknown levels are numbered after the known ones.
+    Missing values become NaN. Unknown levels are numbered after the known ones. With a `part`,
+    that part of the column's cells is encoded.
     """
 
     name: str
     levels: tuple[Hashable, ...] | None = None
+    part: Part | None = None
 
     @classmethod
     def of(cls, feature: Feature) -> "Encoder":
-        return cls(str(feature.name), getattr(feature, "levels", None))
+        part = feature.name if isinstance(feature.name, Part) else None
+        return cls(str(whole_of(feature.name)), getattr(feature, "levels", None), part)
 
     def __call__(self, column: pd.Series) -> Floats:
-        column = unpacked(column)
+        column = part_of(self.part, unpacked(column))
         if self.levels is not None:
             places = {level_key(level): place for place, level in enumerate(self.levels)}
             found, codes = encode_levels(column)

@@ -62,7 +62,7 @@ class Groups:
     def are_named_by(self, rule: Rule) -> bool:
         """Whether a rule says only which units or which period it means."""
         is_one = self.columns is not None and len(self.columns) == 1
-        return is_one and [str(name) for name in rule.features] == self.columns
+        return is_one and [str(name) for name in rule.subjects] == self.columns
 
     def are_listed_by(self, rule: Rule) -> bool:
         """Whether a rule picks some of them by name, and so speaks of those groups alone.

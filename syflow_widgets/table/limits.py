@@ -7,6 +7,10 @@ MAX_CLASSES = 1_000
 MAX_TARGET_VALUES = 16_384
 LARGEST_NUMBER = 1e300  # A sum or a span of larger ones could overflow.
 MIN_ROWS = 10
+# A column offers at most this many words or tags, each from this many rows or more.
+MOST_TERMS, FEWEST_TERM_ROWS = 5_000, 5
+LONGEST_TERM, LONGEST_TEXT, MOST_CHARACTERS = 60, 1_000_000, 100_000_000  # The last is a column's.
+MOST_FIELDS, DEEPEST_FIELD = 200, 4
 
 
 def check_size(shape: tuple[int, ...]) -> None:

@@ -31,5 +31,10 @@ def names_a_time(name: object) -> bool:
     return bool(words) and words <= _TIMES
 
 
+def names_a_person(name: object) -> bool:
+    """Return whether a name marks text that may tell who a row is: `full_name` or `address`."""
+    return not {"name", "names", "address", "email"}.isdisjoint(words_of(name))
+
+
 def names_a_code(name: object) -> bool:
     return is_named_id(name) or not _CODES.isdisjoint(words_of(name))

@@ -19,6 +19,7 @@ from syflow_widgets.rules import (
     Interval,
     Levels,
     Missing,
+    Part,
     bound_for,
     time_after_midnight,
 )
@@ -94,6 +95,7 @@ def _ticks_on_clock(moment: np.datetime64, unit: Any, zone: datetime.tzinfo | No
 
 Cut: TypeAlias = int | float | None
 SENTINEL_YEARS = 20
+FEW_VALUES = 6  # A column of no more numbers than this has its conditions named by those numbers.
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +104,8 @@ class OrderedFeature(ABC):
 
     `values` has a number for each row, on an axis that keeps the column's order. Where `missing`
     is true, a float axis holds NaN and an integer axis holds some value of the column.
+
+    A lower cut that lies above the upper one stands for a range that wraps around the axis's ends.
     """
 
     name: Hashable
@@ -113,6 +117,11 @@ class OrderedFeature(ABC):
     def has_missing(self) -> bool:
         return bool(self.missing.any())
 
+    @property
+    def is_cyclic(self) -> bool:
+        """Whether the ends of the axis meet, as those of a day or a year do."""
+        return isinstance(self.name, Part) or self.kind == "time"
+
     @abstractmethod
     def cut_between(self, low: float, high: float) -> int | float:
         """Return the roundest axis value c with low < c <= high."""
@@ -123,8 +132,32 @@ class OrderedFeature(ABC):
 
     def condition(self, lower: Cut, upper: Cut, or_missing: bool) -> Condition:
         """Return the condition that picks exactly the rows with lower <= value < upper."""
+        if (value := self._lone_value(lower, upper)) is not None:
+            return Levels(self.name, [value], or_missing=or_missing)
         start, end = (None if cut is None else self._bound_at(cut) for cut in (lower, upper))
-        return Interval(self.name, start, end, or_missing=or_missing)
+        return Interval(self.name, start, end, or_missing=or_missing, wraps=wraps(lower, upper))
+
+    def _lone_value(self, lower: Cut, upper: Cut) -> int | float | None:
+        """Return the value in a range, if the column has few values and the range has just one.
+
+        `visits >= 9` is more general than `visits == 9`, except in a column of only two values.
+        """
+        few = self._few_values
+        inside = few[in_range(few, lower, upper)].tolist()
+        is_closed = len(few) == 2 or (None not in (lower, upper) and not wraps(lower, upper))
+        if len(inside) != 1 or not is_closed or not math.isfinite(inside[0]):
+            return None
+        return int(inside[0]) if self.kind == "integer" else float(inside[0])
+
+    @cached_property
+    def _few_values(self) -> Numbers:
+        """The distinct numbers in order, or none if they are many or cannot be named exactly."""
+        is_exact = self.kind == "integer" or getattr(self, "precision", None) is np.float64
+        for rows in (slice(100), slice(None)):
+            distinct = pd.unique(self.values[rows][~self.missing[rows]])
+            if not is_exact or len(distinct) > FEW_VALUES:
+                return self.values[:0]
+        return np.sort(distinct)
 
     def span(self, condition: Condition) -> tuple[Cut, Cut]:
         """Return a condition's axis values, as in lower <= value < upper, with None for no bound.
@@ -205,7 +238,10 @@ class FloatFeature(OrderedFeature):
 @dataclass(frozen=True, eq=False)
 class IntegerFeature(OrderedFeature):
     def cut_between(self, low: float, high: float) -> int:
-        return int(round_cut(int(low), int(high)))
+        """Among a few values, such as terms of 12, 36 and 60 months, a cut is at one of them."""
+        few = self._few_values
+        named = few[(few > low) & (few <= high)]
+        return int(named[len(named) // 2] if len(named) else round_cut(int(low), int(high)))
 
     def value_at(self, position: float) -> int:
         return _nearest_integer(position)
@@ -214,11 +250,9 @@ class IntegerFeature(OrderedFeature):
         lower, upper = (None if cut is None else _ceiling(cut) for cut in (lower, upper))
         least, most = map(int, self._extent)
         first = least if lower is None else lower
-        # `visits >= 9` is more general than `visits == 9`, except in a column of only two values.
-        end = most + 1 if upper is None and most - least == 1 else upper
-        if end == first + 1 and least <= first <= most:
+        if upper == first + 1 and least <= first <= most:
             return Levels(self.name, [first], or_missing=or_missing)
-        return Interval(self.name, lower, upper, or_missing=or_missing)
+        return super().condition(lower, upper, or_missing)
 
     def _cut_at(self, bound: float, *, after: bool) -> int | float:
         return _whole_cut(bound, after)
@@ -293,11 +327,15 @@ class OrdinalFeature(OrderedFeature):
     def condition(self, lower: Cut, upper: Cut, or_missing: bool) -> Condition:
         # List the levels, since `>= "Good"` would compare letters once the column is plain text.
         start, end = (None if cut is None else max(_ceiling(cut), 0) for cut in (lower, upper))
-        codes = range(len(self.levels))[start:end]
-        return self.unordered.condition(codes, or_missing)
+        codes = np.flatnonzero(in_range(np.arange(len(self.levels)), start, end))
+        return self.unordered.condition(codes.tolist(), or_missing)
 
     def _span_of_levels(self, condition: Levels) -> tuple[Cut, Cut]:
         codes = self.unordered.codes_of(condition)
+        others = sorted(set(range(len(self.levels))) - set(codes))
+        is_gap = bool(others) and others[-1] - others[0] + 1 == len(others)
+        if self.is_cyclic and is_gap and {0, len(self.levels) - 1} <= set(codes):
+            return others[-1] + 1, others[0]
         lower, upper = min(codes, default=0), max(codes, default=len(self.levels)) + 1
         return (lower if lower > 0 else None), (upper if upper < len(self.levels) else None)
 
@@ -307,6 +345,18 @@ class OrdinalFeature(OrderedFeature):
 
 _SECONDS_A_YEAR = 365 * 86_400
 TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+def wraps(lower: Cut, upper: Cut) -> bool:
+    return lower is not None and upper is not None and lower > upper
+
+
+def in_range(values: Numbers, lower: Cut, upper: Cut) -> Bools:
+    """Mark the values with lower <= value < upper, or at either end if the range wraps."""
+    everywhere = np.ones(len(values), dtype=bool)
+    above = everywhere if lower is None else values >= lower
+    below = everywhere if upper is None else values < upper
+    return above | below if wraps(lower, upper) else above & below
 
 
 def _ceiling(cut: float) -> int:

@@ -26,12 +26,14 @@ from syflow_widgets.rules.conversions import (
 )
 from syflow_widgets.rules.formats import Cells, Unreadable, examples_of, find_conversion
 from syflow_widgets.table.categorical import are_few, is_mostly_distinct, sample_levels
-from syflow_widgets.table.names import names_a_code
+from syflow_widgets.table.names import names_a_code, names_a_person
 from syflow_widgets.table.notes import Remark
+from syflow_widgets.table.parts import fields_of
 from syflow_widgets.table.spellings import find_spellings
+from syflow_widgets.table.terms import Tags, Words, find_terms
 from syflow_widgets.table.totals import MOST_COLUMNS, Totals, find_totals
 
-Step: TypeAlias = Amounts | Dates | Durations | Times | Spellings | Unreadable | None
+Step: TypeAlias = Amounts | Dates | Durations | Times | Spellings | Words | Tags | Unreadable | None
 
 SUMMED_CELLS = 2_000_000  # Totals are sought in about this many numbers, and always in the target.
 SUMMED_TEXT_ROWS = 20_000  # In a longer table, text other than the target's is not summed.
@@ -47,7 +49,7 @@ class Plan(Struct, frozen=True):
 
     Attributes:
         steps: For each column of text that has been looked at, its conversion, the reason why it
-            has none, or None if it holds labels.
+            has none, how it splits into words or tags, or None if it holds labels.
         totals: How the rows of totals are marked, or None if totals are never sought.
         has_index: Whether the named levels of the index count as columns.
     """
@@ -61,11 +63,14 @@ class Plan(Struct, frozen=True):
         return {name: step for name, step in self.steps.items() if isinstance(step, Conversion)}
 
     def indexed(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Return the frame with the levels of its index that count as columns."""
+        """Return the frame with the levels of its index and its structs' fields as columns."""
         for name in index_levels(frame) if self.has_index else ():
             values = frame.index.get_level_values(frame.index.names.index(name))
             frame = _with_columns(frame, {name: values.to_series(frame.index)})
-        return frame
+        taken = {*map(str, frame.columns)}
+        nested = (frame.iloc[:, j] for j, dtype in enumerate(frame.dtypes) if dtype.kind in "OV")
+        fields = (x for column in nested for x in fields_of(column.name, column, taken))
+        return _with_columns(frame, dict(fields))
 
     def total_rows(self, frame: pd.DataFrame) -> Bools:
         return (self.totals or Totals()).mask(frame)
@@ -86,12 +91,14 @@ class Roles(NamedTuple):
         labels: Those that name arms, periods or groups, and so stay text.
         declared: Those that are named in `categorical=`, and stay as they are.
         skipped: Those that nothing uses, which are not looked at.
+        named: Those that are named in `features=`, which are read whatever their names suggest.
     """
 
     targets: Collection[str] = ()
     labels: Collection[str] = ()
     declared: Collection[str] = ()
     skipped: Collection[str] = ()
+    named: Collection[str] = ()
 
 
 def infer(frame: pd.DataFrame, roles: Roles | None = None, known: Plan | None = None) -> Plan:
@@ -165,7 +172,7 @@ class Tidied(NamedTuple):
     Attributes:
         originals: Each converted column before its conversion.
         cases: The conditions that exclude the rows of totals that have labels.
-        levels: The columns that came from the index.
+        levels: The columns that came from the index, or from the fields of structs.
         is_tidied: False if the user asked to take the table as it is.
     """
 
@@ -236,6 +243,10 @@ def _step(column: pd.Series, roles: Roles) -> Any:
         return None
     if name not in roles.labels and (found := step_for(column, name in roles.targets)):
         return found
+    if name not in (*roles.labels, *roles.targets) and (terms := find_terms(column)):
+        is_private = names_a_code(name) or names_a_person(name)
+        if isinstance(terms, Tags) or name in roles.named or not is_private:
+            return terms
     levels = None if column.dtype == "category" else sample_levels(column)
     return find_spellings(column) if levels and not is_mostly_distinct(column, levels) else None
 

@@ -1,7 +1,8 @@
 """A checked and encoded table, and the operations that the layers above need on it."""
 
 import inspect
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,17 +16,24 @@ from syflow_widgets.rules import (
     Interval,
     Levels,
     Missing,
+    Part,
     Rule,
+    RuleSyntaxError,
     as_frame,
     as_ordered,
     bound_for,
     condition_mask,
+    did_you_mean,
     find_column,
-    rule_mask,
+    is_term,
+    lineage,
     spelt_as_in,
     unpacked,
+    whole_of,
 )
 from syflow_widgets.rules.conversions import Spellings, holds_text
+from syflow_widgets.rules.parser import parse_subject
+from syflow_widgets.rules.parts import lower_case
 from syflow_widgets.rules.schema import Kept, Schema
 from syflow_widgets.table.arguments import Holdout, locate_target
 from syflow_widgets.table.categorical import CategoricalFeature
@@ -42,11 +50,13 @@ from syflow_widgets.table.inputs import (
     unpacked_records,
 )
 from syflow_widgets.table.joint import read_located_like
-from syflow_widgets.table.limits import check_size
+from syflow_widgets.table.limits import FEWEST_TERM_ROWS, MOST_TERMS, check_size
 from syflow_widgets.table.ordered import OrderedFeature, OrdinalFeature, TimeFeature
+from syflow_widgets.table.parts import as_column
 from syflow_widgets.table.plan import Tidied, apply, for_fresh_rows, unreadable_notes
 from syflow_widgets.table.sampling import Remote
 from syflow_widgets.table.target import Input, Target, check_searchable
+from syflow_widgets.table.terms import TermFeature
 
 
 class Source(NamedTuple):
@@ -73,7 +83,7 @@ def source_of(data: Any) -> Source:
 def resolve_condition(condition: Condition, feature: Feature, column: pd.Series) -> Condition:
     """Return a user's condition in the terms of the feature: its name, levels and types."""
     condition = replace(condition, feature=feature.name)
-    if isinstance(condition, Missing):
+    if isinstance(condition, Missing) or is_term(feature.name):
         return condition
     if isinstance(condition, Interval) and condition.lower is None and condition.upper is None:
         return condition
@@ -151,7 +161,9 @@ class Table:
 
     Attributes:
         frame: Our own copy, with the original index and names.
-        features: The columns that rules may use, in the frame's order.
+        features: What rules may use: columns in the frame's order, the parts of their dates, and
+            last their words and tags.
+        unsearched: The names of the features that only a written rule may use.
         notes: Sentences for the user on all that was set aside or reinterpreted.
         leaks: The note, also in `notes`, on each feature that nearly determines the target.
         unused: For each column that is not a feature, by the text of its name, the reason.
@@ -191,6 +203,7 @@ class Table:
     cells: Cells | None
     tidied: Tidied
     passed: Mapping[str, Any]
+    unsearched: frozenset[Hashable] = frozenset()
     adjusted: tuple[Hashable, ...] = ()
     saved_features: frozenset[str] | None = None
     suspicions: tuple[Groups, ...] = ()
@@ -202,6 +215,26 @@ class Table:
     def n_rows(self) -> int:
         """The number of rows, including those with no target."""
         return len(self.frame)
+
+    @cached_property
+    def column_features(self) -> list[Feature]:
+        """The features that are whole columns."""
+        return [each for each in self.features if not isinstance(each.name, Part)]
+
+    @cached_property
+    def terms(self) -> list[TermFeature]:
+        """The features that are words or tags."""
+        return [each for each in self.features if isinstance(each, TermFeature)]
+
+    @cached_property
+    def term_columns(self) -> set[Hashable]:
+        return {each.name.column for each in self.terms}
+
+    def searched(self, dropped: Collection[Hashable] = ()) -> list[int]:
+        """Return the positions of the features that a search may use."""
+        barred = {j for name in dropped for j in self.positions_within(name)}
+        own = enumerate(self.features)
+        return [j for j, each in own if j not in barred and each.name not in self.unsearched]
 
     @property
     def whole(self) -> "Table":
@@ -223,8 +256,8 @@ class Table:
     @property
     def has_totals_of_levels(self) -> bool:
         """Whether the rows have an exposure, and each is the only one with its mix of levels."""
-        codes = [x.codes for x in self.features if isinstance(x, CategoricalFeature)]
-        if not self.target.exposure or len(codes) < len(self.features):
+        codes = [x.codes for x in self.column_features if isinstance(x, CategoricalFeature)]
+        if not self.target.exposure or len(codes) < max(len(self.column_features), 1):
             return False
         return not pd.DataFrame(dict(enumerate(codes))).duplicated().any()
 
@@ -256,13 +289,16 @@ class Table:
 
     def typed(self, rule: Rule) -> Rule:
         """Return the rule with the schema that lets it pick its rows from the user's own table."""
-        names = [*rule.features, *(each.feature for each in self.tidied.cases)]
+        names = [*rule.subjects, *(each.feature for each in self.tidied.cases)]
         columns = {str(name): self.kept(name) for name in names}
         return rule.knowing(Schema(columns, self.tidied.cases, self.source.dialect))
 
     def kept(self, name: Hashable) -> Kept:
-        """Return how the user's own table stores a column."""
+        """Return how the user's own table stores a column, or the column of a part."""
+        if is_term(name):  # Its exports need none of the texts, which are not for sharing.
+            return Kept.of(pd.Series(name=whole_of(name)), None, self.frame.columns)
         known: dict[str, Kept] = vars(self).setdefault("_kept_columns", {})
+        name = whole_of(name)
         if (text := str(name)) not in known:
             is_marked = any(each.feature == name for each in self.tidied.cases)
             frame = self.cases.frame if self.cases and is_marked else self.whole.frame
@@ -296,10 +332,14 @@ class Table:
         kept, holdout = ~rows, self.holdout
         target, frame = self.target.take(kept), self.frame[kept]
         check_searchable(target)
+        places = np.where(kept, kept.cumsum() - 1, -1)
         return replace(
             self,
             frame=frame,
-            features=tuple(_take(feature, kept) for feature in self.features),
+            features=tuple(
+                x.renumbered(places, len(frame)) if isinstance(x, TermFeature) else _take(x, kept)
+                for x in self.features
+            ),
             target=target,
             holdout=holdout[kept] if isinstance(holdout, np.ndarray) else holdout,
             groups=self.groups and self.groups.take(kept),
@@ -376,7 +416,7 @@ class Table:
     def confounders(self) -> list[Feature]:
         """The features that a treatment is adjusted for: all but those added since a save."""
         names = self.saved_features
-        return [each for each in self.features if names is None or str(each.name) in names]
+        return [each for each in self.features if names is None or str(whole_of(each.name)) in names]
 
     @property
     def control(self) -> Hashable | None:
@@ -400,21 +440,71 @@ class Table:
     def position(self, name: Hashable) -> int:
         """Return the index in `features` of the feature with this name."""
         text = str(name)
-        if text not in self._positions:
-            text = spelt_as_in(self.frame.columns.tolist(), name)
-        if text in self.unused:
+        if text in self._positions:
+            return self._positions[text]
+        subject = self.subject(name)
+        if str(subject) not in self._positions:
+            example = self.features[self.positions_within(subject)[0]].name
+            raise KeyError(f"Only the parts of {subject!r} are features, such as {example!r}.")
+        return self._positions[str(subject)]
+
+    def positions_within(self, name: Hashable) -> list[int]:
+        """Return the positions of a column's own feature, and of those of its fields and parts."""
+        return self._within[self.subject(name)]
+
+    def subject(self, name: Hashable) -> Hashable:
+        """Return a feature's name as the table spells it, or that of a column with features within.
+
+        A part may be named as rule text has it too, such as `day.dt.hour`.
+        """
+        if (text := str(name)) in self._subjects:
+            return self._subjects[text]
+        if isinstance(name, str) and text not in map(str, self.frame.columns):
+            with suppress(RuleSyntaxError):
+                name = parsed if len(lineage(parsed := parse_subject(name))) > 1 else name
+        if isinstance(name, Part):
+            return self._part_named(replace(name, column=self.subject(name.column)))
+        text = spelt_as_in(self.frame.columns.tolist(), name)
+        if text not in self._subjects:
             raise KeyError(f"No rule can use {name!r}. {self.unused[text]}")
-        return self._positions[text]
+        return self._subjects[text]
+
+    def _part_named(self, part: Part) -> Hashable:
+        if found := self._subjects.get(str(part)):
+            return found
+        own = [self.features[j].name for j in self._within[part.column]]
+        terms = [x for x in own if isinstance(x, Part) and x.is_term]
+        if not part.is_term:
+            reason = f"{part.column!r} holds no dates that differ in their {part.kind}."
+        elif not terms:
+            reason = f"{part.column!r} was not read as words or tags."
+        else:
+            by_term = {x.term: x for x in terms}
+            if terms[0].kind == "word" and (found := by_term.get(lower_case(str(part.term)))):
+                return found
+            reason = (
+                f"Rules use a column's {MOST_TERMS:,} commonest {terms[0].kind}s, if each is in "
+                f"{FEWEST_TERM_ROWS} rows and is no identifier.{did_you_mean(part.term, by_term)}"
+            )
+        raise KeyError(f"No rule can use {part!r}. {reason}")
 
     def feature(self, name: Hashable) -> Feature:
         return self.features[self.position(name)]
 
     def mask(self, rule: Rule) -> Bools:
-        return rule_mask(rule.conditions, self.frame)
+        mask = np.ones(self.n_rows, dtype=bool)
+        for condition in rule.conditions:
+            mask &= condition_mask(condition, self._column(condition.feature))
+        return mask
+
+    def _column(self, subject: Hashable) -> pd.Series:
+        if isinstance(subject, Part) and self._subjects.get(str(subject)) == subject:
+            return as_column(self.feature(subject))
+        return find_column(self.frame, subject)
 
     def resolve(self, rule: Rule) -> Rule:
         """Return a user's rule with this table's names, levels and types, or raise an error."""
-        features = map(self.feature, rule.features)
+        features = map(self.feature, rule.subjects)
         rule = Rule(map(self._respelt, rule.conditions))
         return Rule(
             self._resolved(condition, feature)
@@ -423,12 +513,15 @@ class Table:
 
     def _resolved(self, condition: Condition, feature: Feature) -> Condition:
         """Resolve a condition. A sample may lack levels, so there a list of them keeps its form."""
-        if not (
+        asked, own = condition.feature, feature.name
+        if isinstance(asked, Part) and isinstance(own, Part) and asked.kind == "word" != own.kind:
+            raise ValueError(f"{own.column!r} holds tags. Write {asked.term!r} in {own.column}.")
+        if isinstance(own, Part) or not (
             self.remote
             and isinstance(condition, Levels)
             and isinstance(feature, CategoricalFeature)
         ):
-            return resolve_condition(condition, feature, find_column(self.frame, feature.name))
+            return resolve_condition(condition, feature, self._column(feature.name))
         named = replace(condition, negated=False)
         if len(feature.codes_of(named)) < len(named.levels):
             every = CategoricalFeature.of(feature.name, self.remote.distinct(feature.name)).levels
@@ -518,6 +611,18 @@ class Table:
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {str(feature.name): i for i, feature in enumerate(self.features)}
+
+    @cached_property
+    def _within(self) -> dict[Hashable, list[int]]:
+        within: dict[Hashable, list[int]] = {}
+        for position, feature in enumerate(self.features):
+            for name in lineage(feature.name):
+                within.setdefault(name, []).append(position)
+        return within
+
+    @cached_property
+    def _subjects(self) -> dict[str, Hashable]:
+        return {str(name): name for name in self._within}
 
 
 def _take(feature: Feature, rows: Bools) -> Feature:

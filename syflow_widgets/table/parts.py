@@ -1,0 +1,119 @@
+"""Reads the features that lie within a column's cells: fields, parts of dates, words and tags."""
+
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from syflow_widgets.rules import Field, Part, unpacked
+from syflow_widgets.rules.conversions import holds_text
+from syflow_widgets.rules.extraction import LISTS, field_of, local_dates, nested_cells, part_of
+from syflow_widgets.rules.parts import CYCLES, lineage
+from syflow_widgets.table.categorical import CategoricalFeature
+from syflow_widgets.table.features import Feature, Reading, in_level_order, is_constant, on_axis
+from syflow_widgets.table.limits import DEEPEST_FIELD, FEWEST_TERM_ROWS, MOST_FIELDS
+from syflow_widgets.table.notes import Remark
+from syflow_widgets.table.terms import Tags, Words, over_limits, read_terms
+
+# A search takes a part of a date only if its values recur in this many cycles, on average. In a
+# single year, a month would only be another name for a range of dates.
+FEWEST_CYCLES = 1.75
+_CYCLE_UNITS = {"weekday": "W", "hour": "D", "day": "M", "month": "Y"}
+_GLANCE = 20_000
+
+_WORDS = Remark("Read the text in {} as words.")
+_TAGS = Remark("Read {} as tags.")
+_FIELDS = Remark("Read each field of {} as a column.")
+_TOO_LONG = "Read no words or tags in {}: it has %s."
+
+
+def fields_of(
+    name: Hashable, column: pd.Series, taken: Collection[str] = ()
+) -> Iterator[tuple[Field, pd.Series]]:
+    """Yield a column's fields whose names are not `taken`, each followed by those within it.
+
+    Dictionaries with very many keys are no structs, and a key of a few rows may be somebody's data.
+    """
+    is_deep = len(lineage(name)) > DEEPEST_FIELD
+    cells = [*filter(None, () if is_deep else nested_cells(column, (Mapping,)) or ())]
+    keys = Counter(key for cell in cells for key in cell if isinstance(key, str))
+    for key in keys if len(keys) <= MOST_FIELDS else ():
+        field = Field(name, key)
+        if keys[key] >= min(FEWEST_TERM_ROWS, len(cells)) and str(field) not in taken:
+            values = field_of(field, column)
+            yield field, values
+            yield from fields_of(field, values, taken)
+
+
+def with_parts(
+    name: Hashable, column: pd.Series, reading: Reading, step: object, kept: Collection[Hashable]
+) -> Reading:
+    """Add a column's parts to its own reading. `step` is the plan's, and `kept` what rules use."""
+    column = unpacked(column)
+    own = [x for x in kept if isinstance(x, Part) and str(x.column) == str(name)]
+    own = [Part(name, x.kind, x.term, x.separator) for x in own]
+    terms = [x for x in own if x.is_term]
+    is_dated = getattr(reading.feature, "kind", None) == "datetime" or len(terms) < len(own)
+    if is_dated and (dates := local_dates(column)) is not None:
+        return _with_date_parts(name, dates, reading, own)
+    if nested_cells(column, LISTS) is not None:
+        step = Tags()
+    elif not (isinstance(step, Words | Tags) and holds_text(column)):
+        step = None
+    elif limit := over_limits(column):
+        step, reading = None, reading._replace(remark=Remark(_TOO_LONG % limit))
+    parts = read_terms(name, column, step, terms)
+    if not parts:
+        has_fields = reading.feature is None and any(True for _ in fields_of(name, column.dropna()[:9]))
+        return reading._replace(remark=_FIELDS) if has_fields else reading
+    # A list of whole cells would name the same tags many times over.
+    unsearched = (name,) if isinstance(step, Tags) else ()
+    return Reading(reading.feature, _WORDS if isinstance(step, Words) else _TAGS, parts, unsearched)
+
+
+def _with_date_parts(
+    name: Hashable, dates: pd.Series, reading: Reading, kept: Collection[Part]
+) -> Reading:
+    kinds: Any = CYCLES
+    parts = [_date_feature(Part(name, kind), dates) for kind in kinds]
+    parts = [x for x in parts if x.name in kept or not _is_uniform(x)]
+    some = dates.iloc[:: len(dates) // _GLANCE + 1].dropna().drop_duplicates()
+    unsearched = [x.name for x in parts if isinstance(x.name, Part) and not _recurs(x.name, some)]
+    return reading._replace(parts=parts, unsearched=unsearched)
+
+
+def _is_uniform(feature: Feature) -> bool:
+    """Return whether all dates agree in a part. The date itself says where it is missing."""
+    return is_constant(feature) or np.ptp(as_column(feature).dropna().to_numpy()) == 0
+
+
+def _date_feature(part: Part, dates: pd.Series) -> Feature:
+    """Any set of weekdays makes sense, while the other parts come in runs."""
+    values = part_of(part, dates)
+    if part.kind in ("hour", "day"):
+        return on_axis(part, values)
+    levels = CategoricalFeature.of(part, values)
+    return levels if part.kind == "weekday" else in_level_order(levels)
+
+
+def _recurs(part: Part, dates: pd.Series) -> bool:
+    """Return whether the distinct `dates` span enough cycles of a part for it to mean something."""
+    is_monthly = dates.dt.is_month_end.all() or dates.dt.day.nunique() == 1
+    if is_monthly and part.kind in ("weekday", "day"):
+        return False
+    cycles = dates.to_numpy().astype(f"M8[{_CYCLE_UNITS[part.kind]}]")
+    seen = pd.DataFrame({"cycle": cycles.view(np.int64), "value": part_of(part, dates).to_numpy()})
+    return bool(len(seen.drop_duplicates()) >= FEWEST_CYCLES * seen["value"].nunique())
+
+
+def as_column(feature: Feature) -> pd.Series:
+    """Return a part's values from its feature, which is quicker than taking them from the cells."""
+    levels = getattr(feature, "unordered", feature)
+    if isinstance(levels, CategoricalFeature):
+        values = np.array(levels.levels or [0])[levels.codes]
+    else:
+        values = levels.values
+    column = pd.Series(values, name=feature.name, copy=False)
+    return column.mask(feature.missing) if feature.has_missing else column
