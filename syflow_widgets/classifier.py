@@ -140,7 +140,7 @@ class RuleSetClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _learn(self, table: Table, written: tuple[Rule, ...], options: Options) -> tuple[Rule, ...]:
         given = tuple(map(table.resolve, written))
-        free: dict[int, Side] = dict.fromkeys(range(len(table.features)), "both")
+        free: dict[int, Side] = dict.fromkeys(table.searched(), "both")
         request = Request(DataSplit(table, seed=0), options, free, others=given)
         most = None if self.max_rules is None else self.max_rules - len(given)
         return given + [(), *learn(request, most)][-1]

@@ -172,6 +172,11 @@ def has_literal(level: object) -> bool:
     return type(level) in (str, bool, int, float)
 
 
+def has_holes(condition: Condition) -> bool:
+    """Return whether a condition shuts out values in the middle, so that no range can join it."""
+    return getattr(condition, "negated", False) or getattr(condition, "wraps", False)
+
+
 def is_empty_range(lower: Any, upper: Any, closed: bool) -> bool:
     """Return whether the bounds leave no value between them. Bounds that are text never do."""
     if lower is None or upper is None or isinstance(lower, str) or isinstance(upper, str):

@@ -10,7 +10,7 @@ from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.local_search import Limits, LocalSearch, Trials, most_levels
 from syflow_widgets.search.ranges import Range, read_bins
-from syflow_widgets.search.sample import Box, Sample
+from syflow_widgets.search.sample import Box, Sample, outsides_in
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.stats.overlap import jaccard
 from syflow_widgets.stats.row_statistics import RowStatistics
@@ -29,17 +29,18 @@ class _JaccardSearch(LocalSearch):
     """
 
     def _score_box(self, box: Box, sums: Numbers, length: int) -> float:
+        length += outsides_in(box, self.sample.discretizer)
         cost = CONDITION_COST * length + LEVEL_COST * self._named(box).sum()
         return float(self.jaccard(sums) - cost)
 
     def _score_trials(self, box: Box, trials: Trials) -> Floats:
         named = self._named(box)
         levels = named.sum() - named[trials.column] + trials.named
-        cost = CONDITION_COST * trials.length + LEVEL_COST * levels
+        cost = CONDITION_COST * (trials.length + trials.outsides) + LEVEL_COST * levels
         return np.asarray(self.jaccard(trials.sums) - cost)
 
     def _level_gains(self, inside: Numbers, levels: Numbers) -> Floats:
-        return np.asarray(levels[:, 1] / levels.sum(axis=1).clip(1))
+        return np.asarray(levels[:, 1] / levels.sum(axis=1).clip(1) - 0.5)
 
     def jaccard(self, sums: Numbers) -> Floats:
         return np.asarray(
@@ -64,20 +65,21 @@ def find_alternatives(
     """
     table, discretizer = split.table, split.discretizer
     mask, count = table.mask(rule), len(table.features)
-    rows = split.search_rows[: max(SAMPLE_VALUES // count, FEWEST_ROWS)]
+    rows = split.search_rows[: max(SAMPLE_VALUES // (discretizer.dense + 1), FEWEST_ROWS)]
     statistics = RowStatistics(mask[rows].astype(np.int32), 2)
-    sample = Sample(discretizer, np.arange(count), discretizer.bins(rows), statistics)
+    features = discretizer.shortlist(free, rows, lambda: 1.0 * mask[rows, None])
+    sample = Sample(discretizer, features, discretizer.bins(rows, features), statistics)
     everywhere, length = np.ones(count, dtype=bool), len(rule.conditions)
     room = min(length + 1, max(length, SHORT_RULE))
     limits = Limits(everywhere, everywhere, ~everywhere, room, most_levels(discretizer, max_levels))
 
     found: dict[frozenset[int], Rule] = {}
-    bans = deque(frozenset([table.position(name)]) for name in rule.features)
+    bans = deque(frozenset([table.position(name)]) for name in rule.subjects)
     for _ in range(length + 3 * most):
         if not bans:
             break
         banned = bans.popleft()
-        if not (columns := sorted(set(free) - banned)):
+        if not (columns := [x for j, x in sample.column_of.items() if j not in banned]):
             continue
         search = _JaccardSearch(sample.with_columns(np.array(columns)), limits)
         box = search.climb({}, lambda: None)[-1].box
@@ -85,7 +87,7 @@ def find_alternatives(
             other = _exact(box, search, split, rows)
             if jaccard(table.mask(other), mask) >= tuning.SAME_ROWS:
                 found[frozenset(box)] = other
-                bans += (banned | {j} for j in box if table.features[j].name not in rule.features)
+                bans += (banned | {j} for j in box if table.features[j].name not in rule.subjects)
     return sorted(found.values(), key=lambda other: -jaccard(table.mask(other), mask))[:most]
 
 

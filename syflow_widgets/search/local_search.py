@@ -14,7 +14,15 @@ from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.search.objective import Objective
 from syflow_widgets.search.options import DEFAULT_MAX_LEVELS
 from syflow_widgets.search.penalty import ComplexityPenalty
-from syflow_widgets.search.sample import Box, Sample, box_key, lists_in
+from syflow_widgets.search.sample import (
+    Box,
+    Sample,
+    box_key,
+    is_wrapped,
+    lists_in,
+    outsides_in,
+    run_of,
+)
 from syflow_widgets.stats.overlap import jaccard
 from syflow_widgets.table.discretizer import Discretizer
 
@@ -63,6 +71,7 @@ class Trials(NamedTuple):
         named: How many levels it names.
         low, high: Whether it shuts out bins before those, and after them.
         is_used: Whether it shuts out any.
+        outsides: The changed box's conditions that `outsides_in` counts.
     """
 
     sums: Numbers
@@ -74,6 +83,7 @@ class Trials(NamedTuple):
     high: Bools
     or_missing: Bools
     is_used: Bools
+    outsides: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +91,7 @@ class Moves:
     """Candidate conditions. Each lets in a run of one column's bins, in `order`.
 
     Attributes:
-        first, stop: The run's ends on the shared axis.
+        first, stop: The run's ends on the shared axis. One that wraps starts after its stop.
         or_missing: Whether the column's missing values are let in too.
         sums, scores: Those of the box with this condition in the place of the column's own.
     """
@@ -99,7 +109,10 @@ class Moves:
     def take(self, move: int) -> Scored:
         column = self.column[move]
         allowed = np.zeros(len(self.order), dtype=bool)
-        allowed[self.order[self.first[move] : self.stop[move]]] = True
+        first, stop = self.first[move], self.stop[move]
+        if first > stop:
+            allowed[self.sample.offsets[column] : self.sample.ends[column]] = True
+        allowed[self.order[min(first, stop) : max(first, stop)]] = first < stop
         allowed[self.sample.offsets[column + 1] - 1] |= self.or_missing[move]
         box = {**self.box, int(self.sample.features[column]): allowed[self.sample.span(column)]}
         return Scored(float(self.scores[move]), {f: s for f, s in box.items() if not s.all()})
@@ -115,6 +128,8 @@ class LocalSearch(ABC):
 
     def __init__(self, sample: Sample, limits: Limits) -> None:
         self.sample, self.limits = sample, limits
+        self._may_wrap = sample.discretizer.may_wrap & limits.lower_free & limits.upper_free
+        self._may_wrap &= ~limits.uncounted  # It could not be joined to the range that is there.
         self._paths: dict[object, list[Scored]] = {}
         self._summed_rows = np.zeros(len(sample), dtype=bool)
         self._sums: Numbers = np.empty(0)
@@ -166,6 +181,16 @@ class LocalSearch(ABC):
         prefix = np.zeros((len(table) + 1, table.shape[1]), dtype=table.dtype)
         np.cumsum(table[order], axis=0, out=prefix[1:])
         sums = prefix.take(stop, axis=0) - prefix.take(first, axis=0)
+        width = stop - first
+        below = np.concatenate([[0], sample.level_counts[order].cumsum()])
+        levels_in, levels = below[stop] - below[first], np.diff(below[sample.offsets])[column]
+        if len(wrapped := np.flatnonzero(width < 0)):
+            start, end = sample.offsets[column[wrapped]], sample.ends[column[wrapped]]
+            lows, highs = prefix[stop[wrapped]] - prefix[start], prefix[end] - prefix[first[wrapped]]
+            are_alike = self._are_alike(self._inside(box, table), lows, highs, -sums[wrapped])
+            sums[wrapped] = (lows + highs) * are_alike[:, None]  # No search takes an empty box.
+            width[wrapped] += end - start
+            levels_in[wrapped] += levels[wrapped]
         sums[or_missing] += table[sample.ends[column[or_missing]]]
 
         features = sample.features[column]
@@ -176,12 +201,15 @@ class LocalSearch(ABC):
             other_length[sample.column_of[feature]] -= not self.limits.uncounted[feature]
         length = other_length[column] + (is_used & ~self.limits.uncounted[features])
 
-        below = np.concatenate([[0], sample.level_counts[order].cumsum()])
-        levels_in, levels = below[stop] - below[first], np.diff(below[sample.offsets])[column]
         named = np.minimum(levels_in, levels - levels_in)
+        outsides = ((first > stop) & ~sample.discretizer.is_cyclic[features]).astype(int)
+        for feature, allowed in box.items():
+            outsides[features != feature] += outsides_in({feature: allowed}, sample.discretizer)
 
-        trials = Trials(sums, length, column, stop - first, named, low, high, or_missing, is_used)
+        trials = Trials(sums, length, column, width, named, low, high, or_missing, is_used, outsides)
         scores = self._score_trials(box, trials)
+        if len(wrapped):
+            scores[wrapped[~are_alike]] = -np.inf
         scores[named > self.limits.most_levels[features]] = -np.inf
         barred = (low & ~self.limits.lower_free[features]) | (length > self.limits.room)
         scores[barred | (high & ~self.limits.upper_free[features])] = -np.inf
@@ -209,6 +237,8 @@ class LocalSearch(ABC):
         opened = {feature: allowed.copy() for feature, allowed in box.items()}
         for feature, allowed in opened.items():
             bins = allowed[: len(allowed) - self.sample.discretizer.has_missing[feature]]
+            if is_wrapped(self.sample.discretizer, feature, allowed) and not self._may_wrap[feature]:
+                bins[:] = True
             if not self.limits.lower_free[feature]:
                 bins[: bins.argmax()] = True
             if not self.limits.upper_free[feature]:
@@ -246,19 +276,22 @@ class LocalSearch(ABC):
         is_level = ~sample.is_ordered & ~sample.is_missing
         keys = np.where(sample.is_missing, np.inf, 0.0)
         if is_level.any():
-            inside = table[sample.span(0)][box.get(int(sample.features[0]), slice(None))]
-            keys[is_level] = self._level_gains(inside.sum(axis=0), table[is_level])
+            keys[is_level] = self._level_gains(self._inside(box, table), table[is_level])
         return np.lexsort((keys, sample.owners))
 
     def _runs(self, box: Box) -> tuple[Ints, Ints, Ints, Bools]:
-        """List the candidates: each column with one end moved, cut to one bin, or let in whole."""
+        """List the candidates: each column with one end moved, cut to one bin, or let in whole.
+
+        In a column that the box uses, an end may move past the other, so that the run wraps.
+        """
         sample = self.sample
         begins, ends = sample.offsets[:-1].copy(), sample.ends.copy()
+        may_wrap = np.zeros(len(ends), dtype=bool)
         for feature, allowed in box.items():
-            used = sample.column_of[feature]
-            run = np.flatnonzero(allowed & sample.is_ordered[sample.span(used)])
-            if len(run):
-                begins[used], ends[used] = begins[used] + run[[0, -1]] + [0, 1]
+            used, values = sample.column_of[feature], sample.discretizer.values_of(feature, allowed)
+            if sample.discretizer.is_ordered[feature] and values.any():
+                begins[used], ends[used] = begins[used] + np.array(run_of(values))
+                may_wrap[used] = self._may_wrap[feature]
         bins = np.flatnonzero(~sample.is_missing)
         owners, columns = sample.owners[bins], np.arange(len(sample.features))
         # One of many bins is worth a try only as a first condition.
@@ -267,7 +300,7 @@ class LocalSearch(ABC):
         column = np.concatenate([owners, owners, sample.owners[lone], columns])
         first = np.concatenate([begins[owners], bins, lone, sample.offsets[:-1]])
         stop = np.concatenate([bins + 1, ends[owners], lone + 1, sample.ends])
-        plain = np.flatnonzero(first < stop)
+        plain = np.flatnonzero((first < stop) | ((first > stop) & may_wrap[column]))
         has_missing = sample.discretizer.has_missing[sample.features]
         kept = np.concatenate([plain, plain[has_missing[column[plain]]]])
         incomplete = np.flatnonzero(has_missing)  # An empty run, or missing, is "is missing".
@@ -304,17 +337,19 @@ class QualitySearch(LocalSearch):
 
     def charged_length(self, box: Box) -> float:
         lists = lists_in(box, self.sample.discretizer)
-        return self.limits.length(box) + self.objective.model.list_length * lists
+        outsides = tuning.OUTSIDE_LENGTH * outsides_in(box, self.sample.discretizer)
+        return self.limits.length(box) + outsides + self.objective.model.list_length * lists
 
     def _charged_lengths(self, box: Box, trials: Trials) -> Numbers:
+        length = trials.length + tuning.OUTSIDE_LENGTH * trials.outsides
         if not (extra := self.objective.model.list_length):
-            return trials.length
+            return length
         discretizer, features = self.sample.discretizer, self.sample.features[trials.column]
         lists = np.full(len(features), lists_in(box, discretizer))
         for feature, allowed in box.items():
             lists[features == feature] -= lists_in({feature: allowed}, discretizer)
         is_list = ~discretizer.is_ordered[features] & (trials.width + trials.or_missing > 1)
-        return np.asarray(trials.length + extra * (lists + (is_list & trials.is_used)))
+        return np.asarray(length + extra * (lists + (is_list & trials.is_used)))
 
     def scores(self, boxes: Sequence[Box]) -> Floats:
         """Return the `score` of each box, from one fit."""
@@ -386,7 +421,10 @@ class QualitySearch(LocalSearch):
         if here.score <= 0 or extra < -1e-9:
             return True
         wide = self.sums(here.box)[None]
-        if extra > 1e-9:
+        discretizer = self.sample.discretizer
+        changed = (j for j, x in there.box.items() if x is not here.box.get(j))
+        # The ends of a range that wraps have been tested already.
+        if extra > 1e-9 and not any(is_wrapped(discretizer, j, there.box[j]) for j in changed):
             narrow = self.sample.inside(here.box) & self.sample.inside(there.box)
             if not self.objective.separates(
                 self.sample.statistics.total(narrow)[None], wide, extra
@@ -395,6 +433,17 @@ class QualitySearch(LocalSearch):
         size = float(self.objective.size(wide[0]))
         before, after = self.objective.in_nats(np.array([here.score, there.score]), size)
         return bool(after > before + tuning.LEAST_GAIN * (1 - self.objective.caution))
+
+    def _are_alike(self, inside: Numbers, lows: Numbers, highs: Numbers, middles: Numbers) -> Bools:
+        """The smaller end must also differ from the middle by more than chance would have it."""
+        are_alike = super()._are_alike(inside, lows, highs, middles)
+        if len(kept := np.flatnonzero(are_alike)):
+            rows = self.objective.rows
+            ends = np.where((rows(lows) < rows(highs))[kept, None], lows[kept], highs[kept])
+            effect = self.penalty.design_effects[self.sample.features].max()
+            nats = effect * tuning.SECOND_END_NATS + self.objective.allowance
+            are_alike[kept] = self.objective.separates(ends, ends + middles[kept], nats)
+        return are_alike
 
     def _level_gains(self, inside: Numbers, levels: Numbers) -> Floats:
         """Return each level's total gain, not its mean, since a rare level cannot earn its name."""

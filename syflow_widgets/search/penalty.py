@@ -4,6 +4,7 @@ Thirty pupils of one class share their class's noise. So a condition that picks 
 many times the usual nats by chance, and one that splits every class gains no more than usual.
 """
 
+from itertools import groupby
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -11,13 +12,13 @@ import numpy as np
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.questions import Question, searching
-from syflow_widgets.search.sample import Box
+from syflow_widgets.search.sample import Box, bounds_of
 from syflow_widgets.stats.clusters import intraclass_correlation, level_correlation
 from syflow_widgets.stats.target_bins import TargetBins
 from syflow_widgets.stats.weighted import effective_count
 from syflow_widgets.table.discretizer import Discretizer
 
-SAMPLE_ROWS = 50_000
+SAMPLE_ROWS, SAMPLE_TERMS = 50_000, 8
 Effect = TypeVar("Effect", float, Floats)
 
 
@@ -61,8 +62,13 @@ class DesignEffects(NamedTuple):
         target = max([shape, *(intraclass_correlation(each, groups) for each in scores)])
         features = [
             (intraclass_correlation if is_ordered else level_correlation)(own, groups)
-            for own, is_ordered in zip(discretizer.bins(rows), discretizer.is_ordered, strict=True)
+            for own, is_ordered in zip(discretizer.bins(rows), discretizer.is_ordered, strict=False)
         ]
+        for _, terms in groupby(table.terms, lambda term: term.name.column):
+            own = [*terms]  # They are too many to judge one by one, so some stand for all.
+            some = own[:: len(own) // SAMPLE_TERMS + 1]
+            usual = np.mean([level_correlation(x.codes[rows], groups) for x in some])
+            features += [float(usual)] * len(own)
         return cls(
             1 + others_in_group * target * np.array(features),
             1 + others_in_group * shape,
@@ -83,7 +89,8 @@ class ComplexityPenalty:
     """The nats that the best of a condition's alternatives would gain on noise.
 
     A bound is chosen from the features, their two ends and their cuts. A set of k levels is chosen
-    from the features, and from the sets of that size.
+    from the features, and from the sets of that size. All words and tags together count as one
+    feature, and each is then chosen from those of its column.
     """
 
     def __init__(
@@ -96,7 +103,9 @@ class ComplexityPenalty:
         self._discretizer, self.design_effects = discretizer, design_effects
         self._bins = discretizer.widths - discretizer.has_missing
         self._feature = np.zeros(len(self._bins))
-        self._feature[features] = np.log(2) + np.logaddexp.reduce(log_chances) - log_chances
+        is_term = features >= discretizer.dense
+        total = np.logaddexp.reduce(log_chances - is_term * np.log(is_term.sum().clip(1)))
+        self._feature[features] = np.log(2 * discretizer.choices[features]) + total - log_chances
         self._bound = self._feature + tuning.CUT_EXPONENT * np.log(np.maximum(self._bins - 1, 1))
         self._log_factorials = np.cumsum(np.log(np.arange(self._bins.max() + 1).clip(1)))
 
@@ -131,4 +140,4 @@ class ComplexityPenalty:
         values = allowed[: self._bins[feature]]
         if not self._discretizer.is_ordered[feature]:
             return int(np.count_nonzero(~values))
-        return (not values[0]) + (not values[-1]) if values.any() else 1
+        return bounds_of(values) if values.any() else 1

@@ -31,7 +31,6 @@ class Problem:
         parent, fresh: Of all rows, those of the population, and those that no rule covers yet.
         seen: The population: the search rows, or for an exception those of its parent.
         rows: Those of them that meet the fixed conditions, shuffled.
-        features: The positions of the features to learn, in order.
         target: The table's, or whether it is the class that a direction speaks of.
         smallest, largest: How many of `rows` a rule may hold.
         on_device: Scores the sweeps, where a GPU does.
@@ -59,7 +58,6 @@ class Problem:
             self.seen = self.seen[self.parent[self.seen]]
             self._meets_fixed = np.flatnonzero(self.table.mask(request.fixed)[self.seen])
             self.rows = self.seen[self._meets_fixed]
-        self.features = np.array(sorted(request.free), dtype=np.intp)
         self.fresh = np.ones(self.table.n_rows, dtype=bool)
         for mask in request.covered:
             self.fresh &= ~mask
@@ -83,7 +81,19 @@ class Problem:
             self.smallest, round(self._fewest_groups * split.design_effects.rows_per_group)
         )
         self.on_device: Scorer | None = None
-        self._evidence: Floats = np.zeros(len(self.features))
+        self._evidence: Floats | None = None
+
+    @cached_property
+    def features(self) -> Ints:
+        """The positions of the features to learn, in order. Of many terms, the most promising."""
+        request, fresh = self.request, np.flatnonzero(self.fresh[self.rows])
+
+        def scores() -> Floats:
+            return self.statistics.take(fresh).dot(self.objective.model.contrasts())
+
+        earlier = {*map(self.table.position, request.previous.subjects if request.previous else ())}
+        best = self.discretizer.shortlist(request.free, self.rows[fresh], scores)
+        return np.union1d(best, np.array([*earlier & request.free.keys()], dtype=np.intp))
 
     @property
     def is_hopeless(self) -> bool:
@@ -151,9 +161,8 @@ class Problem:
         if self.table.cells and not self.needs_evidence:
             effects = tuning.COST_OF_TOTALS * effects
         is_short = (self.request.options.max_conditions or math.inf) <= tuning.FEW_CONDITIONS
-        log_chances = np.maximum(
-            -np.logaddexp(0, -self._evidence), -tuning.IRRELEVANCE_COSTS[is_short]
-        )
+        evidence = np.zeros(len(self.features)) if self._evidence is None else self._evidence
+        log_chances = np.maximum(-np.logaddexp(0, -evidence), -tuning.IRRELEVANCE_COSTS[is_short])
         return ComplexityPenalty(self.discretizer, self.features, log_chances, effects)
 
     def objective_on(self, rows: int) -> Objective:
@@ -172,7 +181,7 @@ class Problem:
 
     @cached_property
     def limits(self) -> Limits:
-        fixed, features = self.request.fixed.features, self.table.features
+        fixed, features = self.request.fixed.subjects, self.table.features
         sides = np.array([self.request.free.get(position, "") for position in range(len(features))])
         longest = self.request.options.max_conditions or len(features) + len(fixed)
         return Limits(
@@ -185,8 +194,8 @@ class Problem:
 
     def given_evidence(self, nats: Floats, rows: int) -> "Problem":
         """The problem, once the nats of each feature's best cut are known, in so many rows."""
-        informed, effects = copy(self), self._design_effects.of_features[self.features]
-        effects = in_sample(effects, rows / len(self.rows))
+        effects = in_sample(self._design_effects.of_features[self.features], rows / len(self.rows))
+        informed = copy(self)
         informed._evidence = nats / effects
         caution = float(caution_at(informed._evidence.clip(0).sum() / rows))
         allowance = tuning.CONTRAST_ALLOWANCE * (np.count_nonzero(informed._evidence > 0) > 1)

@@ -1,15 +1,17 @@
 """Converts one feature's bins to a condition in the user's units, and places its bounds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Ints, Numbers
 from syflow_widgets.rules import Condition, Missing
+from syflow_widgets.search.sample import run_of
 from syflow_widgets.stats.row_statistics import RowStatistics
 from syflow_widgets.table import CategoricalFeature, OrderedFeature, Table
 from syflow_widgets.table.discretizer import Discretizer
+from syflow_widgets.table.ordered import in_range, wraps
 
 End = Literal["lower", "upper"]
 MOST_PLACES = 400
@@ -44,12 +46,16 @@ class Range:
     or_missing: bool
     bounds: dict[End, int | float]
 
-    def passes(self, but: End | None = None) -> Bools:
-        rows = ~self.missing
-        for end, bound in self.bounds.items():
-            if end != but:
-                rows &= self.values >= bound if end == "lower" else self.values < bound
-        return rows | self.missing if self.or_missing else rows
+    @property
+    def wraps(self) -> bool:
+        return wraps(self.bounds.get("lower"), self.bounds.get("upper"))
+
+    def passes(self) -> Bools:
+        rows = in_range(self.values, self.bounds.get("lower"), self.bounds.get("upper"))
+        return rows | self.missing if self.or_missing else rows & ~self.missing
+
+    def without(self, end: End) -> "Range":
+        return replace(self, bounds={x: y for x, y in self.bounds.items() if x != end})
 
     def places(
         self, end: End, others: Bools, statistics: RowStatistics, reach: int = 2
@@ -58,13 +64,13 @@ class Range:
 
         A place lies between two distinct values of the rows that the mask `others` marks.
         """
-        eligible, near = others & self.passes(but=end), ~self.missing
+        near = others & ~self.missing & (self.without(end).passes() != self.wraps)
         own = int(np.searchsorted(self.cuts, self.bounds[end]))
         if own >= reach:
             near &= self.values >= self.cuts[own - reach]
         if own + reach < len(self.cuts):
             near &= self.values < self.cuts[own + reach]
-        rows = np.flatnonzero(eligible & near)
+        rows = np.flatnonzero(near)
         rows = rows[np.argsort(self.values[rows])]
         values = self.values[rows]
         breaks = np.flatnonzero(values[1:] != values[:-1]) + 1
@@ -75,7 +81,7 @@ class Range:
             np.arange(len(breaks) + 1), np.diff(breaks, prepend=0, append=len(rows))
         )
         below = statistics.take(rows).by_key(stretches, len(breaks) + 1).cumsum(axis=0)
-        beyond = statistics.total(eligible & ~near & self.passes())
+        beyond = statistics.total(others & ~near & self.passes())
         sums = beyond + (below[-1] - below[:-1] if end == "lower" else below[:-1])
         return Places(self.feature, sums, values[breaks - 1], values[breaks])
 
@@ -83,7 +89,8 @@ class Range:
         """Move a bound to the most readable value that keeps the same rows."""
         below = self.values[(self.values < self.bounds[end]) & ~self.missing]
         above = self.values[(self.values >= self.bounds[end]) & ~self.missing]
-        if len(below) and len(above):
+        is_full = self.wraps and (self.passes() | self.missing).all()  # Its bounds might meet.
+        if len(below) and len(above) and not is_full:
             self.bounds[end] = self.feature.cut_between(below.max().item(), above.min().item())
 
     def condition(self) -> Condition:
@@ -97,18 +104,18 @@ def read_bins(
     """Return the condition that lets in a feature's `allowed` bins, and its mask on `rows`."""
     feature = table.features[position]
     or_missing = bool(feature.has_missing and allowed[-1])
-    bins = np.flatnonzero(allowed[: len(allowed) - feature.has_missing])
     if isinstance(feature, CategoricalFeature):
         codes = np.flatnonzero(allowed[discretizer.level_bins[position]]).tolist()
         return feature.condition(codes, or_missing), allowed[discretizer.encode(position, rows)]
-    if len(bins) == 0:
+    first, stop = run_of(discretizer.values_of(position, allowed))
+    if first == stop:
         return Missing(feature.name), feature.missing[rows]
     cuts = discretizer.quantiles[position].cuts
     bounds: dict[End, int | float] = {}
-    if bins[0] > 0:
-        bounds["lower"] = cuts[bins[0] - 1].item()
-    if bins[-1] < len(cuts):
-        bounds["upper"] = cuts[bins[-1]].item()
+    if first > 0:
+        bounds["lower"] = cuts[first - 1].item()
+    if stop <= len(cuts):
+        bounds["upper"] = cuts[stop - 1].item()
     values, missing = feature.values[rows], feature.missing[rows]
     interval = Range(feature, cuts, values, missing, or_missing, bounds)
     return interval, interval.passes()

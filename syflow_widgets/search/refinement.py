@@ -13,11 +13,11 @@ import numpy as np
 
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Numbers
-from syflow_widgets.rules import Condition, Rule
+from syflow_widgets.rules import Condition, Rule, is_term
 from syflow_widgets.search.options import DEFAULT_MAX_LEVELS
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.ranges import End, Range, read_bins
-from syflow_widgets.search.sample import Box, lists_in
+from syflow_widgets.search.sample import Box, bounds_of, lists_in, outsides_in, run_of
 from syflow_widgets.table.discretizer import Discretizer
 from syflow_widgets.table.ordered import OrdinalFeature
 
@@ -92,12 +92,9 @@ def simpler_forms(
         known = np.append(values, False)
         yield Simpler(known, interval and replace(interval, or_missing=False))
     if interval and len(interval.bounds) == 2:
-        first, last = np.flatnonzero(values)[[0, -1]]
-        for kept, opened in (("lower", slice(last, len(values))), ("upper", slice(first))):
-            wider = allowed.copy()
-            wider[opened] = True
-            bounds = {end: bound for end, bound in interval.bounds.items() if end == kept}
-            yield Simpler(wider, replace(interval, bounds=bounds))
+        bins, (first, stop) = np.arange(len(values)), run_of(values)
+        yield Simpler(np.append(bins >= first, allowed[len(values) :]), interval.without("upper"))
+        yield Simpler(np.append(bins < stop, allowed[len(values) :]), interval.without("lower"))
     if not discretizer.is_ordered[position]:
         named = np.flatnonzero(values == _names_those_in(discretizer, position, allowed))
         for level in named if len(named) > 1 else ():
@@ -109,7 +106,8 @@ def words(discretizer: Discretizer, position: int, allowed: Bools) -> float:
         return 0
     values = allowed[: len(allowed) - discretizer.has_missing[position]]
     if discretizer.is_ordered[position]:
-        extra = tuning.BOUND_WORDS * (values.any() and not values[0] and not values[-1])
+        extra = tuning.BOUND_WORDS * (bounds_of(values) == 2)
+        extra += tuning.BOUND_WORDS * outsides_in({position: allowed}, discretizer)
     else:
         # A list past the default limit is one that the analyst has allowed.
         named = np.clip(discretizer.named_levels(position, allowed), 1, DEFAULT_MAX_LEVELS)
@@ -203,6 +201,7 @@ def _judge(rule: ExactRule, trials: list[_Trial]) -> _Verdicts:
     costs = np.array([*map(rule.penalty.of_box, boxes)])
     lists = np.array([lists_in(box, problem.discretizer) for box in boxes])
     lengths = [*map(problem.limits.length, boxes)] + objective.model.list_length * lists
+    lengths += tuning.OUTSIDE_LENGTH * np.array([outsides_in(x, problem.discretizer) for x in boxes])
     scores = objective.score(sums, costs, lengths)
     net, sizes = scores.unconstrained, objective.size(sums)
 
@@ -240,7 +239,10 @@ def _price(rule: ExactRule, box: Box, parts: dict[int, Condition | Range]) -> fl
     count = sum(words(rule.problem.discretizer, *each) for each in box.items())
     beyond = max(count - tuning.FREE_WORDS, 0)
     rising = min(beyond, tuning.FREE_WORDS)
-    excess = max(len(str(rule.rule_of(parts[j] for j in box))) - tuning.LONG_TEXT, 0)
+    conditions = rule.rule_of(parts[j] for j in box).conditions
+    # The rule text of a word or a tag is much longer than what a card says.
+    text = " and ".join(str(x.feature if is_term(x.feature) else x) for x in conditions)
+    excess = max(len(text) - tuning.LONG_TEXT, 0)
     excess *= (rule.problem.request.options.max_levels or 0) <= DEFAULT_MAX_LEVELS
     return tuning.WORD_COST * rising * (beyond - rising / 2) + tuning.LONG_TEXT_COST * excess
 

@@ -44,7 +44,7 @@ def restates_another(request: Request, rule: Rule, mask: Bools, parent: Bools) -
             x is not None and jaccard(x, parent & ~rows) >= tuning.SAME_ROWS
             for x in (mask, previous)
         )
-        loosens = set(rule.features) == set(other.features) and share_inside(rows, mask) == 1
+        loosens = set(rule.subjects) == set(other.subjects) and share_inside(rows, mask) == 1
         if (negates and not negated) or (loosens and previous is None):
             return True
     return False

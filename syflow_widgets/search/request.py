@@ -120,7 +120,7 @@ class Request:
     @property
     def lost_features(self) -> set[Hashable]:
         """The features of the previous rule that the new one may no longer use."""
-        unfixed = set(self.previous.features if self.previous else ()) - set(self.fixed.features)
+        unfixed = set(self.previous.subjects if self.previous else ()) - set(self.fixed.subjects)
         return {name for name in unfixed if self.split.table.position(name) not in self.free}
 
 

@@ -29,6 +29,35 @@ def lists_in(box: Box, discretizer: Discretizer) -> int:
     )
 
 
+def run_of(values: Bools) -> tuple[int, int]:
+    """Return the first bin that is let in, and the one after the last, of an ordered feature.
+
+    Where both ends are in and some bins between are out, the run wraps, and starts after its stop.
+    """
+    if values[0] and values[-1] and not values.all():
+        stop, last = np.flatnonzero(~values)[[0, -1]].tolist()
+        return last + 1, stop
+    inside = np.flatnonzero(values)
+    return (int(inside[0]), int(inside[-1]) + 1) if len(inside) else (0, 0)
+
+
+def bounds_of(values: Bools) -> int:
+    """Count the bounds of the run of these bins."""
+    first, stop = run_of(values)
+    return (first > 0) + (0 < stop < len(values))
+
+
+def is_wrapped(discretizer: Discretizer, position: int, allowed: Bools) -> bool:
+    values = discretizer.values_of(position, allowed)
+    return bool(discretizer.is_ordered[position] and values[0] and values[-1] and not values.all())
+
+
+def outsides_in(box: Box, discretizer: Discretizer) -> int:
+    """Count the box's conditions that take both ends of an axis whose ends do not meet."""
+    own = (j for j in box if not discretizer.is_cyclic[j])
+    return sum(is_wrapped(discretizer, j, box[j]) for j in own)
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """Some rows and some features of a table. A *column* is an index into `features`.

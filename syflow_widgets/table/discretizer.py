@@ -158,6 +158,10 @@ class Discretizer:
         terms = [self.encode(j, rows) for j in features[features >= self.dense].tolist()]
         return np.array(terms, self.dtype).reshape(len(terms), len(self._places[rows]))
 
+    def values_of(self, position: int, allowed: Bools) -> Bools:
+        """Return a view of a mask of a feature's bins, without that for missing values."""
+        return allowed[: len(allowed) - self.has_missing[position]]
+
     def centres(self, position: int) -> Floats:
         return self.quantiles[position].centres
 

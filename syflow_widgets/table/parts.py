@@ -1,7 +1,8 @@
 """Reads the features that lie within a column's cells: fields, parts of dates, words and tags."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from syflow_widgets.table.categorical import CategoricalFeature
 from syflow_widgets.table.features import Feature, Reading, in_level_order, is_constant, on_axis
 from syflow_widgets.table.limits import DEEPEST_FIELD, FEWEST_TERM_ROWS, MOST_FIELDS
 from syflow_widgets.table.notes import Remark
-from syflow_widgets.table.terms import Tags, Words, over_limits, read_terms
+from syflow_widgets.table.terms import Tags, TermFeature, Words, over_limits, read_terms
 
 # A search takes a part of a date only if its values recur in this many cycles, on average. In a
 # single year, a month would only be another name for a range of dates.
@@ -106,6 +107,13 @@ def _recurs(part: Part, dates: pd.Series) -> bool:
     cycles = dates.to_numpy().astype(f"M8[{_CYCLE_UNITS[part.kind]}]")
     seen = pd.DataFrame({"cycle": cycles.view(np.int64), "value": part_of(part, dates).to_numpy()})
     return bool(len(seen.drop_duplicates()) >= FEWEST_CYCLES * seen["value"].nunique())
+
+
+def in_search_order(
+    columns: Iterable[Feature], parts: Iterable[Sequence[Feature]]
+) -> tuple[Feature, ...]:
+    """Return all features with the words and tags last, as the `Discretizer` needs them."""
+    return tuple(sorted(chain(columns, *parts), key=lambda x: isinstance(x, TermFeature)))
 
 
 def as_column(feature: Feature) -> pd.Series:

@@ -17,11 +17,14 @@ import numpy as np
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.rules import Condition, Interval, Levels, Missing, Rule
 from syflow_widgets.search.ruleset.model import Partition, Saving
+from syflow_widgets.search.sample import bounds_of
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.stats.coding import BIT, regret
 from syflow_widgets.stats.weighted import equal_sample, winsorized
 from syflow_widgets.table import CategoricalFeature, Table, Target
 from syflow_widgets.table.discretizer import Discretizer
+
+OUTSIDE_BITS = 6  # What both ends of an axis cost beyond the range between them.
 
 
 class RuleCodeLength:
@@ -30,7 +33,8 @@ class RuleCodeLength:
     A rule on k of the table's F features takes k + log₂ C(F, k) bits, plus those of its conditions.
     A condition *picks* some of its feature's options: one or two of its cuts, or a set of levels.
     It takes log₂ forms + log₂ C(options, picks) bits, and one more where values are missing. The
-    forms are "above", "below" and "between", or the sizes that a set can have.
+    forms are "above", "below" and "between", or the sizes that a set can have. The words or tags
+    of a column count as one feature, and each takes the bits that pick it from the others.
 
     Where rows come in groups, the bits of a condition and of the choice of its feature are
     multiplied by the feature's design effect.
@@ -43,20 +47,23 @@ class RuleCodeLength:
         bins = np.where(discretizer.is_ordered, bins, levels)
         self._options = bins - discretizer.is_ordered
         forms = np.where(discretizer.is_ordered, np.minimum(bins, 3), np.maximum(bins - 1, 1))
-        self._form_bits = np.log2(forms) + discretizer.has_missing
-        most = max(int(self._options.max()), len(table.features))
+        self._form_bits = np.log2(forms * discretizer.choices) + discretizer.has_missing
+        self._count = discretizer.dense + len(table.term_columns)
+        most = max(int(self._options.max()), self._count)
         self._log_factorials = np.cumsum(np.log2(np.arange(most + 1).clip(1)))
 
     def of_rule(self, rule: Rule) -> float:
-        return float(self.of_features(len(rule.conditions))) + sum(self.of_each(rule))
+        ranges = (x for x in rule.conditions if isinstance(x, Interval))
+        outsides = OUTSIDE_BITS * sum(x.wraps and not x.is_on_cycle for x in ranges)
+        return float(self.of_features(len(rule.conditions))) + sum(self.of_each(rule)) + outsides
 
     def of_each(self, rule: Rule) -> list[float]:
-        positions = [self._table.position(name) for name in rule.features]
+        positions = [self._table.position(name) for name in rule.subjects]
         picks = map(self._picks_of_condition, positions, rule.conditions)
         return [float(bits) for bits in map(self.of_conditions, positions, picks)]
 
     def of_features(self, length: Ints | int) -> Floats:
-        return length + self._log_choose(len(self._table.features), length)
+        return length + self._log_choose(self._count, length)
 
     def of_conditions(self, features: Ints | int, picks: Ints | int) -> Floats:
         bits: Floats = self._form_bits[features] + self._log_choose(self._options[features], picks)
@@ -67,7 +74,7 @@ class RuleCodeLength:
         values = allowed[: len(allowed) - self._discretizer.has_missing[position]]
         if not self._discretizer.is_ordered[position]:
             return self._discretizer.named_levels(position, allowed)
-        return (not values[0]) + (not values[-1]) if values.any() else 0
+        return bounds_of(values)
 
     def _picks_of_condition(self, position: int, condition: Condition) -> int:
         feature = self._table.features[position]

@@ -13,14 +13,14 @@ from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.rules import Condition, Rule
 from syflow_widgets.search.local_search import LocalSearch, Moves, Trials
 from syflow_widgets.search.ranges import End, Range, read_bins
-from syflow_widgets.search.ruleset.code import Code, RuleSet
+from syflow_widgets.search.ruleset.code import OUTSIDE_BITS, Code, RuleSet
 from syflow_widgets.search.ruleset.insertion import (
     Constraints,
     InsertionContext,
     SavingEstimate,
     rank,
 )
-from syflow_widgets.search.sample import PAIRS, Box, Sample, box_key, interacting_corners
+from syflow_widgets.search.sample import PAIRS, Box, Sample, box_key, interacting_corners, outsides_in
 from syflow_widgets.stats.coding import entropy_bits
 
 
@@ -42,6 +42,7 @@ class CodeLengthSearch(LocalSearch):
     def name_bits(self, box: Box) -> float:
         length = self._inherited_length + self.limits.length(box)
         conditions = self._inherited.sum() + self._added_bits_of(box).sum()
+        conditions += OUTSIDE_BITS * outsides_in(box, self.sample.discretizer)
         return float(conditions + self._rule_code.of_features(length))
 
     def _score_box(self, box: Box, sums: Numbers, length: int) -> float:
@@ -55,6 +56,7 @@ class CodeLengthSearch(LocalSearch):
         added = self._added_bits_of(box)
         name_bits = self._inherited.sum() + added.sum() - added[features]
         name_bits += trials.is_used * self._added_bits(features, picks)
+        name_bits += OUTSIDE_BITS * trials.outsides
         name_bits += self._rule_code.of_features(self._inherited_length + trials.length)
         bits, size = self.estimate.saving(trials.sums)
         return rank(bits - name_bits, size, self.size_exponent)
@@ -297,9 +299,9 @@ class Finder:
             return fixed
         added = Rule(each for each in parent.conditions if each not in fixed.conditions)
         are_free = all(
-            name not in fixed.features
+            name not in fixed.subjects
             and self.constraints.free.get(self.code.table.position(name)) == "both"
-            for name in added.features
+            for name in added.subjects
         )
         fits = len(fixed.conditions) + len(added.conditions) <= self.constraints.longest
         return fixed & added if are_free and fits else None

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
-from syflow_widgets.rules import Levels, Rule
+from syflow_widgets.rules import Rule
+from syflow_widgets.rules.conditions import has_holes
 from syflow_widgets.search.local_search import Limits, most_levels
 from syflow_widgets.search.request import Side
 from syflow_widgets.search.ruleset.code import Code
@@ -201,13 +202,16 @@ class InsertionContext:
         """Return the usable features on up to `SAMPLE_ROWS` rows, or None if there are none."""
         code = self.code
         # An interval cannot be joined to `x != 3`.
-        closed = [
-            c.feature for c in self.inherited.conditions if isinstance(c, Levels) and c.negated
-        ]
-        features = np.setdiff1d(list(self.constraints.free), [*map(code.table.position, closed)])
-        if len(features) == 0 or len(self.rows) == 0:
+        closed = {code.table.position(x.feature) for x in self.inherited.conditions if has_holes(x)}
+        if not (free := self.constraints.free.keys() - closed) or len(self.rows) == 0:
             return None
-        bins = code.discretizer.bins(code.search_rows[self.rows[:SAMPLE_ROWS]])[features]
+        fresh = np.flatnonzero(self.statistics.groups < code.classes)
+
+        def scores() -> Floats:
+            return self.statistics.take(fresh).dot(self.estimate(len(self.rows)).contrasts())
+
+        features = code.discretizer.shortlist(free, code.search_rows[self.rows[fresh]], scores)
+        bins = code.discretizer.bins(code.search_rows[self.rows[:SAMPLE_ROWS]], features)
         return Sample(code.discretizer, features, bins, self.statistics.take(slice(SAMPLE_ROWS)))
 
     @cached_property
@@ -215,12 +219,12 @@ class InsertionContext:
         """The bits that encode the inherited conditions, for each feature of the table."""
         table, rule_code = self.code.table, self.code.rule_code
         bits = np.zeros(len(table.features))
-        bits[[*map(table.position, self.inherited.features)]] = rule_code.of_each(self.inherited)
+        bits[[*map(table.position, self.inherited.subjects)]] = rule_code.of_each(self.inherited)
         return bits
 
     @cached_property
     def limits(self) -> Limits:
-        table, taken = self.code.table, self.inherited.features
+        table, taken = self.code.table, self.inherited.subjects
         sides = np.array([self.constraints.free.get(j, "") for j in range(len(table.features))])
         uncounted = np.isin(np.arange(len(sides)), [*map(table.position, taken)])
         room = max(self.constraints.longest - len(taken), 0)

@@ -35,7 +35,7 @@ def search(request: Request, monitor: Monitor) -> Found | None:
     lost = request.lost_features
     must_save_bits = bool(lost) and request.fixed == (within or Rule())
     # Other rules on a lost feature are about to be replaced too, so they are ignored.
-    others = [rule for rule in request.others if lost.isdisjoint(rule.features)]
+    others = [rule for rule in request.others if lost.isdisjoint(rule.subjects)]
     parents = [] if within is None or within in others else [within]
     ruleset = RuleSet.of(code, others + parents, monitor.check)
     finder = Finder(code, constraints_of(problem, ruleset, size_exponent=0))
@@ -86,7 +86,7 @@ def _existing_candidates(request: Request) -> Iterator[Rule]:
     """Yield the candidates that need no search: the previous rule if allowed, and the fixed one."""
     previous, longest = request.previous, request.options.max_conditions
     if previous is not None and len(previous.conditions) <= (longest or len(previous.conditions)):
-        names = {*previous.features, *request.fixed.features}
+        names = {*previous.subjects, *request.fixed.subjects}
         if all(_differs_only_where_free(request, previous, name) for name in names):
             yield previous
     yield request.fixed

@@ -76,7 +76,7 @@ class Annealing:
         self._sizes = sizes
         self._search, self._schedule, self._device = search, schedule, device
         self._dtype = float_type(device, schedule.end_temperature)
-        self.terms = terms = Terms(search.sample, search.limits)
+        self.terms = terms = Terms(search.sample, search.limits, starts)
         self._rules = SoftRules(terms, self._dtype, device)
         self._to_rows, self._to_sums = self._matrices(search.sample.statistics)
         self._to_histograms = self._matrices(shown)[1]
@@ -129,6 +129,8 @@ class Annealing:
 
     def move(self, start: int, box: Box) -> None:
         """Restart one soft rule from `box`, and prune every term that the box does not use."""
+        if not self.terms.can_hold(box):
+            return
         self._host_edges[start] = self.terms.edges_of(box, tuning.MOST_SLACK * self._temperature)
         self._is_pruned[start] = self._host_edges[start] >= self.terms.deepest
         self._edges.copy_(self._put(self._host_edges))

@@ -170,11 +170,20 @@ class BinnedTable:
                 known[device] = self._bin_in_torch() if self._in_torch else self._bin_on_host()
             self._bins = known[device]
         self._rows = self._put(rows)
+        # For each position in the table, its place in `_bins`. The problem's terms come last.
+        features, dense = problem.features, problem.discretizer.dense
+        self._places = np.arange(len(problem.table.features))
+        if len(terms := features[features >= dense]):
+            is_whole = self._bins.shape[1] == problem.table.n_rows
+            own = problem.discretizer.term_bins(slice(None) if is_whole else problem.rows[:count], terms)
+            self._bins = torch.cat([self._bins, self._put(own)])
+            self._places[terms] = dense + np.arange(len(terms))
 
     def sample(self, count: int) -> Sample:
         """Return the first `count` rows as a `Sample` on the host."""
         problem, rows = self._problem, self._rows[:count]
-        bins = torch.stack([self._bins[j].index_select(0, rows) for j in problem.features.tolist()])
+        places = self._places[problem.features].tolist()
+        bins = torch.stack([self._bins[j].index_select(0, rows) for j in places])
         statistics = self._statistics.take(slice(count))
         on_device = self.sums_by_bin if self._in_torch else None
         return Sample(
@@ -196,7 +205,7 @@ class BinnedTable:
         tables, widths = [], self._problem.discretizer.widths[features]
         for batch in np.array_split(np.arange(len(features)), -(-len(features) // BATCH_FEATURES)):
             self._check()
-            bins = self._bins.index_select(0, self._put(features[batch]))
+            bins = self._bins.index_select(0, self._put(self._places[features[batch]]))
             keys = (bins if is_whole else bins.index_select(1, rows)).long()
             keys.mul_(group_count).add_(groups)
             sums = values.new_zeros(len(values), len(batch), int(widths[batch].max()) * group_count)
@@ -210,7 +219,7 @@ class BinnedTable:
     def _bin_on_host(self) -> Tensor:
         """Bin the whole table, [features, rows], on as many threads as torch may use."""
         table, discretizer = self._problem.table, self._problem.discretizer
-        bins = np.empty((len(table.features), table.n_rows), discretizer.dtype)
+        bins = np.empty((discretizer.dense, table.n_rows), discretizer.dtype)
 
         def encode(position: int) -> None:
             self._check()
@@ -223,10 +232,10 @@ class BinnedTable:
     def _bin_in_torch(self) -> Tensor:
         table, discretizer = self._problem.table, self._problem.discretizer
         dtype = getattr(torch, discretizer.dtype.name)
-        bins = torch.empty((len(table.features), table.n_rows), dtype=dtype, device=self._device)
+        bins = torch.empty((discretizer.dense, table.n_rows), dtype=dtype, device=self._device)
         # torch cannot search unsigned integers, and MPS has no float64.
         searchable = [np.int64, np.float32] + [np.float64] * (self._device.type != "mps")
-        for position, feature in enumerate(table.features):
+        for position, feature in enumerate(table.features[: discretizer.dense]):
             self._check()
             if isinstance(feature, OrderedFeature) and feature.values.dtype in searchable:
                 values, cuts = map(

@@ -11,7 +11,8 @@ import torch
 
 from syflow_widgets import tuning
 from syflow_widgets.questions import Choice, searching
-from syflow_widgets.rules import Levels, Rule
+from syflow_widgets.rules import Rule
+from syflow_widgets.rules.conditions import has_holes
 from syflow_widgets.search.local_search import EvidenceSearch
 from syflow_widgets.search.options import Schedule
 from syflow_widgets.search.problem import Problem
@@ -53,7 +54,8 @@ def _on_a_device(
     request = _without_holed_features(request)
     asked, rows = request.options.device, request.split.search_rows
     meeting = np.count_nonzero(request.split.table.mask(request.fixed)[rows])
-    device = choose_device(asked, int(meeting) * len(request.free))
+    count = sum(j < request.split.discretizer.dense for j in request.free)
+    device = choose_device(asked, int(meeting) * count)
 
     def work_on(device: torch.device) -> Answer:
         with using(device, len(rows), check), torch.inference_mode():
@@ -80,10 +82,9 @@ def _without_holed_features(request: Request) -> Request:
     A rule has one condition for each feature, and a range cannot have holes.
     """
     table = request.split.table
-    excluding = (x.feature for x in request.fixed.conditions if isinstance(x, Levels) and x.negated)
     holed = {
         table.position(name)
-        for name in excluding
+        for name in (x.feature for x in request.fixed.conditions if has_holes(x))
         if not isinstance(table.feature(name), CategoricalFeature | OrdinalFeature)
     }
     return replace(request, free={j: side for j, side in request.free.items() if j not in holed})

@@ -83,7 +83,7 @@ def _directions(problem: Problem, space: JointSpace) -> Floats:
     """Return the directions [directions, terms] of the target that depend most on the features."""
     chosen = np.flatnonzero(problem.fresh[problem.rows])[: tuning.DIRECTION_ROWS]
     rows, statistics = problem.rows[chosen], problem.statistics.take(chosen)
-    own = problem.discretizer.bins(rows)[problem.features]
+    own = problem.discretizer.bins(rows, problem.features)
     sample = Sample(problem.discretizer, problem.features, own, statistics)
     ranks, bins = sample.ranks, sample.bins + sample.offsets[:-1, None]
     terms = _standardised(space.basis(space.points[rows]).T)

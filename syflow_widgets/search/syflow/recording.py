@@ -48,17 +48,17 @@ class Recording:
         terms, sample, edges = self.terms, self.terms.sample, at.edges[start]
         membership = terms.membership(edges, at.temperature)
         shut_out = np.bincount(sample.owners, (1 - membership) * self._bin_sizes)
-        bounds: dict[tuple[int, int], float] = {}
-        for term in np.flatnonzero((edges < terms.deepest)[: terms.bound_count]):
-            feature, sign = int(sample.features[terms.columns[term]]), int(terms.signs[term])
-            bounds[feature, sign] = sample.discretizer.quantiles[feature].at(sign * edges[term])
+        bounds = {
+            (column, sign): sample.discretizer.quantiles[sample.features[column]].at(rank)
+            for (column, sign), rank in terms.bounds(edges).items()
+        }
         conditions = tuple(
             SoftCondition(
                 feature=feature,
                 weight=float(shut_out[column] / (shut_out.sum() or 1)),
                 membership=membership[sample.span(column)],
-                lower=bounds.get((feature, LOWER)),
-                upper=bounds.get((feature, UPPER)),
+                lower=bounds.get((column, LOWER)),
+                upper=bounds.get((column, UPPER)),
             )
             for feature, column in sample.column_of.items()
         )

@@ -17,6 +17,8 @@ from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.sample import PAIRS, Box, Sample, box_key, interacting_corners
 from syflow_widgets.search.syflow.devices import BinnedTable, Effort, scorer_on
 
+WRAPPED_FEATURES = 4  # Of the others, only a later exact move can take both ends.
+
 
 def best_cuts(by_evidence: Moves, by_score: Moves, most: int) -> list[Box]:
     """Return the surest single conditions and the best in turn, each followed by an opposite one.
@@ -102,6 +104,7 @@ def screen(
     best = problem.search_on(layout.with_columns(columns), rows)
     by_score = best.moves({}, table[np.isin(layout.owners, columns)])
     cuts = best_cuts(by_evidence, by_score, effort.starts)
+    cuts[:0] = _both_ends(problem, layout, table, rows, gains, cuts)
 
     needed = total if problem.table.cells else _rows_needed(rows, float(gains.max()), effort)
     sample = binned.sample(needed)
@@ -115,6 +118,24 @@ def screen(
 
     others = [sample.column_of[feature] for box in boxes for feature in box]
     return Screened(problem, sample, np.unique([*columns, *others]), boxes)
+
+
+def _both_ends(
+    problem: Problem, layout: Sample, table: Floats, rows: int, gains: Floats, cuts: list[Box]
+) -> list[Box]:
+    """Return the ranges that wrap and beat a strong feature's single cuts."""
+    boxes = []
+    for column in np.argsort(-gains, kind="stable")[:WRAPPED_FEATURES]:
+        feature = int(layout.features[column])
+        if gains[column] < tuning.NOISE_NATS or not problem.discretizer.may_wrap[feature]:
+            continue
+        search = problem.search_on(layout.with_columns(np.array([column])), rows)
+        own = [box for box in cuts if feature in box][:2]  # The best, and an opposite one.
+        for moves in (search.moves(box, table[layout.span(column)]) for box in own):
+            if moves.first[best := moves.scores.argmax()] > moves.stop[best]:
+                boxes.append(moves.take(int(best)).box)
+                break
+    return boxes
 
 
 def _rows_needed(rows: int, nats: float, effort: Effort) -> int:

@@ -1,5 +1,7 @@
 """The SyFlow paper's soft rule (section 3.1) as one matrix product, for many starts at once."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -8,7 +10,7 @@ from torch.nn.functional import embedding_bag, pad
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.search.local_search import Limits
 from syflow_widgets.search.penalty import ComplexityPenalty
-from syflow_widgets.search.sample import Box, Sample
+from syflow_widgets.search.sample import Box, Sample, bounds_of, is_wrapped
 
 # On a GPU, `embedding_bag` gives each bag to one group of threads, so a long row is summed in
 # pieces.
@@ -61,6 +63,9 @@ class Terms:
     row's depth is −rank for a lower bound and +rank for an upper one. A level, or "missing", is a
     term of its own, with depth 0 on its rows and no effect on the others. Bounds come first.
 
+    Where a start has a range that wraps, its feature's axis is closed to a circle and cut open in
+    the middle of the gap. The two ends then lie side by side, between two ordinary bounds.
+
     Attributes:
         columns, signs: Each term's column, and its kind: `LOWER`, `UPPER` or `LEVEL`.
         level_bins: Each level's bin, on the sample's shared axis.
@@ -68,13 +73,18 @@ class Terms:
         shallowest, deepest: The range of each term's depths.
     """
 
-    def __init__(self, sample: Sample, limits: Limits) -> None:
+    def __init__(self, sample: Sample, limits: Limits, starts: Sequence[Box] = ()) -> None:
         self.sample, self._limits = sample, limits
         features, discretizer = sample.features, sample.discretizer
         is_ordered = discretizer.is_ordered[features]
         self.ranks = np.zeros(sample.offsets[-1])
         ranks = (discretizer.quantiles[j].ranks for j in features[is_ordered])
         self.ranks[sample.is_ordered] = np.concatenate([[], *ranks])
+        self._seams: dict[int, float] = {}  # By column, the rank at which its circle is cut.
+        for feature, allowed in (each for box in starts for each in box.items()):
+            column = sample.column_of[feature]
+            if column not in self._seams and is_wrapped(discretizer, feature, allowed):
+                self._rotate(column, discretizer.values_of(feature, allowed))
 
         has_cuts = is_ordered & (sample.ends - sample.offsets[:-1] > 1)
         lower = np.flatnonzero(has_cuts & limits.lower_free[features])
@@ -85,9 +95,8 @@ class Terms:
         self.signs = np.repeat(
             [LOWER, UPPER, LEVEL], [len(lower), len(upper), len(self.level_bins)]
         )
-        ends = (
-            self.signs * self.ranks[[sample.offsets[self.columns], sample.ends[self.columns] - 1]]
-        )
+        extremes = (x.reduceat(self.ranks, sample.offsets[:-1]) for x in (np.minimum, np.maximum))
+        ends = self.signs * np.array([each[self.columns] for each in extremes])
         self.shallowest, self.deepest = ends.min(axis=0), ends.max(axis=0)
         self._is_missing = np.pad(sample.is_missing[self.level_bins], (self.bound_count, 0))
 
@@ -97,6 +106,35 @@ class Terms:
         self._pair_terms = np.concatenate([terms, np.arange(self.bound_count, len(self.columns))])
         self._pair_bins = np.concatenate([bins, self.level_bins])
         self._pair_depths = self.signs[self._pair_terms] * self.ranks[self._pair_bins]
+
+    def _rotate(self, column: int, values: Bools) -> None:
+        ranks = self.ranks[self.sample.span(column)][: len(values)]
+        gap = np.flatnonzero(~values)
+        middle = gap[len(gap) // 2]
+        self._seams[column] = seam = float(ranks[middle - 1 : middle + 1].mean())
+        ranks[:] = (ranks - seam) % 1 - 0.5
+
+    def can_hold(self, box: Box) -> bool:
+        """Whether each of a box's ranges is one run on its feature's axis, as that is cut open."""
+        sample = self.sample
+        for feature, allowed in box.items():
+            values = sample.discretizer.values_of(feature, allowed)
+            order = self.ranks[sample.span(sample.column_of[feature])][: len(values)].argsort()
+            run = values[order]
+            if sample.discretizer.is_ordered[feature] and run[[0, -1]].all() and bounds_of(run):
+                return False
+        return True
+
+    def bounds(self, edges: Floats) -> dict[tuple[int, int], float]:
+        """Return the rank of each bound that lies within the data, by its column and its sign."""
+        used = np.flatnonzero((edges < self.deepest)[: self.bound_count])
+        ranks = {(int(self.columns[j]), int(self.signs[j])): self.signs[j] * edges[j] for j in used}
+        for column, seam in self._seams.items():
+            if {(column, LOWER), (column, UPPER)} & ranks.keys():  # The seam is a bound too.
+                for sign in (LOWER, UPPER):
+                    rank = np.clip(ranks.get((column, sign), sign), -0.5, 0.5)
+                    ranks[column, sign] = (rank + seam + 1) % 1 - 0.5
+        return ranks
 
     def edges_of(self, box: Box, slack: float) -> Floats:
         """Return edges [terms] that harden into `box`.
