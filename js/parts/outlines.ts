@@ -3,6 +3,7 @@
 import { curveLinear, curveMonotoneX, line } from "d3-shape";
 import type { Membership } from "../protocol";
 import type { Scale, Span } from "./geometry";
+import { wraps } from "./snapGrid";
 
 type Point = [x: number, membership: number];
 
@@ -14,6 +15,10 @@ export interface Outline {
 
 export function curveOf(stops: number[], { values, lower, upper }: Membership, x: Scale): Outline {
   const [left, right] = x.range() as Span;
+  if (!values && lower && upper && wraps({ lower, upper })) {
+    const [start, end] = [boxOf([left, x(upper.at)], 1), boxOf([x(lower.at), right], 1)];
+    return { points: [...start.slice(1), ...end.slice(0, 3)], soft: false };
+  }
   if (!values) {
     const box = boxOf([lower ? x(lower.at) : left, upper ? x(upper.at) : right], 1);
     return { points: box.slice(lower ? 0 : 1, upper ? 4 : 3), soft: false };
@@ -32,6 +37,12 @@ export function levelOutline([left, right]: Span, membership: number): Outline[]
   const margin = Math.min(6, (right - left) / 8);
   const points = boxOf([left - margin, right + margin], membership);
   return membership < 0.01 ? [] : [{ points, soft: false }];
+}
+
+/** The outline of bars that touch, as steps from each one's membership to the next one's. */
+export function steppedOutline(spans: Span[], memberships: number[]): Outline {
+  const points = spans.flatMap((span, bar) => boxOf(span, memberships[bar] ?? 0).slice(1, 3));
+  return { points, soft: false };
 }
 
 function boxOf([left, right]: Span, height: number): Point[] {

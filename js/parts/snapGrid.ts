@@ -2,7 +2,7 @@
 
 import { format } from "d3-format";
 import { dateText, timeText } from "../format";
-import type { Histogram, Mark, Side, SnapGrid } from "../protocol";
+import type { Histogram, Mark, Membership, Side, SnapGrid } from "../protocol";
 
 /** A mark on the grid, which is the one at `gridIndex` from its first. */
 export interface GridMark extends Mark {
@@ -32,6 +32,14 @@ function textOf(value: number, { kind, labels, unit }: Histogram): string {
   return `${format(Math.abs(value) >= 10_000 ? ",.15~g" : ".15~g")(value)} ${unit}`.trim();
 }
 
+/** Whether a range runs up from its lower bound, around the ends of the axis, to its upper one. */
+export function wraps(bounds: Pick<Membership, Side> | null): boolean {
+  return Boolean(bounds?.lower && bounds.upper && bounds.lower.at > bounds.upper.at);
+}
+
+/** Where the lower bound has to lie, seen from the upper one. On a cycle it may be `anywhere`. */
+export type Order = "below" | "above" | "anywhere";
+
 /**
  * The point nearest to a wanted one that a bound can take, between the ends and the `other` bound.
  * Past its own end of the axis a side is open, which is null.
@@ -41,9 +49,14 @@ export function reachable(
   side: Side,
   wanted: number,
   other: number | null,
+  order: Order = "below",
 ) {
-  const least = side === "upper" ? Math.max(first, Math.floor(other ?? -Infinity) + 1) : first - 1;
-  const most = side === "lower" ? Math.min(last, Math.ceil(other ?? Infinity) - 1) : last + 1;
+  const isLeft =
+    order === "anywhere" && other !== null
+      ? wanted < other || (wanted === other && side === "lower")
+      : (side === "lower") === (order !== "above");
+  const least = isLeft ? first - 1 : Math.max(first, Math.floor(other ?? -Infinity) + 1);
+  const most = isLeft ? Math.min(last, Math.ceil(other ?? Infinity) - 1) : last + 1;
   const kept = Math.max(least, Math.min(most, wanted));
   return kept < first || kept > last ? null : kept;
 }
@@ -55,11 +68,13 @@ export function stepped(
   from: number | null,
   steps: number,
   other: number | null,
+  order: Order = "below",
 ) {
   const { first, last } = grid;
   const start = from ?? (side === "lower" ? first - 1 : last + 1);
   const isBeyond = from !== null && (from < first || from > last);
-  const wanted = (steps > 0 ? Math.floor : Math.ceil)(start) + steps;
+  const next = (steps > 0 ? Math.floor : Math.ceil)(start) + steps;
+  const wanted = next === other && order === "anywhere" ? next + Math.sign(steps) : next;
   // From beyond the axis, a step leads only back onto it.
   const isClamped = isBeyond && Number.isFinite(steps);
   const to = reachable(
@@ -67,6 +82,7 @@ export function stepped(
     side,
     isClamped ? Math.max(first, Math.min(last, wanted)) : wanted,
     other,
+    order,
   );
   if (to === null) return isClamped ? from : null;
   return (to - start) * steps > 0 ? to : from;

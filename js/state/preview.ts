@@ -5,7 +5,7 @@
 
 import { range, sum } from "d3-array";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { GridMark } from "../parts/snapGrid";
+import { type GridMark, wraps } from "../parts/snapGrid";
 import type { Crosstab, Membership, MoveCommand, MovePreview, Profile, Side } from "../protocol";
 import { useSession } from "./connection";
 import { useQuery } from "./queries";
@@ -106,7 +106,8 @@ export function countsWithin(crosstab: Crosstab, membership: Membership): Counts
     return mark && (mark.gridIndex === undefined ? crosstab[side] : gridBins[mark.gridIndex]);
   };
   const missing = sizes.length - 1;
-  const bins = range(binAbove("lower") ?? 0, binAbove("upper") ?? missing);
+  const [first, stop] = [binAbove("lower") ?? 0, binAbove("upper") ?? missing];
+  const bins = wraps(membership) ? [...range(stop), ...range(first, missing)] : range(first, stop);
   if (membership.missing > 0) bins.push(missing);
   const total = (values: number[]) => sum(bins, (bin) => values[bin]);
   return {

@@ -14,7 +14,7 @@ from syflow_widgets.rules.frames import as_frame, did_you_mean, find_column, nar
 from syflow_widgets.rules.masks import condition_mask, rule_mask
 from syflow_widgets.rules.parser import RuleSyntaxError
 from syflow_widgets.rules.parts import Field, Part, column_of, is_term, lineage, whole_of
-from syflow_widgets.rules.rule import Rule, rule_from_json, rule_to_json
+from syflow_widgets.rules.rule import Rule, rule_from_json, rule_to_json, subjects_within
 
 __all__ = [
     "Condition",
@@ -43,6 +43,7 @@ __all__ = [
     "rule_mask",
     "rule_to_json",
     "spelt_as_in",
+    "subjects_within",
     "time_after_midnight",
     "unpacked",
     "whole_of",

@@ -4,6 +4,7 @@ import datetime
 import math
 import re
 import sys
+import warnings
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +14,7 @@ from pandas.api.types import infer_dtype
 
 from syflow_widgets.arrays import Bools
 from syflow_widgets.rules.conditions import Bound
+from syflow_widgets.rules.conversions import Times
 from syflow_widgets.rules.literals import value_text
 
 TIME_OF_DAY = re.compile(r"([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]{1,6})?)?")
@@ -141,6 +143,8 @@ def bound_for(column: pd.Series, bound: Bound) -> Bound:
     kind = column.dtype.kind
     if kind in "iuf" and isinstance(bound, int | float):
         return bound if abs(bound) <= sys.float_info.max else (math.inf if bound > 0 else -math.inf)
+    if isinstance(bound, str) and kind in "Mm":
+        bound = (_typed_date if kind == "M" else _typed_time)(bound)
     if kind == "m" and isinstance(bound, datetime.time | str) and TIME_OF_DAY.fullmatch(str(bound)):
         bound = pd.Timedelta(since_midnight(bound))
     if kind == "m" and isinstance(bound, str | pd.Timedelta):
@@ -159,6 +163,29 @@ def bound_for(column: pd.Series, bound: Bound) -> Bound:
     raise TypeError(
         f"{column.name!r} holds {holds.get(kind, 'numbers, written without quotes')}, "
         f"so it cannot be compared with {value_text(bound)}."
+    )
+
+
+def _typed_time(text: str) -> Bound:
+    """Read a time of day such as "9:30" or "8:15 pm". Other text stays."""
+    (time,) = Times().read(pd.Series([text], dtype=object))
+    return time if isinstance(time, datetime.time) else text
+
+
+def _typed_date(text: str) -> Bound:
+    """Read a date such as "06/15/2024" or "June 5, 2024". Other text stays."""
+    if _ISO_DATE.fullmatch(text) or not re.search(r"\b[0-9]{4}\b", text):
+        return text
+    is_year_first = bool(re.match("[0-9]{4}", text))
+    with warnings.catch_warnings(action="ignore"):  # pandas warns if only the other order fits.
+        first, second = (
+            pd.to_datetime(text, dayfirst=x and not is_year_first, errors="coerce")
+            for x in (False, True)
+        )
+    if pd.isna(first) or first == second:
+        return text if pd.isna(first) else first
+    raise ValueError(
+        f'{text!r} may be "{first:%Y-%m-%d}" or "{second:%Y-%m-%d}". Write one of those.'
     )
 
 

@@ -1,7 +1,9 @@
 """Evaluates conditions on pandas columns, giving masks of rows."""
 
 import operator
+import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +20,7 @@ from syflow_widgets.rules.columns import (
     unpacked,
 )
 from syflow_widgets.rules.conditions import Bound, Condition, Interval, Levels, Missing
-from syflow_widgets.rules.conversions import Conversion, holds_text
+from syflow_widgets.rules.conversions import Conversion, Dates, Spellings, holds_text
 from syflow_widgets.rules.formats import find_conversion
 from syflow_widgets.rules.frames import did_you_mean, find_column
 from syflow_widgets.rules.parts import Part
@@ -74,6 +76,23 @@ def conversion_for(condition: Condition, column: pd.Series) -> Conversion | None
         return None
     found = find_conversion(column) if as_clock(column) is None else None
     return found if isinstance(found, Conversion) else None
+
+
+def read_typed(typed: Any, conversion: Conversion | None) -> Any:
+    """Read a value that is typed as a column's cells are, such as "25%". Others stay."""
+    if not isinstance(typed, str) or conversion is None or isinstance(conversion, Spellings):
+        return typed
+    if isinstance(conversion, Dates):  # The time of day may be left out.
+        days = (re.split(" %[HI]", form)[0] for form in conversion.formats)
+        conversion = Dates((*conversion.formats, *days))
+    (value,) = conversion.read(pd.Series([typed], dtype=object)).tolist()
+    is_whole = isinstance(value, float) and value.is_integer()
+    return typed if pd.isna(value) else int(value) if is_whole else value
+
+
+def read_bounds(interval: Interval, conversion: Conversion | None) -> Interval:
+    lower, upper = (read_typed(bound, conversion) for bound in (interval.lower, interval.upper))
+    return replace(interval, lower=lower, upper=upper)
 
 
 def _among(condition: Levels, column: pd.Series) -> Bools:
@@ -135,7 +154,7 @@ def _between(interval: Interval, column: pd.Series) -> Bools:
     values = as_ordered(column)
     values = as_clock(column) if values is None else values
     if values is None and (conversion := conversion_for(interval, column)):
-        read = conversion(column)
+        read, interval = conversion(column), read_bounds(interval, conversion)
         return (
             _between(interval, read) & ~missing_rows(read)
             | missing_rows(read) & interval.or_missing

@@ -44,6 +44,7 @@ MAX_LENGTH = 100_000
 _TOKEN = re.compile(
     rf"""
       (?P<space>\s+)
+    | (?P<cell>-?[$€£][0-9][0-9,.]*|[0-9][0-9,.]*%|[0-9]+(?::[0-9]{{2}})+|[0-9]+(?:[-/][0-9]+){{2}})
     | (?P<number>(?:[0-9](?:_?[0-9])*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
     | (?P<raw>r"(?:[^"\\]|\\.)*+"|r'(?:[^'\\]|\\.)*+')
     | (?P<word>{BARE_NAME.pattern})
@@ -57,7 +58,7 @@ _ESCAPE = re.compile(
     r"\\(?:[\\'\"abfnrtv]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})"
 )
 # Thousands separators count only beside a comparison: in a list, 1,000 is two numbers.
-_THOUSANDS = re.compile(r"(?P<number>[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?)(?![0-9,.])")
+_THOUSANDS = re.compile(r"(?P<number>[0-9]{1,3}(?:,[0-9]{3})+(?:\.[0-9]+)?)(?![0-9,.%])")
 _ENDS_IN_COMPARISON = re.compile(r"[<>=≤≥≠]\s*[-+−]?\s*$")
 _STARTS_WITH_COMPARISON = re.compile(r"\s*[<>≤≥]")
 _SIGNS = {"≤": "<=", "≥": ">=", "≠": "!=", "−": "-"}
@@ -127,6 +128,8 @@ def _token(match: re.Match[str]) -> Token:
             return Token("value", int(plain) if plain.isdigit() else float(plain), position)
         case "string":
             return Token("value", _ESCAPE.sub(_unescape, text[1:-1]), position)
+        case "cell":  # As a table shows an amount, a time or a date, so it needs no quotes.
+            return Token("value", text, position)
         case "raw":
             return Token("value", text[2:-1], position)
         case "backticked":

@@ -19,7 +19,7 @@ from syflow_widgets.rules.columns import (
 from syflow_widgets.rules.conditions import Bound, Condition, Interval, Level, Levels, Missing
 from syflow_widgets.rules.conversions import holds_text
 from syflow_widgets.rules.extraction import part_of
-from syflow_widgets.rules.masks import condition_mask
+from syflow_widgets.rules.masks import condition_mask, read_bounds
 from syflow_widgets.rules.parts import Field, Part, is_term, lineage
 from syflow_widgets.rules.schema import MOST_LISTED, DateText, Kept, NumberText
 
@@ -99,6 +99,7 @@ def _translated(condition: Condition, kept: Kept | None) -> PortableCondition:
     if kept is None or is_term(part):
         return replace(_typed(condition, numbers if part else None), part=part)
     values, conversion = kept.values, kept.conversion
+    condition = read_bounds(condition, conversion) if isinstance(condition, Interval) else condition
     is_iso = not conversion or _have_t(values)
     if kept.dates and not is_iso:
         moments = pd.Series([pd.Timestamp(0).as_unit("us")], name=values.name)

@@ -17,7 +17,7 @@ from syflow_widgets.rules.frames import as_frame, find_column
 from syflow_widgets.rules.masks import condition_mask, conversion_for, rule_mask
 from syflow_widgets.rules.narwhals_form import holds, kept_in
 from syflow_widgets.rules.parser import parse_conditions
-from syflow_widgets.rules.parts import Field, Part, column_of, is_term, whole_of
+from syflow_widgets.rules.parts import Field, Part, column_of, is_term, lineage, whole_of
 from syflow_widgets.rules.portable import PortableCondition, portable, with_dates_cast
 from syflow_widgets.rules.schema import Kept, Schema
 from syflow_widgets.rules.sql import to_sql
@@ -141,6 +141,11 @@ class Rule:
 
     def __repr__(self) -> str:
         return f"Rule.parse({str(self)!r})"
+
+
+def subjects_within(rule: Rule, name: Hashable) -> list[Hashable]:
+    """Return those of a rule's subjects that are `name`, or a field or a part of it."""
+    return [subject for subject in rule.subjects if name in lineage(subject)]
 
 
 def portable_conditions(rule: Rule, table: Any = None) -> list[PortableCondition]:

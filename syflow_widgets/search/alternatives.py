@@ -17,7 +17,7 @@ from syflow_widgets.stats.row_statistics import RowStatistics
 
 # Each condition, and each level that it names, must add this much to the Jaccard index.
 CONDITION_COST, LEVEL_COST = 0.03, 0.004
-ROUNDING = 0.003  # The most that rounding a bound may lower the Jaccard index.
+ROUNDING = 0.02  # The most that rounding a bound may lower the Jaccard index.
 SHORT_RULE = 3
 SAMPLE_VALUES, FEWEST_ROWS = 2_000_000, 10_000
 
@@ -107,4 +107,6 @@ def _exact(box: Box, search: _JaccardSearch, split: DataSplit, rows: Ints) -> Ru
                 good = np.flatnonzero(scores >= scores.max() - ROUNDING)
                 part.bounds[end] = places.cut_among(good[0], good[-1])
                 parts[position] = part, part.passes()
+            else:
+                part.tidy(end)
     return Rule(part.condition() if isinstance(part, Range) else part for part, _ in parts.values())

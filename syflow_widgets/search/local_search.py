@@ -186,7 +186,10 @@ class LocalSearch(ABC):
         levels_in, levels = below[stop] - below[first], np.diff(below[sample.offsets])[column]
         if len(wrapped := np.flatnonzero(width < 0)):
             start, end = sample.offsets[column[wrapped]], sample.ends[column[wrapped]]
-            lows, highs = prefix[stop[wrapped]] - prefix[start], prefix[end] - prefix[first[wrapped]]
+            lows, highs = (
+                prefix[stop[wrapped]] - prefix[start],
+                prefix[end] - prefix[first[wrapped]],
+            )
             are_alike = self._are_alike(self._inside(box, table), lows, highs, -sums[wrapped])
             sums[wrapped] = (lows + highs) * are_alike[:, None]  # No search takes an empty box.
             width[wrapped] += end - start
@@ -206,7 +209,9 @@ class LocalSearch(ABC):
         for feature, allowed in box.items():
             outsides[features != feature] += outsides_in({feature: allowed}, sample.discretizer)
 
-        trials = Trials(sums, length, column, width, named, low, high, or_missing, is_used, outsides)
+        trials = Trials(
+            sums, length, column, width, named, low, high, or_missing, is_used, outsides
+        )
         scores = self._score_trials(box, trials)
         if len(wrapped):
             scores[wrapped[~are_alike]] = -np.inf
@@ -225,6 +230,19 @@ class LocalSearch(ABC):
     def _level_gains(self, inside: Numbers, levels: Numbers) -> Floats:
         """Return what each of the `levels` [levels, sums] would add to a box with sums `inside`."""
 
+    def _are_alike(self, inside: Numbers, lows: Numbers, highs: Numbers, middles: Numbers) -> Bools:
+        """Whether each end of ranges that wrap would add to the box whose sums are `inside`.
+
+        The ends of a steady trend differ from the middle too, but they are no one subgroup.
+        """
+        gains = self._level_gains(inside, np.vstack([lows, highs]))
+        return np.asarray((gains > 0).reshape(2, -1).all(axis=0))
+
+    def _inside(self, box: Box, table: Numbers) -> Numbers:
+        """Return the sums of a box, from its `_table`."""
+        first = int(self.sample.features[0])
+        return np.asarray(table[self.sample.span(0)][box.get(first, slice(None))].sum(axis=0))
+
     def improves(self, here: Scored, there: Scored) -> bool:
         return there.score > here.score and not math.isclose(there.score, here.score)
 
@@ -237,7 +255,10 @@ class LocalSearch(ABC):
         opened = {feature: allowed.copy() for feature, allowed in box.items()}
         for feature, allowed in opened.items():
             bins = allowed[: len(allowed) - self.sample.discretizer.has_missing[feature]]
-            if is_wrapped(self.sample.discretizer, feature, allowed) and not self._may_wrap[feature]:
+            if (
+                is_wrapped(self.sample.discretizer, feature, allowed)
+                and not self._may_wrap[feature]
+            ):
                 bins[:] = True
             if not self.limits.lower_free[feature]:
                 bins[: bins.argmax()] = True

@@ -201,7 +201,9 @@ def _judge(rule: ExactRule, trials: list[_Trial]) -> _Verdicts:
     costs = np.array([*map(rule.penalty.of_box, boxes)])
     lists = np.array([lists_in(box, problem.discretizer) for box in boxes])
     lengths = [*map(problem.limits.length, boxes)] + objective.model.list_length * lists
-    lengths += tuning.OUTSIDE_LENGTH * np.array([outsides_in(x, problem.discretizer) for x in boxes])
+    lengths += tuning.OUTSIDE_LENGTH * np.array(
+        [outsides_in(x, problem.discretizer) for x in boxes]
+    )
     scores = objective.score(sums, costs, lengths)
     net, sizes = scores.unconstrained, objective.size(sums)
 

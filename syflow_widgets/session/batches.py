@@ -43,7 +43,7 @@ class Rows:
     def __init__(self, table: Table, frame: pd.DataFrame, target: Target) -> None:
         present = set(map(str, frame.columns))
         self._features: dict[str, Feature] = {
-            str(each.name): each for each in table.features if str(each.name) in present
+            str(each.name): each for each in table.column_features if str(each.name) in present
         }
         self._frame, self._target = frame, target
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.questions import searching
-from syflow_widgets.rules import Condition, Levels, Rule, RuleSyntaxError
+from syflow_widgets.rules import Condition, Field, Levels, Part, Rule, RuleSyntaxError, column_of
 from syflow_widgets.rules.conversions import Spellings
 from syflow_widgets.rules.rule import spelt_out
 from syflow_widgets.search.options import SYFLOW_ONLY, Options, Schedule
@@ -50,7 +50,7 @@ def _constructor(rule: Rule) -> str:
         return f"sw.{rule!r}"
     parts = (
         f"sw.{replace(x, feature=str(x.feature))!r}"
-        if isinstance(x, Levels)
+        if isinstance(x, Levels) and not isinstance(x.feature, Part | Field)
         else f"*sw.{Rule([x])!r}.conditions"
         for x in rule.conditions
     )
@@ -131,13 +131,15 @@ def _query_is_exact(rule: Rule, table: Table) -> bool:
         bool(rule.conditions)
         and len(names) == len(frame.columns)
         and all(_QUERY_LEVEL.fullmatch(str(x)) and str(x).isprintable() for x in levels)
-        and all(_is_plain(frame[name]) for name in rule.features)
+        and all(_is_plain(x, frame[column_of(x)]) for x in rule.subjects)
         and all(isinstance(conversions.get(str(x)), Spellings | None) for x in rule.features)
         and not table.tidied.cases
     )
 
 
-def _is_plain(column: pd.Series) -> bool:
+def _is_plain(subject: Hashable, column: pd.Series) -> bool:
+    if isinstance(subject, Part | Field):  # Words and tags have finer rules than pandas' idioms.
+        return column.dtype.kind == "M" and not isinstance(column.dtype, pd.ArrowDtype)
     if column.dtype == object:
         return pd.api.types.infer_dtype(column) == "string"
     return isinstance(column.dtype, np.dtype) or column.dtype.name in ("str", "category")
@@ -152,6 +154,7 @@ def question_cell(state: State, data: str) -> str:
     # A dropped feature is still adjusted for beside a treatment, and an ignored one is not.
     needs_commands = (
         (dropped and table.has_treatment)
+        or any(isinstance(name, Part) for name in state.dropped)
         or (adjusted and isinstance(arguments["given"], Values))
         or state.options.seed != state.spec.seed
         or table.before_regrouping

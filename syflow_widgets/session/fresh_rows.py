@@ -170,7 +170,7 @@ class _FreshRows(Evaluator):
             *_lost_columns(state, frame, groups),
             *_left_out(kept, len(matches) > 1, "the session" if is_strict else "the search"),
         ]
-        names, clusters = {str(feature.name) for feature in old.features}, None
+        names, clusters = old.known_columns, None
         if groups:
             groups = groups.take(kept)
             clusters = groups.codes
@@ -244,8 +244,8 @@ def _left_out(kept: Bools, has_groups: bool, seen_by: str) -> list[str]:
 
 
 def _recodings(state: State, frame: pd.DataFrame) -> list[str]:
-    used, found = {name for entry in state.entries for name in entry.rule.features}, []
-    for feature in state.table.features:
+    used, found = {name for entry in state.entries for name in entry.rule.subjects}, []
+    for feature in state.table.column_features:
         if feature.name in used and isinstance(feature, CategoricalFeature):
             familiar = feature.listing(range(len(feature.levels)), or_missing=False)
             missing = Rule([Missing(feature.name)]).mask(frame)
@@ -268,7 +268,7 @@ def _match_rows(table: Table, frame: pd.DataFrame, target: Target) -> _Keys:
     """Match new rows to old: by values, and by labels too where values can be equal by chance."""
     count, names = table.n_rows, [str(name) for name in frame.columns]
     old, new = comparable_columns(table.frame, names), comparable_columns(frame, names)
-    features = [str(each.name) for each in table.features if str(each.name) in old.keys() & new]
+    features = [name for name in old if name in new and name in table.subjects]
     pairs = [(old[name], new[name]) for name in features]
     pairs += zip(series_of(table.target), series_of(target), strict=True)
     values = first_equal_rows((_stacked(*pair) for pair in pairs), count + len(frame))

@@ -8,7 +8,7 @@ from threading import Event
 from typing import Literal, Protocol
 
 from syflow_widgets import tuning
-from syflow_widgets.rules import Rule
+from syflow_widgets.rules import Rule, lineage
 from syflow_widgets.search import ruleset
 from syflow_widgets.search.repetition import Rivals, covering
 from syflow_widgets.search.request import Found, Frame, Request, Side, Stopped
@@ -135,11 +135,8 @@ def find_exception(
 
 def _request_within(state: State, parent: Entry, names: Collection[Hashable] | None) -> Request:
     request, outer = _request(state, state.entries), state.mask(parent.rule)
-    free = {
-        j: side
-        for j, side in request.free.items()
-        if names is None or state.table.features[j].name in names
-    }
+    named = {j for name in names or () for j in state.table.positions_within(name)}
+    free = {j: side for j, side in request.free.items() if names is None or j in named}
     inner = [
         state.mask(rule) for rule in request.others if share_inside(state.mask(rule), outer) == 1
     ]
@@ -203,11 +200,7 @@ def _new_entry(state: State, label: str, found: Found) -> Entry:
 
 
 def _request(state: State, others: Iterable[Entry]) -> Request:
-    free: dict[int, Side] = {
-        position: "both"
-        for position, feature in enumerate(state.table.features)
-        if feature.name not in state.dropped
-    }
+    free: dict[int, Side] = dict.fromkeys(state.table.searched(state.dropped), "both")
     return Request(
         state.evaluator.split,
         state.options,
@@ -223,9 +216,12 @@ def _request_again(
     request = _request(state, (other for other in state.entries if other is not entry))
     table = state.table
     free, fixed = dict(request.free), locked_rule(entry, table)
+    # What the analyst has written or asked for is searched too, even if no other search takes it.
+    wanted = (x for x in (*entry.rule.subjects, only) if x in table.unsearched)
+    free |= {table.position(x): "both" for x in wanted if not _is_dropped(x, state)}
     if only is not None:
-        free = {table.position(only): "both"}
-        fixed &= Rule(tuple(each for each in entry.rule.conditions if each.feature != only))
+        free = {j: "both" for j in table.positions_within(only) if j in free}
+        fixed &= Rule(each for each in entry.rule.conditions if only not in lineage(each.feature))
     if within := _parent_to_stay_in(state, entry) if nested else None:
         fixed &= within
     for position in list(free):
@@ -237,15 +233,19 @@ def _request_again(
     return replace(request, free=free, fixed=fixed, previous=entry.rule, within=within)
 
 
+def _is_dropped(subject: Hashable, state: State) -> bool:
+    return any(name in state.dropped for name in lineage(subject))
+
+
 def _parent_to_stay_in(state: State, entry: Entry) -> Rule | None:
     """Return the rule that an exception must stay inside when it is learned again."""
     parent = state.refined_by(entry)
-    if parent is None or any(name in state.dropped for name in parent.rule.features):
+    if parent is None or any(_is_dropped(name, state) for name in parent.rule.subjects):
         return None
     return parent.rule
 
 
 def _in_order_of(old: Rule, new: Rule) -> Rule:
     """Return the new rule with its conditions in the old one's order, so that changes stand out."""
-    places = {name: place for place, name in enumerate(old.features)}
+    places = {name: place for place, name in enumerate(old.subjects)}
     return Rule(tuple(sorted(new.conditions, key=lambda c: places.get(c.feature, len(places)))))

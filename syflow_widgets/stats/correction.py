@@ -51,12 +51,10 @@ def rule_cost(table: Table, rules: Sequence[Rule], share: float) -> float:
 
 def _columns_to_choose_from(table: Table, subjects: Sequence[Hashable]) -> int:
     """Count the columns. Those added since a save count only for a rule that uses one."""
-    columns = {whole_of(x.name) for x in table.features[: -len(table.terms) or None]}
-    columns |= table.term_columns
-    saved = table.saved_features
-    if saved is not None and all(str(whole_of(x)) in saved for x in subjects):
-        return sum(str(x) in saved for x in columns)
-    return len(columns)
+    known = table.known_columns
+    if all(str(whole_of(x)) in known for x in subjects):
+        return len(known)
+    return len({each.name for each in table.column_features} | table.term_columns)
 
 
 def _cost_within_column(table: Table, subject: Hashable) -> float:

@@ -115,6 +115,9 @@ class CategoricalFeature:
         bare = not self.has_missing
         return replace(others, negated=True, or_missing=or_missing or bare, bare=bare)
 
+    def wraps_in(self, condition: Condition) -> bool:
+        return False
+
     def listing(self, codes: Sequence[int], or_missing: bool) -> Levels:
         """Return a condition that lists the levels with these codes, in this order."""
         levels = [self.levels[code] for code in codes]

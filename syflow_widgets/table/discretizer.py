@@ -124,9 +124,7 @@ class Discretizer:
         self._bins = np.empty((self.dense, 0), self.dtype)
         self._places = np.full(table.n_rows, -1)  # Of each encoded row, in `_bins`.
 
-    def shortlist(
-        self, features: Iterable[int], rows: Ints, scores: Callable[[], Floats]
-    ) -> Ints:
+    def shortlist(self, features: Iterable[int], rows: Ints, scores: Callable[[], Floats]) -> Ints:
         """Sort positions, and keep of the terms those that best tell the `scores` of `rows` apart.
 
         The scores are [rows, a few], and are asked for only if the terms are too many.

@@ -174,6 +174,10 @@ class OrderedFeature(ABC):
             None if upper is None else self._cut_at(upper, after=condition.includes_upper),
         )
 
+    def wraps_in(self, condition: Condition) -> bool:
+        """Return whether a condition is a range that wraps around this feature's axis."""
+        return wraps(*self.span(condition))
+
     def _span_of_levels(self, condition: Levels) -> tuple[Cut, Cut]:
         if condition.negated:
             return None, None

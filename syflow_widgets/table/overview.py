@@ -44,7 +44,9 @@ def column_readings(table: Table) -> Iterator[ColumnReading]:
     within = _kinds_within(table)
     targets = {str(x.column): x for x in table.target.columns if x.column is not None}
     roles = {name: option for option, names in table.named.items() for name in names or ()}
-    roles |= dict.fromkeys([*features, *within], "feature") | dict.fromkeys(table.target.sources, "target")
+    roles |= dict.fromkeys([*features, *within], "feature") | dict.fromkeys(
+        table.target.sources, "target"
+    )
     if table.groups and not table.groups.is_found:
         roles = dict.fromkeys(table.groups.columns or (), "groups") | roles
     for name, column in ((str(x), y) for x, y in table.frame.items()):

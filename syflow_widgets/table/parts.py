@@ -67,10 +67,12 @@ def with_parts(
         step, reading = None, reading._replace(remark=Remark(_TOO_LONG % limit))
     parts = read_terms(name, column, step, terms)
     if not parts:
-        has_fields = reading.feature is None and any(True for _ in fields_of(name, column.dropna()[:9]))
+        has_fields = reading.feature is None and any(
+            True for _ in fields_of(name, column.dropna()[:9])
+        )
         return reading._replace(remark=_FIELDS) if has_fields else reading
     # A list of whole cells would name the same tags many times over.
-    unsearched = (name,) if isinstance(step, Tags) else ()
+    unsearched = (name,) if isinstance(step, Tags) and reading.feature else ()
     return Reading(reading.feature, _WORDS if isinstance(step, Words) else _TAGS, parts, unsearched)
 
 

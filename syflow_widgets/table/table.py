@@ -31,7 +31,8 @@ from syflow_widgets.rules import (
     unpacked,
     whole_of,
 )
-from syflow_widgets.rules.conversions import Spellings, holds_text
+from syflow_widgets.rules.conversions import Amounts, Spellings, holds_text
+from syflow_widgets.rules.masks import read_bounds, read_typed
 from syflow_widgets.rules.parser import parse_subject
 from syflow_widgets.rules.parts import lower_case
 from syflow_widgets.rules.schema import Kept, Schema
@@ -315,7 +316,14 @@ class Table:
         return known[text]
 
     def _respelt(self, condition: Condition) -> Condition:
+        """Read the bounds and levels that a user typed as the column's own text was read."""
         spellings = self.tidied.conversions.get(str(condition.feature))
+        if isinstance(condition, Interval):
+            return read_bounds(condition, spellings)
+        if isinstance(spellings, Amounts) and isinstance(condition, Levels):
+            return replace(
+                condition, levels=tuple(read_typed(x, spellings) for x in condition.levels)
+            )
         if not (isinstance(spellings, Spellings) and isinstance(condition, Levels)):
             return condition
         return replace(
@@ -414,9 +422,28 @@ class Table:
 
     @property
     def confounders(self) -> list[Feature]:
-        """The features that a treatment is adjusted for: all but those added since a save."""
-        names = self.saved_features
-        return [each for each in self.features if names is None or str(whole_of(each.name)) in names]
+        """The columns and parts of dates that a treatment is adjusted for, with `known_terms`.
+
+        Those that were added since a save are left out, so that its figures stay.
+        """
+        own = self.features[: len(self.features) - len(self.terms)]
+        searched = (x for x in own if not isinstance(x.name, Part) or x.name not in self.unsearched)
+        return [each for each in searched if self._is_saved(whole_of(each.name))]
+
+    @property
+    def known_terms(self) -> list[TermFeature]:
+        """The words and tags, but for those of columns that were added since a save."""
+        columns = {name for name in self.term_columns if self._is_saved(name)}
+        return [each for each in self.terms if each.name.column in columns]
+
+    @property
+    def known_columns(self) -> set[str]:
+        """The columns of the `confounders` and the `known_terms`, by the text of their names."""
+        columns = {whole_of(each.name) for each in self.confounders} | self.term_columns
+        return {str(name) for name in columns if self._is_saved(name)}
+
+    def _is_saved(self, column: Hashable) -> bool:
+        return self.saved_features is None or str(column) in self.saved_features
 
     @property
     def control(self) -> Hashable | None:
@@ -457,20 +484,20 @@ class Table:
 
         A part may be named as rule text has it too, such as `day.dt.hour`.
         """
-        if (text := str(name)) in self._subjects:
-            return self._subjects[text]
+        if (text := str(name)) in self.subjects:
+            return self.subjects[text]
         if isinstance(name, str) and text not in map(str, self.frame.columns):
             with suppress(RuleSyntaxError):
                 name = parsed if len(lineage(parsed := parse_subject(name))) > 1 else name
         if isinstance(name, Part):
             return self._part_named(replace(name, column=self.subject(name.column)))
         text = spelt_as_in(self.frame.columns.tolist(), name)
-        if text not in self._subjects:
+        if text not in self.subjects:
             raise KeyError(f"No rule can use {name!r}. {self.unused[text]}")
-        return self._subjects[text]
+        return self.subjects[text]
 
     def _part_named(self, part: Part) -> Hashable:
-        if found := self._subjects.get(str(part)):
+        if found := self.subjects.get(str(part)):
             return found
         own = [self.features[j].name for j in self._within[part.column]]
         terms = [x for x in own if isinstance(x, Part) and x.is_term]
@@ -498,7 +525,7 @@ class Table:
         return mask
 
     def _column(self, subject: Hashable) -> pd.Series:
-        if isinstance(subject, Part) and self._subjects.get(str(subject)) == subject:
+        if isinstance(subject, Part) and self.subjects.get(str(subject)) == subject:
             return as_column(self.feature(subject))
         return find_column(self.frame, subject)
 
@@ -621,7 +648,8 @@ class Table:
         return within
 
     @cached_property
-    def _subjects(self) -> dict[str, Hashable]:
+    def subjects(self) -> dict[str, Hashable]:
+        """The names of the features and of the columns that they lie within, by their text."""
         return {str(name): name for name in self._within}
 
 

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Hashable, Iterable
 
-from syflow_widgets.rules import RuleSyntaxError, has_literal
-from syflow_widgets.rules.literals import name_text, value_text
+from syflow_widgets.rules import RuleSyntaxError, has_literal, is_term
+from syflow_widgets.rules.literals import value_text
+from syflow_widgets.rules.parts import LINK, subject_text
 from syflow_widgets.session.commands.editing import written_rule
 from syflow_widgets.session.runner import message_of
 from syflow_widgets.session.state import State
-from syflow_widgets.widgets.messages import Check, Mistake
+from syflow_widgets.table.terms import TermFeature
+from syflow_widgets.widgets.messages import Check, Mistake, Term
 
-MOST_COMPLETIONS = 8
+MOST_COMPLETIONS, MOST_MATCHES = 8, 20
 
 # This is looser than the parser's tokens, since half-typed text can have unclosed quotes.
 _PIECE = re.compile(r"""`(?:[^`]|``)*`?|"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|[\w.]+|[<>=!]=|\S""")
@@ -40,6 +42,28 @@ def check(text: str, caret: int, state: State) -> Check:
     }
 
 
+def matching_terms(state: State, column: str, typed: str) -> list[Term]:
+    """Return a column's words or tags that contain a text: the nearest, then the commonest."""
+    table, typed = state.table, typed.strip().casefold()
+    usable = {*table.searched(state.dropped)}
+    own = (table.features[j] for j in table.positions_within(column) if j in usable)
+    terms: list[Term] = [
+        {
+            "text": "a link" if x.name.term == LINK else str(x.name.term),
+            "feature": str(x.name),
+            "rows": len(x.rows),
+        }
+        for x in own
+        if isinstance(x, TermFeature)
+    ]
+
+    def distance(term: Term) -> tuple[bool, bool]:
+        text = term["text"].casefold()
+        return text != typed, not text.startswith(typed)
+
+    return sorted((x for x in terms if typed in x["text"].casefold()), key=distance)[:MOST_MATCHES]
+
+
 def _completions(text: str, caret: int, state: State) -> tuple[list[str], int, int]:
     """Return the completions of the word at the caret, and the span that they replace."""
     pieces = [piece for piece in _PIECE.finditer(text) if piece.start() < caret]
@@ -52,11 +76,10 @@ def _completions(text: str, caret: int, state: State) -> tuple[list[str], int, i
 
 
 def _choices(before: list[str], state: State) -> Iterable[str]:
-    features = {
-        name_text(each.name): each
-        for each in state.table.features
-        if each.name not in state.dropped
-    }
+    table = state.table
+    barred = {j for name in state.dropped for j in table.positions_within(name)}
+    usable = (x for j, x in enumerate(table.features) if j not in barred and not is_term(x.name))
+    features = {subject_text(each.name): each for each in usable}
     second_last, last = ["", "", *before][-2:]
     subject = next((features[piece] for piece in reversed(before) if piece in features), None)
     if last in _BEFORE_A_LEVEL:

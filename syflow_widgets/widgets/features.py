@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
@@ -15,28 +16,31 @@ from syflow_widgets.charts.bins import (
     Bins,
     bin_levels,
     bin_numbers,
+    named_bars,
     round_step,
 )
-from syflow_widgets.rules import Condition, Interval, Levels, Missing, Rule
+from syflow_widgets.rules import Condition, Interval, Levels, Missing, Part, Rule
 from syflow_widgets.rules.conditions import Bound
+from syflow_widgets.rules.masks import read_typed
 from syflow_widgets.search.request import SoftCondition
 from syflow_widgets.search.split import DataSplit
-from syflow_widgets.table import CategoricalFeature, Feature, OrderedFeature
+from syflow_widgets.table import CategoricalFeature, Feature, OrderedFeature, phrases
 from syflow_widgets.table.formatting import (
     date_text,
     either,
     exact,
-    level_name,
     number,
     on_the_clock,
 )
+from syflow_widgets.table.limits import FEWEST_TERM_ROWS
 from syflow_widgets.table.ordered import (
     TICKS_A_SECOND,
     Cut,
     OrdinalFeature,
     TimeFeature,
+    in_range,
 )
-from syflow_widgets.widgets import encoding, payloads, wording
+from syflow_widgets.widgets import encoding, payloads
 from syflow_widgets.widgets.payloads import (
     Histogram,
     HistogramKind,
@@ -71,7 +75,12 @@ class Axis:
         self._zone = feature.zone if isinstance(feature, TimeFeature) else None
         if isinstance(feature, OrdinalFeature) and len(feature.levels) <= MOST_BINS:
             codes = np.where(feature.missing, -1, feature.values)
-            self.bins = bin_levels(codes, [*map(level_name, feature.levels)], MOST_BINS)[0]
+            labels = phrases.level_labels(feature.name, feature.levels)
+            self.bins = (
+                replace(named_bars(labels), codes=codes)
+                if feature.is_cyclic
+                else bin_levels(codes, labels, MOST_BINS)[0]
+            )
         else:
             self.bins = _bin_places(self.place(feature.values), feature)
         self._spread = float(self.bins.edges[-1] - self.bins.edges[0])
@@ -88,6 +97,8 @@ class Axis:
         place = self._place_one(position)
         value = written if isinstance(written, int | float) else place
         text = exact(self._feature.value_at(position) if written is None else written)
+        if self._feature.kind == "ordinal":
+            text = self.soft_mark(position)["text"]
         is_float = self._feature.kind == "float"  # float32 cuts lie a little off what is written.
         return encoding.mark(value if is_float else place - self._offset, value, text)
 
@@ -98,7 +109,9 @@ class Axis:
             text = date_text(place, self._spread)
         elif self._feature.kind == "time":
             text = exact(self._feature.value_at(position))[:5]
-        elif self._feature.kind in ("integer", "ordinal"):
+        elif self._feature.kind == "ordinal":
+            (text,) = phrases.level_labels(self._feature.name, [self._feature.value_at(position)])
+        elif self._feature.kind == "integer":
             text = exact(self._feature.value_at(position))
         else:
             text = f"{number(place, self._spread)} {self._unit}".strip()
@@ -128,6 +141,8 @@ class Axis:
     def bound(self, given: float | str) -> Bound:
         """Convert a place on the axis, or typed text, to a bound as a rule would write it."""
         feature = self._feature
+        is_hour = isinstance(given, str) and getattr(feature.name, "kind", None) == "hour"
+        given = str(given).strip().removesuffix(":00") if is_hour else given
         value = read_number(given) if isinstance(given, str) else given
         if isinstance(feature, TimeFeature):
             if isinstance(given, str) and (value is None or self._holds_dates):
@@ -172,7 +187,7 @@ def _unit_of(feature: OrderedFeature) -> tuple[str, Fraction]:
 def _bin_places(places: Floats, feature: OrderedFeature) -> Bins:
     """Bin a feature. A few integers get a bar each, so that a bound can reach every one."""
     least, most = np.nanmin(places), np.nanmax(places)
-    if feature.kind != "integer" or most - least >= FEWEST_BINS:
+    if feature.kind != "integer" or (most - least >= FEWEST_BINS and not feature.is_cyclic):
         return bin_numbers(places, ~feature.missing)
     codes = np.where(feature.missing, -1, places - least).astype(np.int8)
     return Bins("integer", least + np.arange(most - least + 2) - 0.5, codes)
@@ -218,8 +233,8 @@ class FeatureView(ABC):
             "lower": lower,
             "upper": upper,
             "isListed": is_listed,
-            "signs": wording.signs(condition) if isinstance(condition, Interval) else None,
-            "text": wording.predicate(condition, self.feature),
+            "signs": phrases.signs(condition) if isinstance(condition, Interval) else None,
+            "text": phrases.predicate(condition, self.feature),
             "weight": None,
         }
 
@@ -243,10 +258,8 @@ class FeatureView(ABC):
         feature = self.feature
         if not (isinstance(condition, Levels) and isinstance(feature, OrderedFeature)):
             return False
-        lower, upper = feature.span(condition)
         left_out = feature.values[~feature.missing & ~self._split.table.mask(Rule([condition]))]
-        left_out = left_out if lower is None else left_out[left_out >= lower]
-        return bool(len(left_out if upper is None else left_out[left_out < upper]))
+        return bool(in_range(left_out, *feature.span(condition)).any())
 
     def count(self, rows: Bools) -> Members:
         absent, weights = rows & self.feature.missing, self._bins.weights
@@ -261,7 +274,9 @@ class FeatureView(ABC):
     def _summary(self) -> payloads.Feature:
         histogram, snap_grid = self._axis()
         return {
-            "name": str(self.feature.name),
+            "name": str(name := self.feature.name),
+            "whole": str(name.column) if isinstance(name, Part) else None,
+            "isCyclic": getattr(self.feature, "is_cyclic", False),
             "histogram": histogram,
             "snapGrid": snap_grid,
             "missing": self.count(self.feature.missing)["missing"],
@@ -286,7 +301,15 @@ class _LevelsView(FeatureView):
 
     def __init__(self, split: DataSplit, feature: CategoricalFeature, position: int) -> None:
         self._position = position
-        bins, self._bars = bin_levels(feature.codes, [*map(level_name, feature.levels)])
+        labels = phrases.level_labels(feature.name, feature.levels)
+        if isinstance(feature.name, Part):
+            bins, self._bars = (
+                replace(named_bars(labels), codes=feature.codes),
+                np.arange(len(labels)),
+            )
+        else:  # A whole text would show words that are too rare to be shared.
+            fewest = FEWEST_TERM_ROWS if feature.name in split.table.term_columns else 2
+            bins, self._bars = bin_levels(feature.codes, labels, fewest=fewest)
         self._sizes: Ints = np.bincount(feature.codes + 1, minlength=len(feature.levels) + 1)[1:]
         super().__init__(split, feature, bins)
 
@@ -299,7 +322,7 @@ class _LevelsView(FeatureView):
             self._bars, self._sizes
         ).clip(1)
         names = [self._bins.labels[bar] for bar in np.flatnonzero(values >= 0.5)]
-        text = "any value" if len(names) == len(values) else either(names, wording.LEVELS_LISTED)
+        text = "any value" if len(names) == len(values) else either(names, phrases.LEVELS_LISTED)
         return values, (None, None), text
 
 
@@ -309,6 +332,17 @@ class IntervalView(FeatureView):
     def __init__(self, split: DataSplit, feature: OrderedFeature, position: int) -> None:
         self._position, self.axis = position, Axis(feature)
         super().__init__(split, feature, self.axis.bins)
+
+    def bound(self, given: float | str) -> Bound:
+        """Convert a place on the axis, or text typed as the page or the column has it, to a bound."""
+        if isinstance(given, str) and read_number(given) is None:
+            conversion = self._split.table.tidied.conversions.get(str(self.feature.name))
+            read: Bound = read_typed(given, conversion)
+            if not isinstance(read, str):
+                return (
+                    self.feature.own_bound(read) if isinstance(self.feature, TimeFeature) else read
+                )
+        return self.axis.bound(given)
 
     def levels_in(self, bar: int) -> tuple[CategoricalFeature, set[int]]:
         assert isinstance(self.feature, OrdinalFeature)

@@ -144,7 +144,7 @@ class Replays:
             if trace is None or trace in self._replays:
                 continue
             annealed = {state.table.features[s.feature].name for s in trace.frames[0].conditions}
-            held = tuple(name for name in trace.fixed.features if name not in annealed)
+            held = tuple(name for name in trace.fixed.subjects if name not in annealed)
             self._replays[trace] = Replay(next(self._ids), held, starts_shown.get(entry.label))
             if plays:
                 self._unwatched.add(trace)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.rules import Rule, find_column
+from syflow_widgets.rules import Rule, find_column, whole_of
+from syflow_widgets.rules.extraction import LISTS
 from syflow_widgets.session.evaluator import Sampling
 from syflow_widgets.session.report import report_html
 from syflow_widgets.session.runner import Runner, message_of
@@ -29,6 +30,7 @@ from syflow_widgets.widgets.messages import (
     QueryMessage,
     Returns,
     RowPreview,
+    Term,
 )
 from syflow_widgets.widgets.payloads import Packed, Profile, Replay
 from syflow_widgets.widgets.results import ResultsView
@@ -46,7 +48,8 @@ def row_preview(state: State, label: str, start: int, target: TargetView) -> Row
     table, rule = state.table, state.entry(label).rule
     rows = np.flatnonzero(state.mask(rule))[start : start + PAGE_ROWS]
     frame = table.frame.iloc[rows]
-    names = list(dict.fromkeys([*rule.features, *(feature.name for feature in table.features)]))
+    subjects = *rule.subjects, *(feature.name for feature in table.features)
+    names = list(dict.fromkeys(map(whole_of, subjects)))
     columns = [(str(name), cells_of(find_column(frame, name))) for name in names[:MOST_COLUMNS]]
     return {
         "start": start,
@@ -62,6 +65,8 @@ def row_preview(state: State, label: str, start: int, target: TargetView) -> Row
 
 
 def _text(value: Any) -> str | None:
+    if isinstance(value, LISTS):
+        value = ", ".join(map(str, value)) or "none"
     if pd.isna(value) is True:
         return None
     text = _float_text(value) if isinstance(value, float | np.floating) else level_name(value)
@@ -145,6 +150,9 @@ class QueryHandler:
 
     def check(self, text: str, caret: int) -> Check:
         return editor.check(text, caret, self._state)
+
+    def terms(self, column: str, text: str) -> list[Term]:
+        return editor.matching_terms(self._state, column, text)
 
     def columns(self) -> Columns:
         state, table = self._state, self._state.table

@@ -3,6 +3,7 @@
 import { CommandButton } from "../../parts/CommandButton";
 import { Field } from "../../parts/Field";
 import { Icon } from "../../parts/Icon";
+import { wraps } from "../../parts/snapGrid";
 import type { Condition, Membership, Row, Rule, Side } from "../../protocol";
 import { useSession } from "../../state/connection";
 
@@ -21,12 +22,26 @@ interface Props {
 export function Caption({ row, membership, rule }: Props) {
   const locked = row.condition?.locked;
   if (rule && membership?.signs && (membership.lower || membership.upper)) {
+    const isOutside = wraps(membership) && !row.feature.isCyclic;
+    const [first, second] = (isOutside ? [...SIDES].reverse() : SIDES).map((side) => (
+      <TypedBound key={side} row={row} membership={membership} rule={rule} side={side} />
+    ));
+    const joint = wraps(membership) && <span key="or">or</span>;
+    const feature = row.feature.name;
     return (
       <div class="sy-bounds">
-        {SIDES.map((side) => (
-          <TypedBound key={side} row={row} membership={membership} rule={rule} side={side} />
-        ))}
+        {[first, joint, second]}
         {membership.missing > 0 && <span>or missing</span>}
+        {membership.lower && membership.upper && !locked && !rule.liked && (
+          <CommandButton
+            command={{ name: "invert", label: rule.label, feature }}
+            name={`Invert the range of ${feature}`}
+            hint="Take the values that this range leaves out, in the place of its own"
+            look="small"
+          >
+            Invert
+          </CommandButton>
+        )}
       </div>
     );
   }

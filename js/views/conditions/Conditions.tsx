@@ -1,4 +1,5 @@
 import { max } from "d3-array";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { Badge } from "../../parts/Badge";
 import { ruleAtRest, type Scene } from "../../state/scene";
 import type { Scrub } from "../../state/scrub";
@@ -13,6 +14,9 @@ export function Conditions({ scene, scrub }: { scene: Scene; scrub: Scrub | null
   const heaviest = max(memberships, (membership) => membership?.weight) || 1;
   const rule = ruleAtRest(scene);
   const returns = useReturns(rule);
+  // A rule's conditions are its first rows, so another rule starts at the top.
+  const list = useRef<HTMLUListElement>(null);
+  useLayoutEffect(() => list.current?.scrollTo(0, 0), [scene.kind !== "empty" && scene.label]);
   return (
     <section class="sy-panel sy-conditions" tabIndex={-1} aria-label="Conditions">
       <div class="sy-title">
@@ -31,7 +35,7 @@ export function Conditions({ scene, scrub }: { scene: Scene; scrub: Scrub | null
         )}
       </div>
       <Annealing scene={scene} scrub={scrub} />
-      <ul class="sy-row-scroll">
+      <ul ref={list} class="sy-row-scroll">
         {scene.rows.map((row, index) => (
           <FeatureRow
             key={row.feature.name}

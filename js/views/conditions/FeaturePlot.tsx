@@ -6,7 +6,7 @@ import { useMemo, useState } from "preact/hooks";
 import { percent } from "../../format";
 import { Axis, IN_FULL, Pooled } from "../../parts/Axis";
 import { axisScale, barSpans, barsPath, middle, pooledBar, type Span } from "../../parts/geometry";
-import { curveOf, heightAt, levelOutline, outlinePaths } from "../../parts/outlines";
+import { curveOf, heightAt, levelOutline, outlinePaths, steppedOutline } from "../../parts/outlines";
 import { useSize } from "../../parts/useSize";
 import type { Band, Membership, Row, Rule } from "../../protocol";
 import type { Draft } from "../../state/draft";
@@ -56,10 +56,13 @@ function Plot({ row, membership, opacity, rule, draft, bands, width }: Props & {
   const spans = barSpans(histogram, x, WIDEST_LEVEL);
   const missingSpan: Span = [width - 47, width - 25];
 
+  const barAreas = pairs(histogram.edges.map(x));
   const curve =
-    membership && !((levels || membership.isListed) && membership.values)
-      ? curveOf(row.stops, membership, x)
-      : null;
+    !membership || (levels && membership.values)
+      ? null
+      : membership.isListed && membership.values
+        ? steppedOutline(barAreas, membership.values)
+        : curveOf(row.stops, membership, x);
   const admitted = curve ? spans.map((span) => heightAt(curve, middle(span))) : membership?.values;
   const allSpans = [...spans, missingSpan];
   const counts = shrunk(whole);
@@ -85,7 +88,6 @@ function Plot({ row, membership, opacity, rule, draft, bands, width }: Props & {
     () => <Axis histogram={histogram} x={x} top={BASE} priority={priority} />,
     [feature.name, width, priority.join()],
   );
-  const barAreas = levels ? pairs(histogram.edges.map(x)) : [];
 
   return (
     <>
@@ -134,6 +136,7 @@ function Plot({ row, membership, opacity, rule, draft, bands, width }: Props & {
         )}
       </svg>
       {rule &&
+        levels &&
         barAreas.map((span, bar) => (
           <Switch
             key={span[0]}

@@ -153,6 +153,11 @@ function Actions({ row, scene }: Pick<Props, "row" | "scene">) {
       <DropButton feature={feature} disabled={annealing}>
         Drop
       </DropButton>
+      {row.feature.whole && (
+        <DropButton feature={row.feature.whole} disabled={annealing}>
+          Drop column
+        </DropButton>
+      )}
       <AdjustButton feature={feature} disabled={annealing} />
       {scene.kind !== "empty" && (
         <CommandButton

@@ -2,7 +2,7 @@
 
 import { useRef } from "preact/hooks";
 import type { Scale } from "../../parts/geometry";
-import { gridPointAt, markOf, reachable, stepped } from "../../parts/snapGrid";
+import { gridPointAt, markOf, reachable, stepped, wraps } from "../../parts/snapGrid";
 import { usePause } from "../../parts/usePause";
 import type { Feature, Membership, Side, SnapGrid } from "../../protocol";
 import type { Draft } from "../../state/draft";
@@ -40,6 +40,7 @@ export function Handle({ feature, snapGrid, membership, side, x, draft }: Props)
     mark,
     membership?.[side === "lower" ? "upper" : "lower"],
   ].map((each) => each && gridPointAt(snapGrid, each.at));
+  const order = feature.isCyclic ? "anywhere" : wraps(membership) ? "above" : "below";
   const moveTo = (to: number | null) => {
     if (to !== point)
       draft?.move(side, to === null ? null : markOf(snapGrid, feature.histogram, to));
@@ -48,7 +49,7 @@ export function Handle({ feature, snapGrid, membership, side, x, draft }: Props)
   const onKeyDown = (event: KeyboardEvent) => {
     const steps = STEPS[event.key];
     if (steps) {
-      moveTo(stepped(snapGrid, side, point, steps, other));
+      moveTo(stepped(snapGrid, side, point, steps, other, order));
       afterPause(() => draft?.commit());
     } else if (event.key === "Enter") draft?.commit();
     else if (event.key === "Escape") {
@@ -66,7 +67,7 @@ export function Handle({ feature, snapGrid, membership, side, x, draft }: Props)
     const place = x.invert(grip.current.from + travel);
     const inside = Math.round(gridPointAt(snapGrid, place));
     const wanted = place <= start ? -Infinity : place >= end ? Infinity : inside;
-    moveTo(reachable(snapGrid, side, wanted, other));
+    moveTo(reachable(snapGrid, side, wanted, other, order));
   };
   const release = (finish: (() => void) | undefined) => {
     grip.current = null;

@@ -7,15 +7,25 @@ import { AdjustButton, CommandButton, DropButton } from "../../parts/CommandButt
 import { FeatureChips } from "../../parts/FeatureChips";
 import { Fold } from "../../parts/Fold";
 import { Icon } from "../../parts/Icon";
-import type { Rule } from "../../protocol";
 import { useSession } from "../../state/connection";
 import { ruleAtRest, type Scene } from "../../state/scene";
 import { useShared } from "../../state/shared";
+import { TermSearch } from "./TermSearch";
 
 export function OtherFeatures({ scene }: { scene: Scene }) {
-  const { table, results, isShared } = useSession();
-  const [open, setOpen] = useState(false);
-  const elsewhere = new Set([...scene.rows.map((row) => row.feature.name), ...results.dropped]);
+  const { table, results, isShared, post } = useSession();
+  // It is the name of a column of words or tags, or empty for the other features.
+  const [open, setOpen] = useState<string | null>(null);
+  const [, setRevealed] = useShared(table.id, "revealed", "");
+  const rule = ruleAtRest(scene);
+  const reveal =
+    rule &&
+    ((feature: string) => {
+      setRevealed(feature);
+      post({ type: "reveal", label: rule.label, feature });
+    });
+  const elsewhere = new Set([...scene.rows.map((row) => row.feature.name), ...results.barred]);
+  const texts = table.termColumns.filter(({ name }) => !isShared && !results.barred.includes(name));
   const folded = table.features.filter((name) => !isShared && !elsewhere.has(name));
   const more = scene.rows.some((row) => !row.condition) ? "more " : "";
   const noun = scene.kind === "rule" ? `${more}unused feature` : "more feature";
@@ -23,17 +33,25 @@ export function OtherFeatures({ scene }: { scene: Scene }) {
     <>
       <div class="sy-others">
         {folded.length > 0 && (
-          <Fold open={open} onToggle={setOpen}>
+          <Fold open={open === ""} onToggle={(isOpen) => setOpen(isOpen ? "" : null)}>
             {plural(folded.length, noun)}
           </Fold>
         )}
+        {texts.map(({ name, kind }) => (
+          <Fold key={name} open={open === name} onToggle={(isOpen) => setOpen(isOpen ? name : null)}>
+            {kind}s of {name}
+          </Fold>
+        ))}
         <SetAside name="Adjusted for" features={results.adjusted} />
         <SetAside
           name="Dropped"
           features={results.dropped.filter((name) => !results.adjusted.includes(name))}
         />
       </div>
-      {open && folded.length > 0 && <Unused features={folded} rule={ruleAtRest(scene)} />}
+      {open === "" && folded.length > 0 && <Unused features={folded} reveal={reveal} />}
+      {texts.map(
+        (each) => open === each.name && <TermSearch key={each.name} column={each} onChoose={reveal} />,
+      )}
     </>
   );
 }
@@ -59,21 +77,18 @@ function SetAside({ name, features }: { name: string; features: string[] }) {
   );
 }
 
-function Unused({ features, rule }: { features: string[]; rule: Rule | null }) {
-  const { table, post } = useSession();
-  const [, setRevealed] = useShared(table.id, "revealed", "");
+type Reveal = ((feature: string) => void) | null;
+
+function Unused({ features, reveal }: { features: string[]; reveal: Reveal }) {
   return (
     <FeatureChips name="Unused features" features={features}>
       {(feature) => (
         <>
-          {rule ? (
+          {reveal ? (
             <Button
               aria-label={`Add ${feature}`}
               title={`Give ${feature} a row above, where you can set a condition on it`}
-              onClick={() => {
-                setRevealed(feature);
-                post({ type: "reveal", label: rule.label, feature });
-              }}
+              onClick={() => reveal(feature)}
             >
               <Icon name="find" /> <span>{feature}</span>
             </Button>

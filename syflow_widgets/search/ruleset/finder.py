@@ -20,7 +20,14 @@ from syflow_widgets.search.ruleset.insertion import (
     SavingEstimate,
     rank,
 )
-from syflow_widgets.search.sample import PAIRS, Box, Sample, box_key, interacting_corners, outsides_in
+from syflow_widgets.search.sample import (
+    PAIRS,
+    Box,
+    Sample,
+    box_key,
+    interacting_corners,
+    outsides_in,
+)
 from syflow_widgets.stats.coding import entropy_bits
 
 

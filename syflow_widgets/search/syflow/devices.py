@@ -175,7 +175,9 @@ class BinnedTable:
         self._places = np.arange(len(problem.table.features))
         if len(terms := features[features >= dense]):
             is_whole = self._bins.shape[1] == problem.table.n_rows
-            own = problem.discretizer.term_bins(slice(None) if is_whole else problem.rows[:count], terms)
+            own = problem.discretizer.term_bins(
+                slice(None) if is_whole else problem.rows[:count], terms
+            )
             self._bins = torch.cat([self._bins, self._put(own)])
             self._places[terms] = dense + np.arange(len(terms))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, get_args
 
 from syflow_widgets.questions import Goal, searching
-from syflow_widgets.rules import Condition, Rule
+from syflow_widgets.rules import Condition, Rule, lineage, subjects_within
 from syflow_widgets.search.options import Options, check_choice
 from syflow_widgets.search.request import Side
 from syflow_widgets.session.fetching import check_sampled
@@ -15,13 +15,19 @@ from syflow_widgets.stats.overlap import holders_of
 
 
 def feature_name(feature: Hashable, state: State) -> Hashable:
-    """Return a feature's name as the table spells it, or raise an error that offers the nearest."""
-    return state.table.feature(feature).name
+    """Return a column's or a part's name as the table spells it, or raise an error."""
+    return state.table.subject(feature)
+
+
+def _subjects_meant(feature: Hashable, entry: Entry, state: State) -> list[Hashable]:
+    """Return a feature's name, or for a column with no condition of its own, those of its parts."""
+    name = feature_name(feature, state)
+    return [name] if name in entry.rule.subjects else subjects_within(entry.rule, name) or [name]
 
 
 def refuse_dropped(name: Hashable, state: State) -> None:
-    if name in state.dropped:
-        raise ValueError(f"{name!r} is dropped. Restore it before a rule uses it.")
+    for whole in (x for x in lineage(name) if x in state.dropped):
+        raise ValueError(f"{whole!r} is dropped. Restore it before a rule uses it.")
 
 
 def written_rule(rule: object, state: State) -> Rule:
@@ -31,7 +37,7 @@ def written_rule(rule: object, state: State) -> Rule:
     rule = state.table.resolve(Rule.parse(rule) if isinstance(rule, str) else rule)
     if not rule.conditions:
         raise ValueError("A rule needs at least one condition.")
-    for name in rule.features:
+    for name in rule.subjects:
         refuse_dropped(name, state)
     if not (state.mask(rule).any() or state.evaluator.extent([rule])[0]):
         raise ValueError(f"No row meets the rule {rule}. Loosen one of its conditions.")
@@ -162,13 +168,21 @@ class Lock:
 
     def apply(self, state: State, context: Context) -> Iterator[State]:
         check_choice("side", self.side, get_args(Side))
-        entry, name = state.entry(self.which), feature_name(self.feature, state)
-        if locked_part(entry.rule, name, self.side, state.table) is None:
-            part = "condition" if self.side == "both" else f"{self.side} bound"
-            raise ValueError(f"Rule {entry.label} has no {part} on {name!r}: it is {entry.rule}.")
-        side = self.side if entry.locked.get(name, self.side) == self.side else "both"
-        if entry.locked.get(name) != side:
-            yield state.steer().with_entry(replace(entry, locked={**entry.locked, name: side}))
+        entry = state.entry(self.which)
+        names, locked = _subjects_meant(self.feature, entry, state), dict(entry.locked)
+        for name in names:
+            if (held := locked_part(entry.rule, name, self.side, state.table)) is not None:
+                # Either end of a range that wraps would, alone, be another condition altogether.
+                is_whole = state.table.feature(name).wraps_in(held)
+                is_whole |= locked.get(name, self.side) != self.side
+                locked[name] = "both" if is_whole else self.side
+            elif len(names) == 1:
+                part = "condition" if self.side == "both" else f"{self.side} bound"
+                raise ValueError(
+                    f"Rule {entry.label} has no {part} on {name!r}: it is {entry.rule}."
+                )
+        if locked != entry.locked:
+            yield state.steer().with_entry(replace(entry, locked=locked))
 
 
 @dataclass(frozen=True)
@@ -177,9 +191,10 @@ class Unlock:
     feature: Hashable
 
     def apply(self, state: State, context: Context) -> Iterator[State]:
-        entry, name = state.entry(self.which), feature_name(self.feature, state)
-        if name in entry.locked:
-            locked = {other: side for other, side in entry.locked.items() if other != name}
+        entry = state.entry(self.which)
+        names = _subjects_meant(self.feature, entry, state)
+        locked = {other: side for other, side in entry.locked.items() if other not in names}
+        if locked != entry.locked:
             yield state.with_entry(replace(entry, locked=locked))
 
 
@@ -214,9 +229,11 @@ class Restore:
 
     def apply(self, state: State, context: Context) -> Iterator[State]:
         name = feature_name(self.feature, state)
-        if name in state.dropped:
-            state = state.steer().adjusted_for([x for x in state.table.adjusted if x != name])
-            yield replace(state, dropped=tuple(x for x in state.dropped if x != name))
+        for whole in lineage(name)[1:]:
+            refuse_dropped(whole, state)
+        if back := [x for x in state.dropped if name in lineage(x)]:
+            state = state.steer().adjusted_for([x for x in state.table.adjusted if x not in back])
+            yield replace(state, dropped=tuple(x for x in state.dropped if x not in back))
 
 
 @dataclass(frozen=True)

@@ -112,7 +112,7 @@ class SavedEntry(Struct, frozen=True, kw_only=True):
     refines: str | None
 
     def __post_init__(self) -> None:
-        features = [*map(str, self.rule.restored().features)]
+        features = [*map(str, self.rule.restored().subjects)]
         for name in self.locked:
             check_choice("A locked feature", name, features)
 

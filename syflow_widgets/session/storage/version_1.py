@@ -20,7 +20,7 @@ def has_digest(table: Table, names: Collection[str], saved: str) -> bool:
     That hash depends on the columns' types, so the types that they may have had are tried in turn.
     `names` are the features that it was made from. With none, it was made from all.
     """
-    features = [each for each in table.features if not names or str(each.name) in names]
+    features = [each for each in table.column_features if not names or str(each.name) in names]
     features.sort(key=lambda each: str(each.name))
     target = table.target
     columns = [[*_reorderings(target.values, len(target.classes))]]
