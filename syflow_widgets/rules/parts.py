@@ -14,7 +14,7 @@ from syflow_widgets.rules.literals import name_text, value_text
 DatePart: TypeAlias = Literal["weekday", "hour", "day", "month"]
 
 # The attribute of `Series.dt` for each part of a date, and the values that it can take.
-DATE_ATTRIBUTES = {"weekday": "dayofweek", "hour": "hour", "day": "day", "month": "month"}
+DATE_ATTRIBUTES = {"weekday": "day_of_week", "hour": "hour", "day": "day", "month": "month"}
 CYCLES = {"weekday": range(7), "hour": range(24), "day": range(1, 32), "month": range(1, 13)}
 WEEKDAYS = "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"
 MONTHS = ("January", "February", "March", "April", "May", "June", "July", "August")

@@ -70,6 +70,14 @@ class Input:
     def column(self) -> Floats:
         return self.values[:, 0]
 
+    @property
+    def as_scores(self) -> Floats:
+        """The first column as numbers [rows, a few]: itself, or a flag for each further level."""
+        levels = np.arange(1, len(self.levels))
+        return (
+            np.nan_to_num(self.values[:, :1] == levels if len(levels) else self.values[:, :1]) * 1.0
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Target:

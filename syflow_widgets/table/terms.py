@@ -29,6 +29,7 @@ from syflow_widgets.table.limits import (
 )
 
 SEPARATORS = "|;,"
+MOST_TELLING = 12
 _GLANCE = 2_000
 # Text is prose if it has this many words on average, and this many values or mostly distinct ones.
 _FEWEST_WORDS, _MANY_TEXTS = 2.5, 100
@@ -214,7 +215,7 @@ def _incidence(
 
 
 def term_strengths(terms: Sequence[TermFeature], rows: Ints, scores: Floats) -> Floats:
-    """Return the χ² with which each term's `rows` differ from the others in `scores` [rows, few]."""
+    """Return the χ² by which the rows with each term differ in their `scores` [rows, a few]."""
     from scipy.sparse import csr_matrix  # Slow to import.
 
     if not len(terms) or not len(rows):
@@ -227,6 +228,14 @@ def term_strengths(terms: Sequence[TermFeature], rows: Ints, scores: Floats) -> 
     sums = csr_matrix(entries, (len(terms), count)) @ values
     variances = sums[:, 0] * (1 - sums[:, 0] / len(rows))
     return np.asarray(np.square(sums[:, 1:]).sum(axis=1) / variances.clip(1))
+
+
+def telling_terms(terms: Sequence[TermFeature], rows: Ints, scores: Floats) -> list[TermFeature]:
+    """Return the few terms that go most with the `scores` of `rows`, if by more than chance."""
+    strengths = term_strengths(terms, rows, scores)
+    by_chance = 2 * np.log(len(terms) + 1) + scores.shape[1]
+    best = np.argsort(-strengths, kind="stable")[:MOST_TELLING]
+    return [terms[j] for j in best if strengths[j] > by_chance]
 
 
 def _spread(centred: Floats) -> Floats:

@@ -10,14 +10,15 @@ from typing import Any, NoReturn, TypeAlias
 
 from anywidget import AnyWidget
 
-from syflow_widgets.rules import Condition, Interval, Levels, Missing
+from syflow_widgets.rules import Condition, Interval, Levels, Missing, is_term
+from syflow_widgets.rules.conditions import negate
 from syflow_widgets.search.request import Stopped
 from syflow_widgets.session import commands
 from syflow_widgets.session.commands import Ask, GoTo, Recall
 from syflow_widgets.session.runner import Runner, message_of, observing
 from syflow_widgets.session.state import State
 from syflow_widgets.table.groups import Grouping
-from syflow_widgets.table.ordered import OrdinalFeature
+from syflow_widgets.table.ordered import OrdinalFeature, wraps
 from syflow_widgets.widgets import messages
 from syflow_widgets.widgets.asking import ask, ask_about_bars
 from syflow_widgets.widgets.context import ViewContext
@@ -49,25 +50,39 @@ def move_bound(view: IntervalView, old: Revised, side: Side, to: float | str | N
         lower, upper = (None if cut is None else feature.value_at(cut) for cut in cuts.values())
         old = Interval(feature.name, lower, upper, or_missing=or_missing)
     # Typing changes only the number beside its sign. A dragged bound lies below its value.
-    typed, bound = isinstance(to, str), None if to is None else view.axis.bound(to)
-    if side == "lower":
-        return replace(old, lower=bound, includes_lower=old.includes_lower or not typed)
-    return replace(old, upper=bound, includes_upper=old.includes_upper and typed)
+    typed, bound = isinstance(to, str), None if to is None else view.bound(to)
+    is_closed = old.includes_lower or not typed if side == "lower" else old.includes_upper and typed
+    changes: dict[str, Any] = {side: bound, f"includes_{side}": is_closed}
+    if feature.is_cyclic and bound is not None:  # On a cycle, one bound may pass the other.
+        cuts[side] = feature.span(Interval(feature.name, bound))[0]
+        changes["wraps"] = wraps(cuts["lower"], cuts["upper"])
+    return replace(old, **changes)
+
+
+def invert(view: FeatureView, old: Revised) -> Revised:
+    """Take the values that a range leaves out, in the place of its own. Missing ones stay as is."""
+    other = old and negate(old)
+    return replace(other, or_missing=_takes_missing(old)) if isinstance(other, Interval) else old
 
 
 def toggle_level(view: FeatureView, old: Revised, bar: int) -> Revised:
     """Include or exclude one bar's levels. On an unused feature, select only those."""
     feature, toggled = view.levels_in(bar)
     every = set(range(len(feature.levels)))
+    if is_term(feature.name):  # A row has it or lacks it, so a click chooses one of the two.
+        return feature.condition([bar], or_missing=False)
     chosen = every if isinstance(old, Interval) else set()
     if isinstance(old, Levels):
         chosen = set(feature.codes_of(old))
     chosen = chosen - toggled if toggled <= chosen else chosen | toggled
     or_missing = _takes_missing(old)
     takes_all = chosen == every and (or_missing or not feature.has_missing)
-    if takes_all or not (chosen or or_missing):
-        return None
-    return feature.condition(sorted(chosen), or_missing)
+    if not (chosen or or_missing):
+        raise ValueError(
+            f"That would shut out every value of {feature.name!r}. Click another one in first, "
+            "or remove the condition."
+        )
+    return None if takes_all else feature.condition(sorted(chosen), or_missing)
 
 
 def toggle_missing(view: FeatureView, old: Revised) -> Revised:
@@ -128,6 +143,7 @@ _REVISIONS: dict[str, Callable[..., Revised]] = {
     "toggleLevel": toggle_level,
     "toggleMissing": toggle_missing,
     "clear": clear,
+    "invert": invert,
 }
 
 

@@ -20,8 +20,9 @@ from syflow_widgets.session.state import Entry, State, Timeline
 from syflow_widgets.session.storage.saving import session_json
 from syflow_widgets.table import Table
 from syflow_widgets.table.inputs import SETTINGS
+from syflow_widgets.table.phrases import phrase
 from syflow_widgets.widgets.payloads import Bits, Change, Export, Exports, RuleExports, Step, Work
-from syflow_widgets.widgets.wording import phrase, with_option_names
+from syflow_widgets.widgets.wording import with_option_names
 
 
 def steps(timeline: Timeline) -> list[Step]:
@@ -62,7 +63,7 @@ def _change(entry: Entry, before: tuple[Entry, ...], state: State) -> Change:
         for each in entry.rule.conditions
         if each not in old
     ]
-    gone = [f"without {each.feature}" for each in old if each.feature not in entry.rule.features]
+    gone = [f"without {each.feature}" for each in old if each.feature not in entry.rule.subjects]
     return {
         "label": entry.label,
         "colour": colour_of(entry.label),

@@ -334,7 +334,7 @@ class IntervalView(FeatureView):
         super().__init__(split, feature, self.axis.bins)
 
     def bound(self, given: float | str) -> Bound:
-        """Convert a place on the axis, or text typed as the page or the column has it, to a bound."""
+        """Convert a place on the axis, or text as the page or the column writes it, to a bound."""
         if isinstance(given, str) and read_number(given) is None:
             conversion = self._split.table.tidied.conversions.get(str(self.feature.name))
             read: Bound = read_typed(given, conversion)

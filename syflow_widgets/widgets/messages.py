@@ -105,7 +105,7 @@ class RefineCommand(TypedDict):
 
 
 class ConditionCommand(TypedDict):
-    name: Literal["lock", "unlock", "rerun", "clear", "toggleMissing"]
+    name: Literal["lock", "unlock", "rerun", "clear", "toggleMissing", "invert"]
     label: str
     feature: str
     side: NotRequired[Side]
@@ -338,6 +338,19 @@ class OfText(TypedDict):
     caret: int
 
 
+class OfTerms(TypedDict):
+    column: str
+    text: str
+
+
+class Term(TypedDict):
+    """A word or a tag, the name of its feature, and how many rows have it."""
+
+    text: str
+    feature: str
+    rows: int
+
+
 class Opening(TypedDict):
     """The first question of a blank explorer, or else the earlier `work` to restore."""
 
@@ -359,6 +372,7 @@ class Queries(TypedDict):
     overlap: tuple[OfPair, OverlapDetail]
     rows: tuple[OfPage, RowPreview]
     check: tuple[OfText, Check]
+    terms: tuple[OfTerms, list[Term]]
     report: tuple[OfTable, str]
     page: tuple[OfTable, str]
     columns: tuple[OfTable, Columns]

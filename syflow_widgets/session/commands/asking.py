@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.questions import Goal, searching
-from syflow_widgets.rules import Rule
+from syflow_widgets.rules import Rule, lineage
 from syflow_widgets.search.options import Options
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.session.commands.searching import Find
@@ -95,12 +95,12 @@ class Ask:
             options = replace(options, objective=searching.usual_objective(new.question))
         options = replace(fitted_to(new, options), **self.goal)
         options.check_against(new.question)
-        usable = {feature.name for feature in new.table.features}
+        usable = {name for feature in new.table.features for name in lineage(feature.name)}
         kept = tuple(
             replace(each, goal=options.goal)
             for each in old.as_steered().entries
             if (each.origin == "written" or each.liked or each.locked)
-            and usable >= {*each.rule.features}
+            and usable >= {*each.rule.subjects}
         )
         asked = replace(
             new,

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from syflow_widgets import tuning
-from syflow_widgets.rules import Rule
+from syflow_widgets.rules import Rule, lineage, subjects_within
 from syflow_widgets.search.options import check_whole
 from syflow_widgets.search.repetition import is_near_copy
 from syflow_widgets.search.request import Stopped
@@ -93,10 +93,12 @@ class Drop:
         try:
             for label in (entry.label for entry in users):
                 old = next((each for each in state.entries if each.label == label), None)
-                if old and name in old.rule.features:
+                if old and subjects_within(old.rule, name):
                     state = self._replace_rule(state, old, name, context)
         except Stopped:
-            yield _cut_short(state, name, [x for x in state.entries if name in x.rule.features])
+            yield _cut_short(
+                state, name, [x for x in state.entries if subjects_within(x.rule, name)]
+            )
             raise
         yield state
 
@@ -114,7 +116,7 @@ class Drop:
             was, now = (is_near_copy(*map(state.mask, (x.rule, other.rule))) for x in (old, new))
             if now and not was:
                 learned = _displaced(learned, other, old.label, context)
-        stand_ins = [other for other in new.rule.features if other not in old.rule.features]
+        stand_ins = [other for other in new.rule.subjects if other not in old.rule.subjects]
         alike = jaccard(state.mask(old.rule), state.mask(new.rule))
         if not stand_ins or alike < tuning.SAME_ROWS:
             return learned
@@ -172,7 +174,7 @@ def _cut_short(state: State, name: Hashable, unsearched: list[Entry]) -> State:
     """Return the state after Stop: the `unsearched` rules only lose their condition on `name`."""
     news = [f"Stopped. {name!r} stays out of the rules."]
     for entry in unsearched:
-        rule = Rule(each for each in entry.rule.conditions if each.feature != name)
+        rule = Rule(each for each in entry.rule.conditions if name not in lineage(each.feature))
         if rule == entry.rule:
             news.append(f"Rule {entry.label} was not searched for again.")
         elif rule.conditions:
@@ -188,11 +190,11 @@ def _cut_short(state: State, name: Hashable, unsearched: list[Entry]) -> State:
 
 def _users_of(name: Hashable, state: State, action: str) -> list[Entry]:
     """Return the rules that use a feature, or raise an error if a like or a lock holds one."""
-    users = [entry for entry in state.entries if name in entry.rule.features]
+    users = [entry for entry in state.entries if subjects_within(entry.rule, name)]
     for entry in users:
         refuse_liked(entry, f"{action} {name!r}")
-        if name in entry.locked:
-            raise locked_out(entry, name, f"{action} it")
+        for subject in (x for x in subjects_within(entry.rule, name) if x in entry.locked):
+            raise locked_out(entry, subject, f"{action} it")
     return users
 
 
