@@ -5,10 +5,11 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
-from syflow_widgets.rules import Condition
+from syflow_widgets.rules import Condition, is_term
 from syflow_widgets.search.density import Density
 from syflow_widgets.search.request import Frame, Trace
 from syflow_widgets.search.split import DataSplit
@@ -16,6 +17,7 @@ from syflow_widgets.session.evaluator import RuleEvaluator
 from syflow_widgets.session.state import Entry, State
 from syflow_widgets.table import OrderedFeature, Table
 from syflow_widgets.table.overview import column_readings
+from syflow_widgets.table.phrases import phrase
 from syflow_widgets.widgets import encoding, payloads, wording
 from syflow_widgets.widgets.features import Axis, feature_view
 from syflow_widgets.widgets.payloads import PlaneSide
@@ -76,6 +78,10 @@ class ViewContext:
         self.feature = lru_cache(REMEMBERED_FEATURES)(partial(feature_view, split))
         self._private_split = lru_cache(1)(_PrivateSplit)
         self.positions = {feature.name: j for j, feature in enumerate(self.table.features)}
+        self._searched = self.table.searched()
+        self._term_kinds: dict[Hashable, Any] = {
+            x.name.column: x.name.kind for x in self.table.terms
+        }
 
     def private_copy(self, state: State) -> State:
         """Copy a state, for evaluating rules that the session does not hold.
@@ -101,7 +107,8 @@ class ViewContext:
             "rows": self.table.all_rows,
             "sampled": self.table.n_rows if self.table.remote else None,
             "isWeighted": self.table.target.weights is not None,
-            "features": [str(name) for name in self.positions],
+            "features": [str(name) for name in self.positions if not is_term(name)],
+            "termColumns": [{"name": str(x), "kind": kind} for x, kind in self._term_kinds.items()],
             "optionNames": wording.OPTION_NAMES,
             "reading": self._reading(),
             "columns": len(self.table.frame.columns),
@@ -117,14 +124,19 @@ class ViewContext:
         ]
 
     def phrase(self, condition: Condition) -> str:
-        return wording.phrase(condition, self.table.features[self.positions[condition.feature]])
+        return phrase(condition, self.table.features[self.positions[condition.feature]])
+
+    def within(self, names: Sequence[Hashable]) -> list[str]:
+        """Name these features or columns, and all that lies within them but words and tags."""
+        own = (self.table.features[j].name for x in names for j in self.table.positions_within(x))
+        return [*dict.fromkeys(str(x) for x in chain(names, own) if not is_term(x))]
 
     def visible_features(
         self, needed: Sequence[int], wanted: Iterable[int], dropped: Iterable[Hashable]
     ) -> list[int]:
         """Choose the panel's features: all needed ones, then wanted ones and others up to ROWS."""
-        banned = {self.positions[name] for name in dropped}
-        candidates = dict.fromkeys(chain(needed, wanted, self.positions.values()))
+        banned = {j for name in dropped for j in self.table.positions_within(name)}
+        candidates = dict.fromkeys(chain(needed, wanted, self._searched))
         return [j for j in candidates if j not in banned][: max(ROWS, len(needed))]
 
     def frame(self, frame: Frame, visible: Sequence[int], split: DataSplit) -> payloads.Frame:
@@ -168,18 +180,18 @@ class VisibleFeatures:
 
     def update(self, entry: Entry, state: State) -> tuple[int, ...]:
         positions, label = self._context.positions, entry.label
-        used = [positions[name] for name in entry.rule.features]
-        banned = {positions[name] for name in state.dropped}
+        used = [positions[name] for name in entry.rule.subjects]
+        banned = {j for name in state.dropped for j in state.table.positions_within(name)}
         shown = [j for j in self._shown.get(label, ()) if j not in banned]
         if entry.trace and entry.trace is not self._searches.get(label):
             self._searches[label] = entry.trace
             # A condition that local refinement dropped needs a row, or the replay would hide it.
             passed = [entry.trace.annealed, *filter(None, (f.rule for f in entry.trace.frames))]
-            dropped = [positions[name] for rule in passed for name in rule.features]
+            dropped = [positions[name] for rule in passed for name in rule.subjects]
             needed, wanted = list(dict.fromkeys(used + dropped)), _heaviest_first(entry.trace)
         else:
             needed, wanted = (shown, []) if set(used) <= set(shown) else (used, shown)
-        of_others = [positions[name] for other in state.entries for name in other.rule.features]
+        of_others = [positions[name] for other in state.entries for name in other.rule.subjects]
         self._shown[label] = self._context.visible_features(
             needed, [*wanted, *of_others], state.dropped
         )

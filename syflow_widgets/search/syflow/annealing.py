@@ -16,7 +16,7 @@ from syflow_widgets.questions.models import Densities
 from syflow_widgets.search.local_search import QualitySearch
 from syflow_widgets.search.objective import RuleScores
 from syflow_widgets.search.options import Schedule
-from syflow_widgets.search.sample import Box
+from syflow_widgets.search.sample import Box, box_key
 from syflow_widgets.search.syflow.devices import as_tensor, float_type, on_host
 from syflow_widgets.search.syflow.soft_rule import (
     SoftRules,
@@ -27,6 +27,7 @@ from syflow_widgets.search.syflow.soft_rule import (
 from syflow_widgets.stats.row_statistics import RowStatistics
 
 STEPS_PER_ROUND = 5  # Fewer cost time, and with more the splines lag behind their rules.
+IDLE_SLACK = 10  # In temperatures: so far out that a bound takes nothing from any row.
 PRUNING_BATCH = 32  # Rules evaluated at a time, which bounds the memory.
 
 
@@ -90,7 +91,8 @@ class Annealing:
         self._shallowest, self._deepest = (
             self._put(e[None]) for e in (terms.shallowest, terms.deepest)
         )
-        self._is_pruned = np.zeros(self._host_edges.shape, dtype=bool)
+        self._is_idle = np.array([*map(terms.idle, starts)])
+        self._is_pruned = self._is_idle.copy()
         self._adam = Adam(self._edges, schedule.rule_learning_rate)
         self._aims = None if sizes is None else self._put(sizes)
         self._set_progress(0)
@@ -119,7 +121,7 @@ class Annealing:
             membership = self._rules.membership(self._edges)
             own = gains if self._aims is None else gains - self._toll(membership, gains)
             self._adam.ascend(self._rules.gradient(self._edges, membership, own))
-            self._edges.clamp_(self._least, self._open)
+            self._edges.clamp_(self._least, self._most)
 
     def _toll(self, membership: Tensor, gains: Tensor) -> Tensor:
         """Return what each start charges a row: more if it is too large, and less if too small."""
@@ -129,9 +131,10 @@ class Annealing:
 
     def move(self, start: int, box: Box) -> None:
         """Restart one soft rule from `box`, and prune every term that the box does not use."""
-        if not self.terms.can_hold(box):
+        edges = self.terms.edges_of(box, tuning.MOST_SLACK * self._temperature)
+        if box_key(self.terms.box(edges)) != box_key(box):  # No pair of bounds suits its gap.
             return
-        self._host_edges[start] = self.terms.edges_of(box, tuning.MOST_SLACK * self._temperature)
+        self._host_edges[start], self._is_idle[start] = edges, self.terms.idle(box)
         self._is_pruned[start] = self._host_edges[start] >= self.terms.deepest
         self._edges.copy_(self._put(self._host_edges))
         self._constrain()
@@ -234,8 +237,9 @@ class Annealing:
         """Keep each edge near enough to the data that a gradient still reaches it."""
         is_pruned = torch.tensor(self._is_pruned.T, device=self._device)
         shut = self._shallowest - tuning.MOST_SLACK * self._temperature
-        self._least = torch.where(is_pruned, self._open, shut)
-        self._edges.clamp_(self._least, self._open)
+        self._most = self._open + self._put(IDLE_SLACK * self._temperature * self._is_idle)
+        self._least = torch.where(is_pruned, self._most, shut)
+        self._edges.clamp_(self._least, self._most)
 
     @property
     def _in_use(self) -> Bools:

@@ -104,7 +104,6 @@ def screen(
     best = problem.search_on(layout.with_columns(columns), rows)
     by_score = best.moves({}, table[np.isin(layout.owners, columns)])
     cuts = best_cuts(by_evidence, by_score, effort.starts)
-    cuts[:0] = _both_ends(problem, layout, table, rows, gains, cuts)
 
     needed = total if problem.table.cells else _rows_needed(rows, float(gains.max()), effort)
     sample = binned.sample(needed)
@@ -115,6 +114,7 @@ def screen(
     corners = interacting_corners(sample, contrasts, products)
     boxes += sorted(corners, key=search.score, reverse=True)[:PAIRS]
     boxes = list({box_key(box): box for box in boxes + cuts}.values())[: effort.starts]
+    boxes += _both_ends(problem, layout, table, rows, gains, cuts)
 
     others = [sample.column_of[feature] for box in boxes for feature in box]
     return Screened(problem, sample, np.unique([*columns, *others]), boxes)
@@ -123,8 +123,8 @@ def screen(
 def _both_ends(
     problem: Problem, layout: Sample, table: Floats, rows: int, gains: Floats, cuts: list[Box]
 ) -> list[Box]:
-    """Return the ranges that wrap and beat a strong feature's single cuts."""
-    boxes = []
+    """Return the best range that wraps, if it beats the single cuts of a strong feature."""
+    found = []
     for column in np.argsort(-gains, kind="stable")[:WRAPPED_FEATURES]:
         feature = int(layout.features[column])
         if gains[column] < tuning.NOISE_NATS or not problem.discretizer.may_wrap[feature]:
@@ -133,9 +133,9 @@ def _both_ends(
         own = [box for box in cuts if feature in box][:2]  # The best, and an opposite one.
         for moves in (search.moves(box, table[layout.span(column)]) for box in own):
             if moves.first[best := moves.scores.argmax()] > moves.stop[best]:
-                boxes.append(moves.take(int(best)).box)
+                found.append(moves.take(int(best)))
                 break
-    return boxes
+    return [max(found, key=lambda each: each.score).box] if found else []
 
 
 def _rows_needed(rows: int, nats: float, effort: Effort) -> int:

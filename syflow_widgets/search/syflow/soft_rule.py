@@ -10,7 +10,7 @@ from torch.nn.functional import embedding_bag, pad
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.search.local_search import Limits
 from syflow_widgets.search.penalty import ComplexityPenalty
-from syflow_widgets.search.sample import Box, Sample, bounds_of, is_wrapped
+from syflow_widgets.search.sample import Box, Sample, is_wrapped
 
 # On a GPU, `embedding_bag` gives each bag to one group of threads, so a long row is summed in
 # pieces.
@@ -56,6 +56,17 @@ def with_transpose(
 LOWER, UPPER, LEVEL = -1, 1, 0
 
 
+def _seams_of(sample: Sample, starts: Sequence[Box]) -> dict[int, float]:
+    """Return, for each column in which a start wraps, the rank in the middle of its gap."""
+    discretizer, seams = sample.discretizer, {}
+    for feature, allowed in (each for box in reversed(starts) for each in box.items()):
+        if is_wrapped(discretizer, feature, allowed):
+            gap = np.flatnonzero(~discretizer.values_of(feature, allowed))
+            around = discretizer.quantiles[feature].ranks[gap[len(gap) // 2] - np.arange(2)]
+            seams[sample.column_of[feature]] = float(around.mean())
+    return seams
+
+
 class Terms:
     """The ways in which a row can fall outside a rule: below a bound, above one, or in a bin.
 
@@ -63,8 +74,9 @@ class Terms:
     row's depth is −rank for a lower bound and +rank for an upper one. A level, or "missing", is a
     term of its own, with depth 0 on its rows and no effect on the others. Bounds come first.
 
-    Where a start has a range that wraps, its feature's axis is closed to a circle and cut open in
-    the middle of the gap. The two ends then lie side by side, between two ordinary bounds.
+    Where a start has a range that wraps, its feature has a second pair of bounds. For those, the
+    axis is closed to a circle and cut open at a *seam* in the middle of the gap, so that the two
+    ends lie side by side.
 
     Attributes:
         columns, signs: Each term's column, and its kind: `LOWER`, `UPPER` or `LEVEL`.
@@ -80,24 +92,23 @@ class Terms:
         self.ranks = np.zeros(sample.offsets[-1])
         ranks = (discretizer.quantiles[j].ranks for j in features[is_ordered])
         self.ranks[sample.is_ordered] = np.concatenate([[], *ranks])
-        self._seams: dict[int, float] = {}  # By column, the rank at which its circle is cut.
-        for feature, allowed in (each for box in starts for each in box.items()):
-            column = sample.column_of[feature]
-            if column not in self._seams and is_wrapped(discretizer, feature, allowed):
-                self._rotate(column, discretizer.values_of(feature, allowed))
+        seams = _seams_of(sample, starts)
 
         has_cuts = is_ordered & (sample.ends - sample.offsets[:-1] > 1)
         lower = np.flatnonzero(has_cuts & limits.lower_free[features])
         upper = np.flatnonzero(has_cuts & limits.upper_free[features])
+        seams = {x: y for x, y in seams.items() if x in lower and x in upper}
+        rotated = np.array([*seams], dtype=np.intp)
+        lower, upper = np.append(lower, rotated), np.append(upper, rotated)
         self.level_bins = np.flatnonzero(~sample.is_ordered)
         self.bound_count = len(lower) + len(upper)
         self.columns = np.concatenate([lower, upper, sample.owners[self.level_bins]])
         self.signs = np.repeat(
             [LOWER, UPPER, LEVEL], [len(lower), len(upper), len(self.level_bins)]
         )
-        extremes = (x.reduceat(self.ranks, sample.offsets[:-1]) for x in (np.minimum, np.maximum))
-        ends = self.signs * np.array([each[self.columns] for each in extremes])
-        self.shallowest, self.deepest = ends.min(axis=0), ends.max(axis=0)
+        self._seams = np.full(len(self.columns), np.nan)
+        for end in (len(lower), self.bound_count):
+            self._seams[end - len(seams) : end] = [*seams.values()]
         self._is_missing = np.pad(sample.is_missing[self.level_bins], (self.bound_count, 0))
 
         # List every pair of a term and a bin that the term applies to.
@@ -105,35 +116,36 @@ class Terms:
         terms, bins = np.nonzero(bounded & sample.is_ordered)
         self._pair_terms = np.concatenate([terms, np.arange(self.bound_count, len(self.columns))])
         self._pair_bins = np.concatenate([bins, self.level_bins])
-        self._pair_depths = self.signs[self._pair_terms] * self.ranks[self._pair_bins]
+        self._pair_depths = self.depths(self._pair_terms, self._pair_bins)
+        firsts = self._pair_terms.searchsorted(np.arange(len(self.columns)))
+        self.shallowest, self.deepest = (
+            extreme.reduceat(self._pair_depths, firsts) for extreme in (np.minimum, np.maximum)
+        )
 
-    def _rotate(self, column: int, values: Bools) -> None:
-        ranks = self.ranks[self.sample.span(column)][: len(values)]
-        gap = np.flatnonzero(~values)
-        middle = gap[len(gap) // 2]
-        self._seams[column] = seam = float(ranks[middle - 1 : middle + 1].mean())
-        ranks[:] = (ranks - seam) % 1 - 0.5
+    def depths(self, terms: Ints, bins: Ints) -> Floats:
+        """Return the depth of bins on the shared axis, each for one term."""
+        ranks, seams = self.ranks[bins], self._seams[terms]
+        return np.asarray(
+            self.signs[terms] * np.where(np.isnan(seams), ranks, (ranks - seams) % 1 - 0.5)
+        )
 
-    def can_hold(self, box: Box) -> bool:
-        """Whether each of a box's ranges is one run on its feature's axis, as that is cut open."""
+    def idle(self, box: Box) -> Bools:
+        """Mark the bounds that a start leaves alone, since the other pair suits its range."""
         sample = self.sample
-        for feature, allowed in box.items():
-            values = sample.discretizer.values_of(feature, allowed)
-            order = self.ranks[sample.span(sample.column_of[feature])][: len(values)].argsort()
-            run = values[order]
-            if sample.discretizer.is_ordered[feature] and run[[0, -1]].all() and bounds_of(run):
-                return False
-        return True
+        wrapped = [sample.column_of[j] for j in box if is_wrapped(sample.discretizer, j, box[j])]
+        is_rotated = ~np.isnan(self._seams)
+        has_choice = np.isin(self.columns, self.columns[is_rotated]) & (self.signs != LEVEL)
+        return np.asarray(has_choice & (is_rotated != np.isin(self.columns, wrapped)))
 
     def bounds(self, edges: Floats) -> dict[tuple[int, int], float]:
         """Return the rank of each bound that lies within the data, by its column and its sign."""
-        used = np.flatnonzero((edges < self.deepest)[: self.bound_count])
-        ranks = {(int(self.columns[j]), int(self.signs[j])): self.signs[j] * edges[j] for j in used}
-        for column, seam in self._seams.items():
-            if {(column, LOWER), (column, UPPER)} & ranks.keys():  # The seam is a bound too.
-                for sign in (LOWER, UPPER):
-                    rank = np.clip(ranks.get((column, sign), sign), -0.5, 0.5)
-                    ranks[column, sign] = (rank + seam + 1) % 1 - 0.5
+        ranks = {}
+        for term in np.flatnonzero((edges < self.deepest)[: self.bound_count]).tolist():
+            column, sign, seam = int(self.columns[term]), int(self.signs[term]), self._seams[term]
+            ranks[column, sign] = rank = float(sign * edges[term])
+            if not np.isnan(seam):  # Until the other bound comes in, the seam stands for it.
+                ranks[column, sign] = (np.clip(rank, -0.5, 0.5) + seam + 1) % 1 - 0.5
+                ranks.setdefault((column, -sign), seam)
         return ranks
 
     def edges_of(self, box: Box, slack: float) -> Floats:
@@ -152,7 +164,7 @@ class Terms:
         edges: Floats = np.where(last_in == -np.inf, self.shallowest - slack, self.deepest + slack)
         cuts = np.isfinite(last_in) & np.isfinite(first_out)
         edges[cuts] = (last_in[cuts] + first_out[cuts]) / 2
-        return edges
+        return np.where(self.idle(box), self.deepest + slack, edges)
 
     def membership(self, edges: Floats, temperature: float) -> Floats:
         """Return each bin's soft membership, for a row that every other column lets in."""
@@ -220,8 +232,8 @@ class SoftRules:
         sample, self._bound_count = terms.sample, terms.bound_count
         bins = put(sample.bins).T + put(sample.offsets[:-1])
         bounded = bins[:, put(terms.columns[: terms.bound_count])]
-        signs = put(terms.signs[: terms.bound_count])
-        self._depths = torch.tensor(terms.ranks, dtype=dtype, device=device)[bounded] * signs
+        depths = terms.depths(np.arange(terms.bound_count), np.arange(len(terms.ranks))[:, None])
+        self._depths = torch.tensor(depths, dtype=dtype, device=device).gather(0, bounded)
         self._applies = put(sample.is_ordered)[bounded].to(dtype)
 
         # A row in none of a column's levels points at an extra level, which excludes nothing.
