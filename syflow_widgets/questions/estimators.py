@@ -333,7 +333,7 @@ class Contrast(Estimator):
 
     @property
     def adjusted_for(self) -> list[str]:
-        return [encoder.name for encoder, _ in self.adjusted_columns()]
+        return [*dict.fromkeys(encoder.name for encoder, _ in self.adjusted_columns())]
 
     def refusal(self, sides: Sides) -> str:
         """Return why these two sides cannot be compared, as a clause. It is empty if they can."""

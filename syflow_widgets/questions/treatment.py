@@ -32,6 +32,7 @@ from syflow_widgets.stats.regression import Design
 from syflow_widgets.table.diagnostics import explained_shares
 from syflow_widgets.table.features import Encoder
 from syflow_widgets.table.formatting import all_of
+from syflow_widgets.table.terms import TermFeature, telling_terms
 from syflow_widgets.table.treatments import assigned_units, imbalance
 
 # Above this many features, adjust only for those most associated with the target or the treatment,
@@ -86,6 +87,7 @@ class Treated(Contrast):
         question, rows = self.question, self.question.rows[:RANKING_ROWS]
         named = {*question.adjustment.names, self.input.name}
         features = [each for each in question.table.confounders if str(each.name) not in named]
+        features += self._telling_terms(named)
         if len(features) > MOST_CONFOUNDERS:
             scores = question.columns[0].outcome.first_scores
             has_arms = self.input.encoders[0].levels is not None
@@ -96,6 +98,16 @@ class Treated(Contrast):
             best = np.argsort(-np.array(shares), kind="stable")[:, : MOST_CONFOUNDERS // 2]
             features = [features[j] for j in np.unique(best)]
         return [*map(Encoder.of, features)] or [Encoder("")]
+
+    def _telling_terms(self, named: set[str]) -> list[TermFeature]:
+        """Return the words and tags that go most with the treatment, and with the target."""
+        question, rows = self.question, self.question.rows
+        terms = [x for x in question.table.known_terms if str(x.name.column) not in named]
+        if not terms:
+            return []
+        own = question.columns[0].outcome.first_scores
+        scores = self.input.as_scores[rows], (own.values / own.sizes)[rows, None]
+        return [*dict.fromkeys(x for each in scores for x in telling_terms(terms, rows, each))]
 
     @cached_property
     def exposure(self) -> Floats:

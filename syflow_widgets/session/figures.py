@@ -311,7 +311,7 @@ DEFAULT_ALTERNATIVES = 3
 
 
 def alternatives_to(entry: Entry, state: State, most: int) -> pd.DataFrame:
-    free = [j for j, each in enumerate(state.table.features) if each.name not in state.dropped]
+    free = state.table.searched(state.dropped)
     split, rows = state.evaluator.split, []
     found = [*find_alternatives(split, entry.rule, free, state.options.max_levels, most)]
     state.evaluator.count(found, ())

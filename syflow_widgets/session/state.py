@@ -421,6 +421,8 @@ def locked_part(rule: Rule, name: Hashable, side: Side, table: Table) -> Conditi
     feature = table.feature(name)
     if not isinstance(feature, OrderedFeature):
         return None
+    if feature.wraps_in(condition):
+        return condition
     lower, upper = feature.span(condition)
     if (lower if side == "lower" else upper) is None:
         return None

@@ -1,51 +1,41 @@
-"""Reads the features that lie within a column's cells: fields, parts of dates, words and tags."""
+"""Reads the features that lie within a column's cells: parts of dates, words and tags."""
 
-from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.rules import Field, Part, unpacked
+from syflow_widgets.rules import Part, unpacked
 from syflow_widgets.rules.conversions import holds_text
-from syflow_widgets.rules.extraction import LISTS, field_of, local_dates, nested_cells, part_of
-from syflow_widgets.rules.parts import CYCLES, lineage
+from syflow_widgets.rules.extraction import LISTS, local_dates, nested_cells, part_of
+from syflow_widgets.rules.parts import CYCLES
 from syflow_widgets.table.categorical import CategoricalFeature
 from syflow_widgets.table.features import Feature, Reading, in_level_order, is_constant, on_axis
-from syflow_widgets.table.limits import DEEPEST_FIELD, FEWEST_TERM_ROWS, MOST_FIELDS
+from syflow_widgets.table.fields import fields_of
 from syflow_widgets.table.notes import Remark
-from syflow_widgets.table.terms import Tags, TermFeature, Words, over_limits, read_terms
+from syflow_widgets.table.target import Target
+from syflow_widgets.table.terms import (
+    Tags,
+    TermFeature,
+    Words,
+    over_limits,
+    read_terms,
+    telling_terms,
+)
 
 # A search takes a part of a date only if its values recur in this many cycles, on average. In a
 # single year, a month would only be another name for a range of dates.
 FEWEST_CYCLES = 1.75
 _CYCLE_UNITS = {"weekday": "W", "hour": "D", "day": "M", "month": "Y"}
+CLEAR_MARGIN = 8  # In χ²: chance then makes a term go with a treatment in about 1 table of 300.
 _GLANCE = 20_000
 
 _WORDS = Remark("Read the text in {} as words.")
 _TAGS = Remark("Read {} as tags.")
 _FIELDS = Remark("Read each field of {} as a column.")
 _TOO_LONG = "Read no words or tags in {}: it has %s."
-
-
-def fields_of(
-    name: Hashable, column: pd.Series, taken: Collection[str] = ()
-) -> Iterator[tuple[Field, pd.Series]]:
-    """Yield a column's fields whose names are not `taken`, each followed by those within it.
-
-    Dictionaries with very many keys are no structs, and a key of a few rows may be somebody's data.
-    """
-    is_deep = len(lineage(name)) > DEEPEST_FIELD
-    cells = [*filter(None, () if is_deep else nested_cells(column, (Mapping,)) or ())]
-    keys = Counter(key for cell in cells for key in cell if isinstance(key, str))
-    for key in keys if len(keys) <= MOST_FIELDS else ():
-        field = Field(name, key)
-        if keys[key] >= min(FEWEST_TERM_ROWS, len(cells)) and str(field) not in taken:
-            values = field_of(field, column)
-            yield field, values
-            yield from fields_of(field, values, taken)
 
 
 def with_parts(
@@ -109,6 +99,16 @@ def _recurs(part: Part, dates: pd.Series) -> bool:
     cycles = dates.to_numpy().astype(f"M8[{_CYCLE_UNITS[part.kind]}]")
     seen = pd.DataFrame({"cycle": cycles.view(np.int64), "value": part_of(part, dates).to_numpy()})
     return bool(len(seen.drop_duplicates()) >= FEWEST_CYCLES * seen["value"].nunique())
+
+
+def to_hold_equal(reading: Reading, target: Target) -> list[Feature]:
+    """Return those of a column's features that may give away a treatment, if there is one."""
+    terms = [x for x in reading.parts if isinstance(x, TermFeature)]
+    own = [x for x in reading.parts if not terms and x.name not in reading.unsearched]
+    rows = np.flatnonzero(target.known)
+    for each in (x for x in target.inputs.values() if x.is_treatment):
+        own += telling_terms(terms, rows, each.as_scores[rows], CLEAR_MARGIN)
+    return [*filter(None, [reading.feature]), *own]
 
 
 def in_search_order(

@@ -26,9 +26,9 @@ from syflow_widgets.rules.conversions import (
 )
 from syflow_widgets.rules.formats import Cells, Unreadable, examples_of, find_conversion
 from syflow_widgets.table.categorical import are_few, is_mostly_distinct, sample_levels
+from syflow_widgets.table.fields import fields_of
 from syflow_widgets.table.names import names_a_code, names_a_person
 from syflow_widgets.table.notes import Remark
-from syflow_widgets.table.parts import fields_of
 from syflow_widgets.table.spellings import find_spellings
 from syflow_widgets.table.terms import Tags, Words, find_terms
 from syflow_widgets.table.totals import MOST_COLUMNS, Totals, find_totals

@@ -14,7 +14,15 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from syflow_widgets.arrays import Numbers
-from syflow_widgets.rules import Rule, as_frame, as_ordered, find_column, spelt_as_in
+from syflow_widgets.rules import (
+    Rule,
+    as_frame,
+    as_ordered,
+    find_column,
+    lineage,
+    spelt_as_in,
+    whole_of,
+)
 from syflow_widgets.rules.conversions import holds_text
 from syflow_widgets.rules.formats import Unreadable
 from syflow_widgets.table.arguments import Holdout, by_name, is_name, locate_target, read_holdout
@@ -39,7 +47,8 @@ from syflow_widgets.table.inputs import (
 from syflow_widgets.table.joint import read_located
 from syflow_widgets.table.limits import MAX_COLUMNS, check_size
 from syflow_widgets.table.notes import Remark, listed, notes_by_column, write_notes
-from syflow_widgets.table.plan import Plan, Roles, Tidied, apply, index_levels, infer
+from syflow_widgets.table.parts import in_search_order, to_hold_equal, with_parts
+from syflow_widgets.table.plan import Plan, Roles, Tidied, apply, infer
 from syflow_widgets.table.table import Table, source_of
 from syflow_widgets.table.target import Target, refuse_non_answers
 from syflow_widgets.table.treatments import unusable_features
@@ -70,7 +79,7 @@ def read_table(
     options: Mapping[str, Any] | None = None,
     readers: Readers | None = None,
     copied: Collection[str] | None = (),
-    keep: Collection[str] = (),
+    keep: Collection[Hashable] = (),
     trusted: Collection[str] = (),
     tidy: bool = True,
     plan: Plan | None = None,
@@ -87,7 +96,7 @@ def read_table(
         groups, holdout: As `discover` takes them. A `Grouping` is what an earlier call found.
         options: `weights`, `counts`, `control` and the options of the `readers`, by name.
         copied: The columns in which copies of a row are equal. None detects them.
-        keep: Columns that saved rules use, which stay features even where they do not vary.
+        keep: What saved rules use, which stays a feature even where it does not vary.
         trusted: Columns that a saved session held equal, so that it does so again.
         tidy: False takes every column and row as it is.
         plan: The plan that the table was read by before, which is followed again.
@@ -138,6 +147,7 @@ def read_table(
     set_aside = {x: Remark(_OPTIONS_NAMESAKE % option) for x, option in namesakes.items()}
     set_aside |= reserved
 
+    kept, keep = keep, {str(name) for each in keep for name in lineage(each)}
     unused: dict[str, str] = {}
     readings: dict[Hashable, Reading] = {}
     for name, values in frame.items():
@@ -153,7 +163,7 @@ def read_table(
         elif text in is_column and text not in chosen and isinstance(name, str):
             readings[name] = Reading(None, _TARGETS_NAMESAKE)
         else:
-            readings[name] = read_feature(
+            own = read_feature(
                 name,
                 values,
                 named=text in chosen,
@@ -162,10 +172,12 @@ def read_table(
                 doubt=doubts.get(text),
                 is_tidied=tidy,
             )
+            readings[name] = with_parts(name, values, own, tidied.plan.steps.get(text), kept)
 
-    found = [feature for feature, _ in readings.values() if feature]
+    found = [x.feature for x in readings.values() if x.feature]
+    in_use = {str(name) for name, x in readings.items() if x.feature or x.parts}
     cells = None if has_counts else find_cells(found, outcome)
-    copies = None if together or cells else _copies(frame, outcome, found, copied)
+    copies = None if together or cells else _copies(frame, outcome, in_use, copied)
     groups = Grouping(cells.columns, are_blocks=False) if groups is None and cells else groups
     suspected: list[Grouping] = []
     if groups is None and not has_counts:
@@ -173,18 +185,21 @@ def read_table(
         rows = np.flatnonzero(copies.once(outcome.known) if copies else outcome.known)
         groups, suspected = find_dependence(frame, found, outcome, rows, others)
     together = _found_groups(frame, groups, copies) if isinstance(groups, Grouping) else together
-    open_to_doubt = [each for each in found if str(each.name) not in {*chosen, *keep, *trusted}]
-    unusable = unusable_features(open_to_doubt, outcome, together.codes if together else None)
-    readings |= {name: Reading(None, remark) for name, remark in unusable.items()}
-    usable = tuple(feature for feature, _ in readings.values() if feature)
-    remarks = [(name, remark) for name, (_, remark) in readings.items() if remark]
+    vouched_for = {*chosen, *keep, *trusted}
+    open_to_doubt = [y for x, y in readings.items() if str(x) not in vouched_for]
+    suspects = [x for each in open_to_doubt for x in to_hold_equal(each, outcome)]
+    unusable = unusable_features(suspects, outcome, together.codes if together else None)
+    readings |= {whole_of(name): Reading(None, remark) for name, remark in unusable.items()}
+    usable = tuple(x.feature for x in readings.values() if x.feature)
+    parts_of = {str(name): x.parts for name, x in readings.items() if x.parts}
+    remarks = [(name, x.remark) for name, x in readings.items() if x.remark]
     unused |= {str(name): note.about(name) for name, note in remarks if not readings[name].feature}
     # An option's own column is obviously not a feature, so it gets no note.
-    obvious = set(reserved.values()) - {_NAMES_HOLDOUT} if usable else set()
+    obvious = set(reserved.values()) - {_NAMES_HOLDOUT} if usable or parts_of else set()
     told = [*tidied.remarks(frame), *remarks]
     used = {*beside, *is_column, *map(str, readings)}
     notes = write_notes(x for x in told if str(x[0]) in used and x[1] not in obvious)
-    if not usable:
+    if not (usable or parts_of):
         reasons = " ".join(notes) or "Pass a column besides the target, and do not ignore it."
         raise ValueError(f"The table has no usable feature. {reasons}")
     leaks = _leaks(frame, usable, outcome, named.get("given") or ())
@@ -194,7 +209,8 @@ def read_table(
     notes += copies.notes if copies else []
     table = Table(
         frame=frame,
-        features=usable,
+        features=in_search_order(usable, parts_of.values()),
+        unsearched=frozenset(name for x in readings.values() for name in x.unsearched),
         target=outcome,
         notes=tuple(notes),
         leaks=leaks,
@@ -250,7 +266,8 @@ def _cases_of(
     if not isinstance(tidy, bool):
         raise TypeError(f"tidy must be True or False, not {tidy!r}.")
     plan = known or Plan()
-    levels, frame = index_levels(frame) if plan.has_index else (), plan.indexed(frame)
+    count, frame = len(frame.columns), plan.indexed(frame)
+    levels = tuple(frame.columns[count:])
     arguments = {x: y if x in SETTINGS else by_name(frame, y) for x, y in arguments.items()}
     plan = infer(frame, _roles(frame, arguments, columns), known) if tidy else Plan()
     marks = plan.totals.conditions(frame) if plan.totals else ()
@@ -273,6 +290,7 @@ def _roles(frame: pd.DataFrame, arguments: dict[str, Any], columns: Mapping[str,
         targets=_mentioned(arguments["target"]),
         labels=_mentioned(*map(arguments.get, LABEL_OPTIONS), arguments.get("groups")),
         declared=_mentioned(columns.get("categorical")),
+        named=_texts(columns.get("features"), names),
         skipped=skipped - _mentioned(*arguments.values(), *map(list, rules)),
     )
 
@@ -353,10 +371,10 @@ def _leaks(
 
 
 def _copies(
-    frame: pd.DataFrame, target: Target, features: Iterable[Feature], copied: Collection[str] | None
+    frame: pd.DataFrame, target: Target, features: Collection[str], copied: Collection[str] | None
 ) -> Copies | None:
     if copied is None:
-        return find_copies(frame, target, {str(feature.name) for feature in features})
+        return find_copies(frame, target, features)
     return Copies.by(copied, frame, target) if copied else None
 
 
@@ -389,9 +407,10 @@ def _column_major_copy(array: Numbers) -> Numbers:
 
 
 def _texts(option: Any, names: Sequence[Hashable]) -> set[str]:
-    """Return the texts of the columns that an option names: none, one, or several."""
+    """Return the texts of the columns that an option names, and of the fields within them."""
     if option is None:
         return set()
     known = set(map(str, names))
     given = list(option) if is_list_like(option) and str(option) not in known else [option]
-    return {str(name) if str(name) in known else spelt_as_in(names, name) for name in given}
+    texts = {str(name) if str(name) in known else spelt_as_in(names, name) for name in given}
+    return {str(name) for name in names if not texts.isdisjoint(map(str, lineage(name)))}

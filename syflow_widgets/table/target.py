@@ -73,10 +73,8 @@ class Input:
     @property
     def as_scores(self) -> Floats:
         """The first column as numbers [rows, a few]: itself, or a flag for each further level."""
-        levels = np.arange(1, len(self.levels))
-        return (
-            np.nan_to_num(self.values[:, :1] == levels if len(levels) else self.values[:, :1]) * 1.0
-        )
+        levels, first = np.arange(1, len(self.levels)), self.values[:, :1]
+        return np.asarray(first == levels if len(levels) else np.nan_to_num(first), dtype=float)
 
 
 @dataclass(frozen=True, eq=False)

@@ -230,10 +230,12 @@ def term_strengths(terms: Sequence[TermFeature], rows: Ints, scores: Floats) -> 
     return np.asarray(np.square(sums[:, 1:]).sum(axis=1) / variances.clip(1))
 
 
-def telling_terms(terms: Sequence[TermFeature], rows: Ints, scores: Floats) -> list[TermFeature]:
+def telling_terms(
+    terms: Sequence[TermFeature], rows: Ints, scores: Floats, margin: float = 0
+) -> list[TermFeature]:
     """Return the few terms that go most with the `scores` of `rows`, if by more than chance."""
     strengths = term_strengths(terms, rows, scores)
-    by_chance = 2 * np.log(len(terms) + 1) + scores.shape[1]
+    by_chance = 2 * np.log(len(terms) + 1) + 2 * scores.shape[1] + margin
     best = np.argsort(-strengths, kind="stable")[:MOST_TELLING]
     return [terms[j] for j in best if strengths[j] > by_chance]
 

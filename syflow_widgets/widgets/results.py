@@ -76,6 +76,7 @@ class ResultsView:
             "classes": [str(name) for name in context.table.target.shared_classes],
             "device": devices[-1] if devices else None,
             "dropped": [str(name) for name in state.dropped],
+            "barred": context.within(state.dropped),
             "notes": _notes(state),
             "shortfall": state.shortfall,
             "preview": [context.feature(j).row(None, None, annealed=False) for j in preview],

@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 
 from syflow_widgets.arrays import Numbers
 from syflow_widgets.rules import Rule, as_ordered, unpacked
+from syflow_widgets.rules.extraction import LISTS, nested_cells
 from syflow_widgets.table import Table, Target
 from syflow_widgets.table.copies import without_last_digits
 from syflow_widgets.table.features import Encoder
@@ -37,7 +38,7 @@ class Fingerprint(Struct, frozen=True):
 def fingerprint(table: Table, names: Collection[str] | None = None) -> Fingerprint:
     """Hash the target and the columns with these names, or by default the columns in use."""
     if names is None:
-        names = {*(str(each.name) for each in table.confounders), *(table.named.get("given") or ())}
+        names = {*table.known_columns, *(table.named.get("given") or ())}
     rows = _unordered(table, names)
     table = table.whole.adjusted_for(()) if table.whole.adjusted else table.whole
     columns = {str(x): digests_of(column) for x, column in table.frame.items() if str(x) in names}
@@ -104,7 +105,17 @@ def digests_of(column: pd.Series) -> Digests:
         digests["numbers"] = digest(np.where(np.isnan(numbers), np.pi, numbers + 0.0))
         if column.dtype.kind == "f" and (np.floor(numbers) < numbers).any():
             return digests  # Fractions never come back as text, and their pattern is slow to find.
-    return digests | {"pattern": digest(pd.factorize(pd.factorize(column)[0])[0])}
+    return digests | {"pattern": digest(pd.factorize(pd.factorize(_comparable(column))[0])[0])}
+
+
+def _comparable(column: pd.Series) -> pd.Series:
+    """Return a column whose cells can be hashed. Lists, of whatever type, become their text."""
+    cells = nested_cells(column, LISTS)
+    return (
+        column
+        if cells is None
+        else pd.Series([x if x is None else str(sorted(map(str, x))) for x in cells])
+    )
 
 
 def digest(values: Numbers) -> str:

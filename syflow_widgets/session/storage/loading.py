@@ -115,7 +115,7 @@ class SavedSession:
         The rules keep their origins and confirmations only on the same rows, split in the same way.
         """
         document = self.document
-        names = {str(feature.name): feature.name for feature in evaluator.split.table.features}
+        names = evaluator.split.table.subjects
         evaluator = evaluator.adjusted_for([names[x] for x in document.adjusted if x in names])
         table = evaluator.split.table
         for goal in (options.goal, *(each.goal for each in document.rules)):
@@ -294,7 +294,7 @@ def _read(
     """Read a table for a saved session, whose rules keep their features even if constant."""
     present = _column_names(fetched.data)  # An ignored column need not be there.
     ignored = [name for name in arguments["ignore"] or () if name in present]
-    used = {str(name) for each in document.rules for name in each.rule.restored().features}
+    used = {name for each in document.rules for name in each.rule.restored().subjects}
     table = read_asked(
         fetched.data,
         arguments | {"ignore": ignored},
