@@ -247,6 +247,14 @@ export interface ColumnReading {
 }
 
 /**
+ * A column of words or tags. They are too many to list, so the page asks for those it needs.
+ */
+export interface TermColumn {
+  name: string;
+  kind: "word" | "tag";
+}
+
+/**
  * The part of the page's data that changes only with the question.
  *
  * Attributes:
@@ -264,6 +272,7 @@ export interface Table {
   sampled: number | null;
   isWeighted: boolean;
   features: string[];
+  termColumns: TermColumn[];
   optionNames: Record<string, string>;
   reading: ColumnReading[];
   columns: number;
@@ -284,9 +293,15 @@ export interface SnapGrid {
 
 /**
  * A feature and its histogram. Unordered levels have no `snapGrid`.
+ *
+ * Attributes:
+ *     whole: The column that it is a part of, if it is one.
+ *     isCyclic: Whether the ends of its axis meet, so that one bound may pass the other.
  */
 export interface Feature {
   name: string;
+  whole: string | null;
+  isCyclic: boolean;
   histogram: Histogram;
   snapGrid: SnapGrid | null;
   missing: number;
@@ -305,6 +320,7 @@ export interface Members {
  *
  * Attributes:
  *     values: One for each level or stop. None for a crisp interval, which its bounds describe.
+ *     lower, upper: Its bounds. In a range that wraps, the lower one lies above the upper one.
  *     isListed: Whether it lists values of an ordered feature, with gaps. It has no bounds then,
  *         and one of its `values` for each bar.
  *     signs: Those before the lower and the upper bound, if the condition is a range.
@@ -593,6 +609,7 @@ export interface Effects {
  *         target.
  *     target: This replaces the table's target once the question's models are fitted.
  *     adjusted: The `dropped` features that are adjusted for.
+ *     barred: Those, with the fields and the parts of dates within them.
  *     objectives: The objectives that suit this target.
  *     hasOrder: Whether the target can be high or low without a positive class.
  *     classes: The classes that can be the positive one.
@@ -625,6 +642,7 @@ export interface Results {
   classes: string[];
   device: string | null;
   dropped: string[];
+  barred: string[];
   notes: Note[];
   shortfall: string | null;
   preview: Row[];
@@ -912,7 +930,7 @@ export interface RefineCommand {
 }
 
 export interface ConditionCommand {
-  name: "lock" | "unlock" | "rerun" | "clear" | "toggleMissing";
+  name: "lock" | "unlock" | "rerun" | "clear" | "toggleMissing" | "invert";
   label: string;
   feature: string;
   side?: Side;
@@ -1129,6 +1147,20 @@ export interface OfText {
   caret: number;
 }
 
+export interface OfTerms {
+  column: string;
+  text: string;
+}
+
+/**
+ * A word or a tag, the name of its feature, and how many rows have it.
+ */
+export interface Term {
+  text: string;
+  feature: string;
+  rows: number;
+}
+
 /**
  * The first question of a blank explorer, or else the earlier `work` to restore.
  */
@@ -1152,6 +1184,7 @@ export interface Queries {
   overlap: [OfPair, OverlapDetail];
   rows: [OfPage, RowPreview];
   check: [OfText, Check];
+  terms: [OfTerms, Term[]];
   report: [OfTable, string];
   page: [OfTable, string];
   columns: [OfTable, Columns];

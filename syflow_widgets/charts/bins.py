@@ -163,15 +163,17 @@ def named_bars(labels: Sequence[str]) -> Bins:
     return Bins("levels", np.arange(len(labels) + 1) - 0.5, np.empty(0, dtype=int), tuple(labels))
 
 
-def bin_levels(codes: Ints, labels: Sequence[str], most: int = MOST_LEVELS) -> tuple[Bins, Ints]:
+def bin_levels(
+    codes: Ints, labels: Sequence[str], most: int = MOST_LEVELS, fewest: int = 2
+) -> tuple[Bins, Ints]:
     """Return a bar for each level, and each level's bar. Past `most`, the rarest share the last.
 
-    A level of one row is always pooled, since its name may be somebody's data.
+    A level of under `fewest` rows is always pooled, since its name may be somebody's data.
     """
     bars, sizes = np.arange(len(labels)), np.bincount(codes + 1, minlength=len(labels) + 1)[1:]
-    if is_pooled := bool(len(labels) > most or (sizes == 1).any()):
+    if is_pooled := bool(len(labels) > most or ((sizes > 0) & (sizes < fewest)).any()):
         ranked = np.argsort(-sizes, kind="stable")
-        kept = np.sort(ranked[sizes[ranked] > 1][: most - 1])
+        kept = np.sort(ranked[sizes[ranked] >= fewest][: most - 1])
         bars = np.full(len(labels), len(kept))
         bars[kept] = np.arange(len(kept))
         labels = [*(labels[level] for level in kept), plural(len(labels) - len(kept), "other")]

@@ -69,7 +69,7 @@ def _movers(question: Question, effect: Effect, share: float) -> tuple[str, ...]
     for encoder, values in contrast.adjusted_columns():
         own = values[rows]
         basis = Dummies.of(own, 2, MOST_LEVELS) if encoder.levels else Spline.of(own, KNOTS)
-        terms[encoder.name] = basis(own)
+        terms[str(encoder.part or encoder.name)] = basis(own)
     rates, weights = observed.values / observed.sizes, observed.weighted(observed.sizes)
     doses = np.asarray(treatment.residuals + treatment.expected)[rows]
     return tuple(movers(terms, question.adjustment.names, doses, rates, weights, share))

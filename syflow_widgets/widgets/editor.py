@@ -94,7 +94,7 @@ def _choices(before: list[str], state: State) -> Iterable[str]:
 
 
 def _ranked(choices: Iterable[str], typed: str) -> list[str]:
-    """Return the choices that contain the typed text, those with the earliest match first."""
+    """Return the choices that contain the typed text, by the earliest match, and parts last."""
     places = {choice: choice.strip('`"').casefold().find(typed.casefold()) for choice in choices}
     matches = [choice for choice, place in places.items() if place >= 0]
-    return sorted(matches, key=places.__getitem__)[:MOST_COMPLETIONS]
+    return sorted(matches, key=lambda x: (".dt." in x, places[x]))[:MOST_COMPLETIONS]

@@ -226,6 +226,13 @@ class ColumnReading(TypedDict):
     note: str
 
 
+class TermColumn(TypedDict):
+    """A column of words or tags. They are too many to list, so the page asks for those it needs."""
+
+    name: str
+    kind: Literal["word", "tag"]
+
+
 class Table(TypedDict):
     """The part of the page's data that changes only with the question.
 
@@ -244,6 +251,7 @@ class Table(TypedDict):
     sampled: int | None
     isWeighted: bool
     features: list[str]
+    termColumns: list[TermColumn]
     optionNames: dict[str, str]
     reading: list[ColumnReading]
     columns: int
@@ -263,9 +271,16 @@ class SnapGrid(TypedDict):
 
 
 class Feature(TypedDict):
-    """A feature and its histogram. Unordered levels have no `snapGrid`."""
+    """A feature and its histogram. Unordered levels have no `snapGrid`.
+
+    Attributes:
+        whole: The column that it is a part of, if it is one.
+        isCyclic: Whether the ends of its axis meet, so that one bound may pass the other.
+    """
 
     name: str
+    whole: str | None
+    isCyclic: bool
     histogram: Histogram
     snapGrid: SnapGrid | None
     missing: float
@@ -283,6 +298,7 @@ class Membership(TypedDict):
 
     Attributes:
         values: One for each level or stop. None for a crisp interval, which its bounds describe.
+        lower, upper: Its bounds. In a range that wraps, the lower one lies above the upper one.
         isListed: Whether it lists values of an ordered feature, with gaps. It has no bounds then,
             and one of its `values` for each bar.
         signs: Those before the lower and the upper bound, if the condition is a range.
@@ -558,6 +574,7 @@ class Results(TypedDict):
             target.
         target: This replaces the table's target once the question's models are fitted.
         adjusted: The `dropped` features that are adjusted for.
+        barred: Those, with the fields and the parts of dates within them.
         objectives: The objectives that suit this target.
         hasOrder: Whether the target can be high or low without a positive class.
         classes: The classes that can be the positive one.
@@ -590,6 +607,7 @@ class Results(TypedDict):
     classes: list[str]
     device: str | None
     dropped: list[str]
+    barred: list[str]
     notes: list[Note]
     shortfall: str | None
     preview: list[Row]

@@ -37,10 +37,12 @@ def test_cuts_are_the_shortest_decimal(low, high, cut):
 @pytest.mark.parametrize(
     ("values", "text"),
     [
-        ([29.9, 30.02], "x >= 30"),
-        ([17.0, 23.0, np.nan], "x >= 20"),
+        ([29.9, 30.02, 31], "x >= 30"),
+        ([17.0, 23.0, np.nan, *range(24, 30)], "x >= 20"),
+        ([36, 60], "x == 60"),
+        ([12, 36, 60], "x >= 36"),
         ([0, 1], "x == 1"),
-        (np.array([2**64 - 3, 2**64 - 1], dtype=np.uint64), f"x >= {2**64 - 2}"),
+        (np.array([2**64 - 3, 2**64 - 1], dtype=np.uint64), f"x == {2**64 - 1}"),
         (np.float32([0.7, 0.8]), "x >= 0.8"),
         (pd.to_datetime(["2019-11-20", "2020-02-10"]), 'x >= "2020-01-01"'),
         (pd.to_datetime(["2020-02-20", "2020-03-10"]), 'x >= "2020-03-01"'),
@@ -54,7 +56,7 @@ def test_cuts_are_the_shortest_decimal(low, high, cut):
         (arrow(pa.array([50, 70], pa.duration("s"))), 'x >= "0 days 00:01:00"'),
         (pd.Categorical(["low", "high"], ["low", "high"], ordered=True), 'x == "high"'),
         (pd.period_range("2020-01", periods=2, freq="M"), 'x.astype("str") in ["2020-02"]'),
-        (pd.arrays.SparseArray([0.0, 2.5]), "x >= 1"),
+        (pd.arrays.SparseArray([0.0, 2.5, 3.0]), "x >= 1"),
     ],
 )
 def test_a_cut_prints_in_the_columns_own_terms(values, text):
@@ -111,8 +113,8 @@ def test_numbers_named_categorical_are_codes():
         ("x", ["a"], "same value"),
         ("x", [np.nan], "no values"),
         ("x", [None], "no values"),
-        ("x", [[1], [2, 3]], "lists"),
-        ("x", arrow(pa.array([[1], [2]])), "lists"),
+        ("x", [[0.5], [2.5, 3.5]], "lists"),
+        ("x", arrow(pa.array([[[1]], [[2]]])), "lists"),
         ("x", [f"note {i}" for i in range(30)], "free text"),
         ("PassengerId", range(1, 41), "identifiers"),
         ("PID", range(526301100, 526309100, 200), "identifiers"),

@@ -35,7 +35,7 @@ def check(data, kinds):
     frame = pd.DataFrame({n: data.draw(COLUMNS[k]) for n, k in zip(names, kinds, strict=True)})
     assume((frame.nunique() > 1).all())
     table = read_table(frame, np.arange(ROWS), features=names, tidy=False)
-    conditions, masks = zip(*(draw_condition(data, f) for f in table.features), strict=True)
+    conditions, masks = zip(*(draw_condition(data, f) for f in table.column_features), strict=True)
     assert len(conditions) == len(kinds)
     rule = Rule(conditions)
     assert_all_forms_pick(np.all(masks, axis=0), rule, frame, kinds)

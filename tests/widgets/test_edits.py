@@ -50,7 +50,10 @@ def missing(feature):
         ("stay.notna()", move("stay", "upper", "3"), 'stay < "3 days"'),
         ("age > 30", toggle("city", 1), 'age > 30 and city == "Ely"'),
         ("city == 'Ely'", toggle("city", 0), 'city in ["Ayr", "Ely"]'),
-        ("city == 'Ely' and age > 30", toggle("city", 1), "age > 30"),
+        ("30 < age <= 50", {"name": "invert", "feature": "age"}, "(age <= 30 or age > 50)"),
+        ("age < 30 or age >= 50", move("age", "lower", 45), "(age < 30 or age >= 45)"),
+        ("age < 30 or age >= 50", move("age", "lower", None), "age < 30"),
+        ("seen.notna()", move("seen", "upper", "05/21/2024"), f'seen < "2024-05-21 {TOKYO}"'),
         ("city == 'Ely' or city.isna()", toggle("city", 1), "city.isna()"),
         ("city.notna()", toggle("city", 1), 'city != "Ely" and city.notna()'),
         ("age > 30 and grade in ['low', 'mid']", toggle("grade", 2), "age > 30"),
@@ -76,6 +79,7 @@ def test_an_edit_changes_one_condition_in_one_step(data, explore, click, before,
         (move("age", "upper", "20"), "order of the bounds"),
         (move("age", "lower", 40), "locked"),
         (move("seen", "lower", "soon"), "holds dates"),
+        (move("seen", "lower", "05/06/2024"), 'may be "2024-05-06" or "2024-06-05"'),
         (move("dose", "lower", "7"), "No row meets"),
     ],
 )
@@ -84,6 +88,12 @@ def test_a_bad_edit_says_why_and_changes_nothing(data, explore, click, edit, rea
     explorer.session.lock("A", "age", "lower")
     assert reason in click(explorer, label="A", **edit)
     assert str(explorer.session.subgroups[0].rule) == "age > 30"
+
+
+def test_the_last_level_cannot_be_clicked_out(data, explore, click):
+    explorer = explore(data, "city == 'Ely' and age > 30")
+    assert "shut out every value" in click(explorer, label="A", **toggle("city", 1))
+    assert str(explorer.session.subgroups[0].rule) == 'city == "Ely" and age > 30'
 
 
 def test_the_bar_of_rare_levels_toggles_them_all(data, explore, click):

@@ -15,7 +15,10 @@ import syflow_widgets as sw
 @pytest.mark.parametrize(
     ("typed", "completions"),
     [
-        ("s|", ["seen", "stay", "dose"]),
+        (
+            "s|",
+            ["seen", "stay", "dose", *(f"seen.dt.{x}" for x in ("day_of_week", "day", "month"))],
+        ),
         ("age > 3 and (gr|", ["grade"]),
         ("3 < ag|", ["age"]),
         ("`7|", ["`7`"]),

@@ -79,7 +79,7 @@ def test_each_kind_of_feature_is_drawn_in_its_own_units(data, explore, results):
 def test_midnight_is_placed_exactly_in_every_unit(explore, results, unit):
     days = pd.date_range("2024-01-01", periods=200, unit=unit)
     table = pd.DataFrame({"day": days.repeat(2), "y": [1.0, 2.0, 4.0, 8.0] * 100})
-    (row,) = results(explore(table, "day >= '2024-03-01'"))["rules"][0]["rows"]
+    row, *_ = results(explore(table, "day >= '2024-03-01'"))["rules"][0]["rows"]
     assert row["condition"]["membership"]["lower"]["at"] == 1_709_251_200_000
 
 

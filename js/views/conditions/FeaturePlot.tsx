@@ -6,7 +6,13 @@ import { useMemo, useState } from "preact/hooks";
 import { percent } from "../../format";
 import { Axis, IN_FULL, Pooled } from "../../parts/Axis";
 import { axisScale, barSpans, barsPath, middle, pooledBar, type Span } from "../../parts/geometry";
-import { curveOf, heightAt, levelOutline, outlinePaths, steppedOutline } from "../../parts/outlines";
+import {
+  curveOf,
+  heightAt,
+  levelOutline,
+  outlinePaths,
+  steppedOutline,
+} from "../../parts/outlines";
 import { useSize } from "../../parts/useSize";
 import type { Band, Membership, Row, Rule } from "../../protocol";
 import type { Draft } from "../../state/draft";

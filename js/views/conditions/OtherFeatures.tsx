@@ -38,7 +38,11 @@ export function OtherFeatures({ scene }: { scene: Scene }) {
           </Fold>
         )}
         {texts.map(({ name, kind }) => (
-          <Fold key={name} open={open === name} onToggle={(isOpen) => setOpen(isOpen ? name : null)}>
+          <Fold
+            key={name}
+            open={open === name}
+            onToggle={(isOpen) => setOpen(isOpen ? name : null)}
+          >
             {kind}s of {name}
           </Fold>
         ))}
@@ -50,7 +54,8 @@ export function OtherFeatures({ scene }: { scene: Scene }) {
       </div>
       {open === "" && folded.length > 0 && <Unused features={folded} reveal={reveal} />}
       {texts.map(
-        (each) => open === each.name && <TermSearch key={each.name} column={each} onChoose={reveal} />,
+        (each) =>
+          open === each.name && <TermSearch key={each.name} column={each} onChoose={reveal} />,
       )}
     </>
   );

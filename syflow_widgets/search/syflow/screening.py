@@ -113,8 +113,9 @@ def screen(
     contrasts, products = problem.objective.model.contrasts(), partial(_weighted_products, device)
     corners = interacting_corners(sample, contrasts, products)
     boxes += sorted(corners, key=search.score, reverse=True)[:PAIRS]
-    boxes = list({box_key(box): box for box in boxes + cuts}.values())[: effort.starts]
-    boxes += _both_ends(problem, layout, table, rows, gains, cuts)
+    wrapped = _both_ends(problem, layout, table, rows, gains, cuts)[: effort.starts - 1]
+    boxes = list({box_key(box): box for box in boxes + cuts}.values())
+    boxes = boxes[: effort.starts - len(wrapped)] + wrapped
 
     others = [sample.column_of[feature] for box in boxes for feature in box]
     return Screened(problem, sample, np.unique([*columns, *others]), boxes)
