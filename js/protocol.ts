@@ -1088,6 +1088,38 @@ export interface Alternative {
 }
 
 /**
+ * One rule of a frontier. Most of its fields can stand in for those of a listed rule.
+ *
+ * Attributes:
+ *     value, interval: Its effect and the corrected interval, on the chart's scale.
+ */
+export interface FrontierPoint {
+  own: Group;
+  rest: Group;
+  panel: number;
+  code: string;
+  phrases: string[];
+  comparison: string;
+  size: number;
+  share: number;
+  rows: Row[];
+  value: number | null;
+  interval: [number | null, number | null];
+  quoted: string;
+  coverage: number | null;
+  supported: boolean | null;
+}
+
+/**
+ * The rules like a listed one, which is among them, from the smallest to the largest.
+ */
+export interface Frontier {
+  title: string;
+  isRatio: boolean;
+  points: FrontierPoint[];
+}
+
+/**
  * The range in which a bound fell in most resamples.
  */
 export interface Band {
@@ -1178,6 +1210,7 @@ export interface Queries {
   annealing: [OfRule, Replay | null];
   evidence: [OfRule, EvidenceDetail];
   alternatives: [OfRule, Alternative[]];
+  frontier: [OfRule, Frontier];
   returns: [OfRule, Returns | null];
   flow: [OfRule, number[]];
   draws: [OfDraws, string[]];

@@ -4,6 +4,7 @@ import { painted } from "../parts/Badge";
 import { keepKeys, useFocusKeeper } from "../parts/keyboard";
 import type { Part } from "../protocol";
 import { ConnectionContext, PartContext, useConnection, useSession } from "../state/connection";
+import { usePreviewed } from "../state/frontier";
 import { type Model, useTraits } from "../state/model";
 import { usePresence } from "../state/presence";
 import { useIsMoving } from "../state/preview";
@@ -14,6 +15,7 @@ import { Density } from "./Density";
 import { Effects, KnownBeforehand } from "./Effects";
 import { Evidence } from "./evidence/Evidence";
 import { Fallback } from "./Fallback";
+import { Frontier } from "./Frontier";
 import { Notes } from "./Notes";
 import { Overlaps } from "./overlaps/Overlaps";
 import { Plane } from "./Plane";
@@ -43,7 +45,8 @@ function Connected({ model, traits }: { model: Model; traits: ReturnType<typeof 
 
 function Layout({ parts }: { parts: Part[] }) {
   const { table, results, status, selected, pending, kernelIsGone } = useSession();
-  const { scene, playback, scrub, choose } = useScene();
+  const { scene: listed, playback, scrub, choose } = useScene();
+  const scene = usePreviewed(listed);
   const root = useRef<HTMLElement>(null);
   useFocusKeeper(root);
   usePresence();
@@ -106,6 +109,7 @@ function Layout({ parts }: { parts: Part[] }) {
           )}
         </div>
       )}
+      {rule && has("rules") && part("conditions", <Frontier rule={rule} />)}
       {results.effects && part("evidence", <Effects effects={results.effects} shown={shown} />)}
       {part("evidence", <Evidence label={shown} rule={rule} alone={alone} />)}
       {part("overlaps", <Overlaps alone={alone} onChoose={choose} />)}

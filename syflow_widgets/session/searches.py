@@ -155,16 +155,25 @@ def relearn(
 
     The rule may overlap the `yielding` rules. The result is None if no rule fits.
     """
-    request, place = _request_again(state, entry, only), state.entries.index(entry)
-    earlier, later = (
-        [state.mask(other.rule) for other in some if other not in yielding]
-        for some in (state.entries[:place], state.entries[place + 1 :])
-    )
-    rivals = Rivals(state.mask(entry.rule), earlier, later, request.disliked)
+    request, rivals = _request_again(state, entry, only), _rivals(state, entry, yielding)
     while found := context.search(replace(request, covered=rivals.covered), entry.label):
         if not rivals.cover_copies_of(new := state.mask(found.rule)):
             return None if rivals.is_disliked(new) else _with_learned(state, entry, found)
     return None
+
+
+def request_for_rerun(state: State, entry: Entry) -> Request:
+    """Return the request with which `relearn` begins."""
+    return replace(_request_again(state, entry, None), covered=_rivals(state, entry).covered)
+
+
+def _rivals(state: State, entry: Entry, yielding: Collection[Entry] = ()) -> Rivals:
+    place = state.entries.index(entry)
+    earlier, later = (
+        [state.mask(other.rule) for other in some if other not in yielding]
+        for some in (state.entries[:place], state.entries[place + 1 :])
+    )
+    return Rivals(state.mask(entry.rule), earlier, later, tuple(map(state.mask, state.disliked)))
 
 
 def learn_afresh(state: State, entry: Entry, context: Context) -> State | None:

@@ -18,6 +18,7 @@ from syflow_widgets.search.options import check_whole
 from syflow_widgets.search.request import Side
 from syflow_widgets.session import charts, code, commands, figures, fresh_rows, overall, report
 from syflow_widgets.session.figures import DEFAULT_ALTERNATIVES, alternatives_to
+from syflow_widgets.session.frontier import Frontier
 from syflow_widgets.session.progress import progress_bar
 from syflow_widgets.session.runner import Runner, run
 from syflow_widgets.session.stability import DEFAULT_RESAMPLES
@@ -192,6 +193,15 @@ class Session:
         check_whole("n", n, least=0)
         state = self._settled()
         return alternatives_to(state.entry(i), state, n)
+
+    def frontier(self, i: str | int) -> pd.DataFrame:
+        """The best rules like this one at about a dozen sizes, from 2% of the rows to half.
+
+        They keep its locks and avoid dropped features. `estimate` is of the figure that the rule's
+        own test is of. To take one, pass its `rule` to `edit`.
+        """
+        state = self._settled()
+        return Frontier.of(state, state.entry(i)).to_frame(state)
 
     def chart(self) -> "Chart":
         """Return an Altair chart of the target in each rule, beside its baseline.

@@ -12,6 +12,7 @@ from syflow_widgets.widgets.payloads import (
     Packed,
     Profile,
     Replay,
+    Row,
     Side,
     Suspicion,
     TargetSummary,
@@ -280,6 +281,34 @@ class Alternative(TypedDict):
     jaccard: float
 
 
+class FrontierPoint(TargetSummary):
+    """One rule of a frontier. Most of its fields can stand in for those of a listed rule.
+
+    Attributes:
+        value, interval: Its effect and the corrected interval, on the chart's scale.
+    """
+
+    code: str
+    phrases: list[str]
+    comparison: str
+    size: int
+    share: float
+    rows: list[Row]
+    value: float | None
+    interval: tuple[float | None, float | None]
+    quoted: str
+    coverage: float | None
+    supported: bool | None
+
+
+class Frontier(TypedDict):
+    """The rules like a listed one, which is among them, from the smallest to the largest."""
+
+    title: str
+    isRatio: bool
+    points: list[FrontierPoint]
+
+
 class Band(TypedDict):
     """The range in which a bound fell in most resamples."""
 
@@ -366,6 +395,7 @@ class Queries(TypedDict):
     annealing: tuple[OfRule, Replay | None]
     evidence: tuple[OfRule, EvidenceDetail]
     alternatives: tuple[OfRule, list[Alternative]]
+    frontier: tuple[OfRule, Frontier]
     returns: tuple[OfRule, Returns | None]
     flow: tuple[OfRule, Profile]
     draws: tuple[OfDraws, list[Packed]]

@@ -3,7 +3,7 @@
 import base64
 import copy
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -11,12 +11,13 @@ import numpy as np
 
 from syflow_widgets.arrays import Floats, Ints
 from syflow_widgets.widgets import bundle, encoding
-from syflow_widgets.widgets.messages import Crosstab
-from syflow_widgets.widgets.payloads import Results
+from syflow_widgets.widgets.messages import Crosstab, FrontierPoint
+from syflow_widgets.widgets.payloads import Results, TargetSummary
 from syflow_widgets.widgets.queries import QueryHandler
 
 # A histogram follows a drag in steps of at least this many rows, so it reveals no row's target.
 FEWEST_POOLED = 5
+MOST_FRONTIERS = 6  # Each takes a search to make.
 _TEMPLATE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -55,8 +56,12 @@ def page_html(traits: Mapping[str, Any], queries: QueryHandler) -> str:
     answers = [{"query": query, "answer": queries.run(query)} for query in _queries(own)]
     for each in (x for x in answers if x["query"]["name"] == "crosstab"):
         each["answer"] = pooled(each["answer"])
+    frontiers = [x["answer"] for x in answers if x["query"]["name"] == "frontier"]
+    for frontier, rule in zip(frontiers, results["rules"], strict=False):
+        frontier["points"] = _far_apart(frontier["points"], rule["code"])
+    shown = [*results["rules"], *(point for each in frontiers for point in each["points"])]
     contents = {"traits": own | {"_origin": None, "_exports": None}, "answers": answers}
-    _without_rows(contents, _drawn_pairs(results, table["target"]))
+    _without_rows(contents, _drawn_pairs(shown, table["target"]))
     template: jinja2.Template = jinja2.Template(_TEMPLATE, autoescape=True)
     return template.render(
         title=f"Subgroups of {table['target']['name']}",
@@ -80,8 +85,19 @@ def _queries(traits: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
             yield {"name": "flow", **label}
         for row in (each for each in rule["rows"] if each["feature"]["snapGrid"]):
             yield {"name": "crosstab", **label, "feature": row["feature"]["name"]}
+    for rule in results["rules"][:MOST_FRONTIERS]:
+        yield {"name": "frontier", "label": rule["label"]}
     for pair in results["overlaps"]:
         yield {"name": "overlap", "a": pair["a"], "b": pair["b"]}
+
+
+def _far_apart(points: list[FrontierPoint], present: str) -> list[FrontierPoint]:
+    """Leave out the points whose charts could differ from another's by only a few rows."""
+    kept: list[FrontierPoint] = []
+    for point in sorted(points, key=lambda each: each["code"] != present):
+        if all(abs(point["size"] - other["size"]) >= FEWEST_POOLED for other in kept):
+            kept.append(point)
+    return sorted(kept, key=lambda each: each["size"])
 
 
 def pooled(crosstab: Crosstab) -> Crosstab:
@@ -105,11 +121,11 @@ def _shared(sums: Any, sizes: Ints, runs: Ints) -> Floats:
     return np.tensordot(weights, np.array(sums, dtype=float), 1)
 
 
-def _drawn_pairs(results: Results, target: Mapping[str, Any]) -> set[tuple[int, int]]:
+def _drawn_pairs(rules: Sequence[TargetSummary], target: Mapping[str, Any]) -> set[tuple[int, int]]:
     """Return the pairs of target columns that some chart shows first."""
     if target["kind"] != "columns":
         return set()
-    groups: list[Any] = [target["all"], *(rule["own"] for rule in results["rules"])]
+    groups: list[Any] = [target["all"], *(rule["own"] for rule in rules)]
     return {tuple(each["detail"]["divergent"][:2]) for each in groups if "detail" in each}
 
 

@@ -17,6 +17,7 @@ from syflow_widgets.widgets import drag, editor, evidence, overlaps
 from syflow_widgets.widgets.asking import asked, columns_of
 from syflow_widgets.widgets.context import ViewContext
 from syflow_widgets.widgets.features import IntervalView
+from syflow_widgets.widgets.frontier import FrontierView
 from syflow_widgets.widgets.messages import (
     Alternative,
     Answer,
@@ -24,6 +25,7 @@ from syflow_widgets.widgets.messages import (
     Columns,
     Crosstab,
     EvidenceDetail,
+    Frontier,
     MoveCommand,
     MovePreview,
     OverlapDetail,
@@ -88,6 +90,7 @@ class QueryHandler:
     ) -> None:
         self.page = page
         self._runner, self._context, self._results = runner, context, results
+        self._frontiers = FrontierView(context, results)
         self.previewer = drag.Previewer(context)
 
     def answer(self, message: QueryMessage) -> Answer:
@@ -125,6 +128,9 @@ class QueryHandler:
 
     def alternatives(self, label: str) -> list[Alternative]:
         return evidence.alternatives(self._state, label, self._context)
+
+    def frontier(self, label: str) -> Frontier:
+        return self._frontiers.payload(self._state, label)
 
     def returns(self, label: str) -> Returns | None:
         return evidence.returns(self._state, label, self._runner.resampler.latest, self._context)
