@@ -47,6 +47,7 @@ def discover(
     slope: Any = None,
     randomized: bool = False,
     change: Any = None,
+    periods: tuple[Hashable, Hashable] | None = None,
     aggregate: Aggregate = "mean",
     exposure: Any = None,
     event: Any = None,
@@ -103,8 +104,11 @@ def discover(
         randomized: Whether the arms of `compare`, or the values of `slope`, were drawn at random.
             The overall effect is then the plain one, and features that differ with the treatment
             beyond chance are set aside.
-        change: A column of two periods, or of more with `control`. Rules then find the rows that
-            account for more than their share of the change.
+        change: A column of periods or of dates. Rules then find the rows that account for more
+            than their share of the change between two periods.
+        periods: The earlier and the later period: two values of `change` or, for dates, two days,
+            months, quarters or years, as in ("2024-05", "2024-06"). Other rows are left out. It is
+            not needed if there are two periods, whose dates, numbers or names tell their order.
         aggregate: Whether `change` explains the "mean" or the "sum" of the target. With `exposure`
             it explains the rate.
         exposure: The time or the units at risk in each row. Rules then compare rates.
@@ -166,6 +170,7 @@ def explore(
     slope: Any = None,
     randomized: bool = False,
     change: Any = None,
+    periods: tuple[Hashable, Hashable] | None = None,
     aggregate: Aggregate = "mean",
     exposure: Any = None,
     event: Any = None,

@@ -27,7 +27,7 @@ export const CLAUSES: Clause[] = [
 
 /** The options in each list exclude one another, so choosing one clears the others. */
 const RIVALS = [
-  ["compare", "change", "slope", "control", "aggregate", "randomized"],
+  ["compare", "change", "slope", "control", "periods", "aggregate", "randomized"],
   ["exposure", "event"],
   ["target", "direction", "positive"],
 ];

@@ -10,11 +10,14 @@ from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.questions.measures import Measure
 from syflow_widgets.stats.decomposition import breakdown, split
 from syflow_widgets.stats.estimates import Scores
-from syflow_widgets.table import Input, Target
-from syflow_widgets.table.formatting import all_of, level_name, number, percent, significant
+from syflow_widgets.table import Target
+from syflow_widgets.table.formatting import number, percent, significant
+from syflow_widgets.table.periods import Periods
 
 NEARLY = 0.1  # A contribution this close to the change is nearly all of it.
 MINOR = 0.1  # Mix or rate goes unsaid if it is less than this share of the other.
+# Periods are of unlike length if they differ by this share: for a total, and for other figures.
+UNLIKE_TOTALS, UNLIKE_OTHERS = 0.01, 0.15
 
 
 class Breakdown:
@@ -24,21 +27,19 @@ class Breakdown:
     in the later one.
     """
 
-    def __init__(self, target: Target, periods: Input, measure: Measure, observed: Scores) -> None:
+    def __init__(
+        self, target: Target, periods: Periods, measure: Measure, observed: Scores
+    ) -> None:
         self.target, self.input, self.measure, self._observed = target, periods, measure, observed
 
     @property
     def is_total(self) -> bool:
         return self.input.aggregate == "sum"
 
-    @cached_property
+    @property
     def periods(self) -> tuple[str, str]:
         """The names of the earlier period and of the later one."""
-        levels = self.input.levels
-        names = [level_name(x) for x in levels]
-        if all(isinstance(x, int) and x in (0, 1) for x in levels):
-            names = [f"{self.input.name} = {name}" for name in names]
-        return names.pop(self.input.reference or 0), all_of(names)
+        return self.input.titles
 
     @cached_property
     def sums(self) -> Floats:
@@ -51,7 +52,7 @@ class Breakdown:
 
     @property
     def later_count(self) -> int:
-        return len(self.input.levels) - 1 if self.is_total else 1
+        return self.input.later_count if self.is_total else 1
 
     @cached_property
     def whole(self) -> Floats:
@@ -84,15 +85,41 @@ class Breakdown:
         return noun if noun.startswith("the ") else f"the share of {noun}"
 
     @property
-    def headline(self) -> str:
+    def rate_name(self) -> str:
+        """What to call the part of a contribution that is not mix."""
+        is_rate = self.is_percentage or self.target.exposure is not None
+        return "rate" if is_rate else "within-group"
+
+    def headline(self, days: tuple[float, float] | None) -> str:
+        """Return the whole change in words. `days` has the periods' lengths, if they are known."""
         first, second = self.ends(self.whole)
-        each = " on average" * (self.is_total and len(self.input.levels) > 2)
+        each = " on average" * (self.later_count > 1)
         verb = "did not change" if first == second else "fell" if second < first else "rose"
         amount = f" by {self.amount(abs(second - first))}" * bool(first != second)
-        return (
+        text = (
             f"{self.noun[0].upper()}{self.noun[1:]} {verb}{amount}, from {self.text(first)} in "
             f"{self.periods[0]} to {self.text(second)}{each} in {self.periods[1]}."
         )
+        return " ".join([text, *self.notes(days)]) if self.is_total else text
+
+    def notes(self, days: tuple[float, float] | None) -> list[str]:
+        """Return a note if the periods differ in length, which gives a total like for like."""
+        unlike = UNLIKE_TOTALS if self.is_total else UNLIKE_OTHERS
+        if not days or abs(days[1] / days[0] - 1) <= unlike:
+            return []
+        each = " on average" * (self.input.later_count > 1)
+        note = (
+            f"The periods differ in length: {days[0]:,.0f} days in {self.periods[0]}, and "
+            f"{days[1]:,.0f} days{each} in {self.periods[1]}."
+        )
+        if not self.is_total:
+            return [note]
+        first, second = (self.ends(self.whole) / days).tolist()
+        span = min(abs(first) or math.inf, 3 * abs(second - first) or math.inf, 1e14)
+        verb = "fell" if second < first else "rose" if second > first else "went"
+        growth = f" ({second / first - 1:+z.1%})" if first > 0 and second >= 0 else ""
+        ends = f"from {number(first, span)} to {number(second, span)}"
+        return [f"{note} Per day, the total {verb} {ends}{growth}."]
 
     @cached_property
     def resolution(self) -> float:
@@ -129,7 +156,7 @@ class Breakdown:
         if abs(mix) > MINOR * abs(rate):
             said[f"mix {self.signed(mix)}"] = self._of_mix(own, parts.sum(axis=0))
         if abs(rate) >= MINOR * abs(mix):
-            said[f"rate {self.signed(rate)}"] = self._of_rate(own)
+            said[f"{self.rate_name} {self.signed(rate)}"] = self._of_rate(own)
         change = float(np.diff(self.ends(parts.sum(axis=0)))[0])
         whole = f"the {'fall' if change < 0 else 'rise'} of {self.amount(abs(change))}"
         portion = f"{_portion((mix + rate) / change)} {whole}" if change else "the rest offset"

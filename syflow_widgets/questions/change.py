@@ -1,21 +1,21 @@
 """`change=`: which rows account for more than their share of the change between two periods?"""
 
+import math
 from collections.abc import Hashable, Sequence
 from functools import cached_property
-from typing import Self, get_args
+from typing import Self
 
 import numpy as np
 
-from syflow_widgets.arrays import Floats, Ints
-from syflow_widgets.questions.breakdown import Breakdown
-from syflow_widgets.questions.change_model import ChangeModel
+from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.questions.breakdown import MINOR, Breakdown
+from syflow_widgets.questions.change_model import CellModel, ChangeModel, rates_of_cells
 from syflow_widgets.questions.estimators import Contrast, Sides
-from syflow_widgets.questions.levels import coded_like, earlier_period, levels_of, named_control
 from syflow_widgets.questions.parts import Option
+from syflow_widgets.questions.periods import lengths_in_days, read_periods
 from syflow_widgets.questions.policies import ShiftPolicy
 from syflow_widgets.questions.presentations import ContrastPresentation
 from syflow_widgets.questions.terms import (
-    Aggregate,
     Effect,
     Figure,
     Finding,
@@ -23,33 +23,13 @@ from syflow_widgets.questions.terms import (
     ObjectiveName,
     Quote,
 )
+from syflow_widgets.stats.cell_changes import CellChanges
 from syflow_widgets.stats.comparisons import Comparison
-from syflow_widgets.stats.decomposition import Split, ratio, split
+from syflow_widgets.stats.decomposition import Split, are_amounts, ratio, split, sums_by
 from syflow_widgets.stats.estimates import Estimate, Scores, of_sums, weakest
 from syflow_widgets.stats.rate_changes import cell_scores, rate_scores
-from syflow_widgets.table import Input, Target
-from syflow_widgets.table.features import Encoder
-from syflow_widgets.table.formatting import percent, significant
-from syflow_widgets.table.inputs import Passed
-from syflow_widgets.table.notes import listed
-
-
-def read_periods(passed: Passed, target: Target) -> tuple[Target, Input]:
-    column = passed.column
-    levels = levels_of(passed, "a period")
-    if like := passed.like:
-        return target, coded_like(like, column, levels, "change= had")
-    aggregate = passed.aggregate or "mean"
-    if aggregate not in get_args(Aggregate):
-        raise ValueError(
-            f"aggregate must be 'mean' or 'sum', not {aggregate!r}. For a ratio, name what the "
-            "target is divided by in exposure=."
-        )
-    encoder = Encoder(str(column.name), levels)
-    codes = encoder(column)
-    _check_periods(passed, levels, codes[target.known])
-    first = _first(levels, passed) if passed.control is None else named_control(passed, levels)
-    return target, Input((encoder,), codes[:, None], True, first, aggregate, is_summable=True)
+from syflow_widgets.table.formatting import percent, plural, significant
+from syflow_widgets.table.periods import Periods
 
 
 class Change(Contrast):
@@ -58,7 +38,13 @@ class Change(Contrast):
     @cached_property
     def breakdown(self) -> Breakdown:
         outcome = self.question.outcome
+        assert isinstance(self.input, Periods)
         return Breakdown(self.target, self.input, outcome.levels(Goal())[0], outcome.first_scores)
+
+    @cached_property
+    def days(self) -> tuple[float, float] | None:
+        """The lengths of the two periods, if the table tells them."""
+        return lengths_in_days(self.question.frame, self.breakdown.input)
 
     def scores(self, sides: Sides, effect: Effect) -> Scores:
         """Return each row's target, less what the earlier level expects, over its period's
@@ -90,14 +76,32 @@ class Change(Contrast):
 
         return sides.remember("split", work)
 
+    def by_whole_cells(self, sides: Sides) -> Sides:
+        """Return the sides with each cell of totals on the side that it had at first.
+
+        What a cell adds only by crossing a rule's bound is no change in the rule's rows.
+        """
+        cells, is_later = self.question.table.cells, self.breakdown.sums[:, 2] > 0
+        if not cells or not len(self.question.rows):
+            return sides
+
+        def work() -> Sides:
+            votes = np.where(is_later, 1e-9, 1) * sides.population * (2 * sides.mask - 1)
+            mask = (np.bincount(cells.codes, votes) > 0)[cells.codes]
+            is_same = (mask == sides.mask)[sides.population].all()
+            return sides if is_same else sides.with_mask(mask)
+
+        return sides.remember("whole cells", work)
+
     def estimate(self, sides: Sides, effect: Effect) -> Estimate:
         """Return the contribution beyond the subgroup's share of the change.
 
         That share is anything from nothing to what a change by the same amount, or by the same
         factor, would give it.
         """
+        own, sides = self.decomposition(sides).contribution, self.by_whole_cells(sides)
         sums, scores = self.sums_in(sides), sides.scores(effect)
-        if not sums[:, ::2].any(axis=0).all():
+        if not (sums[:, ::2].any(axis=0).all() and all(rows.any() for rows in sides.rows)):
             return Estimate()
 
         def beyond(inside: Floats, outside: Floats) -> Floats:
@@ -114,10 +118,11 @@ class Change(Contrast):
             split(sums[sides.inside].sum(axis=0), sums.sum(axis=0), self.breakdown.is_total)
         )
         estimate = weakest(of_sums(beyond, sums, sides.inside, scores))
-        return estimate._replace(own=float(self.decomposition(sides).contribution))
+        return estimate._replace(own=float(own))
 
     def comparisons(self, sides: Sides, effect: Effect) -> list[Comparison]:
         """Compare the subgroup's change in rate with the rest's, and its two periods' shares."""
+        sides = self.by_whole_cells(sides)
         sums, part = self.sums_in(sides), self.decomposition(sides)
         clusters = None if sides.clusters is None else sides.clusters[sides.population]
         exposure, inside = sums[:, ::2].sum(axis=1), sides.inside
@@ -134,9 +139,29 @@ class Change(Contrast):
         table = self.question.table
         if not (table.cells and table.groups and table.groups.is_found and len(self.question.rows)):
             return [self.comparisons(sides, effect)[0].plain()]
-        cells = table.cells.codes[sides.population]
-        scores, inside = cell_scores(self.sums_in(sides), sides.inside, cells, self._are_amounts)
-        return [Comparison(scores, inside, self._rate_factor(sides)).plain()] if scores else []
+        excess, sides = sides.estimate(effect).value, self.by_whole_cells(sides)
+        cells = np.unique(table.cells.codes[sides.population], return_inverse=True)[1]
+        sums, inside = sums_by(cells, self.sums_in(sides)), np.bincount(cells, sides.inside) > 0
+        scores, ranked = cell_scores(sums, inside, self._are_amounts)
+        by_ranks = [Comparison(scores, ranked, self._rate_factor(sides)).plain()] if scores else []
+        return [*by_ranks, self._against_other_cells(sums, inside, excess)]
+
+    def _against_other_cells(self, sums: Floats, inside: Bools, excess: float) -> Estimate:
+        """Return the `excess`, with a test that even one cell can pass, which ranks cannot."""
+        sums = rates_of_cells(sums, self.breakdown.is_total)
+        part = split(sums[inside].sum(axis=0), sums.sum(axis=0), False)
+        own, rest = part.rates[0], part.rest[1] - part.rest[0]
+        by_amount = [math.log(1 + rest / own) * np.sign(own)] if abs(rest) < abs(own) else []
+        test = CellChanges.of(sums, ~inside).test(inside, [0, *by_amount])
+        if not (tail := test.tail) or not test.value * excess > 0:
+            return Estimate(excess)
+        unit = excess / test.value
+
+        def margins(z: float) -> tuple[float, float]:
+            below, above = tail.margins(z)
+            return below * unit, above * unit
+
+        return Estimate(excess, tail=tail._replace(margins=margins))
 
     def _rate_factor(self, sides: Sides) -> float:
         """What turns a difference between two changes of rate into a part of the whole change."""
@@ -146,8 +171,7 @@ class Change(Contrast):
 
     @cached_property
     def _are_amounts(self) -> bool:
-        """Whether no value is negative, so that a change may be one by a factor."""
-        return bool((self.breakdown.sums >= 0).all())
+        return are_amounts(self.breakdown.sums)
 
 
 class ChangePolicy(ShiftPolicy):
@@ -183,11 +207,10 @@ class ChangePolicy(ShiftPolicy):
         return [Effect(self.contrast.breakdown.measure)]
 
     def model(self, sides: Sides, goal: Goal, order: Ints) -> ChangeModel:
-        cells, rows = self.question.table.cells, np.flatnonzero(sides.population)[order]
-        own = cells and cells._replace(codes=cells.codes[rows])
-        return ChangeModel(
-            self.contrast.sums_in(sides)[order], own, self.contrast.breakdown.is_total, goal.sign
-        )
+        sums, is_total = self.contrast.sums_in(sides)[order], self.contrast.breakdown.is_total
+        if cells := self.question.table.cells:
+            return CellModel(sums, cells.codes[sides.population][order], is_total, goal.sign)
+        return ChangeModel(sums, is_total, goal.sign)
 
 
 class ChangePresentation(ContrastPresentation):
@@ -198,23 +221,30 @@ class ChangePresentation(ContrastPresentation):
         return self.contrast.breakdown
 
     def headline(self, columns: Sequence[Self], positive: Hashable) -> str:
-        return self.breakdown.headline
+        return self.breakdown.headline(self.contrast.days)
 
     @property
     def notes(self) -> list[str]:
-        levels = self.contrast.input.levels
-        if len(levels) > 2 or earlier_period(levels) is not None:
-            return []
-        earlier = self.breakdown.periods[0]
-        return [f"{earlier} is taken as the earlier period. To swap them, use control=."]
+        return self.breakdown.notes(self.contrast.days)
 
     def finding(self, sides: Sides, effect: Effect, estimate: Estimate, sign: int) -> Finding:
         is_nested = sides.within is not None and not sides.within.all()
-        text = (
-            self.breakdown.clause(self.contrast.parts_of(sides), 0)
-            + " among its parent’s rows" * is_nested
-        )
+        text = self.breakdown.clause(self.contrast.parts_of(sides), 0)
+        text += " among its parent’s rows" * is_nested
+        text += f", or {self._end(estimate.value)} beyond" if sign else ", and no more than"
+        text += " its share" + self._crossing(sides)
         return Finding(self.target.name, figures=text, text=text)
+
+    def _crossing(self, sides: Sides) -> str:
+        """Say how much of a contribution comes from cells that are inside in only one period."""
+        whole = self.contrast.by_whole_cells(sides)
+        own, settled = (float(self.contrast.decomposition(x).contribution) for x in (sides, whole))
+        if abs(own - settled) <= MINOR * abs(own):
+            return ""
+        rows = plural(int(np.count_nonzero(sides.inside != whole.inside)), "row")
+        return (
+            f", leaving aside {self.breakdown.signed(own - settled)} from {rows} that changed sides"
+        )
 
     def label(self, effect: Effect) -> str:
         return "contribution"
@@ -227,6 +257,12 @@ class ChangePresentation(ContrastPresentation):
         return Figure(
             "contribution", value, "Contribution, by itself", self.breakdown.signed(value)
         )
+
+    def rest_average(self, sides: Sides, effect: Effect) -> Figure:
+        """Return what the subgroup leaves of the change. A shift of the mix counts only once."""
+        part = self.contrast.decomposition(sides)
+        value = float(part.change - part.contribution)
+        return Figure("contribution", value, None, self.breakdown.signed(value))
 
     def leading(self, sides: Sides, effect: Effect) -> str:
         return "contribution"
@@ -253,11 +289,11 @@ class ChangePresentation(ContrastPresentation):
 
     def details(self, sides: Sides, effect: Effect) -> list[Figure]:
         part = self.contrast.decomposition(sides)
-        mix, rate = float(part.mix), float(part.rate)
+        mix, rate, within = float(part.mix), float(part.rate), self.breakdown.rate_name
         return [
             self.average(sides, effect),
             Figure("mix", mix, "Of that, by its size (mix)", self.breakdown.signed(mix)),
-            Figure("rate", rate, "Of that, by its level (rate)", self.breakdown.signed(rate)),
+            Figure("rate", rate, f"Of that, by its level ({within})", self.breakdown.signed(rate)),
         ]
 
     def quotes(self, sides: Sides, effect: Effect) -> list[Quote]:
@@ -285,26 +321,11 @@ class ChangePresentation(ContrastPresentation):
         )
 
 
-CHANGE = Option(Change, ChangePolicy, ChangePresentation, read=read_periods, unnamed="period")
-
-
-def _check_periods(passed: Passed, levels: Sequence[Hashable], codes: Floats) -> None:
-    column = passed.column
-    if len(levels) < 2:
-        declared = getattr(column.dtype, "categories", ())
-        empty = [x for x in declared if x not in levels]
-        found = f"only one: {listed(levels)}" if levels else "none"
-        cause = f" The period {listed(empty)} is empty: it has no rows." if empty else ""
-        raise ValueError(f"change= needs two periods, but {column.name!r} has {found}.{cause}")
-    if len(levels) > 2 and passed.control is None:
-        raise ValueError(
-            f"change= needs two periods, but {column.name!r} has {len(levels):,}. Keep the rows of "
-            f"two, or name the one that the others are set against, as in control={levels[0]!r}."
-        )
-    if empty := [level for code, level in enumerate(levels) if code not in codes]:
-        raise ValueError(f"The period {listed(empty)} is empty: none of its rows has a target.")
-
-
-def _first(levels: Sequence[Hashable], passed: Passed) -> int:
-    is_declared = getattr(passed.column.dtype, "ordered", False)
-    return 0 if is_declared else earlier_period(levels) or 0
+CHANGE = Option(
+    Change,
+    ChangePolicy,
+    ChangePresentation,
+    read=read_periods,
+    unnamed="period",
+    missing_phrase="is in neither period",
+)

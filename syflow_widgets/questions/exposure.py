@@ -47,7 +47,8 @@ class Rate(Unitless):
     subject = noun
 
     def figures(self, target: Target, own: float, other: float, is_clear: bool) -> str:
-        return f"{significant(own)} against {significant(max(other, 0))}"
+        other = other if has_negatives(target) else max(other, 0)
+        return f"{significant(own)} against {significant(other)}"
 
 
 ABSURD = 100  # No row may have this many times the exposure of all the others together.
@@ -55,9 +56,9 @@ FEW_EVENTS = 10
 
 
 def read_exposure(passed: Passed, target: Target) -> tuple[Target, Input]:
-    target = not_negative(target, "exposure= needs counts or amounts")
+    target = _as_numbers(target, "exposure= needs counts or amounts")
     demand = "finite, and above 0 where there are events"
-    values = passed.numbers(demand, lambda x: (x > 0) | ((x == 0) & ~(target.values > 0)))
+    values = passed.numbers(demand, lambda x: (x > 0) | ((x == 0) & ~(abs(target.values) > 0)))
     if not (values > 0).any():
         raise ValueError("exposure= has no value above 0, so there is no rate.")
     values = np.where(values > 0, values, np.nan)  # Such a row says nothing of any rate.
@@ -109,7 +110,7 @@ class Exposure(Outcome):
 
     @cached_property
     def _are_counts(self) -> bool:
-        return not (self.target.values[self.target.known] % 1).any()
+        return not (has_negatives(self.target) or (self.target.values[self.target.known] % 1).any())
 
 
 class ExposurePolicy(OutcomePolicy):
@@ -122,7 +123,9 @@ class ExposurePolicy(OutcomePolicy):
             return None
         return "positive= does not combine with exposure=. Leave it out."
 
-    def model(self, sides: Sides, goal: Goal, order: Ints) -> TargetModel:
+    def model(self, sides: Sides, goal: Goal, order: Ints) -> TargetModel | None:
+        if has_negatives(self.target):  # Poisson's likelihood is for counts and positive amounts.
+            return None
         scores = sides.of_population(self.outcome.observed(Measure(), sides))
         expected = scores.sizes
         if sides.design is not None:
@@ -180,6 +183,8 @@ class ExposurePresentation(OutcomePresentation):
 
     def ratios(self, sides: Sides, effect: Effect) -> list[Quote]:
         ratio = Estimate()
+        if has_negatives(self.target):  # Rates of either sign have no ratio.
+            return []
         if sides.totals:
             ratio = sides.totals.estimate(sides, effect, is_ratio=True)
         elif not np.isnan(sides.estimate(effect).value):
@@ -197,14 +202,25 @@ EXPOSURE = Option(
 )
 
 
+def has_negatives(target: Target) -> bool:
+    """Whether some amounts are below 0, as refunds and losses are."""
+    return bool((target.values < 0).any())
+
+
 def not_negative(target: Target, demand: str) -> Target:
     """Return the target as numbers of at least 0, or raise an error that states the `demand`."""
+    if has_negatives(target := _as_numbers(target, demand)):
+        raise ValueError(f"{demand}, but the target {target.name!r} holds negative values.")
+    return target
+
+
+def _as_numbers(target: Target, demand: str) -> Target:
     if target.classes and set(target.classes) <= {False, True}:
         values = np.array([*target.classes, np.nan], dtype=float)[target.values]
         return replace(target, kind="numeric", classes=(), values=values, has_class_order=False)
     if target.kind == "joint":
         raise ValueError(f"{demand} in a target of one column, and not {target.name}.")
-    if target.classes or target.holds_dates or (target.values < 0).any():
-        held = "classes" if target.classes else "dates" if target.holds_dates else "negative values"
+    if target.classes or target.holds_dates:
+        held = "classes" if target.classes else "dates"
         raise ValueError(f"{demand}, but the target {target.name!r} holds {held}.")
     return target

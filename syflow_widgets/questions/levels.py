@@ -1,6 +1,5 @@
 """Reads the levels of a column that is contrasted, which are arms or periods, and their control."""
 
-import calendar
 import datetime
 import re
 from collections.abc import Hashable, Sequence
@@ -18,9 +17,6 @@ from syflow_widgets.table.formatting import level_name
 from syflow_widgets.table.inputs import Passed
 from syflow_widgets.table.notes import listed
 
-_EARLIER = re.compile(r"(last|previous|prev|prior|earl(y|ier)|first|past|base|ly|py)\b.*")
-_LATER = re.compile(r"(this|current|now|late(r|st)?|second|after|post|new|ty|cy)\b.*")
-_MONTHS = {name.lower(): j for j, name in enumerate(calendar.month_abbr) if name}
 _CONTROL_NAME = re.compile(
     "(control|ctrl|placebo|sham|vehicle|before|pre|prior|baseline|false|off|none|0|obs|observation"
     "|holdout|old|reference|usual care|untreated|unexposed|unvaccinated)"
@@ -44,14 +40,19 @@ def coded_like(like: Input, column: pd.Series, levels: Sequence[Hashable], had: 
 
 
 def named_control(passed: Passed, levels: Sequence[Hashable]) -> int:
-    """Return the place of the level that `control=` names."""
-    control = passed.control
+    """Return the place of the arm that `control=` names."""
+    return place_of(passed.control, levels, "control", str(passed.column.name), "arm")
+
+
+def place_of(
+    named: Any, levels: Sequence[Hashable], option: str, column: str, noun: str = "period"
+) -> int:
+    """Return the place of the level that an option names."""
     for place, level in enumerate(levels):
-        if level_key(level) == level_key(control) or (np.isscalar(control) and level == control):
+        if level_key(level) == level_key(named) or (np.isscalar(named) and level == named):
             return place
-    hint = did_you_mean(control, levels) or f" It has {listed(levels)}."
-    noun = "arm" if passed.option == "compare" else "period"
-    raise ValueError(f"control={control!r} is no {noun} of {passed.column.name!r}.{hint}")
+    hint = did_you_mean(named, levels) or f" It has {listed(levels)}."
+    raise ValueError(f"{option}={named!r} is no {noun} of {column!r}.{hint}")
 
 
 def plain_control(levels: Sequence[Any], are_ranks: bool) -> int | None:
@@ -66,24 +67,3 @@ def plain_control(levels: Sequence[Any], are_ranks: bool) -> int | None:
         isinstance(x, str) and re.fullmatch(r"\d{4}(-\d\d){0,2}|\d{4}-?Q\d", x) for x in levels
     )
     return 0 if are_years or are_times or are_dates or are_ranks else None
-
-
-def earlier_period(levels: Sequence[Hashable]) -> int | None:
-    """Return the place of the earlier of two periods, if their names tell."""
-    if not all(isinstance(level, str) for level in levels):
-        return 0
-    names = [re.sub(r"[\W_]+", " ", str(level)).strip().lower() for level in levels]
-    for pattern, flip in ((_EARLIER, 0), (_LATER, 1)):
-        if (flags := [bool(pattern.fullmatch(name)) for name in names]).count(True) == 1:
-            return flags.index(True) ^ flip
-    if (control := plain_control(levels, False)) is not None:
-        return control
-    months = [_MONTHS.get(name[:3]) for name in names]
-    # Years first, then a month's name, then other numbers as they stand.
-    keys = [
-        [*map(int, re.findall(r"\d{4}", name)), month or 0, *map(int, re.findall(r"\d+", name))]
-        for name, month in zip(names, months, strict=True)
-    ]
-    if all(months) and len(keys[0]) == len(keys[1]) == 1:  # December comes before January.
-        return int((keys[1][0] - keys[0][0]) % 12 > 6)
-    return None if keys[0] == keys[1] else int(keys[1] < keys[0])

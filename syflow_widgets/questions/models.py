@@ -73,6 +73,7 @@ class TargetModel(ArrayConvertible, ABC):
         starts: The lowest value of each of those bins, if they are bins of the target itself.
         condition_discount: The share of its score that a rule pays for each condition.
         list_length: How many more conditions one counts for, if it lets several levels in.
+        fresh_lead: A later rule's fresh rows may earn this many times what all its rows would.
         is_weighted: Whether its statistics hold the rows' weights already.
         is_relative: Whether it must be set `against` the very sample that its sums are of.
     """
@@ -83,6 +84,7 @@ class TargetModel(ArrayConvertible, ABC):
     starts: Floats | None = None
     is_weighted = is_relative = False
     condition_discount, list_length = tuning.CONDITION_DISCOUNT, 0.0
+    fresh_lead = tuning.FRESH_LEAD
 
     @abstractmethod
     def fit(self, sums: Array) -> Fit:

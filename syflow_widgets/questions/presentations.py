@@ -118,6 +118,10 @@ class ContrastPresentation:
         value = 0.0 if is_all else self.question.outcome.in_units(sides, effect).value
         return Figure("excess", value, None, effect.measure.signed(self.target, value))
 
+    def rest_average(self, sides: Sides, effect: Effect) -> Figure:
+        """Return the same figure of the other rows."""
+        return self.average(sides.opposite, effect)
+
     def leading(self, sides: Sides, effect: Effect) -> str:
         """Return the key of the one of the `figures` that a brief table shows."""
         key = self.outcome.average(sides, effect.measure, sides.rows[0]).key

@@ -77,7 +77,7 @@ class FreshRows(ArrayConvertible):
     def weaker(self, whole: RuleScores, fresh: RuleScores) -> RuleScores:
         """The lower of a later rule's two scores, with the gradient of that one."""
         xp = namespace(whole.net)
-        most = xp.maximum(whole.unconstrained, tuning.FRESH_LEAD * whole.unconstrained)
+        most = xp.maximum(whole.unconstrained, self.model.fresh_lead * whole.unconstrained)
         lower = xp.minimum(most, fresh.unconstrained)
         is_allowed = xp.minimum(whole.net, fresh.net) > -np.inf
 

@@ -96,7 +96,7 @@ class Census:
         self._has_weights, self._has_sizes = target.weights is not None, bool(target.exposure)
         self._later = self._held_out = Rule()
         if self.has_sums and (change := split.question.contrast.breakdown):
-            self._later = Rule([Levels(change.input.name, [table.control], negated=True)])
+            self._later = Rule([change.input.conditions[1]])
         if isinstance(table.holdout, Rule):
             self._held_out = table.holdout
 
@@ -244,7 +244,8 @@ class _Query:
             has_target = self._is_between(target.column) if is_number else self._has(target.column)
             self.known &= has_target
             if change := split.question.contrast.breakdown:
-                self.known &= self._has(change.input.name)
+                earlier, later = (self.flag(Rule([x])) for x in change.input.conditions)
+                self.known &= earlier | later
             if exposure := target.exposure:
                 self.known &= self._is_between(exposure.name, 0, is_open=True)
                 self.size = self.number(exposure.name)

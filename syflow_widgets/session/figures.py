@@ -219,7 +219,7 @@ def _baselines(state: State, rows: Evaluator, result: Result) -> Record:
         other = claim._replace(within=within)
         for effect in rows.choice(claim).levels:  # Its own, so that all are of one class.
             sides, effect = rows.sides(other).of_column(effect.column), effect._replace(column=None)
-            rest = presentation_of(sides.question).average(sides.opposite, effect)
+            rest = presentation_of(sides.question).rest_average(sides, effect)
             quotes = presentation_of(sides.question).quotes(sides, effect)
             difference = next(x.estimate.value for x in quotes if x.key == "difference")
             value = rest.value if sides.rows[1].any() else math.nan

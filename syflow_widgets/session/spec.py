@@ -17,6 +17,7 @@ from syflow_widgets.search.options import DEFAULT_RULES, Method, check_choice
 from syflow_widgets.table import Table, read_table
 from syflow_widgets.table.arguments import is_name
 from syflow_widgets.table.inputs import SETTINGS
+from syflow_widgets.table.periods import periods_of
 from syflow_widgets.table.plan import Plan
 from syflow_widgets.table.reading import LABEL_OPTIONS
 
@@ -27,6 +28,7 @@ QUESTION = "target", "ignore", *PARTS, *SETTINGS  # The options that the page ca
 
 Names: TypeAlias = Annotated[tuple[str, ...], Meta(min_length=1)]
 Share: TypeAlias = Annotated[float, Meta(ge=0, le=1)]
+Level: TypeAlias = bool | int | float | str | None
 Whole: TypeAlias = Annotated[int, Meta(ge=0)]
 
 
@@ -64,6 +66,7 @@ class Spec(Struct, frozen=True, kw_only=True):
         columns: Those of `COLUMN_OPTIONS` that were given.
         inputs: Those of `INPUTS` that were given.
         control: The reference arm or period, whether it was named or is evident.
+        periods: Both periods of a change, in the place of `control`, if they were named.
         groups: As at the start. False says that rows are independent, and None leaves it open.
         sample: The most rows to fetch, if the table is a sample of one that stays in its engine.
         seed: The seed that drew the sample and the split, which `configure` does not redraw.
@@ -73,7 +76,8 @@ class Spec(Struct, frozen=True, kw_only=True):
     target: str | int | tuple[str | int, ...] | RuleJson | Values
     columns: dict[ColumnOption, Names]
     inputs: dict[str, Names | Values]
-    control: bool | int | float | str | None
+    control: Level
+    periods: tuple[Level, Level] | None = None
     aggregate: str
     randomized: bool = False
     groups: Names | bool | Values | None
@@ -95,9 +99,10 @@ class Spec(Struct, frozen=True, kw_only=True):
     def of(table: Table, seed: int, n_rules: int | None) -> "Spec":
         """Describe how a table was read, with the names that its columns turned out to have."""
         read, tidied = table.as_read, table.tidied
-        shown = {option: tuple(own.names) for option, own in read.target.inputs.items()}
+        shown = {option: tuple(each.names) for option, each in read.target.inputs.items()}
         groups = groups_argument(read) if not (read.groups and read.groups.is_found) else None
         reserve = table.reserve.given if table.reserve else None
+        pair = own.argument if (own := periods_of(read.target)) and own.is_named else None
         return Spec(
             target=_target_of(read),
             columns={x: tuple(read.read_with[x]) for x in COLUMN_OPTIONS if x in read.read_with},
@@ -105,7 +110,8 @@ class Spec(Struct, frozen=True, kw_only=True):
                 option: Values(shown.get(option, ())) if names is None else tuple(names)
                 for option, names in read.named.items()
             },
-            control=_literal(read.control),
+            control=None if pair else _literal(read.control),
+            periods=pair and (_literal(pair[0]), _literal(pair[1])),
             aggregate=read.aggregate,
             randomized=read.target.is_randomized,
             groups=tuple(groups) if isinstance(groups, list) else groups,
@@ -126,7 +132,8 @@ class Spec(Struct, frozen=True, kw_only=True):
         arguments |= {option: self.inputs.get(option) for option in INPUTS}
         others = "groups", *SETTINGS, "sample", "reserve", "holdout", "tidy"
         arguments |= {option: getattr(self, option) for option in others}
-        return {option: _as_argument(value) for option, value in arguments.items()}
+        plain = {option: _as_argument(value) for option, value in arguments.items()}
+        return plain | {"periods": self.periods}
 
     @property
     def question(self) -> dict[str, Any]:
@@ -193,7 +200,7 @@ def _holdout_of(table: Table) -> float | RuleJson | Values:
     return table.holdout if isinstance(table.holdout, float) else Values()
 
 
-def _literal(level: Hashable) -> bool | int | float | str | None:
+def _literal(level: Hashable) -> Level:
     """Return a level as it is if JSON and code can hold it, or else the text that finds it."""
     match level:
         case None | bool():

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from syflow_widgets.arrays import Array, Floats, namespace
+from syflow_widgets.arrays import Array, Floats, Ints, namespace
 
 
 class Split(NamedTuple):
@@ -71,6 +71,17 @@ def breakdown(parts: Floats, is_total: bool) -> Floats:
         figures.append([weight * part.mix, weight * part.rate])
         weight *= 1 if is_total else 1 - sum(part.shares) / 2
     return np.asarray(np.add(figures, 0.0))  # Adding 0 turns −0 into 0.
+
+
+def sums_by(codes: Ints, sums: Floats) -> Floats:
+    """Add up the sums [rows, 4] of the rows that have each code."""
+    return np.column_stack([np.bincount(codes, each) for each in sums.T]).astype(float)
+
+
+def are_amounts(sums: Floats) -> bool:
+    """Whether a change may be one by a factor: the values have one sign, but for some refunds."""
+    values = sums[:, 1::2]
+    return bool(abs(values.sum()) >= abs(values).sum() / 2)
 
 
 def ratio(above: Array, below: Array, otherwise: Array = 0.0) -> Array:

@@ -32,19 +32,15 @@ def rate_scores(
     return [*map(scores, _contrasts(rates, are_amounts))]
 
 
-def cell_scores(
-    sums: Floats, inside: Bools, cells: Ints, are_amounts: bool
-) -> tuple[list[Scores], Bools]:
+def cell_scores(sums: Floats, inside: Bools, are_amounts: bool) -> tuple[list[Scores], Bools]:
     """Return the scores of the cells of totals that have both periods, and which are inside.
 
     Cells differ by more than their counts explain, so a large one is little surer than one of
     middling size. Their weights level off, as in a random-effects meta-analysis. An incident hits
     its cells very unevenly, so each change counts by its signed rank, as in Wilcoxon's test.
     """
-    own = np.column_stack([np.bincount(cells, each) for each in sums.T])
-    shares = ratio(np.bincount(cells, inside), 1.0 * np.bincount(cells))
-    is_usable = (own[:, ::2] > 0).all(axis=1) & np.isin(shares, (0, 1))
-    own, side = own[is_usable], shares[is_usable].astype(np.intp)
+    is_usable = (sums[:, ::2] > 0).all(axis=1)
+    own, side = sums[is_usable], inside[is_usable].astype(np.intp)
     if len(np.unique(side)) < 2:
         return [], side > 0
     precisions, rates = 1 / (1 / own[:, ::2]).sum(axis=1), own[:, 1::2] / own[:, ::2]
@@ -71,7 +67,7 @@ def _signed_ranks(values: Floats) -> Floats:
 def _contrasts(rates: Floats, are_amounts: bool) -> list[Floats]:
     """The coefficients of the `rates` in each comparison: [the rest and the subgroup, periods]."""
     contrasts = [np.array([[0, 0], [-1, 1]]), np.array([[-1, 1], [-1, 1]])]
-    if are_amounts and rates[0, 0] > 0:
+    if are_amounts and rates[0, 0]:
         growth, level = rates[0, 1] / rates[0, 0], rates[1, 0] / rates[0, 0]
         contrasts.append(np.outer([level, 1], [-growth, 1]))
     return contrasts

@@ -18,14 +18,10 @@ DOMINANT = 0.1  # A dominant cell has more than this share of all cells' squared
 
 
 class Cells(NamedTuple):
-    """The cells of an aggregated table.
-
-    `columns` identify a cell, `codes` holds each row's cell, and `levels` is [cells, columns].
-    """
+    """The cells of an aggregated table. `columns` identify one, and `codes` has each row's."""
 
     columns: list[str]
     codes: Ints
-    levels: Ints
 
     def dominant(self, target: Target) -> Bools:
         """Mark the rows of the few cells that changed far more than others. A search needs them."""
@@ -45,15 +41,19 @@ def find_cells(features: Sequence[Feature], target: Target) -> Cells | None:
     """
     if (later := target.later_rows) is None:
         return None
-    named = {str(x.name): codes for x in features if (codes := _codes(x)) is not None}
-    if not named:
-        return None
+    named = {x: codes for x in features if (codes := _codes(x)) is not None}
+    levels = {x: codes for x, codes in named.items() if isinstance(x, CategoricalFeature)}
+    # A small count is no part of a cell's name, where the levels alone tell the cells apart.
+    tries = [levels, named] if len(levels) < len(named) else [named]
+    return next(filter(None, (_cells_by(x, target.known, later) for x in tries if x)), None)
+
+
+def _cells_by(named: dict[Feature, Ints], known: Bools, later: Bools) -> Cells | None:
     codes = pd.factorize(first_equal_rows(map(pd.Series, named.values()), len(later)))[0]
-    periods = codes[target.known & later], codes[target.known & ~later]
+    periods = codes[known & later], codes[known & ~later]
     for own, other in (periods, periods[::-1]):
         if pd.Index(own).is_unique and np.isin(own, other).mean() >= RECURRING:
-            firsts = np.unique(codes, return_index=True)[1]
-            return Cells([*named], codes, np.column_stack([x[firsts] for x in named.values()]))
+            return Cells([str(each.name) for each in named], codes)
     return None
 
 

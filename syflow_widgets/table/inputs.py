@@ -23,7 +23,7 @@ from syflow_widgets.table.target import Input, Target, check_searchable
 Named: TypeAlias = dict[str, list[str] | None]
 
 
-SETTINGS = "control", "aggregate", "randomized"  # Options that name no column.
+SETTINGS = "control", "periods", "aggregate", "randomized"  # Options that name no column.
 
 
 class Passed(NamedTuple):
@@ -33,7 +33,7 @@ class Passed(NamedTuple):
         like: For fresh rows, the session's own input for the same option.
         categorical: The names of the columns that hold codes.
         control: The level that the others are compared with, if one was named.
-        aggregate, randomized: The arguments of `discover` of those names.
+        periods, aggregate, randomized: The arguments of `discover` of those names.
         namesake: The table's column of the same name, which the values may be made from.
         is_checked: False for a saved session, which skips the checks for likely mistakes.
     """
@@ -43,6 +43,7 @@ class Passed(NamedTuple):
     like: Input | None = None
     categorical: Collection[str] = ()
     control: Any = None
+    periods: Any = None
     aggregate: Any = None
     randomized: Any = False
     namesake: pd.Series | None = None
@@ -189,6 +190,8 @@ def read_inputs(
     has_aggregate = any(each.aggregate for each in target.inputs.values())
     if options.get("aggregate") not in (None, "mean") and not has_aggregate:
         raise ValueError("aggregate= says which figure change= follows. Pass that too.")
+    if options.get("periods") is not None and not has_aggregate:
+        raise ValueError("periods= names two periods of change=. Pass that too.")
     if options.get("randomized") and not target.is_randomized:
         raise ValueError("randomized= speaks of the column of compare= or slope=. Pass that too.")
     if like is None and located:

@@ -16,6 +16,7 @@ from syflow_widgets.table.categorical import encode_levels, sample_levels
 from syflow_widgets.table.features import Encoder
 from syflow_widgets.table.formatting import either, level_name, plural, significant
 from syflow_widgets.table.inputs import SETTINGS
+from syflow_widgets.table.periods import periods_of
 from syflow_widgets.widgets.messages import TableColumn
 from syflow_widgets.widgets.payloads import Asked
 from syflow_widgets.widgets.targets import TargetView
@@ -69,6 +70,8 @@ def asked(state: State) -> Asked:
     question |= {name: getattr(state.options, name) for name in AIM}
     question |= {"target": [table.target.name], "ignore": question["ignore"] or []}
     question["randomized"] = TICKED if question["randomized"] else None
+    if periods := periods_of(table.target):
+        question |= {"control": None, "periods": periods.argument}
     form = {option: _texts(value) for option, value in question.items() if value is not None}
     if table.adjusted:
         form["given"] = [*form.get("given", ()), *map(str, table.adjusted)]
@@ -78,6 +81,8 @@ def asked(state: State) -> Asked:
 def _texts(argument: object) -> list[str]:
     if isinstance(argument, Values):
         return list(argument.names)
+    if isinstance(argument, tuple):  # Two periods, of which the second may be all the others.
+        return ["" if each is None else level_key(each) for each in argument]
     return argument if isinstance(argument, list) else [level_key(argument)]
 
 
@@ -104,6 +109,8 @@ def _take(columns: list[tuple[str, Any]], name: str) -> Any:
 def asked_in(arguments: Mapping[str, Any]) -> Asked:
     """Return the form for those arguments of `explore` that are given as text."""
     arguments = {**arguments, "randomized": TICKED if arguments["randomized"] else None}
+    if isinstance(periods := arguments["periods"], tuple | list):
+        arguments["periods"] = _texts(tuple(periods))
     lists = {name: x if isinstance(x, list) else [x] for name, x in arguments.items()}
     return {name: own for name, own in lists.items() if all(isinstance(x, str) for x in own)}
 
@@ -115,6 +122,10 @@ def changes_to(question: Asked, old: Asked) -> dict[str, Any]:
         if (names := question.get(option, [])) != old.get(option, []):
             is_list = option in ("given", "ignore") and names
             changes[option] = names if is_list else next(iter(names), None)
+    if "periods" in changes:
+        periods = tuple(each or None for each in question.get("periods", ()))
+        changes["periods"] = periods if any(periods) else None
+        changes |= {"control": None} if any(periods) else {}
     if "randomized" in changes:
         changes["randomized"] = bool(changes["randomized"])
     return changes

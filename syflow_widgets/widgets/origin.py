@@ -74,7 +74,12 @@ def _follow_reserve(runner: Runner, spent: list[_SpentReserve]) -> None:
 
     def reserve_of(state: State) -> tuple[Rows, object]:
         table, spec = state.table, state.spec
-        return Rows(table, *table.reserved_rows()[:2]), (spec.inputs, spec.control, spec.aggregate)
+        return Rows(table, *table.reserved_rows()[:2]), (
+            spec.inputs,
+            spec.control,
+            spec.periods,
+            spec.aggregate,
+        )
 
     rows, question = reserve_of(runner.snapshot().state)
     for each in spent:

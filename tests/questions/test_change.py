@@ -30,7 +30,8 @@ def test_a_planted_change_is_found_and_named(kind):
     assert f1(rule.mask.to_numpy(), truth) > 0.9
     assert rule.supported
     assert table[name].sum() == pytest.approx(by_month(frame, "mean"), rel=0.15)
-    assert f"({name} -" in rule.summary
+    assert ("(mix -" if name == "mix" else "(within-group -") in rule.summary
+    assert "rate" not in rule.summary
 
 
 @pytest.mark.parametrize("aggregate", ["mean", "sum"])

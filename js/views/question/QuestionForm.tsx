@@ -58,6 +58,9 @@ export function QuestionForm({ columns, asked, onChange, onAsk, disabled }: Prop
     const column = columns.find(({ name }) => name === names[0]);
     const [levels, direction] = [column?.levels ?? [], asked.direction?.[0] ?? "any"];
     const control = asked.control?.[0] ?? "";
+    const [[from = control, to = ""], periods] = [asked.periods ?? [], column?.levels ?? []];
+    const choosePeriod = (place: number) => (value: string) =>
+      onChange({ ...asked, control: [], periods: place ? [from, value] : [value, to] });
     return (
       <div key={option} class="sy-clause">
         <span>{words}</span>
@@ -115,8 +118,16 @@ export function QuestionForm({ columns, asked, onChange, onAsk, disabled }: Prop
             )}
           {option === "change" && names[0] && (
             <>
-              from {select("Earlier period", control, levels, "the earlier", setting("control"))} in
-              the
+              from {select("Earlier period", from, periods, "the earlier", choosePeriod(0))}
+              to{" "}
+              {select(
+                "Later period",
+                to,
+                periods,
+                from ? "all others" : "the later",
+                choosePeriod(1),
+              )}
+              in the
               {select(
                 "Figure",
                 asked.aggregate?.[0] ?? "mean",

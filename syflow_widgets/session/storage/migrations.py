@@ -153,6 +153,8 @@ def _from_version_3(saved: Json) -> Json:
         "tidy": True,
         "plan": {},
     }
+    if "change" in saved["inputs"]:  # It set all other periods, in any order, against the control.
+        spec |= {"control": None, "periods": [saved["control"], None]}
     work = {
         "split": {
             "held_out": _packed(holdout),
