@@ -40,7 +40,6 @@ def on_own_duckdb(relation: Any, connection: Any = None) -> tuple[Any, Any]:
     import duckdb
 
     connection = connection or _connection_of(relation)
-    cancel = connection.interrupt if connection else lambda: None
     own = connection.cursor() if connection else duckdb.connect()
     with suppress(duckdb.Error):
         if (same := _same_relation(relation, own)) is not None:
@@ -56,7 +55,7 @@ def on_own_duckdb(relation: Any, connection: Any = None) -> tuple[Any, Any]:
     def copy() -> None:
         own.from_arrow(relation.__arrow_c_stream__()).project(casts).create("copy")
 
-    interruptibly(copy, lambda: (cancel(), own.interrupt()), "DuckDB")
+    interruptibly(copy, lambda: [x.interrupt() for x in (connection, own) if x], "DuckDB")
     return renamed_in_duckdb(own.table("copy"), relation.columns), own
 
 

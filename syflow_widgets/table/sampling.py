@@ -99,8 +99,10 @@ def _rare_numbers(engine: Engine, frame: Any, sample: pd.DataFrame) -> list[int]
     A value that a sample missed has at most a few rows in each such sample. So one row of it adds
     no more than the sampling error, and it makes the column a feature that rules can name.
     """
-    keys = [x for x, y in sample.items() if all(z.nunique(False) == 1 for z in (y[:100], y))]
-    kinds = engine.fetch(frame.select(nw.col(keys).n_unique())).iloc[0] if keys else {}
+    keys = [str(x) for x, y in sample.items() if all(z.nunique(False) == 1 for z in (y[:100], y))]
+    if not keys:
+        return []
+    kinds = engine.fetch(frame.select(nw.col(keys).n_unique())).iloc[0]
     numbers = []
     for key in (x for x in keys if kinds[x] > 1):
         firsts = frame.group_by(key).agg(nw.col("number").min()).select("number")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from msgspec import Struct
 
-from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.rules import Condition, Interval, Levels
 from syflow_widgets.rules.conversions import hashable, holds_text
 
@@ -118,7 +118,7 @@ def find_totals(
 
 
 def candidate_labels(
-    sums: Floats, sizes: Any, is_blank: Any, total: float, rows: float
+    sums: Numbers, sizes: Any, is_blank: Any, total: float, rows: float
 ) -> Iterator[list[int]]:
     """Yield the positions of labels whose rows add up to a whole multiple of all other rows.
 
@@ -225,7 +225,7 @@ def _subtotals_among_blanks(columns: list[_Labels], values: Floats, rows: Ints) 
     if not 0 < len(rolled) <= MOST_ROLLED:
         return ()
     values, blanks = values[rows], np.column_stack([x.codes[rows] == 0 for x in rolled])
-    is_case = ~blanks.any(axis=1)
+    is_case = np.asarray(~blanks.any(axis=1))
     if not abs(values[~is_case].sum()) > (1 - MOST_SLACK) * abs(values[is_case].sum()) > 0:
         return ()
     # A label that is never rolled up stands in its subtotal too, unlike a count or a mean.

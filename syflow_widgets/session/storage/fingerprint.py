@@ -60,11 +60,12 @@ def _unordered(table: Table, names: Collection[str]) -> str | None:
         *table.target.sources,
         *(x for each in table.named.values() for x in each or ()),
     }
-    frame = table.frame[[x for x in table.frame if x in used]]
-    floats = {
-        x: without_last_digits(y.to_numpy(float)) for x, y in frame.select_dtypes(float).items()
+    columns = {
+        str(name): without_last_digits(x.to_numpy(float)) if x.dtype.kind == "f" else x
+        for name, x in table.frame.items()
+        if str(name) in used
     }
-    hashes = pd.util.hash_pandas_object(frame.assign(**floats).sort_index(axis=1), index=False)
+    hashes = pd.util.hash_pandas_object(pd.DataFrame(columns).sort_index(axis=1), index=False)
     return digest(np.sort(hashes))
 
 
