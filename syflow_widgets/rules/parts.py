@@ -5,8 +5,10 @@ commands, and `subject_text` writes it as rule text.
 """
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 from syflow_widgets.rules.literals import name_text, value_text
@@ -27,22 +29,46 @@ LINK = "http://"  # The word that stands for any link.
 _WORD = re.compile(f"#?[{WORD_CHARACTERS}]+|[{WORD_CHARACTERS}]+['’][{WORD_CHARACTERS}]+")
 
 
-@dataclass(frozen=True, repr=False)
-class Field:
+class _Named(ABC):
+    """Equals the text of its name, so that a user can look for it among locked or dropped names."""
+
+    column: Hashable
+
+    @abstractmethod
+    def _name(self) -> str: ...
+
+    @cached_property
+    def _text(self) -> str:
+        return self._name()
+
+    def __str__(self) -> str:
+        return self._text
+
+    def __repr__(self) -> str:
+        return repr(self._text)
+
+    def __hash__(self) -> int:
+        return hash(self._text)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, _Named):
+            return self._text == other._text and vars(self) == vars(other)
+        return self._text == other if isinstance(other, str) else NotImplemented
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Field(_Named):
     """A field of a column of structs. It is read as a column of its own."""
 
     column: Hashable
     name: str
 
-    def __str__(self) -> str:
+    def _name(self) -> str:
         return f"{self.column}.{self.name}"
 
-    def __repr__(self) -> str:
-        return repr(str(self))
 
-
-@dataclass(frozen=True, repr=False)
-class Part:
+@dataclass(frozen=True, eq=False, repr=False)
+class Part(_Named):
     """A part of a column's cells: of a date, or whether a cell has one word or tag.
 
     Attributes:
@@ -73,14 +99,11 @@ class Part:
         """Whether it says if a cell has a word or a tag. That is true or false, never missing."""
         return self.term is not None
 
-    def __str__(self) -> str:
+    def _name(self) -> str:
         if self.kind == "word" and self.term == LINK:
             return f"{self.column} (link)"
         label = {"day": "day of month"}.get(self.kind, self.kind)
         return f"{self.column} ({value_text(self.term) if self.is_term else label})"
-
-    def __repr__(self) -> str:
-        return repr(str(self))
 
 
 def whole_of(subject: Hashable) -> Hashable:

@@ -254,7 +254,8 @@ def _encode(value: object) -> Any:
         case tuple():
             return [_encode(part) for part in value]
         case Part() | Field():
-            return {type(value).__name__.lower(): [*map(_encode, vars(value).values())]}
+            own = (getattr(value, each.name) for each in fields(value))
+            return {type(value).__name__.lower(): [*map(_encode, own)]}
         case pd.Timestamp():
             return {"timestamp": value.isoformat()}
         case pd.Timedelta():

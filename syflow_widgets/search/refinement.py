@@ -13,7 +13,7 @@ import numpy as np
 
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Numbers
-from syflow_widgets.rules import Condition, Rule, is_term
+from syflow_widgets.rules import Condition, Part, Rule, is_term
 from syflow_widgets.search.options import DEFAULT_MAX_LEVELS
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.ranges import End, Range, read_bins
@@ -246,7 +246,11 @@ def _price(rule: ExactRule, box: Box, parts: dict[int, Condition | Range]) -> fl
     text = " and ".join(str(x.feature if is_term(x.feature) else x) for x in conditions)
     excess = max(len(text) - tuning.LONG_TEXT, 0)
     excess *= (rule.problem.request.options.max_levels or 0) <= DEFAULT_MAX_LEVELS
-    return tuning.WORD_COST * rising * (beyond - rising / 2) + tuning.LONG_TEXT_COST * excess
+    price = tuning.WORD_COST * rising * (beyond - rising / 2) + tuning.LONG_TEXT_COST * excess
+    # A weekend that matters all year is not cut to the months in which it mattered most. So beside
+    # a part of a date, a range of that date costs the whole score, and stays only as a true edge.
+    names = {rule.problem.table.features[j].name for j in box}
+    return price + any(isinstance(x, Part) and not x.is_term and x.column in names for x in names)
 
 
 def refine(rule: ExactRule, check: Callable[[], None]) -> Iterator[Rule]:

@@ -8,6 +8,7 @@ from syflow_widgets.rules import Rule
 from syflow_widgets.session.evaluator import Claim, RuleEvaluator, Sampling
 from syflow_widgets.session.verdicts import RuleTest, Verdict, verdict_of
 from syflow_widgets.table.formatting import plural
+from syflow_widgets.table.phrases import in_sentence
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +17,7 @@ class Result(RuleTest):
 
     Attributes:
         rule: The claim's rule, which also knows how its table keeps its columns.
+        text: The rule as a sentence has it.
         share: Its share of all rows, by weight if there are weights.
         known: The number of rows that its figures rest on.
         groups: The number of groups that they rest on, if there are groups to count.
@@ -25,6 +27,7 @@ class Result(RuleTest):
 
     label: str
     rule: Rule
+    text: str
     size: int
     share: float
     known: int
@@ -45,11 +48,14 @@ class Result(RuleTest):
     ) -> "Result":
         """Work a rule's result out. `earlier` has the rules that are listed before it."""
         claim, groups, census = test.claim, evaluator.groups, evaluator.census
-        size, share = evaluator.extent([claim.rule])
+        table, (size, share) = evaluator.split.table, evaluator.extent([claim.rule])
         return cls(
             **vars(test),
             label=label,
-            rule=evaluator.split.table.typed(claim.rule),
+            rule=table.typed(claim.rule),
+            text=" and ".join(
+                in_sentence(x, table.feature(x.feature)) for x in claim.rule.conditions
+            ),
             size=size,
             share=share,
             known=evaluator.known(claim),
@@ -73,7 +79,7 @@ class Result(RuleTest):
         """The finding and the verdict as one sentence."""
         clause = "in a sample " * self.is_sampled + self.finding.clause(self.others)
         verdict = f"; {self.verdict.clause}" if self.finding.figures else ""
-        return f"Where {self.rule} ({self.extent}), {clause}{verdict}."
+        return f"Where {self.text} ({self.extent}), {clause}{verdict}."
 
 
 def _finding(evaluator: RuleEvaluator, claim: Claim, earlier: Sequence[Rule]) -> Finding:

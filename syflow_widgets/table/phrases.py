@@ -1,11 +1,12 @@
 """Puts conditions in plain words, as a person would say them."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.rules import Condition, Interval, Levels, Missing, Part, condition_mask
+from syflow_widgets.rules import Condition, Field, Interval, Levels, Missing, Part, condition_mask
 from syflow_widgets.rules.parts import CYCLES, LINK, MONTHS, WEEKDAYS
 from syflow_widgets.table.categorical import CategoricalFeature
 from syflow_widgets.table.features import Feature
@@ -40,6 +41,13 @@ def predicate(condition: Condition, feature: Feature, most_levels: int = 50) -> 
     else:
         text = " and ".join(_limits(condition)) or "is known"
     return text + _or_missing(condition)
+
+
+def in_sentence(condition: Condition, feature: Feature) -> str:
+    """Write a condition for a sentence: as rule text, unless that would call a method of pandas."""
+    if isinstance(feature.name, Part | Field):
+        return phrase(condition, feature)
+    return str(replace(condition, as_dates=False) if isinstance(condition, Interval) else condition)
 
 
 def signs(interval: Interval) -> tuple[str, str]:

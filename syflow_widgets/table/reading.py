@@ -168,7 +168,7 @@ def read_table(
                 values,
                 named=text in chosen,
                 as_levels=text in codes,
-                kept=text in keep,
+                kept=text in map(str, kept),
                 doubt=doubts.get(text),
                 is_tidied=tidy,
             )

@@ -31,8 +31,9 @@ from syflow_widgets.table.limits import (
 SEPARATORS = "|;,"
 MOST_TELLING = 12
 _GLANCE = 2_000
-# Text is prose if it has this many words on average, and this many values or mostly distinct ones.
-_FEWEST_WORDS, _MANY_TEXTS = 2.5, 100
+# Text is prose if it has this many words on average: the second figure is for text in which every
+# word has a capital, as in people's names. It must also have many values, or mostly distinct ones.
+_FEWEST_WORDS, _MANY_TEXTS = (1.8, 2.8), 100
 
 _RUN = f"[{WORD_CHARACTERS}]+"
 _WORDS = re.compile(f"{_RUN}(?:['’]{_RUN})?")
@@ -102,7 +103,8 @@ def find_terms(column: pd.Series) -> Words | Tags | None:
             return Tags(mark + " " * is_spaced)
     lengths = [sum(x[0].isalpha() for x in text.split()) for text in texts]
     is_varied = len(texts) > min(_MANY_TEXTS, max(len(sample) / 2, 2 * FEWEST_TERM_ROWS))
-    return Words() if is_varied and np.mean(lengths) >= _FEWEST_WORDS else None
+    are_names = np.mean([text.istitle() or text.isupper() for text in texts] or [1]) > 0.8
+    return Words() if is_varied and np.mean(lengths) >= _FEWEST_WORDS[bool(are_names)] else None
 
 
 def _are_tags(cells: list[list[str]]) -> bool:
@@ -210,7 +212,9 @@ def _incidence(
 
     if not any(map(split, cells)):
         return csr_matrix((len(cells), len(terms or ())), dtype=bool), terms or []
-    counter = CountVectorizer(analyzer=split, vocabulary=terms, binary=True, dtype=bool)
+    counter = CountVectorizer(
+        analyzer=split, vocabulary=terms, lowercase=False, binary=True, dtype=bool
+    )
     return counter.fit_transform(cells), counter.get_feature_names_out().tolist()
 
 

@@ -102,7 +102,7 @@ class ResultsView:
         return [
             Line(
                 label=each.label,
-                rule=str(each.rule),
+                rule=each.text,
                 rows=f"{each.extent} ({percent(each.share)})",
                 target=_comparison(each, state),
                 evidence=wording.evidence(each)["text"],
@@ -128,7 +128,7 @@ class ResultsView:
             "groups": result.groups,
             "liked": subgroup.liked,
             "phrases": [context.phrase(c) for c in rule.conditions if c not in outer.conditions],
-            "code": str(rule),
+            "code": str(entry.rule),
             "kl": subgroup.kl,
             "score": subgroup.score,
             "effectName": reporting.strength_name(state.question, entry.goal),

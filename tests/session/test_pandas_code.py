@@ -52,6 +52,6 @@ def test_names_that_query_would_confuse():
 def test_any_kind_of_column(kind, data):
     frame = pd.DataFrame({"x": data.draw(COLUMNS[kind])})
     assume(frame.x.nunique() > 1)
-    (feature,) = read_table(frame, np.arange(ROWS), features="x", tidy=False).features
-    condition, expected = draw_condition(data, feature)
-    assert rows_picked(Rule([condition]), frame) == np.flatnonzero(expected).tolist()
+    for feature in read_table(frame, np.arange(ROWS), features="x", tidy=False).features:
+        condition, expected = draw_condition(data, feature)
+        assert rows_picked(Rule([condition]), frame) == np.flatnonzero(expected).tolist()
