@@ -113,7 +113,7 @@ function Curve(props: { frontier: Payload; rule: Rule; isCurrent: boolean }) {
             key={each.code}
             type="button"
             class="sy-frontier-dot"
-            style={{ left: x(each.share), top: yOf(each) }}
+            style={{ left: `${x(each.share)}px`, top: `${yOf(each)}px` }}
             data-supported={each.supported === true}
             aria-current={each === present}
             aria-label={`${each.code}: ${percent(each.share)} of the rows, ${each.comparison}`}
