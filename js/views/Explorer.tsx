@@ -103,7 +103,7 @@ function Layout({ parts }: { parts: Part[] }) {
           {part(
             "conditions",
             <div class="sy-features">
-              <Conditions scene={scene} scrub={scrub} />
+              <Conditions scene={scene} scrub={scene === listed ? scrub : null} />
               {table.plane && <Plane sides={table.plane} scene={scene} playback={playback} />}
             </div>,
           )}
