@@ -1065,6 +1065,8 @@ export interface EvidenceDetail {
  * Attributes:
  *     counts: The bars of a small histogram.
  *     levels: Its levels, or none if it has many.
+ *     periods: The periods that it offers for a change, in the order of time if that is known.
+ *     latest: The last two whole ones, or none.
  */
 export interface TableColumn {
   name: string;
@@ -1072,6 +1074,8 @@ export interface TableColumn {
   summary: string;
   counts: number[];
   levels: string[];
+  periods: string[];
+  latest: string[];
 }
 
 export interface Columns {

@@ -13,12 +13,13 @@ export interface Clause {
 const isUsable = ({ kind }: TableColumn) => kind !== "other";
 const isNumber = ({ kind }: TableColumn) => kind === "number";
 const hasLevels = ({ levels }: TableColumn) => levels.length > 1;
+const hasPeriods = ({ periods }: TableColumn) => periods.length > 1;
 
 export const CLAUSES: Clause[] = [
   { option: "target", words: "Target", hint: "choose a target", takes: isUsable },
   { option: "given", words: "Adjust for", hint: "what you know matters", takes: isUsable },
   { option: "compare", words: "Compare by", hint: "a treatment or group", takes: hasLevels },
-  { option: "change", words: "Change between", hint: "two periods", takes: hasLevels },
+  { option: "change", words: "Change between", hint: "two periods", takes: hasPeriods },
   { option: "slope", words: "Slope on", hint: "a price or dose", takes: isNumber },
   { option: "exposure", words: "For each", hint: "visit or year at risk", takes: isNumber },
   { option: "event", words: "Until", hint: "an event", takes: ({ levels }) => levels.length === 2 },

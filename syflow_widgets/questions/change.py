@@ -25,9 +25,9 @@ from syflow_widgets.questions.terms import (
 )
 from syflow_widgets.stats.cell_changes import CellChanges
 from syflow_widgets.stats.comparisons import Comparison
-from syflow_widgets.stats.decomposition import Split, are_amounts, ratio, split, sums_by
+from syflow_widgets.stats.decomposition import Split, ratio, split, sums_by
 from syflow_widgets.stats.estimates import Estimate, Scores, of_sums, weakest
-from syflow_widgets.stats.rate_changes import cell_scores, rate_scores
+from syflow_widgets.stats.rate_changes import EvenChanges, cell_scores, rate_scores
 from syflow_widgets.table.formatting import percent, plural, significant
 from syflow_widgets.table.periods import Periods
 
@@ -104,9 +104,11 @@ class Change(Contrast):
         if not (sums[:, ::2].any(axis=0).all() and all(rows.any() for rows in sides.rows)):
             return Estimate()
 
+        by_amount, by_factor = self._even_changes
+
         def beyond(inside: Floats, outside: Floats) -> Floats:
             part = split(inside, inside + outside, self.breakdown.is_total)
-            shares = [part.by_amount, 0.0, *[part.by_factor] * self._are_amounts]
+            shares = [0.0, *[part.by_amount] * by_amount, *[part.by_factor] * by_factor]
             return np.array([(part.contribution - each) * size / size_of(part) for each in shares])
 
         def size_of(part: Split) -> float:
@@ -128,7 +130,7 @@ class Change(Contrast):
         exposure, inside = sums[:, ::2].sum(axis=1), sides.inside
         shares = Scores(exposure * inside, exposure, clusters=clusters)
         price = float(ratio(part.mix, part.shares[1] - part.shares[0]))
-        by_rate = rate_scores(sums, inside, clusters, self._are_amounts)
+        by_rate = rate_scores(sums, inside, clusters, self._even_changes)
         return [
             Comparison(by_rate, inside, self._rate_factor(sides)),
             Comparison([shares], sums[:, 2] > 0, price),
@@ -142,7 +144,7 @@ class Change(Contrast):
         excess, sides = sides.estimate(effect).value, self.by_whole_cells(sides)
         cells = np.unique(table.cells.codes[sides.population], return_inverse=True)[1]
         sums, inside = sums_by(cells, self.sums_in(sides)), np.bincount(cells, sides.inside) > 0
-        scores, ranked = cell_scores(sums, inside, self._are_amounts)
+        scores, ranked = cell_scores(sums, inside, self._even_changes)
         by_ranks = [Comparison(scores, ranked, self._rate_factor(sides)).plain()] if scores else []
         return [*by_ranks, self._against_other_cells(sums, inside, excess)]
 
@@ -151,7 +153,8 @@ class Change(Contrast):
         sums = rates_of_cells(sums, self.breakdown.is_total)
         part = split(sums[inside].sum(axis=0), sums.sum(axis=0), False)
         own, rest = part.rates[0], part.rest[1] - part.rest[0]
-        by_amount = [math.log(1 + rest / own) * np.sign(own)] if abs(rest) < abs(own) else []
+        is_rival = self._even_changes.by_amount and abs(rest) < abs(own)
+        by_amount = [math.log1p(rest / own) * np.sign(own)] if is_rival else []
         test = CellChanges.of(sums, ~inside).test(inside, [0, *by_amount])
         if not (tail := test.tail) or not test.value * excess > 0:
             return Estimate(excess)
@@ -170,8 +173,11 @@ class Change(Contrast):
         return float(share * (1 - share) * exposure)
 
     @cached_property
-    def _are_amounts(self) -> bool:
-        return are_amounts(self.breakdown.sums)
+    def _even_changes(self) -> EvenChanges:
+        cells, sums = self.question.table.cells, self.breakdown.sums
+        if cells and self.breakdown.is_total and len(self.question.rows):
+            return EvenChanges.of_totals(sums_by(cells.codes, sums))
+        return EvenChanges.of(sums)
 
 
 class ChangePolicy(ShiftPolicy):

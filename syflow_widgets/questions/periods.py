@@ -124,7 +124,7 @@ def _evident_first(passed: Passed, levels: Sequence[Hashable]) -> int:
     if passed.control is not None:
         first = place_of(passed.control, levels, "control", str(column.name))
         if order and first in order[1:-1]:
-            raise _too_many(column, f"control={passed.control!r} would pool earlier and later ones")
+            raise _too_many(column, f"{levels[first]!r} has both earlier and later ones")
         return first
     if len(levels) > 2:
         raise _too_many(column)
@@ -238,7 +238,9 @@ def offered(column: pd.Series) -> tuple[list[Hashable], tuple[Hashable, Hashable
     """Return the periods to choose from, and the last two whole ones if their order is known."""
     some = sample_levels(column) or []
     is_many = len(some) > MOST_OFFERED
-    is_dated = bool(some) and dates_of(some[:MOST_OFFERED]) is not None
+    is_dated = (
+        bool(some) and column.dtype.kind not in "iufb" and dates_of(some[:MOST_OFFERED]) is not None
+    )
     times = _local_times(column) if is_dated and len(some) > 2 else None
     if times is not None and (is_many or as_ordered(column) is not None):
         return _calendar_periods(times.dropna())

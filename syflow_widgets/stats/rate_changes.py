@@ -4,15 +4,40 @@ It must have changed at all, by another amount than the rest's, and for amounts 
 too. There is one set of scores for each of those. Rows come as the four sums of `decomposition`.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
-from syflow_widgets.stats.decomposition import ratio
+from syflow_widgets.stats.decomposition import are_amounts, ratio
 from syflow_widgets.stats.estimates import Scores
+
+CLEARLY_WORSE = 1.5  # A ratio of two median errors.
+
+
+class EvenChanges(NamedTuple):
+    """The ways in which all rows may have changed alike. A subgroup must differ from each."""
+
+    by_amount: bool
+    by_factor: bool
+
+    @classmethod
+    def of(cls, sums: Floats) -> "EvenChanges":
+        return cls(True, are_amounts(sums))
+
+    @classmethod
+    def of_totals(cls, cells: Floats) -> "EvenChanges":
+        """Rule an equal amount out where it fits the cells badly, as where their sizes differ."""
+        before, after = cells[cells[:, ::2].any(axis=1), 1::2].T
+        if not (are_amounts(cells) and before.sum()):
+            return cls.of(cells)
+        expected = before + np.mean(after - before), before * after.sum() / before.sum()
+        by_amount, by_factor = (np.median(abs(after - each)) for each in expected)
+        return cls(bool(by_amount <= CLEARLY_WORSE * by_factor), True)
 
 
 def rate_scores(
-    sums: Floats, inside: Bools, clusters: Ints | None, are_amounts: bool
+    sums: Floats, inside: Bools, clusters: Ints | None, even: EvenChanges
 ) -> list[Scores]:
     """Return scores for rows that are cases. A side's ratio of sums is the change in its rate."""
     side, exposure = inside.astype(np.intp), sums[:, ::2]
@@ -29,10 +54,10 @@ def rate_scores(
         values = (coefficients[side] * residuals).sum(axis=1) + figures[side] * sizes
         return Scores(values, sizes, variances, periods, clusters=clusters)
 
-    return [*map(scores, _contrasts(rates, are_amounts))]
+    return [*map(scores, _contrasts(rates, even))]
 
 
-def cell_scores(sums: Floats, inside: Bools, are_amounts: bool) -> tuple[list[Scores], Bools]:
+def cell_scores(sums: Floats, inside: Bools, even: EvenChanges) -> tuple[list[Scores], Bools]:
     """Return the scores of the cells of totals that have both periods, and which are inside.
 
     Cells differ by more than their counts explain, so a large one is little surer than one of
@@ -47,7 +72,7 @@ def cell_scores(sums: Floats, inside: Bools, are_amounts: bool) -> tuple[list[Sc
     weights = precisions / (precisions + np.median(precisions))
     means = np.array([np.average(rates[side == j], 0, weights[side == j]) for j in (0, 1)])
     scores = []
-    for contrast in _contrasts(means, are_amounts):
+    for contrast in _contrasts(means, even):
         expected, observed = (contrast * means).sum(axis=1)
         changes = rates @ contrast[1] - expected
         ranks = _signed_ranks(np.sqrt(weights) * changes) * np.sqrt(weights)
@@ -64,10 +89,12 @@ def _signed_ranks(values: Floats) -> Floats:
     return np.asarray(np.sign(values) * (below + up_to + 1) / (2 * len(values)))
 
 
-def _contrasts(rates: Floats, are_amounts: bool) -> list[Floats]:
+def _contrasts(rates: Floats, even: EvenChanges) -> list[Floats]:
     """The coefficients of the `rates` in each comparison: [the rest and the subgroup, periods]."""
-    contrasts = [np.array([[0, 0], [-1, 1]]), np.array([[-1, 1], [-1, 1]])]
-    if are_amounts and rates[0, 0]:
+    contrasts = [np.array([[0, 0], [-1, 1]])]
+    if even.by_amount or not rates[0, 0]:
+        contrasts.append(np.array([[-1, 1], [-1, 1]]))
+    if even.by_factor and rates[0, 0]:
         growth, level = rates[0, 1] / rates[0, 0], rates[1, 0] / rates[0, 0]
         contrasts.append(np.outer([level, 1], [-growth, 1]))
     return contrasts

@@ -1,6 +1,6 @@
 """Finds the features that cannot be held equal when the effect of a treatment is estimated.
 
-The treatment is the column of `compare=` or of `slope=`.
+The treatment is the column of `compare=`, of `slope=` or of `change=`.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
@@ -11,9 +11,11 @@ import pandas as pd
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.table.categorical import CategoricalFeature
 from syflow_widgets.table.diagnostics import explained_shares, impurity_explained, sample_rows
+from syflow_widgets.table.factors import find_factors
 from syflow_widgets.table.features import Feature
 from syflow_widgets.table.notes import Remark
 from syflow_widgets.table.ordered import OrderedFeature
+from syflow_widgets.table.periods import Periods
 from syflow_widgets.table.target import Input, Target
 
 # The share of a treatment's variation that a feature explains if it determines it. Time needs less,
@@ -32,6 +34,13 @@ _IMBALANCED_SCORE, _SUSPECT, _BALANCED = 2.6, 2.0, 1.0
 _MAKES_TARGET = Remark(
     "Set aside {}: the target is computed from such columns, so no effect could show beside them. "
     "If one is known before the treatment, name it in given=."
+)
+_PART_OF_MEASURE = Remark(
+    "Set aside {}: the target is made up of such columns, as revenue is of units, so a rule on one "
+    "would only restate the change. To use one anyway, name it in features=."
+)
+_TELLS_PERIOD = Remark(
+    "Set aside {}: such columns give away the period, so a rule would only tell the two apart."
 )
 _GIVES_AWAY = (
     "Set aside {}: it gives away the value of %s=, so rows that are alike in it cannot be "
@@ -59,6 +68,8 @@ def unusable_features(
             rows = sample_rows(column.known)
             names = _linear_terms(features, column.values[rows], rows, _ROUNDING)
             remarks |= dict.fromkeys(names, _MAKES_TARGET)
+        if is_change := isinstance(own, Periods):
+            remarks |= dict.fromkeys([*remarks, *_factors(features, target)], _PART_OF_MEASURE)
         units = assigned_units(own, target.known, groups)
         if own.is_randomized:
             names = _imbalanced(features, own, target.known, units)
@@ -73,11 +84,27 @@ def unusable_features(
         rows = sample_rows(target.known & np.asarray(is_first))
         alone = _giveaways(features, own, rows)
         others = [each for each in features if each.name not in alone]
-        remarks |= dict.fromkeys(alone, Remark(_GIVES_AWAY % option))
+        remarks |= dict.fromkeys(
+            alone, _TELLS_PERIOD if is_change else Remark(_GIVES_AWAY % option)
+        )
         if together := (_arm_terms if own.levels else _number_terms)(others, own, rows):
             sentence = _GIVE_AWAY_TOGETHER if len(together) > 1 else _GIVES_AWAY
-            remarks |= dict.fromkeys(together, Remark(sentence % option))
+            remarks |= dict.fromkeys(
+                together, _TELLS_PERIOD if is_change else Remark(sentence % option)
+            )
     return remarks
+
+
+def _factors(features: Sequence[Feature], target: Target) -> list[Hashable]:
+    """Return the features that multiply up to the target, or to its rate, wholly or nearly."""
+    if target.kind != "numeric" or not target.values[target.known].any():
+        return []
+    rows = sample_rows(target.known & (target.values != 0), _BALANCE_ROWS)
+    sizes = target.exposure.column[rows] if target.exposure else 1
+    logs = np.log(abs(target.values[rows])) - np.log(sizes)
+    numbers, some = [x for x in features if isinstance(x, OrderedFeature)], slice(_PROGNOSIS_ROWS)
+    exact = _linear_terms(numbers, logs[some], rows[some], _ROUNDING, _MISTYPED, True)
+    return [*exact, *find_factors(features, logs, rows)]
 
 
 def assigned_units(treatment: Input, known: Bools, groups: Ints | None) -> Ints | None:

@@ -1,5 +1,6 @@
 """Translates between a question and the page's form, and describes the columns to choose from."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.questions import PARTS, Goal
+from syflow_widgets.questions.periods import offered
 from syflow_widgets.rules import Rule, as_ordered, level_key, unpacked
 from syflow_widgets.session.commands.asking import Ask, arguments_of, within_range
 from syflow_widgets.session.spec import Values
@@ -25,6 +27,24 @@ DESCRIBED_ROWS = 5000
 MOST_BARS = 24
 TICKED = "yes"  # What the form holds for an option that is true.
 AIM = "direction", "positive"  # The options that the page asks along with the question.
+_TIME = re.compile("year|yr|quarter|month|week|day|date|period|time|wave|season", re.IGNORECASE)
+# What the form calls each argument. `js/state/question.ts` has the words of its clauses.
+_FORM_WORDS = {
+    "given": "“Adjust for”",
+    "compare": "“Compare by”",
+    "change": "“Change between”",
+    "slope": "“Slope on”",
+    "exposure": "“For each”",
+    "event": "“Until”",
+    "ignore": "“Leave out”",
+    "periods": "“from” and “to”",
+    "aggregate": "the sum",
+    "positive": "a class",
+    "randomized": "“randomised”",
+    "weights": "the weights",
+    "counts": "the counts",
+}
+_ARGUMENT = re.compile(r"\b(\w+)=(\([^()]*\)|'[^']*'|\w+)?")
 
 
 def columns_of(frame: pd.DataFrame, is_sample: bool = False) -> list[TableColumn]:
@@ -38,7 +58,16 @@ def columns_of(frame: pd.DataFrame, is_sample: bool = False) -> list[TableColumn
 def _column(name: str, values: pd.Series) -> TableColumn:
     some = values.iloc[:: len(values) // DESCRIBED_ROWS + 1].dropna()
     is_many = some.dtype.kind in "iuf" and some.nunique() > MOST_BARS  # This skips slow work below.
-    column = TableColumn(name=name, kind="other", summary="no values", counts=[], levels=[])
+    periods, latest = ([], None) if is_many and not _TIME.search(name) else offered(values)
+    column = TableColumn(
+        name=name,
+        kind="other",
+        summary="no values",
+        counts=[],
+        levels=[],
+        periods=[*map(level_key, periods)],
+        latest=[*map(level_key, latest or ())],
+    )
     if some.empty or (not is_many and sample_levels(some) is None):
         column["summary"] = "no values" if some.empty else "lists"
         return column
@@ -129,6 +158,16 @@ def changes_to(question: Asked, old: Asked) -> dict[str, Any]:
     if "randomized" in changes:
         changes["randomized"] = bool(changes["randomized"])
     return changes
+
+
+def in_form_words(problem: str) -> str:
+    """Reword a refusal for the page. Later sentences of advice that needs Python are left out."""
+    words = _FORM_WORDS | {"control": "“from”" if "period" in problem else "“against”"}
+    first, *others = re.split(r"(?<=[.?]) (?=[A-Z])", problem)
+    kept = (x for x in others if not re.search(r"`|\w\(", x))
+    kept = (x for x in kept if all(name in words for name, _ in _ARGUMENT.findall(x)))
+    text = _ARGUMENT.sub(lambda x: words.get(x[1], x[0]), " ".join([first, *kept]))
+    return text[:1].upper() + text[1:] if _ARGUMENT.match(problem) else text
 
 
 def ask_about_bars(table: Table, view: TargetView, first: int, last: int, is_log: bool) -> Ask:

@@ -14,7 +14,14 @@ from syflow_widgets.session.spec import QUESTION
 from syflow_widgets.session.storage.loading import SavedSession
 from syflow_widgets.table.reading import tidied_frame
 from syflow_widgets.table.table import source_of
-from syflow_widgets.widgets.asking import AIM, DESCRIBED_ROWS, asked_in, changes_to, columns_of
+from syflow_widgets.widgets.asking import (
+    AIM,
+    DESCRIBED_ROWS,
+    asked_in,
+    changes_to,
+    columns_of,
+    in_form_words,
+)
 from syflow_widgets.widgets.explorer import Explorer, View
 from syflow_widgets.widgets.exports import Fallback, FallbackOutput
 from syflow_widgets.widgets.messages import Answer, Columns, Message
@@ -55,7 +62,7 @@ class BlankExplorer(Explorer):
                 if query["name"] == "open":
                     self._open(query["question"], query["work"])
             except Exception as error:  # The page waits for a reply.
-                problem = message_of(error)
+                problem = in_form_words(message_of(error))
             self.send(
                 Answer(type="answer", id=message["id"], answer=self._columns, problem=problem)
             )

@@ -20,7 +20,7 @@ from syflow_widgets.session.state import State
 from syflow_widgets.table.groups import Grouping
 from syflow_widgets.table.ordered import OrdinalFeature, wraps
 from syflow_widgets.widgets import messages
-from syflow_widgets.widgets.asking import ask, ask_about_bars
+from syflow_widgets.widgets.asking import ask, ask_about_bars, in_form_words
 from syflow_widgets.widgets.context import ViewContext
 from syflow_widgets.widgets.features import FeatureView, IntervalView
 from syflow_widgets.widgets.messages import CommandMessage
@@ -312,6 +312,8 @@ class Dispatcher:
         self.last_error = problem or self.last_error
         if problem and message["command"]["name"] == "configure":
             problem = with_option_names(problem)
+        elif problem and isinstance(command, Ask):
+            problem = in_form_words(problem)
         shortfall = None if error else future.result()
         outcome = Outcome(id=message["id"], problem=problem, shortfall=shortfall)
         self.settled.append(outcome)

@@ -259,6 +259,8 @@ class TableColumn(TypedDict):
     Attributes:
         counts: The bars of a small histogram.
         levels: Its levels, or none if it has many.
+        periods: The periods that it offers for a change, in the order of time if that is known.
+        latest: The last two whole ones, or none.
     """
 
     name: str
@@ -266,6 +268,8 @@ class TableColumn(TypedDict):
     summary: str
     counts: list[int]
     levels: list[str]
+    periods: list[str]
+    latest: list[str]
 
 
 class Columns(TypedDict):

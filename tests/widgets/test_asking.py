@@ -152,7 +152,7 @@ def test_with_no_target_it_opens_on_the_columns(table):
     columns = {each["name"]: each for each in query(name="columns")["answer"]["columns"]}
     assert [columns[x]["kind"] for x in ("price", "seen", "city")] == ["number", "date", "levels"]
     refused = query(name="open", question={"target": ["y"], "exposure": ["city"]}, work=None)
-    assert "exposure=" in refused["problem"]
+    assert refused["problem"].startswith("“For each”")
     assert query(name="open", question={"target": ["y"]}, work=None)["problem"] is None
     assert set(explorer.session.subgroups[0].rule.features) == {"age", "dose"}
     assert "    table,\n" in explorer.session.to_code()

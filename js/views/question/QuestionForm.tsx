@@ -54,11 +54,14 @@ export function QuestionForm({ columns, asked, onChange, onAsk, disabled }: Prop
     const { option, words, hint } = clause;
     const [names, choices] = [asked[option] ?? [], choicesFor(clause, columns, asked)];
     if (names.length + choices.length === 0) return null;
-    const choose = (name: string) => onChange(withColumn(asked, option, name));
+    const choose = (name: string) => {
+      const latest = option === "change" && columns.find((each) => each.name === name)?.latest;
+      onChange({ ...withColumn(asked, option, name), ...(latest ? { periods: latest } : {}) });
+    };
     const column = columns.find(({ name }) => name === names[0]);
     const [levels, direction] = [column?.levels ?? [], asked.direction?.[0] ?? "any"];
     const control = asked.control?.[0] ?? "";
-    const [[from = control, to = ""], periods] = [asked.periods ?? [], column?.levels ?? []];
+    const [[from = control, to = ""], periods] = [asked.periods ?? [], column?.periods ?? []];
     const choosePeriod = (place: number) => (value: string) =>
       onChange({ ...asked, control: [], periods: place ? [from, value] : [value, to] });
     return (
