@@ -52,9 +52,9 @@ def beside_the_fastest_peer(_: Path) -> list[dict[str, Any]]:
     methods, rows = {"ours": peers.product(), "optikon": peers.greedy()}, []
     for name, make in {
         "20,000 × 100, the paper's task": tasks.paper,
-        "200,000 × 15, 0.2 SD": partial(modest.shifted, shift=0.2, n_rows=200_000),
-        "20,000 × 15, 0.2 SD": partial(modest.shifted, shift=0.2),
-        "2,000 × 15, 0.5 SD": partial(modest.shifted, shift=0.5, n_rows=2_000),
+        "200,000 × 15, 0.3 SD": partial(modest.shifted, shift=0.3, n_rows=200_000),
+        "20,000 × 15, 0.3 SD": partial(modest.shifted, shift=0.3),
+        "2,000 × 15, 0.8 SD": partial(modest.shifted, shift=0.8, n_rows=2_000),
     }.items():
         runs = []
         for seed in (0, *range(SEEDS)):

@@ -47,12 +47,6 @@ SECOND_END_NATS, OUTSIDE_LENGTH = 8.0, 3.0
 # true effect in a few of them.
 FEWEST_GROUPS, FEWEST_ARM_ROWS = 5, 10
 
-# A rule for a change scores by the part of it that the rule explains, to this power. Less finds the
-# few rows that changed most clearly, and more takes in rows that hardly changed.
-EXPLAINED_POWER = 0.5
-# A cause is told in few words. Each condition costs this share of the score, and a list of levels
-# counts for this many more. With less, rules trim off the levels that were hit a little less.
-CHANGE_DISCOUNT, CHANGE_LIST_LENGTH = 0.03, 15.0
 # Each row of totals holds many cases, so most of what differs between rows is real. The first rule
 # is charged only this share of the cost that as many cases would have.
 COST_OF_TOTALS = 0.1
@@ -79,6 +73,7 @@ ENOUGH_NATS = 150
 FEWEST_ROWS = 8_000
 NOISE_NATS = 4  # The best cut in a table of noise seldom earns more than its cost and these.
 SURE_NATS = 12  # A start that earns its cost and these may beat the annealed rules as it is.
+STEPS_PER_ROUND = 5  # Fewer cost time, and with more the flows lag behind their rules.
 # How far outside the data an open bound begins, and how far it may go, in temperatures. From
 # further out, no gradient reaches it.
 FIRST_SLACK, MOST_SLACK = 1.5, 3.0
@@ -88,6 +83,7 @@ EXPLORING_SHARE = 0.5
 # At this share of the steps, this many of the best starts take exact moves. Fewer lose score on
 # real tables, and more cost time.
 JUMPING_SHARE, JUMPING_STARTS = 0.75, 4
+SAME_START = 0.85  # From this Jaccard index with a better one, a start would only repeat its moves.
 RERUN_DIVISOR = 2  # A rerun has the old rule as a start, so it takes fewer steps and starts.
 BACKFITS = 2  # How often given columns are fitted again beside a rule.
 

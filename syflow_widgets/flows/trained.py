@@ -130,28 +130,23 @@ class JointFlow:
     """A masked autoregressive flow (Papamakarios et al., 2017), fitted to groups of points.
 
     The groups share one flow and differ in its context, so equal groups get equal densities.
+    Its batches are too small for a GPU to be quicker.
     """
 
-    def __init__(
-        self,
-        groups: Sequence[Floats],
-        device: torch.device | str = "cpu",
-        check: Callable[[], None] = lambda: None,
-    ) -> None:
-        self._device = device
+    def __init__(self, groups: Sequence[Floats], check: Callable[[], None] = lambda: None) -> None:
         self._random, self._axes = np.random.default_rng(0), groups[0].shape[1]
         self._contexts = np.eye(len(groups))
         with with_gradients():
             with torch.device("cpu"), _OwnGenerator():
                 layers = [self._layer(), transforms.ReversePermutation(self._axes), self._layer()]
-            self._flow = transforms.CompositeTransform(layers).float().to(device)
+            self._flow = transforms.CompositeTransform(layers).float()
             self._fit(groups, check)
 
     def log_ratio(self, points: Floats) -> Floats:
         """Return the log-density of the first group minus that of the second, at each point."""
         with torch.no_grad():
             first, second = (self._log_density(points, np.full(len(points), g)) for g in (0, 1))
-        ratio: Floats = (first - second).cpu().numpy()
+        ratio: Floats = (first - second).numpy()
         return ratio
 
     def sample(self, count: int, random: np.random.Generator) -> Floats:
@@ -159,7 +154,7 @@ class JointFlow:
         noise = self._put(random.normal(size=(count, self._axes)))
         with torch.no_grad():
             points: Tensor = self._flow.inverse(noise, self._put(self._contexts[[0] * count]))[0]
-        return points.cpu().numpy()
+        return points.numpy()
 
     def _layer(self) -> Any:
         return transforms.MaskedAffineAutoregressiveTransform(
@@ -188,7 +183,7 @@ class JointFlow:
         return density
 
     def _put(self, values: Floats) -> Tensor:
-        return torch.tensor(values, dtype=torch.float32, device=self._device)
+        return torch.tensor(values, dtype=torch.float32, device="cpu")
 
 
 class _OwnGenerator(TorchFunctionMode):

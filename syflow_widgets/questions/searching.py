@@ -9,7 +9,13 @@ from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.questions.catalogue import policy_of
 from syflow_widgets.questions.estimators import Question, Sides, remembered
-from syflow_widgets.questions.inference import DECISIVE, choose, other_estimates, robust
+from syflow_widgets.questions.inference import (
+    DECISIVE,
+    choose,
+    corrected_test,
+    other_estimates,
+    robust,
+)
 from syflow_widgets.questions.models import FlowModel, ShiftModel, TargetModel, WeightedModel
 from syflow_widgets.questions.terms import Effect, Goal, ObjectiveName
 from syflow_widgets.stats.estimates import Scores
@@ -98,6 +104,15 @@ def is_decisive(seen: Sides, goal: Goal, cost: float) -> bool:
     )
     least = DECISIVE + math.sqrt(2 * cost)
     return any((goal.sign * z if goal.sign else abs(z)) > least for z in z_values)
+
+
+def passes_plainly(seen: Sides, goal: Goal, cost: float) -> bool:
+    """Whether a rule of this cost passes its test in a plain effect, so that no shape is sought."""
+    if is_decisive(seen, goal, cost):
+        return True
+    effects = [] if seen.question.target.kind == "joint" else seen.question.effects(goal)
+    signs = (corrected_test(seen, robust(seen.question, each), cost).sign for each in effects)
+    return any(sign and sign * goal.sign >= 0 for sign in signs)
 
 
 def is_confounded(seen: Sides, goal: Goal) -> bool:

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import NamedTuple, TypeAlias
 
@@ -27,6 +27,8 @@ from syflow_widgets.stats.overlap import jaccard
 from syflow_widgets.table.discretizer import Discretizer
 
 FEW_BINS = 24  # Only saves time.
+# A quick sweep tries a new column at every so many cuts, and at all cuts if it is among the best.
+COARSE_STEP, PROMISING_COLUMNS = 4, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +74,7 @@ class Trials(NamedTuple):
         low, high: Whether it shuts out bins before those, and after them.
         is_used: Whether it shuts out any.
         outsides: The changed box's conditions that `outsides_in` counts.
+        is_optional: Whether it need be scored only if its column's other trials score well.
     """
 
     sums: Numbers
@@ -84,6 +87,7 @@ class Trials(NamedTuple):
     or_missing: Bools
     is_used: Bools
     outsides: Ints
+    is_optional: Bools
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,9 +122,13 @@ class Moves:
         return Scored(float(self.scores[move]), {f: s for f, s in box.items() if not s.all()})
 
     def best_by_column(self) -> Floats:
-        best = np.full(len(self.sample.features), -np.inf)
-        np.maximum.at(best, self.column, self.scores)
-        return best
+        return _best_by_column(self.column, self.scores, len(self.sample.features))
+
+
+def _best_by_column(columns: Ints, scores: Floats, count: int) -> Floats:
+    best = np.full(count, -np.inf)
+    np.maximum.at(best, columns, scores)
+    return best
 
 
 class LocalSearch(ABC):
@@ -131,6 +139,7 @@ class LocalSearch(ABC):
         self._may_wrap = sample.discretizer.may_wrap & limits.lower_free & limits.upper_free
         self._may_wrap &= ~limits.uncounted  # It could not be joined to the range that is there.
         self._paths: dict[object, list[Scored]] = {}
+        self._known_sums: dict[object, Numbers] = {}
         self._summed_rows = np.zeros(len(sample), dtype=bool)
         self._sums: Numbers = np.empty(0)
 
@@ -141,7 +150,9 @@ class LocalSearch(ABC):
         return self._score_box(box, self.sums(box), length)
 
     def sums(self, box: Box) -> Numbers:
-        return self.sample.statistics.total(self.sample.inside(box))
+        if (key := box_key(box)) not in self._known_sums:
+            self._known_sums[key] = self.sample.statistics.total(self.sample.inside(box))
+        return self._known_sums[key]
 
     def climb(self, box: Box, check: Callable[[], None]) -> list[Scored]:
         """The path from a box to a local optimum, by the best move until none helps.
@@ -152,13 +163,13 @@ class LocalSearch(ABC):
         here, path = Scored(self.score(box), box), []
         while (key := box_key(here.box)) not in self._paths:
             check()
-            moves = self.moves(here.box)
+            moves = self.moves(here.box, is_quick=True)
             best = moves.take(int(moves.scores.argmax()))
             if not self.improves(here, best):
                 self._paths[key] = [here]
             else:
                 path.append(here)
-                here = best
+                here = self._further(here, best, moves)
         path += self._paths[key]
         self._paths |= {box_key(each.box): path[index:] for index, each in enumerate(path)}
         return path
@@ -172,8 +183,12 @@ class LocalSearch(ABC):
             box = best.box if best.score > -np.inf else {j: box[j] for j in box if j != feature}
         return box
 
-    def moves(self, box: Box, table: Numbers | None = None) -> Moves:
-        """Score every change of one condition. `table` is the box's `_table`, if it is known."""
+    def moves(self, box: Box, table: Numbers | None = None, is_quick: bool = False) -> Moves:
+        """Score every change of one condition. `table` is the box's `_table`, if it is known.
+
+        A quick sweep may give −∞ to moves that are unlikely to be the best, such as the finer cuts
+        of a column whose coarse ones score badly.
+        """
         sample = self.sample
         table = self._table(box) if table is None else table
         order = self._bin_order(box, table)
@@ -190,8 +205,7 @@ class LocalSearch(ABC):
                 prefix[stop[wrapped]] - prefix[start],
                 prefix[end] - prefix[first[wrapped]],
             )
-            are_alike = self._are_alike(self._inside(box, table), lows, highs, -sums[wrapped])
-            sums[wrapped] = (lows + highs) * are_alike[:, None]  # No search takes an empty box.
+            middles, sums[wrapped] = -sums[wrapped], lows + highs
             width[wrapped] += end - start
             levels_in[wrapped] += levels[wrapped]
         sums[or_missing] += table[sample.ends[column[or_missing]]]
@@ -209,15 +223,23 @@ class LocalSearch(ABC):
         for feature, allowed in box.items():
             outsides[features != feature] += outsides_in({feature: allowed}, sample.discretizer)
 
-        trials = Trials(
-            sums, length, column, width, named, low, high, or_missing, is_used, outsides
-        )
+        is_coarse = sample.discretizer.is_ordered[sample.features] & is_quick
+        is_coarse &= np.diff(sample.offsets) > FEW_BINS
+        is_coarse[[sample.column_of[feature] for feature in box]] = False
+        is_optional = is_coarse[column] & (width > COARSE_STEP) & (width % COARSE_STEP > 0)
+        facts = column, width, named, low, high, or_missing, is_used, outsides, is_optional
+        trials = Trials(sums, length, *facts)
         scores = self._score_trials(box, trials)
-        if len(wrapped):
-            scores[wrapped[~are_alike]] = -np.inf
         scores[named > self.limits.most_levels[features]] = -np.inf
         barred = (low & ~self.limits.lower_free[features]) | (length > self.limits.room)
         scores[barred | (high & ~self.limits.upper_free[features])] = -np.inf
+        if len(wrapped):
+            own, scores[wrapped] = scores[wrapped], -np.inf
+            best = _best_by_column(column, scores, len(sample.features))[column[wrapped]]
+            if len(kept := np.flatnonzero(own > (best if is_quick else -np.inf))):
+                ends = lows[kept], highs[kept], middles[kept]
+                kept = kept[self._are_alike(self._inside(box, table), *ends)]
+                scores[wrapped[kept]] = own[kept]
         return Moves(sample, box, order, column, first, stop, or_missing, sums, scores)
 
     @abstractmethod
@@ -245,6 +267,10 @@ class LocalSearch(ABC):
 
     def improves(self, here: Scored, there: Scored) -> bool:
         return there.score > here.score and not math.isclose(there.score, here.score)
+
+    def _further(self, here: Scored, best: Scored, moves: Moves) -> Scored:
+        """Return the `best` of the moves from `here`, or a better box that saves further sweeps."""
+        return best
 
     def _overlong_lists(self, box: Box) -> list[int]:
         named_levels, most = self.sample.discretizer.named_levels, self.limits.most_levels
@@ -332,6 +358,7 @@ class LocalSearch(ABC):
 
 
 BATCH_SUMS = 60_000  # Keeps the fits in the cache.
+DEVICE_SUMS = 1_000_000  # Fewer are fitted on the host in the time that their upload would take.
 
 
 # From sums, costs and lengths, the net scores and the evidence.
@@ -377,11 +404,8 @@ class QualitySearch(LocalSearch):
         costs, lengths = (
             np.array([*map(f, boxes)]) for f in (self.penalty.of_box, self.limits.length)
         )
-        sums = {key: self.sums(box) for key, box in {box_key(x): x for x in boxes}.items()}
         scores = self._score_sums(
-            np.stack([sums[box_key(x)] for x in boxes]),
-            costs,
-            np.array([*map(self.charged_length, boxes)]),
+            np.stack([*map(self.sums, boxes)]), costs, np.array([*map(self.charged_length, boxes)])
         )
         is_barred = (lengths > self.limits.room) | [bool(self._overlong_lists(x)) for x in boxes]
         return np.where(is_barred, -np.inf, scores)
@@ -392,8 +416,15 @@ class QualitySearch(LocalSearch):
         They must pick much the same rows. The few others then give a paired test of their scores.
         """
         inside, objective, rivals = self.sample.inside(box), self.objective, []
+        alike, size = type(self)(self.sample, objective, self.penalty, self.limits), inside.sum()
+        alike.objective = replace(
+            objective,
+            smallest=max(objective.smallest, size * tuning.REWORDING),
+            largest=min(objective.largest, size / tuning.REWORDING),
+        )
         for pair in combinations(box, 2) if len(box) <= tuning.MOST_REWORDED else ():
-            moves = self.moves({j: allowed for j, allowed in box.items() if j not in pair})
+            rest = {j: allowed for j, allowed in box.items() if j not in pair}
+            moves = alike.moves(rest, is_quick=True)
             rivals.append(moves.take(int(moves.scores.argmax())))
         sums, cost = self.sums(box), self.penalty.of_box(box)
         own = objective.score(sums[None], cost, self.charged_length(box))
@@ -425,14 +456,43 @@ class QualitySearch(LocalSearch):
         cost += present.sum() - present[trials.column]
 
         scores, length = np.full(len(cost), -np.inf), self._charged_lengths(box, trials)
-        large = np.flatnonzero(self.objective.rows(trials.sums) >= self.objective.smallest)
-        if self._on_device:
-            own = trials.sums[large], cost[large], length[large]
-            scores[large] = self._on_device(self.objective, *own)[self.by_evidence]
-            return scores
-        for batch in np.array_split(large, len(large) * trials.sums.shape[1] // BATCH_SUMS + 1):
-            scores[batch] = self._score_sums(trials.sums[batch], cost[batch], length[batch])
+        rows = self.objective.rows(trials.sums)
+        is_allowed = (rows >= self.objective.smallest) & (rows <= self.objective.largest)
+
+        def score(chosen: Ints) -> None:
+            values = len(chosen) * trials.sums.shape[1]
+            if self._on_device and values >= DEVICE_SUMS:
+                own = trials.sums[chosen], cost[chosen], length[chosen]
+                scores[chosen] = self._on_device(self.objective, *own)[self.by_evidence]
+                return
+            for batch in np.array_split(chosen, values // BATCH_SUMS + 1):
+                scores[batch] = self._score_sums(trials.sums[batch], cost[batch], length[batch])
+
+        is_later = is_allowed & trials.is_optional
+        is_later &= np.count_nonzero(is_later) * trials.sums.shape[1] > BATCH_SUMS / 4
+        score(np.flatnonzero(is_allowed & ~is_later))
+        if is_later.any():
+            best = _best_by_column(trials.column, scores, len(sample.features))
+            new = np.unique(trials.column[is_later])
+            promising = new[np.argsort(-best[new], kind="stable")[:PROMISING_COLUMNS]]
+            score(np.flatnonzero(is_later & np.isin(trials.column, promising)))
         return scores
+
+    def _further(self, here: Scored, best: Scored, moves: Moves) -> Scored:
+        """If a move only shifts a bound, also make the best move of each other range."""
+        sample, box = self.sample, dict(best.box)
+        if here.score <= 0 or box.keys() != here.box.keys():
+            return best
+        for feature in here.box:
+            own = np.flatnonzero(moves.column == sample.column_of[feature])
+            if box[feature] is here.box[feature] and sample.discretizer.is_ordered[feature]:
+                other = moves.take(own[moves.scores[own].argmax()])
+                if feature in other.box and self._gains_enough(here, other):
+                    box[feature] = other.box[feature]
+        is_same = box_key(box) == box_key(best.box)
+        if is_same or self.penalty.of_box(box) > self.penalty.of_box(best.box):
+            return best
+        return max(best, Scored(self.score(box), box), key=lambda each: each.score)
 
     def improves(self, here: Scored, there: Scored) -> bool:
         """Whether a move is worth it. One that does not simplify must gain more than a row can."""
@@ -451,7 +511,10 @@ class QualitySearch(LocalSearch):
                 self.sample.statistics.total(narrow)[None], wide, extra
             ):
                 return False
-        size = float(self.objective.size(wide[0]))
+        return self._gains_enough(here, there)
+
+    def _gains_enough(self, here: Scored, there: Scored) -> bool:
+        size = float(self.objective.size(self.sums(here.box)))
         before, after = self.objective.in_nats(np.array([here.score, there.score]), size)
         return bool(after > before + tuning.LEAST_GAIN * (1 - self.objective.caution))
 

@@ -248,7 +248,7 @@ class Problem:
         if len(rule.conditions) < 2 or request.split.held_out_share or self.table.cells:
             return []
         sides, cost = self._sides_and_cost(rule)
-        if searching.is_decisive(sides, request.options.goal, cost):
+        if searching.passes_plainly(sides, request.options.goal, cost):
             return []
         effect = inference.choose(sides, request.options.goal, cost).tested
 

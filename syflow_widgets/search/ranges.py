@@ -14,7 +14,7 @@ from syflow_widgets.table.discretizer import Discretizer
 from syflow_widgets.table.ordered import in_range, wraps
 
 End = Literal["lower", "upper"]
-MOST_PLACES = 400
+MOST_PLACES, ROUGH_PLACES = 400, 100  # A look far from a bound is followed by a close one.
 
 
 class Places(NamedTuple):
@@ -76,7 +76,7 @@ class Range:
         breaks = np.flatnonzero(values[1:] != values[:-1]) + 1
         if len(breaks) == 0:
             return None
-        breaks = breaks[:: len(breaks) // MOST_PLACES + 1]
+        breaks = breaks[:: len(breaks) // (MOST_PLACES if reach <= 2 else ROUGH_PLACES) + 1]
         stretches = np.repeat(
             np.arange(len(breaks) + 1), np.diff(breaks, prepend=0, append=len(rows))
         )

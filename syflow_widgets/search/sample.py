@@ -16,6 +16,7 @@ from syflow_widgets.table.discretizer import Discretizer
 Box: TypeAlias = dict[int, Bools]
 
 BATCH_VALUES = 250_000  # A batch of this many keys fits in the CPU's cache.
+DEVICE_VALUES = 250_000  # The host sums fewer in the time that a GPU takes to answer.
 
 
 def box_key(box: Box) -> frozenset[tuple[int, bytes]]:
@@ -143,7 +144,7 @@ class Sample:
 
     def table(self, rows: Ints) -> Numbers:
         """Sum the statistics of `rows` by the bins of every column: [bins, sums]."""
-        if self.on_device:
+        if self.on_device and len(rows) * len(self.features) >= DEVICE_VALUES:
             return self.on_device(self.features, rows)
         batch_values = max(BATCH_VALUES, self.offsets[-1] * self.statistics.width)
         batches = np.array_split(rows, len(rows) * len(self.features) // batch_values + 1)
@@ -164,6 +165,7 @@ class Sample:
 PAIRS = 2
 PAIR_BUDGET = 6e7  # Rows times features squared.
 PAIR_ROWS = (1_500, 16_000)
+PAIRED_COLUMNS = 1_500  # The most columns that are paired, since memory grows with their square.
 
 
 def weighted_products(waves: Floats, targets: Floats) -> Floats:
@@ -181,6 +183,7 @@ def interacting_corners(
     With F = cos(π·rank) of each column and t a contrast of the target, F·diag(t)·Fᵀ holds all
     pairs. `contrasts` is [sums, a few], and rows of later groups than it has are left out.
     """
+    sample = sample.with_columns(np.arange(len(sample.features))[:PAIRED_COLUMNS])
     columns, statistics = len(sample.features), sample.statistics
     wanted = int(np.clip(PAIR_BUDGET / columns**2, *PAIR_ROWS))
     rows = np.flatnonzero(statistics.groups < len(contrasts) // statistics.depth)[:wanted]

@@ -66,6 +66,7 @@ def find_dependence(
     sample = _Sample(features, target, rows)
     if sample.repeats_rows:
         return None, []
+    columns = {x: y for x, y in columns.items() if names_a_time(x) or _repeats(y, sample.rows)}
     seen = {name: column.iloc[sample.rows] for name, column in columns.items()}
     times = [name for name, column in seen.items() if _is_time(name, column)]
     times = [name for name in times if not _is_cyclic(name, seen)][:MOST_TIME_COLUMNS]
@@ -84,6 +85,14 @@ def find_dependence(
     # Rows also lie in order within their units, which say more.
     found = [*units[: MOST_SUSPICIONS - 1], *sorted(orders)[-1:]]
     return None, [each.grouping for each in found if each.excess]
+
+
+def _repeats(column: pd.Series, rows: Ints) -> bool:
+    """Whether two of these rows may have the same value. It is quick to tell of floats."""
+    if column.dtype != np.float64:
+        return True
+    ordered = np.sort(column.to_numpy()[rows])
+    return bool((ordered[1:] == ordered[:-1]).any())
 
 
 def _is_time(name: str, column: pd.Series) -> bool:
@@ -235,6 +244,10 @@ def _rises_with(columns: dict[str, pd.Series], names: list[str], other: str) -> 
     return any(_lie_together(codes[order]) for order in orders)
 
 
+def _has_few_values(values: Numbers) -> bool:
+    return all(len(pd.unique(each)) <= FEW_VALUES for each in (values[: 2 * FEW_VALUES], values))
+
+
 def _lie_together(codes: Ints) -> bool:
     """Whether the rows of each code follow one another."""
     return bool(np.count_nonzero(np.diff(codes)) <= codes.max() + 1)
@@ -277,7 +290,7 @@ class _Sample:
         keys = [
             (pd.factorize(values)[0] + 1, are_levels)
             for name, values, are_levels in self._columns
-            if not names_a_time(name) and (are_levels or len(pd.unique(values)) <= FEW_VALUES)
+            if not names_a_time(name) and (are_levels or _has_few_values(values))
         ]
         cells: Ints = np.zeros(len(self.rows), dtype=np.intp)
         while (finer := _sorted_further(cells, keys)) is not None:

@@ -156,6 +156,9 @@ class Reserve(NamedTuple):
     given: float | Rule
 
 
+REMEMBERED_MASKS = 16
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """A user's data, as `read_table` has checked and encoded it.
@@ -521,7 +524,16 @@ class Table:
     def mask(self, rule: Rule) -> Bools:
         mask = np.ones(self.n_rows, dtype=bool)
         for condition in rule.conditions:
-            mask &= condition_mask(condition, self._column(condition.feature))
+            mask &= self._meeting(condition)
+        return mask
+
+    def _meeting(self, condition: Condition) -> Bools:
+        """Return a condition's mask. The last few are cached, since a search asks again often."""
+        known = vars(self).get("_masks", {})
+        if condition in known:
+            return np.asarray(known[condition])
+        mask = condition_mask(condition, self._column(condition.feature))
+        vars(self)["_masks"] = dict([*[*known.items()][1 - REMEMBERED_MASKS :], (condition, mask)])
         return mask
 
     def _column(self, subject: Hashable) -> pd.Series:

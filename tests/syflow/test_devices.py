@@ -1,4 +1,6 @@
+from functools import partial
 from unittest import mock
+from weakref import WeakSet
 
 import numpy as np
 import pandas as pd
@@ -10,13 +12,12 @@ from torch.utils._pytree import tree_leaves
 import syflow_widgets as sw
 from benchmarks import modest
 from benchmarks.combinations import PLANTED
-from benchmarks.planted_changes import orders
 from benchmarks.yardstick import f1
-from syflow_widgets.flows.trained import JointFlow
 from syflow_widgets.search.request import Stopped
-from syflow_widgets.search.syflow import annealing, devices, pipeline, screening, search
+from syflow_widgets.search.syflow import annealing, ascent, devices, screening, search
 from syflow_widgets.search.syflow.devices import BinnedTable
-from tests.syflow.conftest import EACH_MODEL, posed
+from syflow_widgets.search.syflow.soft_rule import Terms
+from tests.syflow.conftest import EACH_MODEL
 
 TRUTH = sw.Rule.parse("smoker == 'yes' and bmi >= 30")
 CPU, META = torch.device("cpu"), torch.device("meta")
@@ -58,48 +59,67 @@ class OnlyMeta(TorchDispatchMode):
 
 @pytest.mark.parametrize("is_later", [False, True])
 @pytest.mark.parametrize("combination", EACH_MODEL, ids=str)
-def test_a_step_never_leaves_the_device(pose_question, combination, is_later):
-    """A meta tensor has no values, so anything that read one on the host would raise."""
+def test_a_rounds_steps_are_read_only_once(pose_question, combination, is_later):
+    """A meta tensor has no values, so anything else that read one on the host would raise."""
     exact = pose_question(combination, is_later)
-    shown = exact.sample.statistics
-    steps = annealing.Annealing(exact, [{}, {}], shown, sw.Schedule(), META)
-    with OnlyMeta():
-        for _ in range(2):  # The second trains the splines.
-            _, scores = steps._fit(steps._complexity(1))
-            steps.ascend(2, scores)
-    assert scores.net.is_meta
+    terms, statistics = Terms(exact.sample, exact.limits), exact.sample.statistics
+    edges, slopes = np.zeros((2, len(terms.columns))), np.ones((2, statistics.width))
+    with OnlyMeta(), mock.patch.object(ascent, "on_host", return_value=[edges.T]) as reading:
+        steps = ascent.Ascent(terms, statistics, 2, 1_000, torch.float32, META)
+        steps.rules.set_temperature(0.1)
+        steps.ascend(edges, (edges - 1, edges + 1), slopes, 0.1, 5, np.ones(2))
+    assert [call.args[0].is_meta for call in reading.call_args_list] == [True]
 
 
-@pytest.mark.parametrize("aggregate", ["mean", "sum"])
-def test_a_step_for_a_change_never_leaves_the_device(aggregate):
-    options = {"change": "month", "aggregate": aggregate, "n_rules": 0}
-    _, exact = posed(sw.discover(orders("mix", 0, 500).frame, "value", **options)._runner.split)
-    steps = annealing.Annealing(exact, [{}, {}], exact.sample.statistics, sw.Schedule(), META)
-    with OnlyMeta():
-        _, scores = steps._fit(steps._complexity(1))
-        steps.ascend(2, scores)
-    assert scores.net.is_meta
+@pytest.fixture
+def pretend_gpu(monkeypatch):
+    """Lists the searches that took a GPU. Their tensors stay on the CPU."""
+    taken = []
+
+    def expect(placement, values, real=devices.Placement.expect):
+        real(placement, values)
+        taken.extend([placement.device.type] * (placement.device != CPU))
+        placement.device = CPU
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(devices.Placement, "expect", expect)
+    monkeypatch.setattr(devices.Placement, "_free", lambda *_: None)
+    return taken
 
 
-@pytest.mark.parametrize("effort", [devices.CPU_EFFORT, devices.GPU_EFFORT], ids=["cpu", "gpu"])
-def test_the_annealing_reads_about_once_a_round(discover, clinic, monkeypatch, effort):
-    monkeypatch.setattr(pipeline, "effort_on", lambda _: effort)
-    with mock.patch.object(annealing, "on_host", wraps=devices.on_host) as reading:
-        discover(clinic, "cost")
-    assert 0.2 < reading.call_count / sw.Schedule().steps < 0.45
+@pytest.mark.parametrize(("shift", "expected"), [(2, []), (0.12, ["cuda"])])
+def test_auto_takes_a_gpu_only_if_the_pilot_leaves_much_work(
+    discover, pretend_gpu, monkeypatch, shift, expected
+):
+    monkeypatch.setattr(devices, "GPU_FROM_VALUES", 900_000)
+    discover(modest.shifted(0, shift, n_rows=60_000).data, "y")
+    assert pretend_gpu == expected
 
 
-def test_a_gpu_serves_one_search_at_a_time_and_stop_ends_the_wait():
-    gpu, check = torch.device("cuda"), mock.Mock(side_effect=[None, Stopped])
-    with devices.using(gpu, 0, check), pytest.raises(Stopped), devices.using(gpu, 0, check):
+def test_a_gpu_serves_one_search_at_a_time_and_stop_ends_the_wait(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    place = partial(devices.Placement, "cuda", 0, mock.Mock(side_effect=[None, Stopped]))
+    with place(), pytest.raises(Stopped), place():
         pass
-    with devices.using(gpu, 0, check):
-        assert check.call_count == 2
+    with place() as placement:
+        assert placement.check.call_count == 2
 
 
-def test_the_joint_flow_trains_on_the_device():
-    flow = JointFlow([np.random.default_rng(0).normal(size=(50, 2))], META)
-    assert all(weights.is_meta for weights in flow._flow.parameters())
+def test_a_stopped_search_leaves_nothing_on_its_gpu(pose, clinic, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    discretizer, held = pose(clinic, "cost")[0].discretizer, WeakSet()
+    monkeypatch.setattr(torch.cuda, "empty_cache", lambda: left.append(len(held)))
+    left = []
+
+    def stopped_search(device):
+        bins, edges = torch.zeros(1), torch.zeros(1)
+        devices._BINNED[discretizer] = {device: bins}
+        held.update([bins, edges])
+        raise Stopped
+
+    with pytest.raises(Stopped), devices.Placement("cuda", 0, lambda: None) as placement:
+        stopped_search(placement.device)
+    assert left == [0]
 
 
 @pytest.mark.parametrize("objective", ["distribution", "mean"])
@@ -115,10 +135,12 @@ def test_the_devices_bins_and_sums_are_the_hosts(pose, clinic, divisor, effort, 
     problem, exact = pose(odd, "cost", ((clinic.age > 55).to_numpy(),), objective=objective)
     count = len(problem.rows) // divisor
     binned = BinnedTable(problem, count, CPU, effort, lambda: None)
-    sample, rows = binned.sample(count), np.arange(count)
+    sample, rows = binned.sample(count, problem.features), np.arange(count)
     assert (sample.bins == exact.sample.bins[:, rows]).all()
     assert binned.sums_by_bin(problem.features) == pytest.approx(exact.sample.table(rows))
-    assert sample.table(rows[::3]) == pytest.approx(exact.sample.table(rows[::3]))
+    assert binned.sums_by_bin(problem.features, rows[::3]) == pytest.approx(
+        exact.sample.table(rows[::3])
+    )
 
 
 @pytest.mark.parametrize(("shift", "screened"), [(2, [24_000]), (0.12, [24_000, 100_000])])
@@ -131,17 +153,17 @@ def test_a_long_table_is_read_whole_only_for_a_faint_effect(discover, shift, scr
 
 
 def test_a_gpus_effort_finds_the_same_rule(discover, clinic, monkeypatch):
-    monkeypatch.setattr(pipeline, "effort_on", lambda _: devices.GPU_EFFORT)
+    monkeypatch.setattr(devices, "effort_on", lambda _: devices.GPU_EFFORT)
     assert discover(clinic, "cost").subgroups[0].rule == TRUTH
 
 
 @pytest.mark.parametrize(
     ("has_cuda", "has_mps", "values", "expected"),
     [
-        (True, True, 10**7, "cuda"),
-        (False, True, 10**7, "cpu"),
+        (True, True, 10**8, "cuda"),
+        (False, True, 10**8, "cpu"),
         (True, True, 10**4, "cpu"),
-        (False, False, 10**7, "cpu"),
+        (False, False, 10**8, "cpu"),
     ],
 )
 def test_auto_takes_cuda_for_large_tables_and_never_mps(
@@ -205,7 +227,7 @@ def test_a_gpu_finds_the_same_rule(discover, clinic, device):
 def test_a_gpus_path_answers_every_question(combination, device, monkeypatch):
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("needs a cuda device")
-    monkeypatch.setattr(pipeline, "effort_on", lambda _: devices.GPU_EFFORT)
+    monkeypatch.setattr(devices, "effort_on", lambda _: devices.GPU_EFFORT)
     asked = combination.make(0, 1.5, 6_000)
     (found,) = asked.discover(n_rules=1, device=device).subgroups
     assert f1(found.mask, PLANTED.mask(asked.data)) > 0.85

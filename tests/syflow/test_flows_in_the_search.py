@@ -27,7 +27,7 @@ def test_nflows_is_called_once_a_round_for_all_the_starts(discover, humps):
     with mock.patch.object(trained, "rational_quadratic_spline", wraps=spline) as spy:
         discover(humps.data, "y")
     assert spy.call_count == sw.Schedule().steps // 5 + 1
-    assert len(spy.call_args.args[0]) == 12
+    assert len(spy.call_args.args[0]) in (12, 13)  # A range that wraps may be one more start.
 
 
 @pytest.mark.parametrize("flow", ["auto", "spline"])

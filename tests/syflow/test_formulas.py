@@ -11,8 +11,10 @@ from benchmarks import paper
 from syflow_widgets.flows.adam import MOMENTUM, SQUARE_DECAY, Adam
 from syflow_widgets.flows.trained import fit_spline
 from syflow_widgets.questions.models import Densities
+from syflow_widgets.search.syflow.ascent import SoftRules, StatisticsMatrix
 from syflow_widgets.search.syflow.devices import as_tensor
-from syflow_widgets.search.syflow.soft_rule import SoftRules, Terms, with_transpose
+from syflow_widgets.search.syflow.soft_rule import Terms
+from syflow_widgets.stats.row_statistics import RowStatistics
 from tests.syflow.conftest import EACH_MODEL
 
 STARTS, FEATURES = 3, 4
@@ -45,11 +47,11 @@ def test_membership_and_its_gradient_are_the_papers(pose, temperature):
 
     moved = temperature * (a / a.sum(dim=1, keepdim=True)).log()
     edges = torch.cat([-lower - moved, upper - moved], dim=1).detach().T
-    membership = rules.membership(edges)
+    membership = rules.membership(rules.scales(edges))
     torch.testing.assert_close(membership, s, atol=1e-6, rtol=0)
     expected = torch.cat([-by_lower, by_upper], dim=1).T
     torch.testing.assert_close(
-        rules.gradient(edges, membership, gains), expected, atol=1e-3, rtol=0
+        rules.gradient(rules.scales(edges), membership, gains), expected, atol=1e-3, rtol=0
     )
 
 
@@ -57,11 +59,13 @@ def test_levels_and_gaps_have_the_gradient_of_a_small_step(pose, clinic):
     terms, rules = soft_rules(pose(clinic, "cost")[1], 0.1)
     random = np.random.default_rng(0)
     edges = torch.tensor(terms.deepest[:, None] + random.normal(0.1, 0.1, (len(terms.deepest), 1)))
-    membership = rules.membership(edges)
+    membership = rules.membership(rules.scales(edges))
     gains = torch.tensor(random.normal(size=membership.shape))
-    stepped = rules.membership(edges + 1e-7 * torch.eye(len(edges), dtype=edges.dtype))
+    stepped = rules.membership(
+        rules.scales(edges + 1e-7 * torch.eye(len(edges), dtype=edges.dtype))
+    )
     expected = ((stepped - membership) * gains).sum(dim=0) / 1e-7
-    gradient = rules.gradient(edges, membership, gains)[:, 0]
+    gradient = rules.gradient(rules.scales(edges), membership, gains)[:, 0]
     torch.testing.assert_close(gradient, expected, atol=1e-3, rtol=1e-4)
 
 
@@ -74,7 +78,7 @@ def test_a_cold_soft_rule_is_the_box_that_it_began_as(pose, clinic):
         box = moves.take(random.choice(np.flatnonzero(moves.scores > -np.inf))).box
         edges = terms.edges_of(box, slack=0.1)
         assert (search.sample.inside(terms.box(edges)) == search.sample.inside(box)).all()
-        membership = rules.membership(torch.tensor(edges[:, None]))[:, 0].numpy()
+        membership = rules.membership(rules.scales(torch.tensor(edges[:, None])))[:, 0].numpy()
         assert ((membership > 0.5) == search.sample.inside(box)).mean() > 0.999
 
 
@@ -129,17 +133,28 @@ def test_each_models_gradient_is_autograds(pose_question, combination, has_splin
     torch.testing.assert_close(fit.gradient(), expected, atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("width", [3, 700])
-def test_sparse_products_are_the_dense_ones(width):
+@pytest.mark.parametrize("depth", [0, 3])
+@pytest.mark.parametrize("groups", [2, 20, 700])
+def test_products_with_the_rows_statistics_are_their_sums(groups, depth):
     random = np.random.default_rng(0)
-    columns = torch.tensor(random.integers(1, width, (2000, 2)))
-    values = torch.tensor(random.normal(size=columns.shape))
-    dense = torch.zeros(2000, width + 1, dtype=values.dtype).scatter_add_(1, columns, values)
-    for sparse, matrix in zip(
-        with_transpose(columns, values, width + 1), (dense, dense.T), strict=True
-    ):
-        other = torch.tensor(random.normal(size=(matrix.shape[1], 4)))
-        torch.testing.assert_close(sparse @ other, matrix @ other)
+    values = random.normal(size=(2000, depth)) if depth else None
+    statistics = RowStatistics(random.integers(1, groups, 2000), groups + 1, values)
+    masks, weights = random.random((2000, 4)) < 0.5, random.normal(size=(statistics.width, 4))
+    matrix = StatisticsMatrix(statistics, torch.tensor(weights))
+    expected = np.array([*map(statistics.total, masks.T)])
+    assert pytest.approx(expected) == matrix.sums(torch.tensor(1.0 * masks)).numpy().T
+    assert matrix.by_row(torch.tensor(weights)).numpy() == pytest.approx(statistics.dot(weights))
+
+
+def test_the_minibatches_gradients_add_up_to_that_of_all_rows(pose, clinic):
+    terms, rules = soft_rules(pose(clinic, "cost")[1], 0.1)
+    scales = rules.scales(torch.tensor(terms.deepest[:, None]))
+    gains = torch.tensor(np.random.default_rng(0).normal(size=(len(terms.sample), 1)))
+    parts = (
+        rules.gradient(scales, rules.membership(scales, rows), gains[rows], rows)
+        for rows in (slice(0, 900), slice(900, None))
+    )
+    torch.testing.assert_close(sum(parts), rules.gradient(scales, rules.membership(scales), gains))
 
 
 def test_a_spline_flow_fits_two_modes():

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from benchmarks import modest
+
 
 @pytest.mark.parametrize("objective", ["distribution", "mean"])
 @pytest.mark.parametrize("has_covered_rows", [False, True])
@@ -14,7 +16,9 @@ def test_prefix_sums_score_every_move_as_summing_its_rows_does(
         moves = search.moves(box)
         for move in random.choice(len(moves.scores), 60):
             promised, changed = moves.take(move)
-            assert promised == pytest.approx(search.score(changed), abs=1e-9)
+            # A range that wraps is no move unless both of its ends add to the rule.
+            if moves.first[move] <= moves.stop[move] or promised > -np.inf:
+                assert promised == pytest.approx(search.score(changed), abs=1e-9)
         box = moves.take(random.choice(np.argsort(-moves.scores)[:150])).box
         longest = max(longest, len(box))
     assert longest > 1
@@ -28,3 +32,12 @@ def test_a_level_pays_for_the_levels_that_it_names_and_not_for_all(pose, clinic)
     one, half = (penalty.of_box({shop: np.arange(200) < count}) for count in (1, 100))
     assert one == pytest.approx(np.log(2 * 7 * 200))
     assert half > 130
+
+
+def test_a_quick_sweep_scores_fewer_moves_and_finds_the_same_best(pose):
+    data = modest.shifted(0, 0.5, n_rows=6_000, width=0.43).data
+    _, search = pose(data, "y")
+    for box in ({}, search.climb({}, lambda: None)[1].box):
+        thorough, quick = (search.moves(box, is_quick=each) for each in (False, True))
+        assert np.isfinite(quick.scores).sum() < 0.7 * np.isfinite(thorough.scores).sum()
+        assert quick.scores.argmax() == thorough.scores.argmax()

@@ -1,12 +1,15 @@
 """Chooses a search's device and its workload there, and holds the binned table on that device."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache, partial
 from threading import Lock
+from traceback import clear_frames
+from types import TracebackType
+from typing import Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -22,8 +25,9 @@ from syflow_widgets.search.sample import Sample
 from syflow_widgets.table import OrderedFeature
 from syflow_widgets.table.discretizer import Discretizer
 
-# Below this many values a search is a few thousand tiny kernels, which a GPU does not speed up.
-GPU_FROM_VALUES = 500_000
+# A CPU screens this many values, and anneals a sixth of their rows, in about the time that a GPU
+# takes to receive them and to launch a search's kernels.
+GPU_FROM_VALUES = 15_000_000
 # Below this many rows threads gain little, and they spin for long if the cores are busy.
 THREADS_FROM_ROWS = 100_000
 COLDEST_IN_FLOAT32 = 0.01  # Below this temperature, the soft rule's exponentials overflow.
@@ -36,6 +40,8 @@ class Effort:
     Attributes:
         rows, row_share: Anneal this many rows, or this share of all if that is more.
         pilot_rows: A much longer table is screened on so many rows first, which may be enough.
+        batch: The fewest rows of one step's minibatch. A GPU gains nothing from fewer than all.
+        values: How many bins are summed at a time. More would not fit in a CPU's cache.
         in_torch: Whether torch also bins and scores the sweeps. On a CPU, NumPy is faster.
     """
 
@@ -44,19 +50,35 @@ class Effort:
     features: int
     starts: int
     pilot_rows: int
+    batch: int
+    values: int
     in_torch: bool
 
 
 CPU_EFFORT = Effort(
-    rows=24_000, row_share=1 / 6, features=16, starts=12, pilot_rows=24_000, in_torch=False
+    rows=24_000,
+    row_share=1 / 6,
+    features=16,
+    starts=12,
+    pilot_rows=24_000,
+    batch=2_000,
+    values=100_000,
+    in_torch=False,
 )
 GPU_EFFORT = Effort(
-    rows=100_000, row_share=1 / 3, features=24, starts=32, pilot_rows=10**9, in_torch=True
+    rows=100_000,
+    row_share=1 / 3,
+    features=24,
+    starts=32,
+    pilot_rows=10**9,
+    batch=10**9,
+    values=50_000_000,
+    in_torch=True,
 )
 
 
 def choose_device(name: str, values: int) -> torch.device:
-    """Return the named device, or for "auto" the one that suits a table of this many values."""
+    """Return the named device, or for "auto" the one that suits this many values of work."""
     if name == "auto":
         # Never choose MPS: this code has not been run there, and torch has open bugs on it.
         return torch.device("cuda" if values >= GPU_FROM_VALUES and _count("cuda") else "cpu")
@@ -72,19 +94,47 @@ def choose_device(name: str, values: int) -> torch.device:
 _IN_USE = {"cuda": Lock(), "mps": Lock()}
 
 
-@contextmanager
-def using(device: torch.device, rows: int, check: Callable[[], None]) -> Iterator[None]:
-    """Hold a GPU's lock for one search, and limit a short table to one thread of the CPU."""
-    with ExitStack() as stack:
-        if lock := _IN_USE.get(device.type):
-            while not lock.acquire(timeout=0.02):
-                check()
-            stack.callback(lock.release)
-        if rows < THREADS_FROM_ROWS:
+class Placement(ExitStack):
+    """The device of one search. A GPU serves one search at a time, and is emptied after it.
+
+    With "auto" a search begins on the CPU, and moves once it knows that much work is left.
+    """
+
+    def __init__(self, name: str, rows: int, check: Callable[[], None]) -> None:
+        super().__init__()
+        self.device, self.check = torch.device("cpu"), check
+        self._name, self._rows = name, rows
+
+    def __enter__(self) -> Self:
+        if self._name != "auto":
+            self.expect(0)
+        if self._rows < THREADS_FROM_ROWS:
             # Initialise torch's count for this thread now, or it would later override our limit.
             torch.get_num_threads()
-            stack.enter_context(_openmp("sklearn" in sys.modules).limit(limits=1))
-        yield
+            self.enter_context(_openmp("sklearn" in sys.modules).limit(limits=1))
+        return self
+
+    @property
+    def effort(self) -> Effort:
+        return effort_on(self.device)
+
+    def expect(self, values: int) -> None:
+        """Move to the device that suits a pass over this many values."""
+        if (
+            self.device.type == "cpu"
+            and (device := choose_device(self._name, values)).type != "cpu"
+        ):
+            while not _IN_USE[device.type].acquire(timeout=0.02):
+                self.check()
+            self.device = device
+            self.callback(_IN_USE[device.type].release)
+            self.push(self._free)
+
+    def _free(self, _kind: object, _error: object, trace: TracebackType | None) -> None:
+        clear_frames(trace)  # Those of a stopped search hold its tensors.
+        for known in list(_BINNED.values()):
+            known.pop(self.device, None)
+        getattr(torch, self.device.type).empty_cache()
 
 
 @cache
@@ -119,6 +169,14 @@ def as_tensor(values: Numbers, device: torch.device) -> Tensor:
     return torch.tensor(own, device=device)
 
 
+def on_device(arrays: Sequence[Numbers], dtype: torch.dtype, device: torch.device) -> list[Tensor]:
+    """Copy arrays to the device in one transfer, since each transfer waits for the device."""
+    kind = np.dtype(str(dtype).removeprefix("torch."))
+    flat = np.concatenate([each.ravel() for each in arrays], dtype=kind, casting="unsafe")
+    parts = torch.from_numpy(flat).to(device).split([each.size for each in arrays])
+    return [part.view(each.shape) for part, each in zip(parts, arrays, strict=True)]
+
+
 def on_host(*tensors: Tensor) -> list[Floats]:
     """Copy tensors to the host in one transfer, since each transfer waits for the device."""
     flat = torch.cat([each.flatten() for each in tensors]).cpu().numpy().astype(float)
@@ -143,7 +201,7 @@ def _count(kind: str) -> int:
     return max(torch.cuda.device_count(), 1) if torch.cuda.is_available() else 0
 
 
-BATCH_FEATURES = 2  # More would not fit in a CPU's cache.
+NARROW_BINS = 64  # Features of more bins are summed apart, so that few sums are padding.
 _BINNED: WeakKeyDictionary[Discretizer, dict[torch.device, Tensor]] = WeakKeyDictionary()
 
 
@@ -159,7 +217,7 @@ class BinnedTable:
         check: Callable[[], None],
     ) -> None:
         self._problem, self._device, self._check = problem, device, check
-        self._in_torch = effort.in_torch
+        self._in_torch, self._batch_values = effort.in_torch, effort.values
         self._statistics, rows = problem.statistics.take(slice(count)), problem.rows[:count]
         # Selecting rows is slow, so bin only those rows if they are few, and else the whole table.
         if not self._in_torch and 2 * count < problem.table.n_rows:
@@ -169,7 +227,9 @@ class BinnedTable:
             if device not in known:
                 known[device] = self._bin_in_torch() if self._in_torch else self._bin_on_host()
             self._bins = known[device]
-        self._rows = self._put(rows)
+        self._rows, own = self._put(rows), self._statistics.values
+        self._groups = self._put(self._statistics.groups).long()
+        self._values = self._put(np.ones((1, len(rows))) if own is None else own.T)
         # For each position in the table, its place in `_bins`. The problem's terms come last.
         features, dense = problem.features, problem.discretizer.dense
         self._places = np.arange(len(problem.table.features))
@@ -181,42 +241,44 @@ class BinnedTable:
             self._bins = torch.cat([self._bins, self._put(own)])
             self._places[terms] = dense + np.arange(len(terms))
 
-    def sample(self, count: int) -> Sample:
+    def sample(self, count: int, features: Ints) -> Sample:
         """Return the first `count` rows as a `Sample` on the host."""
-        problem, rows = self._problem, self._rows[:count]
-        places = self._places[problem.features].tolist()
-        bins = torch.stack([self._bins[j].index_select(0, rows) for j in places])
+        bins = self._bins[self._put(self._places[features, None]), self._rows[:count]]
         statistics = self._statistics.take(slice(count))
         on_device = self.sums_by_bin if self._in_torch else None
         return Sample(
-            problem.discretizer, problem.features, bins.cpu().numpy(), statistics, on_device
+            self._problem.discretizer, features, bins.cpu().numpy(), statistics, on_device
         )
 
     def sums_by_bin(self, features: Ints, chosen: Ints | None = None) -> Floats:
         """Compute `Sample.table` for some features, over the `chosen` rows or over all."""
-        statistics = self._statistics if chosen is None else self._statistics.take(chosen)
-        rows = self._rows if chosen is None else self._rows[self._put(chosen)]
-        groups, group_count = self._put(statistics.groups).long(), statistics.group_count
-        values = self._put(
-            np.ones((1, len(rows))) if statistics.values is None else statistics.values.T
-        )
-        length = self._bins.shape[1]
+        some = slice(None) if chosen is None else self._put(chosen)
+        rows, groups, values = self._rows[some], self._groups[some], self._values[:, some]
+        length, group_count = self._bins.shape[1], self._statistics.group_count
         if is_whole := 4 * len(rows) > length:  # Adding zeros is then quicker than picking rows.
             groups = groups.new_zeros(length).index_copy_(0, rows, groups)
             values = values.new_zeros(len(values), length).index_copy_(1, rows, values)
-        tables, widths = [], self._problem.discretizer.widths[features]
-        for batch in np.array_split(np.arange(len(features)), -(-len(features) // BATCH_FEATURES)):
+        widths = self._problem.discretizer.widths[features]
+        table, firsts = np.empty((widths.sum(), self._statistics.width)), widths.cumsum() - widths
+        for batch in self._batches(widths, len(groups)):
             self._check()
             bins = self._bins.index_select(0, self._put(self._places[features[batch]]))
             keys = (bins if is_whole else bins.index_select(1, rows)).long()
             keys.mul_(group_count).add_(groups)
-            sums = values.new_zeros(len(values), len(batch), int(widths[batch].max()) * group_count)
+            places = np.arange(widths[batch].max())
+            sums = values.new_zeros(len(values), len(batch), len(places) * group_count)
             for own, added in zip(sums, values, strict=True):
                 own.scatter_add_(1, keys, added.expand_as(keys))
-            tables += [
-                sums[:, j, : x * group_count].T for j, x in enumerate(widths[batch].tolist())
-            ]
-        return on_host(torch.cat(tables))[0].reshape(-1, statistics.width)
+            padded = np.moveaxis(sums.cpu().numpy(), 0, -1).reshape(len(batch), len(places), -1)
+            is_bin = places < widths[batch, None]
+            table[(firsts[batch, None] + places)[is_bin]] = padded[is_bin]
+        return table
+
+    def _batches(self, widths: Ints, rows: int) -> Iterator[Ints]:
+        for columns in map(np.flatnonzero, (widths <= NARROW_BINS, widths > NARROW_BINS)):
+            values = max(rows, widths[columns].max(initial=0) * self._statistics.width, 1)
+            size = max(self._batch_values // values, 1)
+            yield from (columns[j : j + size] for j in range(0, len(columns), size))
 
     def _bin_on_host(self) -> Tensor:
         """Bin the whole table, [features, rows], on as many threads as torch may use."""

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from syflow_widgets import tuning
+from syflow_widgets.arrays import Bools
 from syflow_widgets.questions import Choice, searching
 from syflow_widgets.rules import Rule
 from syflow_widgets.rules.conditions import has_holes
@@ -20,11 +21,12 @@ from syflow_widgets.search.refinement import ExactRule, refine, steps_around
 from syflow_widgets.search.request import Found, Frame, Monitor, Request, Trace
 from syflow_widgets.search.sample import Box, box_key
 from syflow_widgets.search.syflow.annealing import Annealing, Round
-from syflow_widgets.search.syflow.devices import choose_device, effort_on, using
+from syflow_widgets.search.syflow.devices import Placement
 from syflow_widgets.search.syflow.projection import project
 from syflow_widgets.search.syflow.recording import Recording
 from syflow_widgets.search.syflow.screening import Screened, box_like, screen
 from syflow_widgets.search.syflow.sizes import trace_frontier
+from syflow_widgets.stats.overlap import jaccard
 from syflow_widgets.stats.row_statistics import RowStatistics
 from syflow_widgets.table import CategoricalFeature
 from syflow_widgets.table.ordered import OrdinalFeature
@@ -44,26 +46,26 @@ def frontier(request: Request, choice: Choice, check: Callable[[], None]) -> lis
     Each is the best of its size for the effect and the sign of that rule's `choice`. The smallest
     comes first. `check` is called often, and may raise `Stopped`.
     """
-    return _on_a_device(request, check, partial(trace_frontier, choice, check))[0]
+    return _on_a_device(request, check, partial(trace_frontier, choice))[0]
 
 
 def _on_a_device(
-    request: Request, check: Callable[[], None], work: Callable[[Request, torch.device], Answer]
+    request: Request, check: Callable[[], None], work: Callable[[Request, Placement], Answer]
 ) -> tuple[Answer, str | None]:
     """Do the work on the device that suits it. The note says if that failed and the CPU did it."""
     request = _without_holed_features(request)
-    asked, rows = request.options.device, request.split.search_rows
-    meeting = np.count_nonzero(request.split.table.mask(request.fixed)[rows])
-    count = sum(j < request.split.discretizer.dense for j in request.free)
-    device = choose_device(asked, int(meeting) * count)
+    asked, rows = request.options.device, len(request.split.search_rows)
+    placement = Placement(asked, rows, check)
 
-    def work_on(device: torch.device) -> Answer:
-        with using(device, len(rows), check), torch.inference_mode():
-            return work(request, device)
+    def work_on(placement: Placement) -> Answer:
+        with placement, torch.inference_mode():
+            searching.prepare(request.split.question, request.options.goal, "cpu", check)
+            return work(request, placement)
 
     try:
-        return work_on(device), None
+        return work_on(placement), None
     except RuntimeError as error:  # As torch reports all faults of a device.
+        device = placement.device
         if asked == "auto" and device.type != "cpu":
             cause = str(error).partition("\n")[0] or type(error).__name__
         elif isinstance(error, torch.cuda.OutOfMemoryError):
@@ -73,7 +75,7 @@ def _on_a_device(
         else:
             raise
     note = f"The search ran on the CPU, because {device.type.upper()} failed: {cause}"
-    return work_on(torch.device("cpu")), note
+    return work_on(Placement("cpu", rows, check)), note
 
 
 def _without_holed_features(request: Request) -> Request:
@@ -90,29 +92,26 @@ def _without_holed_features(request: Request) -> Request:
     return replace(request, free={j: side for j, side in request.free.items() if j not in holed})
 
 
-def _search(monitor: Monitor, request: Request, device: torch.device) -> Found | None:
-    question, goal = request.split.question, request.options.goal
-    searching.prepare(question, goal, str(device), monitor.check)
-    problem = Problem(request)
-    hint = request.previous
+def _search(monitor: Monitor, request: Request, placement: Placement) -> Found | None:
+    question, problem, hint = request.split.question, Problem(request), request.previous
     divisor = tuning.RERUN_DIVISOR if hint and not request.lost_features else 1
 
     def rough_search(rough: Problem) -> Found | None:
-        return _run(rough, _SilentMonitor(monitor.check), device, None, tuning.ROUGH_DIVISOR)
+        return _run(rough, _SilentMonitor(monitor.check), placement, None, tuning.ROUGH_DIVISOR)
 
     if (request.options.min_size or request.options.max_size) and not request.split.space:
         # So that a rule just within a limit is not passed over.
-        found = _run(Problem(request, is_lenient=True), monitor, device, hint, divisor)
+        found = _run(Problem(request, is_lenient=True), monitor, placement, hint, divisor)
         if found and problem.has_allowed_size(problem.table.mask(found.rule)):
-            return _backfitted(found, problem, monitor, device)
+            return _backfitted(found, problem, monitor, placement)
         hint = found.rule if found else hint
     if request.split.space and question.is_plain and request.free and not problem.is_hopeless:
-        problem, hint = project(problem, request.split.space, rough_search, device, monitor.check)
-    found = _run(problem, monitor, device, hint, divisor)
-    return found and _backfitted(found, problem, monitor, device)
+        problem, hint = project(problem, request.split.space, rough_search, monitor.check)
+    found = _run(problem, monitor, placement, hint, divisor)
+    return found and _backfitted(found, problem, monitor, placement)
 
 
-def _backfitted(found: Found, problem: Problem, monitor: Monitor, device: torch.device) -> Found:
+def _backfitted(found: Found, problem: Problem, monitor: Monitor, placement: Placement) -> Found:
     """Search again with the given columns fitted beside the rule, whose effect they absorb."""
     request = problem.request
     for _ in range(tuning.BACKFITS):
@@ -121,7 +120,7 @@ def _backfitted(found: Found, problem: Problem, monitor: Monitor, device: torch.
         if not searching.is_confounded(sides, request.options.goal):
             break
         beside = Problem(request, beside=before)
-        found = _run(beside, monitor, device, before, tuning.RERUN_DIVISOR) or found
+        found = _run(beside, monitor, placement, before, tuning.RERUN_DIVISOR) or found
         if found.rule == before:
             break
     return found
@@ -143,19 +142,17 @@ class _SilentMonitor:
 
 
 def _run(
-    problem: Problem, monitor: Monitor, device: torch.device, hint: Rule | None, divisor: int
+    problem: Problem, monitor: Monitor, placement: Placement, hint: Rule | None, divisor: int
 ) -> Found | None:
     """Screen and anneal, with `hint` as one more start and 1/`divisor` of the steps and starts."""
     if not problem.request.free or problem.is_hopeless:
         fixed = problem.request.fixed
         return Found(fixed, None) if problem.accepts(fixed) else None
-    effort, schedule = effort_on(device), problem.request.options.schedule
-    effort = replace(effort, starts=effort.starts // divisor)
-    screened = screen(problem, hint, device, effort, monitor.check)
+    screened, schedule = screen(problem, hint, placement, divisor), problem.request.options.schedule
     if not screened.starts:
         return None
     schedule = replace(schedule, steps=max(schedule.steps // divisor, 1))
-    return Search(screened, schedule, device, monitor).run()
+    return Search(screened, schedule, placement, monitor).run()
 
 
 class _Candidate(NamedTuple):
@@ -171,10 +168,10 @@ class Search:
     """Anneals the starts, and makes a rule of the best one."""
 
     def __init__(
-        self, screened: Screened, schedule: Schedule, device: torch.device, monitor: Monitor
+        self, screened: Screened, schedule: Schedule, placement: Placement, monitor: Monitor
     ) -> None:
         self._problem, self._sample, self._columns, self._starts = screened
-        self._schedule, self._device, self._monitor = schedule, device, monitor
+        self._schedule, self._placement, self._monitor = schedule, placement, monitor
         self._tried: set[object] = set()
         self._pose(self._problem)
 
@@ -196,7 +193,7 @@ class Search:
         frames = [recording.soft_frame(each, start) for each in rounds]
         moves = rules if self._schedule.finish else []
         frames += recording.crisp_frames(moves, start, self._narrow.objective)
-        fixed, device = self._problem.request.fixed, str(self._device)
+        fixed, device = self._problem.request.fixed, str(self._placement.device)
         return Found(rules[-1], Trace(tuple(frames), fixed, rules[0], device))
 
     def _is_sure(self, rule: Rule) -> bool:
@@ -216,11 +213,11 @@ class Search:
         weights = problem.target.weights_of(rows)
         counted = None if weights is None else np.column_stack([weights, np.ones(len(rows))])
         shown = RowStatistics(bins.codes[rows], bins.count, counted, int(weights is not None))
-        annealing = Annealing(search, self._starts, shown, self._schedule, self._device)
+        annealing = Annealing(search, self._starts, shown, self._schedule, self._placement)
         recording = Recording(problem, annealing.terms, shown, self._schedule.steps)
         steps, may_jump = self._schedule.steps, self._schedule.finish
         for latest in annealing.rounds():
-            self._monitor.annealing(recording.add(latest), str(self._device))
+            self._monitor.annealing(recording.add(latest), str(self._placement.device))
             if may_jump and tuning.JUMPING_SHARE * steps <= latest.step < steps:
                 self._jump(annealing, latest)
                 may_jump = False
@@ -239,7 +236,12 @@ class Search:
         leaders: dict[object, int] = {}
         for start in order:
             leaders.setdefault(box_key(boxes[start]), start)
+        climbed: list[Bools] = []
         for start in [*leaders.values()][: tuning.JUMPING_STARTS]:
+            rows = search.sample.inside(boxes[start])
+            if any(jaccard(rows, each) >= tuning.SAME_START for each in climbed):
+                continue
+            climbed.append(rows)
             if len(path := search.climb(boxes[start], self._monitor.check)) > 1:
                 annealing.move(start, path[-1].box)
 

@@ -11,7 +11,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints
@@ -31,7 +30,6 @@ def project(
     problem: Problem,
     space: JointSpace,
     rough_search: Callable[[Problem], Found | None],
-    device: torch.device,
     check: Callable[[], None],
 ) -> tuple[Problem, Rule | None]:
     """Return the problem binned along the best rough rule's log-ratio, and that rule, if any."""
@@ -51,7 +49,7 @@ def project(
         # The two complement each other: the flow fits the tails well, and the discriminant the
         # modes.
         flow, linear = (
-            JointFlow([inside, outside], device, check),
+            JointFlow([inside, outside], check),
             space.discriminant(inside, outside),
         )
         return lambda points: flow.log_ratio(points) + linear(points)

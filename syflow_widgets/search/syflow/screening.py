@@ -1,6 +1,5 @@
 """Which rows, features and starts are worth annealing."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import chain, zip_longest
@@ -12,12 +11,16 @@ import torch
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Floats, Ints, Numbers
 from syflow_widgets.rules import Rule
+from syflow_widgets.search.cell_starts import cell_starts
 from syflow_widgets.search.local_search import EvidenceSearch, Moves
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.sample import PAIRS, Box, Sample, box_key, interacting_corners
-from syflow_widgets.search.syflow.devices import BinnedTable, Effort, scorer_on
+from syflow_widgets.search.syflow.devices import BinnedTable, Effort, Placement, scorer_on
 
 WRAPPED_FEATURES = 4  # Of the others, only a later exact move can take both ends.
+# So many features are swept at a time, which bounds the memory. Of more, only the best so many are
+# searched further.
+SWEPT_FEATURES = 1_200
 
 
 def best_cuts(by_evidence: Moves, by_score: Moves, most: int) -> list[Box]:
@@ -63,7 +66,7 @@ class Screened(NamedTuple):
 
     Attributes:
         problem: It now knows how strong each feature is.
-        sample: The rows to anneal on, with all the features.
+        sample: The rows to anneal on, with all the features that are searched further.
         columns: Those of its columns to anneal.
     """
 
@@ -73,52 +76,79 @@ class Screened(NamedTuple):
     starts: list[Box]
 
 
-def screen(
-    problem: Problem,
-    hint: Rule | None,
-    device: torch.device,
-    effort: Effort,
-    check: Callable[[], None],
-) -> Screened:
-    """Score every single cut, and build on the best. `hint` is one more start."""
-    total = len(problem.rows)
-    if problem.table.cells:  # One row of totals may hold the whole effect.
-        effort = replace(effort, pilot_rows=total)
-    problem.on_device = scorer_on(device) if effort.in_torch else None
-    for rows in (effort.pilot_rows, total) if 2 * effort.pilot_rows < total else (total,):
-        binned = BinnedTable(problem, rows, device, effort, check)
-        table, layout = binned.sums_by_bin(problem.features), binned.sample(0)
-        search = problem.search_on(layout, rows, EvidenceSearch)
-        if problem.request.options.max_size:  # A small rule is often made of broad conditions.
-            search.objective = replace(
-                search.objective, largest=len(problem.seen) * rows / total - 1
-            )
-        by_evidence = search.moves({}, table)
-        uncut = search.objective.score(table[layout.span(0)].sum(axis=0)[None]).evidence
-        gains = by_evidence.best_by_column() - np.maximum(uncut, 0)
-        check()
+def screen(problem: Problem, hint: Rule | None, placement: Placement, divisor: int = 1) -> Screened:
+    """Score every single cut, and build on the best. `hint` is one more start.
+
+    There are 1/`divisor` of the usual starts.
+    """
+    total, features = len(problem.rows), problem.features
+    # One row of totals may hold the whole effect.
+    pilot = total if problem.table.cells else placement.effort.pilot_rows
+    for rows in (pilot, total) if 2 * pilot < total else (total,):
+        if rows == total:
+            placement.expect(total * len(features))
+        device, effort = placement.device, placement.effort
+        problem.on_device = scorer_on(device) if effort.in_torch else None
+        binned = BinnedTable(problem, rows, device, effort, placement.check)
+        sweeps = _Sweeps(problem, binned, rows)
+        blocks = np.array_split(features, len(features) // SWEPT_FEATURES + 1)
+        gains = np.concatenate([sweeps.gains(block) for block in blocks])
         if gains.max() >= tuning.ENOUGH_NATS:
             break
-    problem = problem.given_evidence(gains, rows)
+    ranked, most = np.argsort(-gains, kind="stable"), effort.starts // divisor
+    by_evidence = sweeps.by_evidence(features[np.sort(ranked[:SWEPT_FEATURES])])
+    problem, (layout, table) = problem.given_evidence(gains, rows), sweeps.latest
+    gains = gains[np.sort(ranked[:SWEPT_FEATURES])]
     columns = np.sort(np.argsort(-gains, kind="stable")[: effort.features])
     best = problem.search_on(layout.with_columns(columns), rows)
-    by_score = best.moves({}, table[np.isin(layout.owners, columns)])
-    cuts = best_cuts(by_evidence, by_score, effort.starts)
+    by_score = best.moves({}, table[np.isin(layout.owners, columns)], is_quick=True)
+    cuts = best_cuts(by_evidence, by_score, most)
 
     needed = total if problem.table.cells else _rows_needed(rows, float(gains.max()), effort)
-    sample = binned.sample(needed)
+    hinted = [*map(problem.table.position, hint.subjects)] if hint else []
+    sample = binned.sample(needed, np.union1d(layout.features, features[np.isin(features, hinted)]))
     search = problem.search_on(sample)
     boxes = [box_like(hint, problem, sample)] if hint else []
+    boxes += cell_starts(problem, search, placement.check)
     boxes += [{}] if problem.request.fixed.conditions else []
     contrasts, products = problem.objective.model.contrasts(), partial(_weighted_products, device)
     corners = interacting_corners(sample, contrasts, products)
     boxes += sorted(corners, key=search.score, reverse=True)[:PAIRS]
-    wrapped = _both_ends(problem, layout, table, rows, gains, cuts)[: effort.starts - 1]
-    boxes = list({box_key(box): box for box in boxes + cuts}.values())
-    boxes = boxes[: effort.starts - len(wrapped)] + wrapped
+    boxes = list({box_key(box): box for box in boxes + cuts}.values())[:most]
+    boxes += _both_ends(problem, layout, table, rows, gains, cuts)
 
-    others = [sample.column_of[feature] for box in boxes for feature in box]
-    return Screened(problem, sample, np.unique([*columns, *others]), boxes)
+    used = [*layout.features[columns].tolist(), *(feature for box in boxes for feature in box)]
+    return Screened(problem, sample, np.unique([sample.column_of[j] for j in used]), boxes)
+
+
+class _Sweeps:
+    """The single cuts of some features at a time, scored by their evidence.
+
+    Attributes:
+        latest: The features that were last swept, as a sample of no rows, and their sums by bin.
+    """
+
+    latest: tuple[Sample, Floats]
+
+    def __init__(self, problem: Problem, binned: BinnedTable, rows: int) -> None:
+        self._problem, self._binned, self._rows = problem, binned, rows
+        self._moves: Moves | None = None
+
+    def by_evidence(self, features: Ints) -> Moves:
+        if self._moves is None or not np.array_equal(self._moves.sample.features, features):
+            problem, rows = self._problem, self._rows
+            layout, table = self._binned.sample(0, features), self._binned.sums_by_bin(features)
+            search = problem.search_on(layout, rows, EvidenceSearch)
+            if problem.request.options.max_size:  # A small rule is often made of broad conditions.
+                largest = len(problem.seen) * rows / len(problem.rows) - 1
+                search.objective = replace(search.objective, largest=largest)
+            self._moves, self.latest = search.moves({}, table, is_quick=True), (layout, table)
+            self._uncut = search.objective.score(table[layout.span(0)].sum(axis=0)[None]).evidence
+        return self._moves
+
+    def gains(self, features: Ints) -> Floats:
+        """Return the nats that each feature's best cut adds to the fixed conditions."""
+        return np.asarray(self.by_evidence(features).best_by_column() - np.maximum(self._uncut, 0))
 
 
 def _both_ends(
@@ -132,7 +162,7 @@ def _both_ends(
             continue
         search = problem.search_on(layout.with_columns(np.array([column])), rows)
         own = [box for box in cuts if feature in box][:2]  # The best, and an opposite one.
-        for moves in (search.moves(box, table[layout.span(column)]) for box in own):
+        for moves in (search.moves(box, table[layout.span(column)], is_quick=True) for box in own):
             if moves.first[best := moves.scores.argmax()] > moves.stop[best]:
                 found.append(moves.take(int(best)))
                 break

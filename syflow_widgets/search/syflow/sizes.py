@@ -11,11 +11,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Floats, Ints, Numbers
-from syflow_widgets.questions import Choice, searching
+from syflow_widgets.questions import Choice
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.local_search import QualitySearch, Scored
 from syflow_widgets.search.options import Options, Schedule
@@ -24,7 +23,7 @@ from syflow_widgets.search.refinement import ExactRule, refine
 from syflow_widgets.search.request import Request
 from syflow_widgets.search.sample import Box, box_key
 from syflow_widgets.search.syflow.annealing import Annealing, nearness
-from syflow_widgets.search.syflow.devices import effort_on
+from syflow_widgets.search.syflow.devices import Placement
 from syflow_widgets.search.syflow.screening import Screened, screen
 from syflow_widgets.stats.row_statistics import RowStatistics
 
@@ -47,14 +46,12 @@ class Bands(NamedTuple):
         return bands, np.where(is_within, scores * np.where(scores > 0, kept, 1 / kept), -np.inf)
 
 
-def trace_frontier(
-    choice: Choice, check: Callable[[], None], request: Request, device: torch.device
-) -> list[Rule]:
+def trace_frontier(choice: Choice, request: Request, placement: Placement) -> list[Rule]:
     """Return the best rule of each band of sizes that has one, the smallest first."""
-    problem = _pose(request, choice, device, check)
+    problem, check = _pose(request, choice), placement.check
     if not request.free or problem.is_hopeless:
         return []
-    screened = screen(problem, request.previous, device, effort_on(device), check)
+    screened = screen(problem, request.previous, placement)
     problem, sample, columns, starts = screened
     bands = _bands(problem)
     if not starts or bands is None:
@@ -62,7 +59,7 @@ def trace_frontier(
     share = len(sample) / len(problem.rows)
     narrow = problem.search_on(sample.with_columns(columns))
     bands = Bands(share * bands.aims, share * bands.edges)
-    boxes = _anneal(screened, narrow, bands.aims, device, check)
+    boxes = _anneal(screened, narrow, bands.aims, placement)
     rules = []
     for box, ends in zip(
         _pareto_search(narrow, [*starts, *boxes], bands, check), pairwise(bands.edges), strict=True
@@ -76,12 +73,9 @@ def trace_frontier(
     return sorted(dict.fromkeys(rules), key=lambda rule: problem.table.mask(rule).sum())
 
 
-def _pose(
-    request: Request, choice: Choice, device: torch.device, check: Callable[[], None]
-) -> Problem:
+def _pose(request: Request, choice: Choice) -> Problem:
     """Pose the search for the one effect that the rule claims, in the rule's direction."""
     assert request.previous is not None
-    searching.prepare(request.split.question, request.options.goal, str(device), check)
 
     def posed(sign: int) -> Problem:
         options = replace(
@@ -119,16 +113,15 @@ def _anneal(
     screened: Screened,
     search: QualitySearch,
     sizes: Floats,
-    device: torch.device,
-    check: Callable[[], None],
+    placement: Placement,
 ) -> list[Box]:
     """Anneal the rule itself toward each size, and beside it the best other starts in turn."""
     own, others = screened.starts[0], screened.starts[1:][: tuning.RIVAL_STARTS] or screened.starts
     starts = [own] * len(sizes) + [others[j % len(others)] for j in range(len(sizes))]
     unshown = RowStatistics(np.zeros(len(search.sample), dtype=np.int32), 1)
-    annealing = Annealing(search, starts, unshown, Schedule(), device, np.tile(sizes, 2))
+    annealing = Annealing(search, starts, unshown, Schedule(), placement, np.tile(sizes, 2))
     for latest in annealing.rounds():  # noqa: B007
-        check()
+        placement.check()
     return [*map(annealing.terms.box, latest.edges)]
 
 

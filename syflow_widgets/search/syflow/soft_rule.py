@@ -1,57 +1,13 @@
-"""The SyFlow paper's soft rule (section 3.1) as one matrix product, for many starts at once."""
+"""The parameters of the SyFlow paper's soft rule (section 3.1), and the box that they stand for."""
 
 from collections.abc import Sequence
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import embedding_bag, pad
 
-from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.search.local_search import Limits
 from syflow_widgets.search.penalty import ComplexityPenalty
 from syflow_widgets.search.sample import Box, Sample, is_wrapped
-
-# On a GPU, `embedding_bag` gives each bag to one group of threads, so a long row is summed in
-# pieces.
-BAG_ENTRIES = 512
-
-
-class SparseMatrix:
-    """A sparse matrix with deterministic products. `index_add_` would add in a varying order."""
-
-    def __init__(self, rows: Tensor, columns: Tensor, values: Tensor | None, height: int) -> None:
-        """Build from the row and column of each entry. With no `values`, each entry is 1."""
-        rows, order = rows.sort(stable=True)
-        self._columns, self._values = columns[order], None if values is None else values[order]
-        self._offsets = torch.searchsorted(rows, torch.arange(height, device=rows.device))
-        self._pieces = None
-        if len(rows) > 16 * height:
-            cuts = torch.arange(0, len(rows), BAG_ENTRIES, device=rows.device)
-            offsets, owners = torch.cat([self._offsets, cuts]).sort(stable=True)
-            numbers = torch.arange(len(offsets), device=rows.device)
-            self._offsets, self._pieces = offsets, (numbers, owners.argsort()[:height])
-
-    def __matmul__(self, dense: Tensor) -> Tensor:
-        sums = embedding_bag(
-            self._columns, dense, self._offsets, mode="sum", per_sample_weights=self._values
-        )
-        if self._pieces is None:
-            return sums
-        return embedding_bag(self._pieces[0], sums, self._pieces[1], mode="sum")
-
-
-def with_transpose(
-    columns: Tensor, values: Tensor | None, width: int
-) -> tuple[SparseMatrix, SparseMatrix]:
-    """Build a matrix and its transpose from the column indices [rows, entries] of each row."""
-    rows = torch.arange(len(columns), device=columns.device).repeat_interleave(columns.shape[1])
-    flat = None if values is None else values.flatten()
-    return (
-        SparseMatrix(rows, columns.flatten(), flat, len(columns)),
-        SparseMatrix(columns.flatten(), rows, flat, width),
-    )
-
 
 LOWER, UPPER, LEVEL = -1, 1, 0
 
@@ -208,60 +164,3 @@ class Terms:
         keys = 2 * (rules * shape[1] + self.columns[terms]) + self._is_missing[terms]
         counts = np.bincount(keys, minlength=2 * shape[0] * shape[1]).reshape(*shape, 2)
         return counts[..., 0], counts[..., 1] == 0
-
-
-NEGLIGIBLE = 1e-6  # Smaller memberships become 0, since denormal numbers are slow.
-
-
-class SoftRules:
-    """Soft-binning predicates, joined by the weighted harmonic mean.
-
-    On ranks x, Eq. 1 gives 1/π = 1 + e^((α − x)/t) + e^((x − β)/t). So the membership is
-
-        s = Σa / Σ(a/π) = 1 / (1 + E·W),
-
-    where E = e^(depth/t) holds only the data, and W = e^(−edge/t) only the parameters. The paper's
-    weight a merely moves a bound, by t·log(a/Σa), so it is part of the edge. The levels' part of
-    E is sparse.
-    """
-
-    def __init__(self, terms: Terms, dtype: torch.dtype, device: torch.device) -> None:
-        def put(values: Numbers) -> Tensor:
-            return torch.tensor(values, device=device)
-
-        sample, self._bound_count = terms.sample, terms.bound_count
-        bins = put(sample.bins).T + put(sample.offsets[:-1])
-        bounded = bins[:, put(terms.columns[: terms.bound_count])]
-        depths = terms.depths(np.arange(terms.bound_count), np.arange(len(terms.ranks))[:, None])
-        self._depths = torch.tensor(depths, dtype=dtype, device=device).gather(0, bounded)
-        self._applies = put(sample.is_ordered)[bounded].to(dtype)
-
-        # A row in none of a column's levels points at an extra level, which excludes nothing.
-        levels = np.full(len(terms.ranks), len(terms.level_bins))
-        levels[terms.level_bins] = np.arange(len(terms.level_bins))
-        own_levels = put(levels)[bins[:, put(np.unique(terms.columns[terms.bound_count :]))]]
-        self._levels = None
-        if len(terms.level_bins):
-            self._levels = with_transpose(own_levels, None, len(terms.level_bins) + 1)
-        self._exponentials = torch.empty_like(self._depths)
-        self.set_temperature(1.0)
-
-    def set_temperature(self, temperature: float) -> None:
-        self._temperature = temperature
-        torch.div(self._depths, temperature, out=self._exponentials).exp_().mul_(self._applies)
-
-    def membership(self, edges: Tensor) -> Tensor:
-        """Return the memberships s [rows, starts], from edges [terms, starts]."""
-        scales = (edges / -self._temperature).exp_()
-        odds = self._exponentials @ scales[: self._bound_count]
-        if self._levels:
-            odds += self._levels[0] @ pad(scales[self._bound_count :], (0, 0, 0, 1))
-        return torch.threshold_(odds.add_(1).reciprocal_(), NEGLIGIBLE, 0)
-
-    def gradient(self, edges: Tensor, membership: Tensor, gains: Tensor) -> Tensor:
-        """Return the gradient of Σ s·gains in the edges, by ∂s/∂W = −s²·E and ∂W/∂edge = −W/t."""
-        weighted = membership.square().mul_(gains)
-        by_term = self._exponentials.T @ weighted
-        if self._levels:
-            by_term = torch.cat([by_term, (self._levels[1] @ weighted)[:-1]])
-        return by_term.mul_((edges / -self._temperature).exp_()).div_(self._temperature)
