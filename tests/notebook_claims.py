@@ -6,11 +6,11 @@ Each expression is evaluated in the notebook, just before the cell that has thos
 FIRST = "explorer.session.subgroups[0]"
 CLAIMS = {
     "quick_start": {
-        "The first rule picks weak storms": (
+        "The first rule picks deep storms": (
             f"{{(type(x), x.feature) for x in {FIRST}.rule.conditions}} == "
-            f"{{(sw.Interval, 'wind'), (sw.Interval, 'pressure')}} and {FIRST}.supported "
+            f"{{(sw.Interval, 'longitude'), (sw.Interval, 'pressure')}} and {FIRST}.supported "
             f"and abs((x := storms.wind_change.groupby({FIRST}.mask)).mean().diff()[True]) < 2 "
-            "and x.std()[True] < x.std()[False] / 2"
+            "and x.std()[True] > 2 * x.std()[False]"
         ),
         "Drag a bound": "all('pressure' not in each.rule.features for each in session.subgroups)",
         "A rule that you steer gets": f"{FIRST}.origin == 'steered' and {FIRST}.supported",

@@ -145,9 +145,10 @@ def check_chart_against_frame(question, target, series, figures):
             assert gaps == pytest.approx([figures["gap"], figures["rest_gap"]])
         else:
             own = figures.get("rate[yes]", figures.get("rate"))
-            is_all = series[1][0] == "All rows"
-            baseline = own / figures["lift"] if is_all else own - figures["difference"]
-            assert bars == pytest.approx([own, baseline])
+            assert bars == pytest.approx([own, own - figures["difference"]])
+            if "lift" in figures:
+                everyone = layers_on_page(target, target["all"])[0][-1]
+                assert everyone == pytest.approx(own / figures["lift"], rel=1e-3)
     elif target["kind"] == "survival" and not target["arms"]:
         crossing = drawn[0].place[drawn[0].share <= 0.5].to_numpy().min(initial=np.inf)
         assert crossing == pytest.approx(figures["median_survival"], abs=drawn[0].place.iloc[1])
@@ -166,11 +167,7 @@ def check_pictures(question, explorer, shown, figures, report):
     check_chart_against_frame(question, target, series, figures)
 
     on_page = layers_on_page(target, own)[:: -1 if has_arms else 1]
-    # The page has all rows before any engine has added them up, so its bars are of the sample.
-    if series[1][0] != "All rows":
-        on_page += layers_on_page(target, rest)[::-1]
-    elif not (explorer._table["sampled"] and "bar" in plots[0]):
-        on_page += layers_on_page(target, target["all"])
+    on_page += layers_on_page(target, rest)[::-1]
     for (_, data), layer in zip(series, on_page, strict=False):
         assert heights(data) == pytest.approx(layer, rel=1e-3, abs=1e-3)
     if target["kind"] == "trend" and question.outcome != "survival":
@@ -182,7 +179,7 @@ def check_pictures(question, explorer, shown, figures, report):
     for name in {name for name, _ in series} if target["kind"] != "survival" else ():
         texts = [x for each, data in series if each == name for x in data.figure if x != "0.0%"]
         printed = [x for x in report.figures(name.partition(":")[0]) if x != "0.0%"]
-        assert name == "All rows" or printed[: len(texts)] == texts
+        assert printed[: len(texts)] == texts
 
 
 def stored_in_page(explorer, path):

@@ -35,12 +35,14 @@ class Group:
 
     Attributes:
         size: Its number of rows, if the mask is only of a sample of the table.
+        baseline: The name and the mask of the rows that its sentence compares it with.
     """
 
     label: str
     description: str
     mask: Bools
     size: int | None = None
+    baseline: tuple[str, Bools] | None = None
 
     @property
     def name(self) -> str:
@@ -55,9 +57,9 @@ Rows = Mapping[str, tuple[str, Bools]]
 def density_chart(
     target: Target, groups: Sequence[Group], shares: Sequence[Floats] = ()
 ) -> alt.LayerChart:
-    """Draw the distribution of one column in each group, over that of all rows.
+    """Draw the distribution of one column in each group, over that of their backdrop.
 
-    `shares`, if given, take the place of those of the masks, for each group and then for all rows.
+    `shares`, if given, take the place of those of the masks, for each group and the backdrop.
     """
     return plot_chart(_overlay(target, groups, shares), WIDTH, HEIGHT)
 
@@ -100,7 +102,7 @@ def columns_chart(target: JointTarget, groups: Sequence[Group]) -> alt.HConcatCh
 def images_chart(
     target: JointTarget, groups: Sequence[Group], draws: Sequence[Floats]
 ) -> alt.VConcatChart:
-    """Draw each group's mean image and the `draws` from its flow, above the mean of all rows."""
+    """Draw each group's mean image and the `draws` from its flow, above the backdrop's mean."""
     span, strips = pixel_range(target), []
     named = _rows_of(target, groups).items()
     for (name, (_, mask)), drawn in zip(named, [*draws, target.values[:0]], strict=True):
@@ -115,8 +117,10 @@ def named_draws(target: JointTarget, draws: Floats, span: tuple[float, float]) -
 
 
 def _rows_of(target: Target, groups: Sequence[Group]) -> Rows:
+    """Return the groups' rows, and a backdrop: a lone group's baseline, or else all rows."""
     own = {group.name: (colour_of(group.label), group.mask) for group in groups}
-    return own | {ALL_ROWS: (GREY, target.known)}
+    name, mask = (len(groups) == 1 and groups[0].baseline) or (ALL_ROWS, target.known)
+    return own | {name: (GREY, mask & target.known)}
 
 
 def contour_chart(across: Target, up: Target, rows: Rows, width: int, height: int) -> alt.Chart:

@@ -32,12 +32,14 @@ def penguins() -> pd.DataFrame:
 
 
 def storms() -> pd.DataFrame:
-    """Atlantic storms in the tropics from 1975 to 2022, with a row for each storm at each noon UTC.
+    """Atlantic storms in the tropics from 1975 to 2022, with a row for each six-hourly report.
 
     `wind` is the strongest sustained wind in knots, to the nearest 5, and `wind_change` is how it
-    changed in the next 12 hours. `pressure` is that at the centre, in millibars. The rows are
-    those south of 23.44° N in the `storms` table of the R package dplyr, which comes from the
-    HURDAT2 database of NOAA's National Hurricane Center and is in the public domain.
+    changed in the next 6 hours. `pressure` is that at the centre, in millibars. The rows of one
+    storm belong together, so pass `groups="storm"`.
+
+    The rows are those south of 23.44° N in the `storms` table of the R package dplyr. They
+    come from the HURDAT2 database of NOAA's National Hurricane Center, in the public domain.
     """
     return _bundled("storms")
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from syflow_widgets.arrays import Floats
+from syflow_widgets.arrays import Bools, Floats
 from syflow_widgets.charts.pictures import joint_target, picture_of, plots_of
 from syflow_widgets.charts.plot import Forest, Plot
 from syflow_widgets.questions import Goal
@@ -24,11 +24,16 @@ EXAMPLE_IMAGES = 5
 def chart_of(
     results: Sequence[Result], evaluator: RuleEvaluator, forests: Sequence[Forest] = ()
 ) -> "Chart":
-    """Draw a plain question's subgroups over all rows, and any other's each beside its baseline."""
+    """Draw each subgroup beside its baseline. Several of a plain question share one, all rows."""
     from syflow_widgets.charts import density, forest  # Altair is slow to import.
 
     question = evaluator.question
-    groups = [density.Group(x.label, str(x.rule), evaluator.mask(x.rule), x.size) for x in results]
+    groups = [
+        density.Group(
+            x.label, str(x.rule), evaluator.mask(x.rule), x.size, baseline_of(x, evaluator)
+        )
+        for x in results
+    ]
     if (groups or forests) and not question.is_plain:
         plots = (_plots(result, evaluator) for result in results)
         chart = density.plots_chart(dict(zip(groups, plots, strict=True)))
@@ -40,6 +45,12 @@ def chart_of(
     if joint.image_shape:
         return density.images_chart(joint, groups, [example_images(x, evaluator) for x in results])
     return density.columns_chart(joint, groups)
+
+
+def baseline_of(result: Result, evaluator: RuleEvaluator) -> tuple[str, Bools] | None:
+    """Return the name and the mask of the rows that a rule's sentence compares it with, if any."""
+    rest = evaluator.sides(result.claim).rows[1]
+    return (result.others, rest) if rest.any() else None
 
 
 def example_images(result: Result, evaluator: RuleEvaluator) -> Floats:
@@ -57,11 +68,12 @@ def _plots(result: Result, evaluator: RuleEvaluator) -> list[Plot]:
 
 
 def _exact_shares(results: Sequence[Result], evaluator: RuleEvaluator) -> list[Floats]:
-    """Return the bars of each subgroup and of all rows, if an engine has more rows than we do."""
+    """Return the bars of each subgroup and of the backdrop, if an engine has more rows."""
     question = evaluator.question
     if not (evaluator.census and question.is_plain):
         return []
     picture = picture_of(question, question.effects(Goal())[0])
-    rules = [*(result.rule for result in results), Rule()]
-    every = (evaluator.sides(Claim(rule, Rule(), Goal())) for rule in rules)
-    return [picture.series(sides.mask, sides)[0].heights for sides in every]
+    every = [evaluator.sides(result.claim) for result in results]
+    is_alone = len(results) == 1 and baseline_of(results[0], evaluator)
+    every.append(every[0].opposite if is_alone else evaluator.sides(Claim(Rule(), Rule(), Goal())))
+    return [picture.series(sides.rows[0], sides)[0].heights for sides in every]

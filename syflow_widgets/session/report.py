@@ -9,7 +9,7 @@ from syflow_widgets.charts.plot import ALL_ROWS, GREY, colour_of
 from syflow_widgets.charts.waterfall import Step, waterfall_spans
 from syflow_widgets.questions import Effect, reporting
 from syflow_widgets.session import figures
-from syflow_widgets.session.charts import example_images
+from syflow_widgets.session.charts import baseline_of, example_images
 from syflow_widgets.session.code import chosen_options
 from syflow_widgets.session.contributions import levels_without
 from syflow_widgets.session.overall import forests
@@ -116,6 +116,7 @@ def _rule(state: State, result: Result, pictures: Callable[[Effect], Picture]) -
     contributions["holds"] = contributions["supported"].astype(object).map(WORDS).fillna("–")
     return {
         "subgroup": state.subgroup(result.label),
+        "finding": result.finding.clause(result.others) if result.finding.figures else "",
         "baselines": figures.other_baselines(state, result),
         "verdict": result.verdict,
         "extent": result.extent,
@@ -152,6 +153,8 @@ def _sections_of_arms(state: State, result: Result, pictures: list[Picture]) -> 
     for picture, own in zip(pictures, plots, strict=True):
         table = figures.figure_table(state, result, picture.effect)
         sections.append(Section([plot_figure(x._replace(top=top)) for x in own], table))
+    if close_up := pictures[0].close_up(sides, result.label):
+        sections[0].figures.append(plot_figure(close_up))
     return sections
 
 
@@ -161,9 +164,8 @@ def _contours(state: State, target: JointTarget, result: Result) -> Any:
 
     mask, label = state.mask(result.rule), result.label
     across, up = (target.complete_parts[j] for j in divergent_columns(target, [mask])[:2])
-    return contour_figure(
-        across, up, {label: (colour_of(label), mask), ALL_ROWS: (GREY, target.known)}
-    )
+    name, others = baseline_of(result, state.evaluator) or (ALL_ROWS, target.known)
+    return contour_figure(across, up, {label: (colour_of(label), mask), name: (GREY, others)})
 
 
 def _images(state: State, target: JointTarget, result: Result) -> Any:
@@ -172,7 +174,8 @@ def _images(state: State, target: JointTarget, result: Result) -> Any:
     from syflow_widgets.charts.report import images_figure
 
     span = pixel_range(target)
-    images = {"All rows": mean_image(target, target.known, span)}
+    name, others = baseline_of(result, state.evaluator) or (ALL_ROWS, target.known)
+    images = {f"Mean of {name}": mean_image(target, others, span)}
     if (rows := state.mask(result.rule) & target.known).any():
         images[f"Mean of {result.label}"] = mean_image(target, rows, span)
         images |= named_draws(target, example_images(result, state.evaluator), span)

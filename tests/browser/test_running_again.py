@@ -1,5 +1,7 @@
 """Running a cell again, or reloading its page, loses no work."""
 
+import re
+
 from playwright.sync_api import expect
 
 from scripts.jupyterlab import wait_until_at_rest
@@ -64,3 +66,20 @@ def test_a_reload_during_a_search_on_a_busy_machine_can_still_stop_it(notebook):
         click(explorer, "Stop")
     finally:
         notebook.execute("for each in patches: each.stop()")
+
+
+def test_bringing_work_back_interrupts_no_cell_that_waits_for_the_search(notebook):
+    notebook.execute("options = dict(n_rules=0)")
+    explorer = at_rest(notebook, "data, 'y', rules='u < 0.5', **options")
+    click(explorer, "Lock u")
+    kept(explorer)
+    notebook.execute("options = dict(schedule=ENDLESS)")
+    notebook.rerun()
+    notebook.execute(
+        "timer = __import__('threading').Timer(4, explorer.session.stop); timer.start()"
+    )
+    waiting = notebook.run("explorer.session.wait(); print('ran to its end')")
+    button(explorer, OFFER).click()
+    expect(waiting).to_have_text(re.compile(r"\S"))
+    expect(waiting).to_contain_text("ran to its end", timeout=1)
+    expect(button(explorer, "Unlock u")).to_be_visible()

@@ -7,7 +7,7 @@ import syflow_widgets as sw
     ("load", "shape"),
     [
         (sw.datasets.penguins, (344, 8)),
-        (sw.datasets.storms, (1849, 8)),
+        (sw.datasets.storms, (7608, 8)),
         (sw.datasets.diabetes, (442, 11)),
         (sw.datasets.breast_cancer, (569, 31)),
     ],

@@ -1,12 +1,11 @@
 /** Shows the figures to quote for the selected rule. They are fetched once this is unfolded. */
 
 import { useState } from "preact/hooks";
-import { plural } from "../../format";
+import { figure, plural, pValue } from "../../format";
 import { Fold } from "../../parts/Fold";
 import type { FigureTable, Rule } from "../../protocol";
 import { useSession } from "../../state/connection";
 import { useQuery } from "../../state/queries";
-import { Figures } from "../Figures";
 import { MovedNote } from "../MovedNote";
 import { Replies } from "../Replies";
 import { Alternatives } from "./Alternatives";
@@ -60,11 +59,40 @@ export function Evidence({ label, rule, alone }: Props) {
                 {plural(answer.more, "more column")} of the target, in which the rule differs less
               </p>
             )}
-            <Figures rule={rule} />
+            <Scores rule={rule} />
           </div>
         </div>
       )}
     </section>
+  );
+}
+
+/** Folds away the figures that only a reader of the method needs. */
+function Scores({ rule }: { rule: Rule }) {
+  const { gamma } = useSession().results.options;
+  const [open, setOpen] = useState(false);
+  return (
+    <div class="sy-scores">
+      <Fold open={open} onToggle={setOpen}>
+        Score, KL divergence and p-value
+      </Fold>
+      {open && (
+        <dl>
+          <dt>Score {figure(rule.score)}</dt>
+          <dd>
+            What the search raises: the share of rows to the power {gamma}, times {rule.effectName}.
+          </dd>
+          <dt>KL {figure(rule.kl)}</dt>
+          <dd>How far the rule’s target is from that of all rows, in nats.</dd>
+          {rule.pValue !== null && (
+            <>
+              <dt>{pValue(rule.pValue)}</dt>
+              <dd>How often chance would give such a difference, allowing for the rule’s choice.</dd>
+            </>
+          )}
+        </dl>
+      )}
+    </div>
   );
 }
 

@@ -155,6 +155,10 @@ class Picture(ABC):
             backdrop = self.series(self.target.known, None)[0]._replace(name=ALL_ROWS)
         return [self._plot([own._replace(name=label, colour=colour), backdrop])]
 
+    def close_up(self, sides: Sides, label: str) -> Plot | None:
+        """Return a plot of the rule alone on a finer axis, if its rows crowd into a bar or two."""
+        return None
+
     def _plots_of_arms(self, sides: Sides, colours: dict[str, str]) -> list[Plot]:
         plots, (control_name, arm_name) = [], self.arms
         for (name, colour), rows in zip(colours.items(), sides.rows, strict=True):

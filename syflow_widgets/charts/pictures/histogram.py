@@ -10,12 +10,13 @@ from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.charts.bins import (
     Bins,
     axis_title,
+    bin_close_up,
     bin_logarithms,
     bin_target,
     named_bars,
 )
 from syflow_widgets.charts.pictures.base import Layer, Picture, Quantiles, Term
-from syflow_widgets.charts.plot import Plot, Series
+from syflow_widgets.charts.plot import Plot, Series, colour_of
 from syflow_widgets.questions import Goal, Sides
 from syflow_widgets.questions.baselines import expected_weights
 from syflow_widgets.questions.measures import Classes, Measure
@@ -69,6 +70,12 @@ class Histogram(Picture):
             shares = [arm[0].sizes - arm[0].values] * has_two + [each.values for each in arm]
             layers.append(Layer([*map(Term.total, shares)], self.target.weights))
         return layers or super()._layers
+
+    def close_up(self, sides: Sides, label: str) -> Plot | None:
+        if self.arms or not (bins := bin_close_up(self.target, self.bins, sides.mask)):
+            return None
+        series = Series(label, colour_of(label), bins.shares(sides.mask))
+        return distribution_plot(self.target, bins, [series])._replace(heading="Close-up")
 
     def _heights(self, sums: Numbers) -> Floats:
         # A regression can predict slightly less than 0 for a bar that is nearly empty.
