@@ -85,7 +85,7 @@ def check_table(table, figures):
         for name in figures
         if {name + "_low", name + "_high"} <= figures.keys()
     ]
-    for title, text, remark in table["contrasts"]:
+    for title, text, remark in table["contrasts"] + table["more"]:
         if remark.startswith("(95%"):
             assert any(says(text, x) and says(remark, *ends) for x, *ends in spans), title
         elif " to " in text:
@@ -214,7 +214,7 @@ def test_every_view_agrees(request, results, ask, tmp_path, question, engine):  
     assert summary in report.text
     assert shown["question"] in report.text
     for each in evidence["tables"]:
-        lines = [[*filter(None, line)] for line in each["sides"] + each["contrasts"]]
+        lines = [[*filter(None, line)] for line in each["sides"] + each["contrasts"] + each["more"]]
         assert lines in report.tables
     check_pictures(question, explorer, shown, figures_of(row, "y"), report)
 

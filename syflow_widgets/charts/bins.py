@@ -273,10 +273,14 @@ def bin_close_up(target: Target, bins: Bins, mask: Bools) -> Bins | None:
 
 
 def _crowded_rows(bins: Bins, rows: Bools) -> Bools:
-    """Return those of the rows in two adjacent bars that hold nearly all of them, if two do."""
-    pairs = np.convolve(bins.shares(rows), [1, 1])
+    """Return those of the rows in two adjacent bars or in a tail's bar, if these hold most."""
+    shares, last = bins.shares(rows), len(bins.edges) - 2
+    pairs = np.convolve(shares, [1, 1])
     second = int(pairs.argmax())
-    is_crowded = bool(pairs[second] >= CROWDED_SHARE)
+    is_in_tail = any(
+        tail and shares[bar] > 0.5 for tail, bar in zip(bins.tails, (0, last), strict=True)
+    )
+    is_crowded = is_in_tail or bool(pairs[second] >= CROWDED_SHARE)
     return rows & (bins.codes >= second - 1) & (bins.codes <= second) & is_crowded
 
 

@@ -9,8 +9,7 @@ from syflow_widgets.arrays import Bools, Floats
 from syflow_widgets.charts.pictures import joint_target, picture_of, plots_of
 from syflow_widgets.charts.plot import Forest, Plot
 from syflow_widgets.questions import Goal
-from syflow_widgets.rules import Rule
-from syflow_widgets.session.evaluator import Claim, RuleEvaluator
+from syflow_widgets.session.evaluator import EVERY_ROW, RuleEvaluator
 from syflow_widgets.session.result import Result
 
 if TYPE_CHECKING:
@@ -75,5 +74,5 @@ def _exact_shares(results: Sequence[Result], evaluator: RuleEvaluator) -> list[F
     picture = picture_of(question, question.effects(Goal())[0])
     every = [evaluator.sides(result.claim) for result in results]
     is_alone = len(results) == 1 and baseline_of(results[0], evaluator)
-    every.append(every[0].opposite if is_alone else evaluator.sides(Claim(Rule(), Rule(), Goal())))
+    every.append(every[0].opposite if is_alone else evaluator.sides(EVERY_ROW))
     return [picture.series(sides.rows[0], sides)[0].heights for sides in every]

@@ -74,6 +74,9 @@ class Claim(NamedTuple):
     goal: Goal
 
 
+EVERY_ROW = Claim(Rule(), Rule(), Goal())  # Its subgroup is the whole table.
+
+
 class Merit(NamedTuple):
     """How much a rule's rows differ from all. The share is of the rows that have a target."""
 

@@ -31,11 +31,13 @@ class FigureTable(TypedDict):
 
     Attributes:
         sides: Rows of a name, the subgroup's figure and the rest's. The first has the headings.
-        contrasts: Rows of a name, a figure and a remark on it.
+        contrasts: Rows of a name, a figure and a remark on it, for the difference to quote.
+        more: Such rows for all further figures, which a reader unfolds.
     """
 
     sides: list[tuple[str, str, str]]
     contrasts: list[tuple[str, str, str]]
+    more: list[tuple[str, str, str]]
 
 
 def rule_table(state: State, rows: Evaluator, verdicts: list[bool | None]) -> pd.DataFrame:
@@ -265,22 +267,25 @@ def figure_table(state: State, result: Result, level: Effect) -> FigureTable:
     confirmed = result.confirmation if is_tested else None
     held_out = _quotes(unseen, choice, level) if result.is_held_out else []
     corrected = reporting.quote_tested(evaluator.sides(claim), choice, evaluator.corrected(claim))
-    for place, quote in enumerate(_quotes(evaluator.sides(claim), choice, level)):
-        contrasts.append(_line(quote))
+    quotes = _quotes(evaluator.sides(claim), choice, level)
+    leading = "estimate" if any(each.key == "estimate" for each in quotes) else "difference"
+    more: list[Line] = []
+    for place, quote in enumerate(quotes):
+        own_lines = [_line(quote)]
+        is_corrected = quote.estimate.value == corrected.estimate.value
         if held_out:
-            contrasts.append(_line(held_out[place]._replace(title=HELD_OUT)))
-        elif quote.estimate.value == corrected.estimate.value and not math.isnan(
-            corrected.estimate.low
-        ):
+            own_lines.append(_line(held_out[place]._replace(title=HELD_OUT)))
+        elif is_corrected and not math.isnan(corrected.estimate.low):
             ends = " to ".join(map(quote.text, corrected.estimate[1:3]))
-            contrasts.append((CORRECTED, ends, "(the 95% interval to quote)"))
+            own_lines.append((CORRECTED, ends, "(the 95% interval to quote)"))
         if held_out and quote.key == "estimate":
             figures = reporting.finding(unseen, choice).figures
-            contrasts.append(("Its figures on held-out rows", figures or "–", ""))
+            own_lines.append(("Its figures on held-out rows", figures or "–", ""))
         if confirmed and place < len(confirmed.lines):
-            contrasts.append((f"On {confirmed.where}", *confirmed.lines[place][1:]))
-    contrasts += [(x.title or "", x.text, x.remark) for x in details if x.remark]
-    return {"sides": lines, "contrasts": contrasts}
+            own_lines.append((f"On {confirmed.where}", *confirmed.lines[place][1:]))
+        (contrasts if is_corrected or quote.key == leading else more).extend(own_lines)
+    more += [(x.title or "", x.text, x.remark) for x in details if x.remark]
+    return {"sides": lines, "contrasts": contrasts, "more": more}
 
 
 def _line(quote: Quote) -> Line:

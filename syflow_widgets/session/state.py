@@ -17,7 +17,7 @@ from syflow_widgets.search.request import Side, Trace
 from syflow_widgets.search.ruleset import code_length
 from syflow_widgets.session.batches import RESERVE, Batch
 from syflow_widgets.session.confirmation import Confirmation
-from syflow_widgets.session.evaluator import Claim, Merit, RuleEvaluator, Sampling
+from syflow_widgets.session.evaluator import EVERY_ROW, Claim, Merit, RuleEvaluator, Sampling
 from syflow_widgets.session.result import Result
 from syflow_widgets.session.spec import Spec
 from syflow_widgets.session.subgroup import Origin, Subgroup
@@ -222,7 +222,7 @@ class State:
         """Have the table's engine, if it has one, add up all that this state's figures need."""
         if not self.table.remote:
             return
-        claims = [*self.retired] if self.evaluator.split.unit else []
+        claims = [EVERY_ROW, *(self.retired if self.evaluator.split.unit else ())]
         for label, claim in self.claims.items():
             rule, parent = claim.rule, self.parent_of(label)
             others = [claim.within, Rule(), *([parent.rule] if parent else []), *rule.shorter()]

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from syflow_widgets.rules import Condition, is_term
 from syflow_widgets.search.density import Density
 from syflow_widgets.search.request import Frame, Trace
 from syflow_widgets.search.split import DataSplit
-from syflow_widgets.session.evaluator import RuleEvaluator
+from syflow_widgets.session.evaluator import EVERY_ROW, RuleEvaluator
 from syflow_widgets.session.state import Entry, State
 from syflow_widgets.table import OrderedFeature, Table
 from syflow_widgets.table.overview import column_readings
@@ -98,6 +98,16 @@ class ViewContext:
     def _fitted_payload(self, split: DataSplit) -> payloads.Target | None:
         return None if split.question.is_plain else self.target_on(split).payload()
 
+    def target_payload(self, state: State) -> payloads.Target | None:
+        """Return what replaces the table's bare target: a fitted one, or one with exact shares."""
+        split, census = state.evaluator.split, state.evaluator.census
+        payload = self.fitted_payload(split)
+        if not (census and census.has_sums):
+            return payload
+        view, sides = self.target_on(split), state.evaluator.sides(EVERY_ROW)
+        exact = {**(payload or view.payload()), "all": view.group(sides.mask, sides)}
+        return cast(payloads.Target, exact)
+
     def table_payload(self) -> payloads.Table:
         return {
             "revision": 0,
@@ -144,6 +154,7 @@ class ViewContext:
             "stage": frame.stage,
             "step": frame.step,
             "steps": frame.steps,
+            "reason": frame.reason,
             "temperature": frame.temperature,
             "objective": frame.objective,
             "share": frame.share,

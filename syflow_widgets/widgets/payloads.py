@@ -364,7 +364,7 @@ class Frame(TypedDict):
     stage: Literal["annealing", "finish"]
     step: int
     steps: int
-    reason: NotRequired[str]
+    reason: str
     temperature: float
     share: float
     objective: float

@@ -43,6 +43,8 @@ def test_a_table_alone_asks_for_its_question_and_undo_takes_a_later_one_back(not
 
     notebook.rerun()
     click(explorer, "Bring back the earlier rules")
+    expect(explorer.locator(".sy-heading strong")).to_have_text("y")
+    click(explorer, "Redo")
     expect(explorer.locator(".sy-heading strong")).to_have_text("age")
     assert notebook.evaluate(RULES) == steered
 

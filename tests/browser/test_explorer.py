@@ -101,9 +101,7 @@ def test_the_list_shows_exceptions_and_shared_rows_and_keeps_the_selection_in_st
     expect(explorer.locator(".sy-card .sy-badge")).to_have_text(["A", "C", "B"])
     assert card(explorer, "C").bounding_box()["x"] > card(explorer, "A").bounding_box()["x"]
     shared = notebook.evaluate("len(data.query('age > 0.6 and u > 0.5'))")
-    expect(
-        card(explorer, "A").get_by_role("img", name=f"{shared} rows (52%) with B")
-    ).to_be_visible()
+    expect(card(explorer, "A").get_by_title(f"{shared} rows (52%) with B")).to_contain_text("52%")
     alone = notebook.evaluate("len(data.query('age <= 0.6 and u <= 0.5'))")
     expect(explorer).to_contain_text(f"In no rule: {alone} rows")
     expect(explorer).to_contain_text(f"In any rule: {1200 - alone} rows")

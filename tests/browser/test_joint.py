@@ -47,6 +47,7 @@ def test_images_are_drawn_from_flows_and_a_box_follows_its_bound(notebook):
     explorer = at_rest(notebook, f"{IMAGES}, {RULES}")
     inked = explorer.locator(".sy-density .sy-picture:has(path)")
     expect(explorer.locator(".sy-mean .sy-picture:has(path)")).to_have_count(2)
+    explorer.get_by_label("Compare with").select_option("all rows")
     before = inked.count()
     click(explorer, "Fitted flow")
     expect(explorer.locator(".sy-strip").last.locator("path").first).to_be_attached()

@@ -31,6 +31,8 @@ class Report(HTMLParser):
         if ("class", "comparison") in attributes:
             self.tables.append([])
             self._is_in_table = True
+        elif ("class", "comparison continued") in attributes:
+            self._is_in_table = True
         elif self._is_in_table and tag == "tr":
             self.tables[-1].append([])
 

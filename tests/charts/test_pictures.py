@@ -69,7 +69,7 @@ def test_a_bar_that_holds_a_tail_says_so(written, tmp_path, sign):
     values = np.r_[np.arange(5000) % 100, np.linspace(500, 3149, 20).round()]
     data = pd.DataFrame({"x": np.random.default_rng(0).random(len(values)), "y": sign * values})
     session = written(data, "x < 0.5")
-    bars = session.chart().data.query("group == 'All rows'")
+    bars = session.chart().data.query("group == 'the rest'")
     tail = bars.iloc[-(sign > 0)]
     assert tail.value[0] == ("≥" if sign > 0 else "<")
     assert tail.rows == data.eval(f"y {tail.value.replace('≥', '>=')}").sum() == 20
@@ -154,3 +154,13 @@ def test_a_rule_with_no_target_or_no_rest_is_drawn(tmp_path, combination):
     session = asked.discover(n_rules=0, rules=["x0 > 0.9", "x0 < 2"])
     assert "nan" not in Report(session, tmp_path).text.lower().split()
     assert "<svg" in session.chart()._repr_mimebundle_()["image/svg+xml"]
+
+
+def test_the_report_opens_with_what_was_found_and_draws_a_crowded_rule_closer(tmp_path):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.random((5000, 2)), columns=["u", "v"])
+    data["y"] = random.lognormal(size=5000) + (data.u > 0.99) * random.gamma(9, 8, 5000)
+    report = Report(sw.discover(data, "y", rules=["v < 0.5", "u > 0.99"], n_rules=0), tmp_path)
+    found = report.source.partition('class="found"')[2].partition("</ul>")[0]
+    assert found.index("u &gt; 0.99") < found.index("Beyond chance") < found.index("v &lt; 0.5")
+    assert report.labels.count("Close-up") == 1

@@ -44,7 +44,7 @@ export function Annealing({ scene, scrub }: { scene: Scene; scrub: Scrub | null 
 function reasonFor(scene: Exclude<Scene, { kind: "empty" }>): string {
   if (scene.kind === "rule") return scene.rule.provenance;
   if (scene.source === "finishing") return "Trying small changes to the sharp rule.";
-  return scene.source === "finish" ? (scene.frame.reason ?? "") : SLIDING;
+  return scene.source === "finish" ? scene.frame.reason : SLIDING;
 }
 
 function Gauges({ frame }: { frame: Frame }) {

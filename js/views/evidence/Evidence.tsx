@@ -20,6 +20,7 @@ interface Props {
 export function Evidence({ label, rule, alone }: Props) {
   const { results, status, isShared } = useSession();
   const [open, setOpen] = useState(alone);
+  const [showsMore, setShowsMore] = useState(false);
   const isLoading = status.search?.phase === "loading";
   const question = open && rule && !isLoading ? { label: rule.label } : null;
   const { answer, problem, fresh } = useQuery("evidence", question, results.step, rule?.code);
@@ -52,14 +53,19 @@ export function Evidence({ label, rule, alone }: Props) {
           </div>
           <div class="sy-trust-figures">
             {answer?.tables.map((table) => (
-              <Table key={table.sides[0]?.[0]} {...table} />
+              <Table key={table.sides[0]?.[0]} {...table} showsMore={showsMore} />
             ))}
             {answer && answer.more > 0 && (
               <p class="sy-aside">
                 {plural(answer.more, "more column")} of the target, in which the rule differs less
               </p>
             )}
-            <Scores rule={rule} />
+            <div class="sy-scores">
+              <Fold open={showsMore} onToggle={setShowsMore}>
+                More figures
+              </Fold>
+              {showsMore && <Scores rule={rule} />}
+            </div>
           </div>
         </div>
       )}
@@ -67,36 +73,29 @@ export function Evidence({ label, rule, alone }: Props) {
   );
 }
 
-/** Folds away the figures that only a reader of the method needs. */
 function Scores({ rule }: { rule: Rule }) {
   const { gamma } = useSession().results.options;
-  const [open, setOpen] = useState(false);
   return (
-    <div class="sy-scores">
-      <Fold open={open} onToggle={setOpen}>
-        Score, KL divergence and p-value
-      </Fold>
-      {open && (
-        <dl>
-          <dt>Score {figure(rule.score)}</dt>
-          <dd>
-            What the search raises: the share of rows to the power {gamma}, times {rule.effectName}.
-          </dd>
-          <dt>KL {figure(rule.kl)}</dt>
-          <dd>How far the rule’s target is from that of all rows, in nats.</dd>
-          {rule.pValue !== null && (
-            <>
-              <dt>{pValue(rule.pValue)}</dt>
-              <dd>How often chance would give such a difference, allowing for the rule’s choice.</dd>
-            </>
-          )}
-        </dl>
+    <dl>
+      {rule.pValue !== null && (
+        <>
+          <dt>{pValue(rule.pValue)}</dt>
+          <dd>How often chance would give such a difference, allowing for the rule’s choice.</dd>
+        </>
       )}
-    </div>
+      <dt>Score {figure(rule.score)}</dt>
+      <dd>
+        What the search raises: the share of rows to the power {gamma}, times {rule.effectName}.
+      </dd>
+      <dt>KL {figure(rule.kl)}</dt>
+      <dd>How far the rule’s target is from that of all rows, in nats.</dd>
+    </dl>
   );
 }
 
-function Table({ sides: [headings, ...sides], contrasts }: FigureTable) {
+function Table(props: FigureTable & { showsMore: boolean }) {
+  const [headings, ...sides] = props.sides;
+  const contrasts = [...props.contrasts, ...(props.showsMore ? props.more : [])];
   return (
     <table>
       <thead>
