@@ -386,7 +386,7 @@ export interface Frame {
   stage: "annealing" | "finish";
   step: number;
   steps: number;
-  reason?: string;
+  reason: string;
   temperature: number;
   share: number;
   objective: number;
@@ -835,11 +835,13 @@ export interface Traits {
  *
  * Attributes:
  *     sides: Rows of a name, the subgroup's figure and the rest's. The first has the headings.
- *     contrasts: Rows of a name, a figure and a remark on it.
+ *     contrasts: Rows of a name, a figure and a remark on it, for the difference to quote.
+ *     more: Such rows for all further figures, which a reader unfolds.
  */
 export interface FigureTable {
   sides: [string, string, string][];
   contrasts: [string, string, string][];
+  more: [string, string, string][];
 }
 
 export interface PlainCommand {

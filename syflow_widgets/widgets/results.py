@@ -59,7 +59,7 @@ class ResultsView:
             "uncoveredShare": 1 - covered_share,
             "asked": asked(state),
             "question": state.headline if is_fitted else "",
-            "target": context.fitted_payload(state.evaluator.split) if is_fitted else None,
+            "target": context.target_payload(state) if is_fitted else None,
             "canAdjust": bool(table.target.columns and not change)
             and state.options.method != "mdl",
             "waterfall": change,

@@ -72,7 +72,7 @@ def test_a_bar_that_holds_a_tail_says_so(written, tmp_path, sign):
     bars = session.chart().data.query("group == 'the rest'")
     tail = bars.iloc[-(sign > 0)]
     assert tail.value[0] == ("≥" if sign > 0 else "<")
-    assert tail.rows == data.eval(f"y {tail.value.replace('≥', '>=')}").sum() == 20
+    assert tail.rows == data.eval(f"x >= 0.5 and y {tail.value.replace('≥', '>=')}").sum() == 13
     report = Report(session, tmp_path)
     assert tail.value in report.labels
     assert any(hint.startswith(f"A, {tail.value}: ") for hint in report.hints)
@@ -156,11 +156,11 @@ def test_a_rule_with_no_target_or_no_rest_is_drawn(tmp_path, combination):
     assert "<svg" in session.chart()._repr_mimebundle_()["image/svg+xml"]
 
 
-def test_the_report_opens_with_what_was_found_and_draws_a_crowded_rule_closer(tmp_path):
+def test_the_report_opens_with_what_was_found_and_draws_a_crowded_rule_closer(written, tmp_path):
     random = np.random.default_rng(0)
     data = pd.DataFrame(random.random((5000, 2)), columns=["u", "v"])
     data["y"] = random.lognormal(size=5000) + (data.u > 0.99) * random.gamma(9, 8, 5000)
-    report = Report(sw.discover(data, "y", rules=["v < 0.5", "u > 0.99"], n_rules=0), tmp_path)
+    report = Report(written(data, "v < 0.5", "u > 0.99"), tmp_path)
     found = report.source.partition('class="found"')[2].partition("</ul>")[0]
     assert found.index("u &gt; 0.99") < found.index("Beyond chance") < found.index("v &lt; 0.5")
     assert report.labels.count("Close-up") == 1
