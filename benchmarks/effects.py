@@ -3,6 +3,8 @@
 import argparse
 from collections.abc import Callable, Iterator
 from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,9 @@ from sklearn.tree import DecisionTreeRegressor
 import syflow_widgets as sw
 from benchmarks.combinations import PLANTED, Asked, Combination
 from benchmarks.yardstick import Mask, f1, show, timed
+from syflow_widgets.arrays import Floats
 
+PEERS = "causal forest", "doubly robust learner"
 USUAL_EFFECT = 0.3  # Of the drug, outside the planted subgroup.
 NHEFS = [
     "sex",
@@ -34,8 +38,8 @@ def ours(asked: Asked) -> tuple[Mask, float]:
     return session.subgroups[0].mask.to_numpy(), float(session.to_frame()["gap"].iloc[0])
 
 
-def econml(name: str, asked: Asked) -> tuple[Mask, float]:
-    """The leaf that stands out most in a tree of depth 2 on its effects, as EconML suggests."""
+def row_effects(name: str, features: Floats, treated: Mask, outcomes: Floats) -> Floats:
+    """Each row's effect, by one of EconML's estimators."""
     from econml.dml import CausalForestDML
     from econml.dr import DRLearner
 
@@ -53,9 +57,14 @@ def econml(name: str, asked: Asked) -> tuple[Mask, float]:
             random_state=0,
         )
     )
+    return np.asarray(model.fit(outcomes, 1 * treated, X=features).effect(features))
+
+
+def econml(name: str, asked: Asked) -> tuple[Mask, float]:
+    """The leaf that stands out most in a tree of depth 2 on its effects, as EconML suggests."""
     data = asked.data
     features = pd.get_dummies(data.drop(columns=["y", "arm"]), dtype=float).to_numpy()
-    effects = model.fit(data.y, 1 * (data.arm == "drug"), X=features).effect(features)
+    effects = row_effects(name, features, (data.arm == "drug").to_numpy(), data.y.to_numpy())
     tree = DecisionTreeRegressor(max_depth=2, min_samples_leaf=0.02, random_state=0)
     leaves = tree.fit(features, effects).apply(features)
     merits = np.bincount(leaves, effects - effects.mean()) ** 2 / np.bincount(leaves).clip(1)
@@ -65,7 +74,7 @@ def econml(name: str, asked: Asked) -> tuple[Mask, float]:
 
 METHODS: dict[str, Callable[[Asked], tuple[Mask, float]]] = {
     "ours": ours,
-    **{name: partial(econml, name) for name in ("causal forest", "doubly robust learner")},
+    **{name: partial(econml, name) for name in PEERS},
 }
 
 
@@ -82,6 +91,41 @@ def planted(rows: int, effect: float, seeds: int) -> Iterator[dict[str, Any]]:
         (score, squared, _), seconds = np.mean(trials, axis=0), np.median(trials, axis=0)[2]
         figures = {"F1": score, "RMS error": squared**0.5, "seconds": seconds}
         yield {"rows": rows, "effect": effect, "method": name, **figures}
+
+
+def acic() -> Iterator[dict[str, Any]]:
+    """The true effect in our first rule, and in as many rows as EconML ranks highest.
+
+    The ten tables of the 2016 Atlantic Causal Inference Conference have real features, and
+    simulated treatments and outcomes. All effects are less the table's true mean effect.
+    """
+    package = find_spec("causallib")  # Only its files are read.
+    assert package
+    assert package.origin
+    folder = Path(package.origin).parent / "datasets" / "data" / "acic_challenge_2016"
+    features = pd.read_csv(folder / "x.csv")
+    coded = pd.get_dummies(features, dtype=float).to_numpy()
+    for number in range(1, 11):
+        own = pd.read_csv(folder / f"zymu_{number}.csv")
+        treated, truth = (own.z == 1).to_numpy(), (own.mu1 - own.mu0).to_numpy()
+        data = features.assign(z=own.z, y=np.where(treated, own.y1, own.y0))
+        options: dict[str, Any] = {"compare": "z", "control": 0, "direction": "high", "n_rules": 1}
+        session, seconds = timed(partial(sw.discover, data, "y", progress=False, **options))
+        mask, overall = session.subgroups[0].mask.to_numpy(), session.overall.iloc[0]
+        row = {"table": number, "rows": mask.sum(), "ours": truth[mask].mean() - truth.mean()}
+        for name in PEERS:
+            effects, own_seconds = timed(
+                partial(row_effects, name, coded, treated, data.y.to_numpy())
+            )
+            highest = np.argsort(-effects)[: mask.sum()]
+            row[name] = truth[highest].mean() - truth.mean()
+            row[f"{name}'s time over ours"] = own_seconds / seconds
+        yield row | {
+            "best rows": np.sort(truth)[-mask.sum() :].mean() - truth.mean(),
+            "error of the rule's gap": abs(session.to_frame().gap.iloc[0] - truth[mask].mean()),
+            "error overall": abs(overall.estimate - truth.mean()),
+            "error of the plain gap": abs(overall.raw_estimate - truth.mean()),
+        }
 
 
 def real() -> Iterator[dict[str, Any]]:
@@ -134,7 +178,13 @@ def real() -> Iterator[dict[str, Any]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10)
-    seeds = parser.parse_args().seeds
+    parser.add_argument("--acic", action="store_true", help="run only the ACIC 2016 tables")
+    arguments = parser.parse_args()
+    if arguments.acic:
+        rows = [*acic()]
+        show("ACIC 2016", [*rows, {**pd.DataFrame(rows).mean().to_dict(), "table": "mean"}])
+        return
+    seeds = arguments.seeds
     show("Real tables", [*real()])
     cases = (3_000, 1.0), (12_000, 0.5), (12_000, 1.0), (50_000, 0.5)
     show("A confounded treatment", [row for case in cases for row in planted(*case, seeds)])
