@@ -202,3 +202,14 @@ def test_the_forest_plot_has_the_figures_of_the_tables(asked, tmp_path):
     assert 1 < old.quoted_low < old.low < 2 < old.high < old.quoted_high
     assert old.text in Report(session, tmp_path).labels
     assert old.text in session.chart().to_json()
+
+
+def test_a_search_sets_such_a_rule_aside_and_names_it(discover):
+    """Rows were lost in such a way that `a` and `b` are each balanced, but not together."""
+    random, data = np.random.default_rng(1), trial(rows=8_000)
+    data["a"], data["b"] = random.random((2, len(data))) < 0.5
+    data["y"] += 2 * (data.drug & data.a & data.b)
+    data = data[((data.a == data.b) == data.drug) | (random.random(len(data)) < 0.5)]
+    session = discover(data, "y", compare="drug", randomized=True, direction="high", n_rules=1)
+    assert not {"a", "b"} <= {*session.subgroups[0].rule.features}
+    assert any(note.startswith("Set aside the rule") for note in session.notes)
