@@ -35,6 +35,7 @@ def test_each_run_is_offered_until_it_is_answered_whatever_its_rows(notebook):
         notebook.rerun()
         expect(explorer.locator(".sy-notice").first).to_contain_text(f"“{name[:4]}")
     expect(button(explorer, OFFER)).to_have_count(2)
+    assert notebook.path.name in notebook.page.evaluate("Object.values(sessionStorage).join()")
     button(explorer, OFFER).last.click()
     expect(button(explorer, OFFER)).to_have_count(1)
     assert notebook.evaluate(RULES) == {"B": "u < 0.5"}

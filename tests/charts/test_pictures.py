@@ -160,7 +160,7 @@ def test_the_report_opens_with_what_was_found_and_draws_a_crowded_rule_closer(wr
     random = np.random.default_rng(0)
     data = pd.DataFrame(random.random((5000, 2)), columns=["u", "v"])
     data["y"] = random.lognormal(size=5000) + (data.u > 0.99) * random.gamma(9, 8, 5000)
-    report = Report(written(data, "v < 0.5", "u > 0.99"), tmp_path)
+    report = Report(written(data, ["v < 0.5", "u > 0.99"]), tmp_path)
     found = report.source.partition('class="found"')[2].partition("</ul>")[0]
     assert found.index("u &gt; 0.99") < found.index("Beyond chance") < found.index("v &lt; 0.5")
     assert report.labels.count("Close-up") == 1
