@@ -96,6 +96,7 @@ class Subgroup:
         `stage` is "annealing" and then "finish". Each row has the `temperature`, the `objective`,
         the `lower` and `upper` bounds, and the feature's `weight`: its share of what the rule shuts
         out. `condition` has the text of the last annealed step, and of each move of the finish.
+        `reason` says what such a move did, and why.
         """
         return history_frame(self._trace, self._evaluator.split.table)
 

@@ -159,8 +159,8 @@ def test_a_rule_with_no_target_or_no_rest_is_drawn(tmp_path, combination):
 def test_the_report_opens_with_what_was_found_and_draws_a_crowded_rule_closer(written, tmp_path):
     random = np.random.default_rng(0)
     data = pd.DataFrame(random.random((5000, 2)), columns=["u", "v"])
-    data["y"] = random.lognormal(size=5000) + (data.u > 0.99) * random.gamma(9, 8, 5000)
-    report = Report(written(data, ["v < 0.5", "u > 0.99"]), tmp_path)
+    data["y"] = random.normal(size=5000) + (data.u > 0.995) * random.gamma(9, 8, 5000)
+    report = Report(written(data, ["v < 0.5", "u > 0.995"]), tmp_path)
     found = report.source.partition('class="found"')[2].partition("</ul>")[0]
     assert found.index("u &gt; 0.99") < found.index("Beyond chance") < found.index("v &lt; 0.5")
     assert report.labels.count("Close-up") == 1
