@@ -1,46 +1,20 @@
-"""The Python examples in the README and the docs run as they are printed."""
+"""The Python examples in the README and the docs run, and print what the page says."""
 
 import re
-from pathlib import Path
 
 import pytest
 
-import syflow_widgets as sw
-
-ROOT = Path(__file__).parents[1]
-EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def examples_of(page):
-    """Each is padded to its place on the page, so that a traceback points there."""
-    text = page.read_text("utf-8")
-    return ["\n" * text.count("\n", 0, each.start(1)) + each[1] for each in EXAMPLE.finditer(text)]
+from scripts.examples import PAGES, ROOT, examples_of, with_current_output
 
 
 @pytest.mark.parametrize("page", [*filter(examples_of, PAGES)], ids=lambda page: page.name)
-def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch):
-    explorers, explore = [], sw.explore
-
-    def remembered(*arguments, **options):
-        explorers.append(explore(*arguments, **options))
-        return explorers[-1]
-
-    monkeypatch.setattr(sw, "explore", remembered)
-    monkeypatch.chdir(tmp_path)
-    names = {"sw": sw}
-    for example in examples_of(page):
-        exec(compile(example, page, "exec"), names)
-
-    # An explorer searches in the background, so a failure shows only to one who waits.
-    for explorer in explorers:
-        with explorer.session as session:
-            session.wait()
-            assert session.subgroups
+def test_a_pages_examples_print_what_it_shows(page):
+    """After a change that alters a result, run `python -m scripts.examples` and read the page."""
+    assert with_current_output(page) == page.read_text("utf-8")
 
 
 def test_the_readme_has_an_example():
-    assert any("sw.explore(" in example for example in examples_of(ROOT / "README.md"))
+    assert any("sw.explore(" in each["code"] for each in examples_of(ROOT / "README.md"))
 
 
 def anchors_of(page):

@@ -49,7 +49,6 @@ class Problem:
         may be within the limits, and any other only those that surely are.
         """
         self.request, self._target_bins, self._beside = request, target_bins, beside
-        self.refusals: list[str] = []  # Notes on the rules that a trial cannot compare.
         split, options = request.split, request.options
         self.table, self.discretizer = split.table, split.discretizer
         self.parent = self.table.mask(request.within or Rule())
@@ -307,8 +306,8 @@ class Problem:
         request, (sides, cost) = self.request, self._sides_and_cost(rule)
         goal = request.options.goal
         if not searching.admits(sides, goal):
-            if sides.target.is_randomized and sides.refusal:
-                self.refusals.append(f"Set aside the rule {rule}: {sides.refusal}.")
+            if sides.target.is_randomized and sides.refusal and not request.split.refusal:
+                request.split.refusal = f"Set aside the rule {rule}: {sides.refusal}."
             return False
         # A rule set judges its rules by their bits, and a rule that is all locked is the analyst's.
         if request.options.method == "mdl" or not request.free:

@@ -99,6 +99,7 @@ class DataSplit:
 
     def __init__(self, table: Table, seed: int) -> None:
         self.table, self.seed = table, seed
+        self.refusal = ""  # A note on the first rule that a search of a trial had to set aside.
         order = _random_order(table.n_rows, seed, 0)
         if isinstance(table.holdout, float):
             drawn = table.regrouped(None) if table.before_regrouping else table

@@ -130,6 +130,7 @@ class State:
             *self.table.notes,
             *self.table.group_notes,
             *self.evaluator.split.notes,
+            self.evaluator.split.refusal,
             *(entry.note for entry in self.entries),
             self.shortfall,
         )

@@ -211,5 +211,5 @@ def test_a_search_sets_such_a_rule_aside_and_names_it(discover):
     data["y"] += 2 * (data.drug & data.a & data.b)
     data = data[((data.a == data.b) == data.drug) | (random.random(len(data)) < 0.5)]
     session = discover(data, "y", compare="drug", randomized=True, direction="high", n_rules=1)
-    assert not {"a", "b"} <= {*session.subgroups[0].rule.features}
-    assert any(note.startswith("Set aside the rule") for note in session.notes)
+    assert not any({"a", "b"} <= {*each.rule.features} for each in session.subgroups)
+    assert any(note.startswith("Set aside the rule a") for note in session.notes)

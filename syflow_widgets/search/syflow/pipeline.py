@@ -37,7 +37,7 @@ Answer = TypeVar("Answer")
 def search(request: Request, monitor: Monitor) -> Found | None:
     """The best rule that meets the request, or None if none does."""
     found, note = _on_a_device(request, monitor.check, partial(_search, monitor))
-    return found and replace(found, note=note or found.note)
+    return found and replace(found, note=note)
 
 
 def frontier(request: Request, choice: Choice, check: Callable[[], None]) -> list[Rule]:
@@ -152,8 +152,7 @@ def _run(
     if not screened.starts:
         return None
     schedule = replace(schedule, steps=max(schedule.steps // divisor, 1))
-    found = Search(screened, schedule, placement, monitor).run()
-    return found and replace(found, note=next(iter(problem.refusals), None))
+    return Search(screened, schedule, placement, monitor).run()
 
 
 class _Candidate(NamedTuple):
