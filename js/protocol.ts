@@ -228,15 +228,6 @@ export interface ImagesTarget {
 }
 
 /**
- * One axis of a scatter plot. `places` has each point's position along it, from 0 to 1.
- */
-export interface PlaneSide {
-  name: string;
-  axis: Histogram;
-  places: number[];
-}
-
-/**
  * How one column was read, as in `Session.reading`.
  */
 export interface ColumnReading {
@@ -267,7 +258,6 @@ export interface Table {
   revision: number;
   id: string;
   target: Target;
-  plane: [PlaneSide, PlaneSide] | null;
   rows: number;
   sampled: number | null;
   isWeighted: boolean;
@@ -948,12 +938,22 @@ export interface ToggleLevelCommand {
 /**
  * Moves a bound to a value of the snap grid or to typed text. None opens that side.
  */
-export interface MoveCommand {
-  name: "move";
-  label: string;
+export interface BoundMove {
   feature: string;
   side: Side;
   to: number | string | null;
+}
+
+/**
+ * Moves a bound. A box `also` moves others, in this order and in the same step.
+ */
+export interface MoveCommand {
+  feature: string;
+  side: Side;
+  to: number | string | null;
+  name: "move";
+  label: string;
+  also?: BoundMove[];
 }
 
 /**
@@ -984,13 +984,36 @@ export interface Crosstab {
  * The figures that the page would show if a dragged bound were let go where it is.
  *
  * Attributes:
+ *     size, share: Those of the moved rule.
  *     findings: One for each rule, since a move can change what other rules are compared with.
  *     target: The target of the moved rule, and of the rows that it is compared with.
  */
 export interface MovePreview {
+  size: number;
+  share: number;
   findings: Finding[];
   target: TargetSummary;
   waterfall: Waterfall | null;
+}
+
+/**
+ * The question's figure in the cells of a grid on two features.
+ *
+ * Attributes:
+ *     isConditional: Whether it has only the rows that meet a rule's other conditions.
+ *     edges: The places of the bins' edges on each axis. The outer bins hold any tails.
+ *     sparse: The bins of the cells whose rows are too few for a figure.
+ *     shades: How many lie on each side of 0, which is the figure of all the map's rows.
+ *     scale: The figures at the lowest shade, at 0 and at the highest shade, as text.
+ */
+export interface TargetMap {
+  title: string;
+  isConditional: boolean;
+  edges: [number[], number[]];
+  cells: [number, number, number, number, string][];
+  sparse: [number, number][];
+  shades: number;
+  scale: string[];
 }
 
 /**
@@ -1161,6 +1184,11 @@ export interface OfCondition {
   feature: string;
 }
 
+export interface OfFeatures {
+  label: string | null;
+  features: string[];
+}
+
 export interface OfMove {
   move: MoveCommand;
 }
@@ -1212,6 +1240,7 @@ export interface Opening {
  */
 export interface Queries {
   crosstab: [OfCondition, Crosstab];
+  map: [OfFeatures, TargetMap | null];
   preview: [OfMove, MovePreview | null];
   annealing: [OfRule, Replay | null];
   evidence: [OfRule, EvidenceDetail];

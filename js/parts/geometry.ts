@@ -44,6 +44,11 @@ export function snap(pixels: number): number {
   return Math.round(4 * pixels) / 4;
 }
 
+/** Turns lengths into an element's style. */
+export function inPixels(lengths: Record<string, number | undefined>): Record<string, string> {
+  return Object.fromEntries(Object.entries(lengths).map(([name, at]) => [name, `${at}px`]));
+}
+
 export function middle([left, right]: Span): number {
   return (left + right) / 2;
 }

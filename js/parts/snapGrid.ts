@@ -3,6 +3,7 @@
 import { format } from "d3-format";
 import { dateText, timeText } from "../format";
 import type { Histogram, Mark, Membership, Side, SnapGrid } from "../protocol";
+import type { Scale } from "./geometry";
 
 /** A mark on the grid, which is the one at `gridIndex` from its first. */
 export interface GridMark extends Mark {
@@ -59,6 +60,29 @@ export function reachable(
   const most = isLeft ? Math.min(last, Math.ceil(other ?? Infinity) - 1) : last + 1;
   const kept = Math.max(least, Math.min(most, wanted));
   return kept < first || kept > last ? null : kept;
+}
+
+/** The point that a bound takes when it is dragged to a pixel. Off the axis it is open. */
+export function pointNear(
+  grid: SnapGrid,
+  scale: Scale,
+  pixel: number,
+  side: Side,
+  other: number | null,
+  order?: Order,
+) {
+  const [place, [start = 0, end = 0]] = [scale.invert(pixel), scale.domain()];
+  const inside = Math.round(gridPointAt(grid, place));
+  const wanted = place <= start ? -Infinity : place >= end ? Infinity : inside;
+  return reachable(grid, side, wanted, other, order);
+}
+
+/** How many of the wanted steps the bounds of a range can take together, and stay on the grid. */
+export function shifted(grid: SnapGrid, points: Record<Side, number | null>, wanted: number) {
+  const closed = Object.values(points).flatMap((at) => (at === null ? [] : [Math.round(at)]));
+  if (closed.length === 0) return 0;
+  const [back, on] = [grid.first - Math.min(...closed), grid.last - Math.max(...closed)];
+  return Math.max(Math.min(back, 0), Math.min(Math.max(on, 0), wanted));
 }
 
 /** Returns the point that some steps lead to. A bound that can go no further stays where it is. */

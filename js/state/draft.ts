@@ -1,11 +1,9 @@
-/**
- * Holds a condition while its bound is dragged or stepped, until the kernel has applied the move.
- */
+/** Holds conditions while their bounds are dragged or stepped, until the kernel has the move. */
 
 import { useMemo, useRef, useState } from "preact/hooks";
 import type { Mark, Members, Membership, MoveCommand, Row, Rule, Side } from "../protocol";
 import { useSession } from "./connection";
-import { countsWithin, useBroadcast, usePreview } from "./preview";
+import { countsOf, countsWithin, useBroadcast, usePreview } from "./preview";
 import { useQuery } from "./queries";
 import { useShared } from "./shared";
 
@@ -19,9 +17,20 @@ export interface Draft {
   cancel(): void;
 }
 
+export interface BoundMove {
+  row: Row;
+  side: Side;
+  to: Mark | null;
+}
+
+/** By the name of their feature. */
+type Memberships = Map<string, Membership>;
+
 interface Edit {
   command: MoveCommand;
-  membership: Membership;
+  memberships: Memberships;
+  /** The moved memberships that were on show when this gesture began. */
+  before: Memberships;
 }
 
 const OPEN: Membership = {
@@ -35,55 +44,87 @@ const OPEN: Membership = {
   weight: null,
 };
 
-export function useDraft({ feature, condition }: Row, rule: Rule | null): Draft {
+export function useDraft(row: Row, rule: Rule | null): Draft {
+  return useDrafts([row], rule).drafts[0] as Draft;
+}
+
+/** Gives each row a draft. `moveAll` takes every move of a gesture, as one step to undo. */
+export function useDrafts(rows: Row[], rule: Rule | null) {
   const { table, results, send, isShared } = useSession();
-  // A shared page keeps one moved bound on show, since there is no kernel to take it over.
-  const [lastMoved, setLastMoved] = useShared(table.id, "moved", "");
+  // A shared page keeps one moved condition on show, since there is no kernel to take it over.
+  const [lastMoved, setLastMoved] = useShared<unknown>(table.id, "moved", null);
   const [shown, setShown] = useState<Edit | null>(null);
   const unsent = useRef<Edit | null>(null);
-  const question = rule && feature.snapGrid && { label: rule.label, feature: feature.name };
+  const isPutBack = isShared && lastMoved !== unsent;
+  const edit = shown?.command.label === rule?.label && !isPutBack ? shown : null;
+  const counted = rows.find((row) => edit?.memberships.has(row.feature.name)) ?? rows[0];
+  const feature = counted?.feature.snapGrid ? counted.feature.name : null;
+  const question = rule && feature !== null ? { label: rule.label, feature } : null;
   const { answer, fresh } = useQuery("crosstab", question, results.step);
   const crosstab = fresh ? answer : null;
-  const isPutBack = isShared && lastMoved !== feature.name;
-  const edit = shown?.command.label === rule?.label && !isPutBack ? shown : null;
   const { preview, isWaiting } = usePreview(edit?.command ?? null, edit !== unsent.current);
 
   useBroadcast(
     useMemo(() => {
       if (!edit) return null;
-      // With both sides open the condition is removed, so missing values are included too.
-      const { lower, upper } = edit.membership;
-      const membership = lower || upper ? edit.membership : { ...OPEN, missing: 1 };
-      const counts = crosstab && countsWithin(crosstab, membership);
-      const { label } = edit.command;
-      return { label, feature: feature.name, membership, counts, preview, isWaiting };
+      const [only, other] = edit.memberships.values();
+      // With both sides open a condition is removed, so missing values are included too.
+      const kept = only?.lower || only?.upper ? only : { ...OPEN, missing: 1 };
+      const counts = other
+        ? preview && countsOf(preview)
+        : crosstab && countsWithin(crosstab, kept);
+      return { label: edit.command.label, counts, preview, isWaiting };
     }, [edit, crosstab, preview, isWaiting]),
   );
 
-  return {
-    membership: edit?.membership ?? null,
-    candidates: crosstab?.members ?? null,
-    move(side, to) {
-      const membership = edit?.membership ?? condition?.membership ?? OPEN;
-      if (!rule || membership[side]?.at === to?.at) return;
-      const [above, below] = membership.signs ?? ["≥", "<"];
-      const signs: Membership["signs"] = side === "lower" ? ["≥", below] : [above, "<"];
-      const moved = { ...membership, [side]: to, values: null, signs, text: "any value" };
-      const bound = { label: rule.label, feature: feature.name, side, to: to?.value ?? null };
-      unsent.current = { command: { name: "move", ...bound }, membership: moved };
-      setShown(unsent.current);
-      if (isShared) setLastMoved(feature.name);
-    },
-    async commit() {
-      const sent = unsent.current;
-      if (!sent || isShared) return;
-      unsent.current = null;
-      await send(sent.command);
-      setShown((latest) => (latest === sent ? null : latest));
-    },
-    cancel() {
-      if (unsent.current) setShown(null);
-      unsent.current = null;
-    },
+  const cancel = () => {
+    if (unsent.current) setShown(null);
+    unsent.current = null;
   };
+  const commit = async () => {
+    const sent = unsent.current;
+    if (!sent || isShared) return;
+    unsent.current = null;
+    await send(sent.command);
+    setShown((latest) => (latest === sent ? null : latest));
+  };
+  const show = (moves: BoundMove[], before: Memberships) => {
+    const [first, ...also] = moves.map(({ row, side, to }) => ({
+      feature: row.feature.name,
+      side,
+      to: to?.value ?? null,
+    }));
+    if (!rule || !first) return cancel();
+    const command: MoveCommand = { name: "move", label: rule.label, ...first, also };
+    unsent.current = { command, memberships: moves.reduce(withMove, new Map(before)), before };
+    setShown(unsent.current);
+    if (isShared) setLastMoved(unsent);
+  };
+
+  const present: Memberships = edit?.memberships ?? new Map();
+  const drafts = rows.map((row): Draft => {
+    const membership = present.get(row.feature.name) ?? null;
+    return {
+      membership,
+      candidates: (row === counted && crosstab?.members) || null,
+      move(side, to) {
+        if ((membership ?? row.condition?.membership)?.[side]?.at === to?.at) return;
+        show([{ row, side, to }], isShared && !membership ? new Map() : present);
+      },
+      commit,
+      cancel,
+    };
+  });
+  return {
+    drafts,
+    moveAll: (moves: BoundMove[]) => show(moves, unsent.current?.before ?? present),
+  };
+}
+
+function withMove(memberships: Memberships, { row, side, to }: BoundMove): Memberships {
+  const membership = memberships.get(row.feature.name) ?? row.condition?.membership ?? OPEN;
+  const [above, below] = membership.signs ?? ["≥", "<"];
+  const signs: Membership["signs"] = side === "lower" ? ["≥", below] : [above, "<"];
+  const moved = { ...membership, [side]: to, values: null, signs, text: "any value" };
+  return memberships.set(row.feature.name, moved);
 }

@@ -25,9 +25,7 @@ export interface Counts {
 
 export interface Move {
   label: string;
-  feature: string;
-  membership: Membership;
-  /** Null until the crosstab has arrived. */
+  /** Null until the crosstab has arrived or, if two features move, the kernel's answer. */
   counts: Counts | null;
   /** Null until the kernel has answered, and for good where there is no kernel to ask. */
   preview: MovePreview | null;
@@ -116,6 +114,11 @@ export function countsWithin(crosstab: Crosstab, membership: Membership): Counts
     profile: profiles[0]?.map((_, place) => sum(bins, (bin) => profiles[bin]?.[place])) ?? [],
     shared: Object.fromEntries(Object.entries(shared).map(([label, each]) => [label, total(each)])),
   };
+}
+
+/** No crosstab covers two features, so the counts of a moved box wait for the kernel. */
+export function countsOf({ size, share, target }: MovePreview): Counts {
+  return { size, share, profile: target.own.profile, shared: {} };
 }
 
 /** Whether another rule holds all of the moved rule's rows, and so may be its baseline. */

@@ -18,7 +18,6 @@ import { Fallback } from "./Fallback";
 import { Frontier } from "./Frontier";
 import { Notes } from "./Notes";
 import { Overlaps } from "./overlaps/Overlaps";
-import { Plane } from "./Plane";
 import { Blank } from "./question/Blank";
 import { Rows } from "./Rows";
 import { RuleList } from "./rules/RuleList";
@@ -100,13 +99,7 @@ function Layout({ parts }: { parts: Part[] }) {
               {!results.waterfall && density}
             </div>
           )}
-          {part(
-            "conditions",
-            <div class="sy-features">
-              <Conditions scene={scene} scrub={scene === listed ? scrub : null} />
-              {table.plane && <Plane sides={table.plane} scene={scene} playback={playback} />}
-            </div>,
-          )}
+          {part("conditions", <Conditions scene={scene} scrub={scene === listed ? scrub : null} />)}
         </div>
       )}
       {rule && has("rules") && part("conditions", <Frontier rule={rule} />)}

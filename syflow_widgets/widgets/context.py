@@ -7,47 +7,17 @@ from functools import lru_cache, partial
 from itertools import chain
 from typing import Any, cast
 
-import numpy as np
-
 from syflow_widgets.rules import Condition, is_term
 from syflow_widgets.search.density import Density
 from syflow_widgets.search.request import Frame, Trace
 from syflow_widgets.search.split import DataSplit
 from syflow_widgets.session.evaluator import EVERY_ROW, RuleEvaluator
 from syflow_widgets.session.state import Entry, State
-from syflow_widgets.table import OrderedFeature, Table
 from syflow_widgets.table.overview import column_readings
 from syflow_widgets.table.phrases import phrase
 from syflow_widgets.widgets import encoding, payloads, wording
-from syflow_widgets.widgets.features import Axis, feature_view
-from syflow_widgets.widgets.payloads import PlaneSide
+from syflow_widgets.widgets.features import feature_view
 from syflow_widgets.widgets.targets import TargetView, target_view
-
-MOST_POINTS = 1500
-
-
-def plane(table: Table) -> tuple[PlaneSide, PlaneSide] | None:
-    """Return the scatter plot of a table with exactly two numeric features, or else None."""
-    numeric = [
-        each
-        for each in table.features
-        if isinstance(each, OrderedFeature) and each.kind in ("float", "integer")
-    ]
-    if not len(numeric) == len(table.features) == 2:
-        return None
-    rows = encoding.some_of(np.flatnonzero(~numeric[0].missing & ~numeric[1].missing), MOST_POINTS)
-
-    def side(feature: OrderedFeature) -> PlaneSide:
-        bins = Axis(feature).bins
-        places = np.interp(feature.values[rows], bins.edges[[0, -1]], [0, 1])
-        return {
-            "name": str(feature.name),
-            "axis": encoding.histogram(bins),
-            "places": encoding.shares(places),
-        }
-
-    return side(numeric[0]), side(numeric[1])
-
 
 # The conditions panel keeps this many rows whatever it shows, so that the page never jumps.
 ROWS = 4
@@ -113,7 +83,6 @@ class ViewContext:
             "revision": 0,
             "id": self.id,
             "target": self.target.payload(),
-            "plane": plane(self.table),
             "rows": self.table.all_rows,
             "sampled": self.table.n_rows if self.table.remote else None,
             "isWeighted": self.table.target.weights is not None,

@@ -148,12 +148,14 @@ _REVISIONS: dict[str, Callable[..., Revised]] = {
 
 
 def edit_for(click: Mapping[str, Any], context: ViewContext) -> commands.EditCondition:
-    """Build the command for a click or a drag that changes one condition."""
-    arguments = dict(click)
-    name, label, feature = (arguments.pop(key) for key in ("name", "label", "feature"))
-    view = context.feature(context.table.position(feature))
-    revise = partial(_REVISIONS[name], view, **arguments)
-    return commands.EditCondition(label, view.feature.name, revise)
+    """Build the command for a click that changes one condition, or a drag of one or more bounds."""
+    first = dict(click)
+    name, label, others = first.pop("name"), first.pop("label"), first.pop("also", ())
+    revisions = []
+    for arguments in (first, *map(dict, others)):
+        view = context.feature(context.table.position(arguments.pop("feature")))
+        revisions.append((view.feature.name, partial(_REVISIONS[name], view, **arguments)))
+    return commands.EditCondition(label, revisions)
 
 
 def command_for(click: messages.Command, context: ViewContext, state: State) -> commands.Command:

@@ -86,6 +86,8 @@ class Previewer:
         moved = next(edit.apply(state, NoSearch()), state)
         view = self._context.target_on(now.state.evaluator.split)
         return {
+            "size": moved.results[move["label"]].size,
+            "share": moved.results[move["label"]].share,
             "findings": [results.finding(each, moved) for each in moved.results.values()],
             "target": results.target_summary(view, moved.claims[move["label"]], moved.evaluator),
             "waterfall": results.waterfall(moved),

@@ -119,14 +119,20 @@ class ToggleLevelCommand(TypedDict):
     bar: int
 
 
-class MoveCommand(TypedDict):
+class BoundMove(TypedDict):
     """Moves a bound to a value of the snap grid or to typed text. None opens that side."""
 
-    name: Literal["move"]
-    label: str
     feature: str
     side: Side
     to: float | str | None
+
+
+class MoveCommand(BoundMove):
+    """Moves a bound. A box `also` moves others, in this order and in the same step."""
+
+    name: Literal["move"]
+    label: str
+    also: NotRequired[list[BoundMove]]
 
 
 Command: TypeAlias = (
@@ -178,13 +184,40 @@ class MovePreview(TypedDict):
     """The figures that the page would show if a dragged bound were let go where it is.
 
     Attributes:
+        size, share: Those of the moved rule.
         findings: One for each rule, since a move can change what other rules are compared with.
         target: The target of the moved rule, and of the rows that it is compared with.
     """
 
+    size: int
+    share: float
     findings: list[Finding]
     target: TargetSummary
     waterfall: Waterfall | None
+
+
+MapCell: TypeAlias = tuple[int, int, int, int, str]
+"""A cell's bin across, its bin up, its shade, its number of rows and its figure."""
+
+
+class TargetMap(TypedDict):
+    """The question's figure in the cells of a grid on two features.
+
+    Attributes:
+        isConditional: Whether it has only the rows that meet a rule's other conditions.
+        edges: The places of the bins' edges on each axis. The outer bins hold any tails.
+        sparse: The bins of the cells whose rows are too few for a figure.
+        shades: How many lie on each side of 0, which is the figure of all the map's rows.
+        scale: The figures at the lowest shade, at 0 and at the highest shade, as text.
+    """
+
+    title: str
+    isConditional: bool
+    edges: tuple[list[float], list[float]]
+    cells: list[MapCell]
+    sparse: list[tuple[int, int]]
+    shades: int
+    scale: list[str]
 
 
 class Offer(TypedDict):
@@ -348,6 +381,11 @@ class OfCondition(OfRule):
     feature: str
 
 
+class OfFeatures(TypedDict):
+    label: str | None
+    features: list[str]
+
+
 class OfMove(TypedDict):
     move: MoveCommand
 
@@ -395,6 +433,7 @@ class Queries(TypedDict):
     """The arguments and the answer of each query, by which the page fetches what it needs."""
 
     crosstab: tuple[OfCondition, Crosstab]
+    map: tuple[OfFeatures, TargetMap | None]
     preview: tuple[OfMove, MovePreview | None]
     annealing: tuple[OfRule, Replay | None]
     evidence: tuple[OfRule, EvidenceDetail]

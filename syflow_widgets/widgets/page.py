@@ -4,7 +4,7 @@ import base64
 import copy
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
@@ -47,7 +47,7 @@ def page_html(traits: Mapping[str, Any], queries: QueryHandler) -> str:
 
     own = copy.deepcopy(dict(traits))
     table, results = own["_table"], own["_results"]
-    table["plane"], results["reserve"] = None, 0
+    results["reserve"] = 0
     for rule in results["rules"]:
         rule["replay"] = None
     own["selected"] = next((rule["label"] for rule in results["rules"]), None)
@@ -83,10 +83,10 @@ def _queries(traits: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
             yield {"name": "annealing", **label}
         if rule["objectives"] and has_flow and not results["target"]:
             yield {"name": "flow", **label}
-        for row in (each for each in rule["rows"] if each["feature"]["snapGrid"]):
-            yield {"name": "crosstab", **label, "feature": row["feature"]["name"]}
-    for rule in results["rules"][:MOST_FRONTIERS]:
-        yield {"name": "frontier", "label": rule["label"]}
+        ordered = [each for each in rule["rows"] if each["feature"]["snapGrid"]]
+        yield from ({"name": "crosstab", **label, "feature": x["feature"]["name"]} for x in ordered)
+        mapped = [x["feature"]["name"] for j, x in enumerate(ordered) if j < 2 or x["condition"]]
+        yield from ({"name": "map", **label, "features": [*x]} for x in combinations(mapped, 2))
     for pair in results["overlaps"]:
         yield {"name": "overlap", "a": pair["a"], "b": pair["b"]}
 

@@ -209,14 +209,6 @@ class ImagesTarget(TypedDict):
 Target: TypeAlias = Panel | PanelsTarget | ColumnsTarget | ImagesTarget
 
 
-class PlaneSide(TypedDict):
-    """One axis of a scatter plot. `places` has each point's position along it, from 0 to 1."""
-
-    name: str
-    axis: Histogram
-    places: list[float]
-
-
 class ColumnReading(TypedDict):
     """How one column was read, as in `Session.reading`."""
 
@@ -246,7 +238,6 @@ class Table(TypedDict):
     revision: int
     id: str
     target: Target
-    plane: tuple[PlaneSide, PlaneSide] | None
     rows: int
     sampled: int | None
     isWeighted: bool

@@ -32,10 +32,12 @@ from syflow_widgets.widgets.messages import (
     QueryMessage,
     Returns,
     RowPreview,
+    TargetMap,
     Term,
 )
 from syflow_widgets.widgets.payloads import Packed, Profile, Replay
 from syflow_widgets.widgets.results import ResultsView
+from syflow_widgets.widgets.target_map import target_map
 from syflow_widgets.widgets.targets import TargetView
 from syflow_widgets.widgets.targets.base import cells_of
 
@@ -110,11 +112,17 @@ class QueryHandler:
     def _state(self) -> State:
         return self._runner.snapshot().state
 
-    def crosstab(self, label: str, feature: str) -> Crosstab:
+    def _ordered(self, feature: str) -> IntervalView:
         view = self._context.feature(self._context.table.position(feature))
         assert isinstance(view, IntervalView)
-        state = self._state
+        return view
+
+    def crosstab(self, label: str, feature: str) -> Crosstab:
+        state, view = self._state, self._ordered(feature)
         return drag.crosstab(state, label, view, self._context.target_on(state.evaluator.split))
+
+    def map(self, label: str | None, features: list[str]) -> TargetMap | None:
+        return target_map(self._state, label, [self._ordered(name) for name in features])
 
     def preview(self, move: MoveCommand) -> MovePreview | None:
         return self.previewer.preview(self._runner.snapshot(), move)

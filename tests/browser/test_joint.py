@@ -1,4 +1,4 @@
-"""Several columns, images, and rules as boxes."""
+"""Several columns, and images."""
 
 import pytest
 from playwright.sync_api import expect
@@ -43,7 +43,7 @@ def test_contours_follow_the_annealing_a_drag_and_the_choice_of_pair(notebook):
     expect(explorer.locator(".sy-upright")).not_to_contain_text("Ely")
 
 
-def test_images_are_drawn_from_flows_and_a_box_follows_its_bound(notebook):
+def test_images_are_drawn_from_flows(notebook):
     explorer = at_rest(notebook, f"{IMAGES}, {RULES}")
     inked = explorer.locator(".sy-density .sy-picture:has(path)")
     expect(explorer.locator(".sy-mean .sy-picture:has(path)")).to_have_count(2)
@@ -52,17 +52,6 @@ def test_images_are_drawn_from_flows_and_a_box_follows_its_bound(notebook):
     click(explorer, "Fitted flow")
     expect(explorer.locator(".sy-strip").last.locator("path").first).to_be_attached()
     assert inked.count() > before + 6
-
-    box = explorer.locator(".sy-box[data-look=current] rect")
-    whole = float(explorer.locator(".sy-box[data-look=other] rect").get_attribute("width"))
-    width = box.get_attribute("width")
-    assert float(width) / whole == pytest.approx(0.4)
-    drag(slider(explorer, "age lower bound"), -60)
-    expect(box).not_to_have_attribute("width", width)
-    notebook.page.mouse.up()
-    wait_until_at_rest(explorer)
-    share = notebook.evaluate("1 - explorer.session.subgroups[0].rule.conditions[0].lower")
-    assert float(box.get_attribute("width")) / whole == pytest.approx(share)
 
 
 @pytest.mark.skipif(not AXE.exists(), reason="axe-core comes with `npm ci`")

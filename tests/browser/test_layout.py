@@ -101,8 +101,9 @@ def test_a_loss_of_bits_is_shown_and_not_advised(notebook):
 def test_labels_of_boxes_keep_apart(notebook):
     rules = [f"age < {0.5 + i / 20} and dose > {0.5 - i / 20}" for i in range(6)]
     explorer = at_rest(notebook, f"data[['age', 'dose', 'y']], 'y', rules={rules}, n_rules=0")
+    click(explorer, "Map")
     labels = explorer.locator(".sy-box-label")
-    expect(labels).to_have_count(6)
+    expect(labels).to_have_count(5)
     assert labels.evaluate_all(COLLISIONS) == 0
 
 

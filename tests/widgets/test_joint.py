@@ -108,13 +108,3 @@ def test_a_search_on_images_has_short_frames_that_end_on_its_rows(layout, images
     assert max(len(json.dumps(frame)) for frame in frames) < 50_000
     own = np.divide(rule["own"]["profile"], rule["own"]["size"])
     assert np.minimum(frames[-1]["profile"], own).sum() > 0.7
-
-
-def test_only_two_numeric_features_make_a_scatter_plot(data, explore):
-    across, up = explore(data[["dose", 7, "y"]])._table["plane"]
-    assert (across["name"], up["name"]) == ("dose", "7")
-    assert across["axis"]["edges"][0] == 0
-    doses = np.sort(across["places"]) * across["axis"]["edges"][-1]
-    assert doses == pytest.approx(np.sort(data.dose[data[7].notna()]), abs=1e-4)
-    assert explore(data[["dose", "city", "y"]])._table["plane"] is None
-    assert explore(data[["dose", "age", 7, "y"]])._table["plane"] is None

@@ -83,7 +83,6 @@ def test_a_shared_page_tells_no_rows_values(explore, tmp_path):
     told = np.isclose(data.to_numpy()[..., None], numbers, rtol=0, atol=1e-6).any(axis=2)
     assert told.sum() <= 3  # The medians.
     assert "patient-" not in (tmp_path / "p.html").read_text("utf-8")
-    assert contents["traits"]["_table"]["plane"] is None
 
 
 @pytest.mark.parametrize(

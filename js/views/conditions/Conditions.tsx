@@ -1,8 +1,12 @@
 import { max } from "d3-array";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { Badge } from "../../parts/Badge";
+import { Button } from "../../parts/Button";
+import { useSession } from "../../state/connection";
 import { ruleAtRest, type Scene } from "../../state/scene";
 import type { Scrub } from "../../state/scrub";
+import { useShared } from "../../state/shared";
+import { TargetMap, useMappable } from "../map/TargetMap";
 import { Replies } from "../Replies";
 import { Annealing } from "./Annealing";
 import { FeatureRow, isAbout } from "./FeatureRow";
@@ -14,6 +18,10 @@ export function Conditions({ scene, scrub }: { scene: Scene; scrub: Scrub | null
   const heaviest = max(memberships, (membership) => membership?.weight) || 1;
   const rule = ruleAtRest(scene);
   const returns = useReturns(rule);
+  const mappable = useMappable(scene);
+  const [wantsMap, setWantsMap] = useShared(useSession().table.id, "map", false);
+  const isMap = wantsMap && mappable.length > 1;
+  const rows = isMap ? [] : scene.rows;
   // A rule's conditions are its first rows, so another rule starts at the top.
   const list = useRef<HTMLUListElement>(null);
   useLayoutEffect(() => list.current?.scrollTo(0, 0), [scene.kind !== "empty" && scene.label]);
@@ -27,7 +35,17 @@ export function Conditions({ scene, scrub }: { scene: Scene; scrub: Scrub | null
             Conditions of <Badge label={scene.label} />
           </span>
         )}
-        {scene.kind !== "empty" && (
+        {mappable.length > 1 && (
+          <Button
+            look="small"
+            aria-pressed={isMap}
+            title="Draw two conditions as a box on a map of the target"
+            onClick={() => setWantsMap(!isMap)}
+          >
+            Map
+          </Button>
+        )}
+        {scene.kind !== "empty" && !isMap && (
           <span class="sy-legend">
             <span class="sy-key sy-key-membership">values let in</span>
             {scene.kind === "rule" && <span class="sy-key sy-key-rule">the rule’s rows</span>}
@@ -35,8 +53,8 @@ export function Conditions({ scene, scrub }: { scene: Scene; scrub: Scrub | null
         )}
       </div>
       <Annealing scene={scene} scrub={scrub} />
-      <ul ref={list} class="sy-row-scroll">
-        {scene.rows.map((row, index) => (
+      <ul ref={list} class="sy-row-scroll" hidden={isMap}>
+        {rows.map((row, index) => (
           <FeatureRow
             key={row.feature.name}
             row={row}
@@ -47,7 +65,8 @@ export function Conditions({ scene, scrub }: { scene: Scene; scrub: Scrub | null
           />
         ))}
       </ul>
-      <Replies to={(command) => !scene.rows.some((row) => isAbout(command, row, scene))} />
+      {isMap && <TargetMap scene={scene} rows={mappable} />}
+      <Replies to={(command) => !rows.some((row) => isAbout(command, row, scene))} />
       <OtherFeatures scene={scene} />
       <Stability rule={rule} returns={returns} />
     </section>

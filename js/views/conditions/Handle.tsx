@@ -1,8 +1,8 @@
 /** A handle for one bound, moved by pointer or keyboard. An open side has it at the axis's end. */
 
 import { useRef } from "preact/hooks";
-import type { Scale } from "../../parts/geometry";
-import { gridPointAt, markOf, reachable, stepped, wraps } from "../../parts/snapGrid";
+import { inPixels, type Scale, type Span } from "../../parts/geometry";
+import { gridPointAt, markOf, pointNear, stepped, wraps } from "../../parts/snapGrid";
 import { usePause } from "../../parts/usePause";
 import type { Feature, Membership, Side, SnapGrid } from "../../protocol";
 import type { Draft } from "../../state/draft";
@@ -15,6 +15,8 @@ interface Props {
   x: Scale;
   /** Null where the bound cannot be moved. */
   draft: Draft | null;
+  /** On a map, the handle is an edge of a box, with this extent along the other axis. */
+  edge?: { along: Span; isUpright: boolean };
 }
 
 const STEPS: Record<string, number> = {
@@ -27,10 +29,10 @@ const STEPS: Record<string, number> = {
   Home: -Infinity,
   End: Infinity,
 };
-const SLACK_PIXELS = 3;
+export const SLACK_PIXELS = 3;
 
-export function Handle({ feature, snapGrid, membership, side, x, draft }: Props) {
-  const grip = useRef<{ clientX: number; from: number; moved: boolean } | null>(null);
+export function Handle({ feature, snapGrid, membership, side, x, draft, edge }: Props) {
+  const grip = useRef<{ pointer: number; from: number; moved: boolean } | null>(null);
   const afterPause = usePause();
   const [start = 0, end = 0] = x.domain();
   const mark = membership?.[side];
@@ -59,15 +61,13 @@ export function Handle({ feature, snapGrid, membership, side, x, draft }: Props)
     event.preventDefault();
   };
 
-  const onPointerMove = ({ clientX }: PointerEvent) => {
+  const pointerOf = ({ clientX, clientY }: PointerEvent) => (edge?.isUpright ? clientY : clientX);
+  const onPointerMove = (event: PointerEvent) => {
     if (!grip.current) return;
-    const travel = clientX - grip.current.clientX;
+    const travel = pointerOf(event) - grip.current.pointer;
     grip.current.moved ||= Math.abs(travel) >= SLACK_PIXELS;
-    if (!grip.current.moved) return;
-    const place = x.invert(grip.current.from + travel);
-    const inside = Math.round(gridPointAt(snapGrid, place));
-    const wanted = place <= start ? -Infinity : place >= end ? Infinity : inside;
-    moveTo(reachable(snapGrid, side, wanted, other, order));
+    if (grip.current.moved)
+      moveTo(pointNear(snapGrid, x, grip.current.from + travel, side, other, order));
   };
   const release = (finish: (() => void) | undefined) => {
     grip.current = null;
@@ -75,6 +75,10 @@ export function Handle({ feature, snapGrid, membership, side, x, draft }: Props)
   };
 
   const value = mark?.value ?? at;
+  const [from = 0, to = 0] = edge?.along ?? [];
+  const place = edge?.isUpright
+    ? { top: x(at), left: from, width: to - from }
+    : { left: x(at), ...(edge && { top: to, height: from - to }) };
   return (
     <div
       class="sy-bound"
@@ -82,6 +86,7 @@ export function Handle({ feature, snapGrid, membership, side, x, draft }: Props)
       tabIndex={0}
       data-open={!mark}
       aria-label={`${feature.name} ${side} bound`}
+      aria-orientation={edge?.isUpright ? "vertical" : undefined}
       aria-readonly={!draft}
       aria-valuemin={Math.min(start, value)}
       aria-valuemax={Math.max(end, value)}
@@ -92,18 +97,20 @@ export function Handle({ feature, snapGrid, membership, side, x, draft }: Props)
           ? undefined
           : `Drag to give ${feature.name} ${side === "lower" ? "a" : "an"} ${side} bound`
       }
-      style={{ left: `${x(at)}px` }}
+      style={inPixels(place)}
       onKeyDown={onKeyDown}
       onBlur={() => draft?.commit()}
-      onPointerDown={({ button, clientX, pointerId, currentTarget }) => {
-        if (!draft || button !== 0) return;
+      onPointerDown={(event) => {
+        if (!draft || event.button !== 0) return;
         afterPause(null);
-        currentTarget.setPointerCapture(pointerId);
-        grip.current = { clientX, from: x(at), moved: false };
+        event.currentTarget.setPointerCapture(event.pointerId);
+        grip.current = { pointer: pointerOf(event), from: x(at), moved: false };
       }}
       onPointerMove={onPointerMove}
       onPointerUp={() => release(draft?.commit)}
       onPointerCancel={() => release(draft?.cancel)}
-    />
+    >
+      {edge && mark && <span>{mark.text}</span>}
+    </div>
   );
 }

@@ -1,6 +1,6 @@
 """Commands that need no search."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, get_args
 
@@ -131,20 +131,21 @@ class Edit:
 
 @dataclass(frozen=True)
 class EditCondition:
-    """Change one condition. The rule is read when the command runs, so quick edits add up.
+    """Change some conditions. The rule is read when the command runs, so quick edits add up.
 
     Attributes:
-        revise: Maps the rule's condition on the feature to the new one. None means no condition.
+        revisions: Pairs of a feature and the function that maps the rule's condition on it to the
+            new one. None means no condition.
     """
 
     which: str | int
-    feature: Hashable
-    revise: Callable[[Condition | None], Condition | None]
+    revisions: Sequence[tuple[Hashable, Callable[[Condition | None], Condition | None]]]
 
     def apply(self, state: State, context: Context) -> Iterator[State]:
         old = state.entry(self.which).rule
         conditions: dict[Hashable, Condition | None] = {c.feature: c for c in old.conditions}
-        conditions[self.feature] = self.revise(conditions.get(self.feature))
+        for feature, revise in self.revisions:
+            conditions[feature] = revise(conditions.get(feature))
         new = Rule(filter(None, conditions.values()))
         if new != old:
             yield from Edit(self.which, new).apply(state, context)
