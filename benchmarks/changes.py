@@ -14,13 +14,15 @@ import pandas as pd
 from wise_pizza import explain_changes_in_average
 
 import syflow_widgets as sw
-from benchmarks.planted_changes import EVEN, KINDS, orders
-from benchmarks.yardstick import show, timed
+from benchmarks.planted_changes import EVEN, KINDS, TOTALS, Totals, as_totals, incident, orders
+from benchmarks.yardstick import f1, show, timed
 from syflow_widgets.arrays import Bools
 
 # The rows of a table have a `value`, a `size` and whether they are `later`.
 Method = Callable[[pd.DataFrame], Bools]
 OWN = ["value", "size", "later"]
+FRESH_SEEDS = range(100, 110)  # The score's constants were chosen on seeds below these.
+CAUSES = (1, 0), (1, 1), (1, 2), (1, 3), (2, 2), (3, 2), (3, 3)  # How many, of how many conditions.
 SEEDS, PICKS_THE_CAUSE = range(10), 0.95
 
 
@@ -73,6 +75,21 @@ def judged(method: Method, tables: list[tuple[pd.DataFrame, Bools]]) -> dict[str
     return {"exact": exact, "mean F1": float(np.mean(scores)), "seconds": float(np.median(times))}
 
 
+def causes_found(kind: Totals, causes: int, conditions: int) -> float:
+    """Return the mean F1, by rows, of each planted cause and the rule that is most like it."""
+    scores = []
+    for seed in FRESH_SEEDS:
+        frame, truths, options = incident(kind, seed, causes, conditions)
+        found = sw.discover(frame, "value", progress=False, **options).subgroups
+        scores += [max((f1(x.mask.to_numpy(), y) for x in found), default=0) for y in truths]
+    return float(np.mean(scores))
+
+
+def is_any_supported(frame: pd.DataFrame, **options: Any) -> bool:
+    session = sw.discover(frame, "value", change="month", progress=False, **options)
+    return any(each.supported for each in session.subgroups)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds incidents.csv.gz and its causes")
@@ -85,13 +102,24 @@ def main() -> None:
             for frame, truth in (orders(kind, seed) for seed in SEEDS)
         ]
         show(kind, [{"method": x, **judged(y, planted)} for x, y in METHODS.items()])
+    show(
+        "Planted incidents, mean F1",
+        [
+            {"causes": x, "conditions": y} | {z: causes_found(z, x, y) for z in TOTALS}
+            for x, y in CAUSES
+        ],
+    )
     false = []
     for even in EVEN:
-        frames = (orders(even, seed).frame for seed in SEEDS)
-        sessions = (sw.discover(x, "value", change="month", progress=False) for x in frames)
-        count = sum(any(x.supported for x in session.subgroups) for session in sessions)
-        false.append({"change": even, "supported": count, "of": len(SEEDS)})
-    show("The same everywhere", false)
+        frames = [orders(even, seed).frame for seed in SEEDS]
+        totals = [*map(as_totals, frames)]
+        counts = {
+            "cases": sum(map(is_any_supported, frames)),
+            "ratios": sum(is_any_supported(x, exposure="orders") for x in totals),
+            "totals": sum(is_any_supported(x, aggregate="sum", ignore="orders") for x in totals),
+        }
+        false.append({"change": even, **counts, "of": len(SEEDS)})
+    show("Tables with a supported rule, where the change is the same everywhere", false)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from syflow_widgets.stats.estimates import Estimate
 from syflow_widgets.stats.tails import SamplingDistribution
 
 MEDIAN_DEVIATE = 0.6745  # The median of |z| for a standard normal z.
-FEWEST_OTHERS = 6
+FEWEST_OTHERS = 8
 # The candidates for the share of a typical cell's variance that does not fall with its size.
 _CONSTANT_SHARES = np.array([0, 0.003, 0.01, 0.03, 0.1, 0.3, 0.6, 1])[:, None]
 _FREEDOMS = np.array([1, 1.5, 2, 3, 4, 6, 9, 14, 20, 30])[:, None]
@@ -72,18 +72,24 @@ class CellChanges(NamedTuple):
         if not precision or np.count_nonzero(others) < FEWEST_OTHERS:
             return Estimate()
         own, rest = own / precision, rest / rest_precision
-        scale, freedom = _heaviest_t(((self.changes - rest * self.responses) / self.errors)[others])
+        residuals = (self.changes - rest * self.responses) / self.errors
+        scale, freedom = _heaviest_t(residuals[_informative(self.responses, others)])
         error = scale * math.sqrt(1 / precision + 1 / rest_precision)
         gaps = own - np.array([rest, *rival_logs])
         gap = float(min(gaps, key=abs)) * (np.ptp(np.sign(gaps)) == 0)
         return Estimate(gap, tail=SamplingDistribution(error, freedom).tail(gap))
 
 
+def _informative(responses: Floats, among: Bools) -> Bools:
+    """Leave out the cells with next to no events, which hardly move, but keep half at least."""
+    return among & (responses >= min(0.5, float(np.median(responses[among]))))
+
+
 def _errors(changes: Floats, responses: Floats, by_size: Floats, usable: Bools) -> Floats:
     """Fit the two parts of the noise robustly, since the change that is sought is no noise."""
     if not usable.any():
         return np.ones(len(changes))
-    usable = usable & (responses >= min(0.5, float(np.median(responses[usable]))))
+    usable = _informative(responses, usable)
     residuals = (changes - responses * np.median(changes[usable] / responses[usable]))[usable]
     typical = np.median(by_size[usable])
     shapes = np.sqrt(_CONSTANT_SHARES + (1 - _CONSTANT_SHARES) * by_size / typical)

@@ -1,0 +1,113 @@
+"""Changes in tables of totals, and in amounts that are made of other columns."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import syflow_widgets as sw
+from benchmarks.planted_changes import TOTALS, incident
+from benchmarks.yardstick import f1
+
+
+def sales(seed, hit="product == 's'", factor=1.3):
+    random = np.random.default_rng(seed)
+    levels = {"month": ["2024-07", "2024-08"], "region": [*"ABCDEFGH"], "product": [*"pqrstuvwxy"]}
+    frame = pd.MultiIndex.from_product(levels.values(), names=[*levels]).to_frame(index=False)
+    frame["units"] = random.poisson(np.tile(random.uniform(300, 900, 80), 2))
+    prices = frame["product"].map(dict(zip(levels["product"], range(10, 110, 10), strict=True)))
+    is_hit = frame.eval(hit) & (frame.month == "2024-08")
+    return frame.assign(revenue=frame.units * prices * np.where(is_hit, factor, 1))
+
+
+def total(frame, *rules, **options):
+    options = {"aggregate": "sum", "n_rules": 0 if rules else None, "progress": False} | options
+    return sw.discover(frame, "revenue", change="month", rules=rules, **options)
+
+
+@pytest.mark.parametrize("kind", TOTALS)
+def test_two_causes_of_two_conditions_are_both_found(kind):
+    frame, causes, options = incident(kind, 200, causes=2, conditions=2)
+    found = sw.discover(frame, "value", progress=False, n_rules=2, **options).subgroups
+    assert all(max(f1(x.mask.to_numpy(), cause) for x in found) > 0.9 for cause in causes)
+
+
+def test_one_cell_is_found_and_gets_its_verdict():
+    cell = 'region == "C" and product == "u"'
+    frame = sales(0, cell, 0.3)
+    first = total(frame, n_rules=1).subgroups[0]
+    assert first.mask.equals(frame.eval(cell).rename(first.mask.name))
+    assert first.supported
+
+
+@pytest.mark.parametrize("freedom", [3, 100])
+def test_the_luckiest_cell_of_noise_is_not_supported(freedom):
+    verdicts = []
+    for seed in range(12):
+        frame, noise = sales(seed, factor=1), np.random.default_rng(seed).standard_t(freedom, 80)
+        frame["revenue"] = np.tile(frame.revenue[:80], 2) * np.exp(np.append(0 * noise, noise) / 20)
+        region, product = frame.loc[abs(noise).argmax(), ["region", "product"]]
+        rule = f"region == {region!r} and product == {product!r}"
+        verdicts.append(total(frame, rule, ignore="units").subgroups[0].supported)
+    assert not any(verdicts)
+
+
+def test_units_are_no_explanation_of_revenue():
+    session = total(sales(1))
+    assert [str(each.rule) for each in session.subgroups] == ['product == "s"']
+    assert any("'units'" in note and "made up of" in note for note in session.notes)
+
+
+def test_only_the_factors_of_an_order_are_set_aside():
+    random = np.random.default_rng(0)
+    orders = pd.DataFrame({"month": np.arange(900) % 2, "age": random.integers(18, 80, 900)})
+    orders["units"], orders["price"] = random.integers(1, 6, 900), random.lognormal(3, 0.5, 900)
+    orders["area"] = orders.price * random.lognormal(0, 1.5, 900)
+    session = total(orders.assign(revenue=orders.units * orders.price), "age >= 40")
+    (note,) = (each for each in session.notes if "made up of" in each)
+    assert note.startswith("Set aside 'units' and 'price':")
+
+
+def test_cells_that_only_cross_a_bound_bear_no_rule_out():
+    frame = sales(2, factor=1)
+    frame["visits"] = np.tile(np.arange(80.0), 2) + 25 * (frame.month == "2024-08")
+    rule = total(frame, "visits >= 50", ignore="units", features=["region", "product", "visits"])
+    assert not rule.subgroups[0].supported
+    assert "25 rows that changed sides" in rule.subgroups[0].summary
+
+
+def test_the_rest_has_what_a_rule_leaves_of_the_change():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"month": np.arange(2_000) % 2, "age": random.integers(18, 80, 2_000)})
+    frame["web"] = random.random(2_000) < 0.3 + 0.3 * frame.month
+    frame["revenue"] = random.normal(100, 10, 2_000) - 40 * frame.web
+    session = total(frame, "web", "web and age >= 50", aggregate="mean")
+    table = session.to_frame()
+    added = table.contribution.A + table.overall_rest_contribution.A
+    assert added == pytest.approx(session.breakdown().contribution.sum())
+    said = session.subgroups[0].summary.partition(", or ")[2].partition(" beyond its share")[0]
+    assert float(said) == pytest.approx(table.estimate.A, abs=0.06)
+
+
+@pytest.mark.parametrize("centre", [20, 0, -20])
+def test_amounts_may_be_negative(centre):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"month": np.arange(2_000) % 2, "web": random.random(2_000) < 0.3})
+    frame["units"], frame["noise"] = random.integers(1, 6, 2_000), random.random(2_000)
+    prices = random.normal(centre, 3, 2_000) - 6 * frame.web * frame.month
+    frame["revenue"] = frame.units * prices * np.where(frame.index % 101, 1, -1)
+    sums = frame.groupby("month")[["revenue", "units"]].sum()
+    options = {"exposure": "units", "n_rules": 1, "direction": "low", "progress": False}
+    change = sw.discover(frame, "revenue", change="month", **options)
+    assert change.breakdown().contribution.sum() == pytest.approx(
+        np.diff(sums.revenue / sums.units)
+    )
+    later = frame[frame.month == 1]
+    level = sw.discover(later, "revenue", **options)
+    web = later[later.web]
+    assert pytest.approx(web.revenue.sum() / web.units.sum()) == level.to_frame().rate.A
+    for session in (change, level):
+        assert (str(session.subgroups[0].rule), session.subgroups[0].supported) == (
+            "web == True",
+            True,
+        )
+        assert session.chart().to_dict()
