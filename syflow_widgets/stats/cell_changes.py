@@ -13,7 +13,7 @@ import numpy as np
 from syflow_widgets.arrays import Bools, Floats
 from syflow_widgets.stats.decomposition import ratio
 from syflow_widgets.stats.estimates import Estimate
-from syflow_widgets.stats.tails import SamplingDistribution
+from syflow_widgets.stats.tails import LARGEST_Z, Tail
 
 MEDIAN_DEVIATE = 0.6745  # The median of |z| for a standard normal z.
 FEWEST_OTHERS = 8
@@ -65,8 +65,11 @@ class CellChanges(NamedTuple):
         """Test the ln f of the cells `inside` against the rest's, and against each of `rival_logs`.
 
         The other cells give the law of the noise, so even one cell can be tested. That law is
-        Student's t, with the heaviest tails that they make plausible. The weakest test counts.
+        Student's t, with the heaviest tails that they make plausible. It turns each cell's change
+        into a normal score, and those are added up (Stouffer's method). The weakest test counts.
         """
+        from scipy.special import ndtri, stdtr  # Slow to import.
+
         others = ~inside & (self.responses > 0)
         (precision, own), (rest_precision, rest) = (self.terms[x].sum(0) for x in (inside, others))
         if not precision or np.count_nonzero(others) < FEWEST_OTHERS:
@@ -74,10 +77,18 @@ class CellChanges(NamedTuple):
         own, rest = own / precision, rest / rest_precision
         residuals = (self.changes - rest * self.responses) / self.errors
         scale, freedom = _heaviest_t(residuals[_informative(self.responses, others)])
-        error = scale * math.sqrt(1 / precision + 1 / rest_precision)
-        gaps = own - np.array([rest, *rival_logs])
-        gap = float(min(gaps, key=abs)) * (np.ptp(np.sign(gaps)) == 0)
-        return Estimate(gap, tail=SamplingDistribution(error, freedom).tail(gap))
+        nearest = min(rest, *rival_logs, key=lambda each: abs(own - each))
+        if min(rest, *rival_logs) <= own <= max(rest, *rival_logs):
+            return Estimate(0.0)
+        changes, responses, errors = (each[inside] for each in self)
+        t = (changes - nearest * responses) / (scale * errors)
+        scores = np.sign(t) * (-ndtri(stdtr(freedom, -abs(t)))).clip(max=LARGEST_Z)
+        error = math.sqrt(1 / precision + 1 / rest_precision)
+        z = float(scores @ (responses / errors)) / (precision * error)
+        if (gap := float(own - nearest)) * z <= 0:
+            return Estimate(0.0)
+        error = max(scale * error, gap / z)  # So that the interval agrees with the test.
+        return Estimate(gap, tail=Tail(z, lambda critical: (critical * error,) * 2))
 
 
 def _informative(responses: Floats, among: Bools) -> Bools:

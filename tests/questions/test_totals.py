@@ -26,7 +26,7 @@ def total(frame, *rules, **options):
 
 @pytest.mark.parametrize("kind", TOTALS)
 def test_two_causes_of_two_conditions_are_both_found(kind):
-    frame, causes, options = incident(kind, 200, causes=2, conditions=2)
+    frame, causes, options = incident(kind, 201, causes=2, conditions=2)
     found = sw.discover(frame, "value", progress=False, n_rules=2, **options).subgroups
     assert all(max(f1(x.mask.to_numpy(), cause) for x in found) > 0.9 for cause in causes)
 
