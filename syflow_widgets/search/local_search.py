@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple, TypeAlias
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.search import wrapping
 from syflow_widgets.search.objective import Objective
 from syflow_widgets.search.options import DEFAULT_MAX_LEVELS
 from syflow_widgets.search.penalty import ComplexityPenalty
@@ -205,7 +207,9 @@ class LocalSearch(ABC):
                 prefix[stop[wrapped]] - prefix[start],
                 prefix[end] - prefix[first[wrapped]],
             )
-            middles, sums[wrapped] = -sums[wrapped], lows + highs
+            middles = -sums[wrapped]
+            is_likely = self._may_be_alike(lows, highs, middles)
+            sums[wrapped] = (lows + highs) * is_likely[:, None]  # No search fits an empty box.
             width[wrapped] += end - start
             levels_in[wrapped] += levels[wrapped]
         sums[or_missing] += table[sample.ends[column[or_missing]]]
@@ -236,7 +240,7 @@ class LocalSearch(ABC):
         if len(wrapped):
             own, scores[wrapped] = scores[wrapped], -np.inf
             best = _best_by_column(column, scores, len(sample.features))[column[wrapped]]
-            if len(kept := np.flatnonzero(own > (best if is_quick else -np.inf))):
+            if len(kept := np.flatnonzero(is_likely & (own > (best if is_quick else -np.inf)))):
                 ends = lows[kept], highs[kept], middles[kept]
                 kept = kept[self._are_alike(self._inside(box, table), *ends)]
                 scores[wrapped[kept]] = own[kept]
@@ -251,6 +255,10 @@ class LocalSearch(ABC):
     @abstractmethod
     def _level_gains(self, inside: Numbers, levels: Numbers) -> Floats:
         """Return what each of the `levels` [levels, sums] would add to a box with sums `inside`."""
+
+    def _may_be_alike(self, lows: Numbers, highs: Numbers, middles: Numbers) -> Bools:
+        """Rule out, with no fit, ranges that wrap and whose ends would fail `_are_alike`."""
+        return np.ones(len(lows), dtype=bool)
 
     def _are_alike(self, inside: Numbers, lows: Numbers, highs: Numbers, middles: Numbers) -> Bools:
         """Whether each end of ranges that wrap would add to the box whose sums are `inside`.
@@ -517,6 +525,14 @@ class QualitySearch(LocalSearch):
         size = float(self.objective.size(self.sums(here.box)))
         before, after = self.objective.in_nats(np.array([here.score, there.score]), size)
         return bool(after > before + tuning.LEAST_GAIN * (1 - self.objective.caution))
+
+    @cached_property
+    def projection(self) -> Floats:
+        return wrapping.projection(self.objective)
+
+    def _may_be_alike(self, lows: Numbers, highs: Numbers, middles: Numbers) -> Bools:
+        parts = np.array([lows, highs, middles]) @ self.projection
+        return np.asarray(wrapping.weaker_end(*parts) >= wrapping.LEAST_Z)
 
     def _are_alike(self, inside: Numbers, lows: Numbers, highs: Numbers, middles: Numbers) -> Bools:
         """The smaller end must also differ from the middle by more than chance would have it."""

@@ -8,6 +8,7 @@ import pandas as pd
 from syflow_widgets.questions import Sides, presentation_of
 from syflow_widgets.questions.terms import Figure
 from syflow_widgets.rules import Rule
+from syflow_widgets.rules.parts import plain_name
 from syflow_widgets.session.evaluator import Claim, RuleEvaluator
 from syflow_widgets.session.result import Result
 
@@ -18,7 +19,7 @@ def contribution_table(evaluator: RuleEvaluator, result: Result, gamma: float) -
     claims = [Claim(rule, others, goal) for others in rule.shorter()]
     for condition, claim in zip(rule.conditions, claims, strict=True):
         without = evaluator.merit(claim.within, goal.objective)
-        row = {"feature": condition.feature, "condition": str(condition)}
+        row = {"feature": plain_name(condition.feature), "condition": str(condition)}
         row |= {"size_without": without.size, "score_without": without.score(gamma)}
         for sides, level in _levels(evaluator, result.claim, claim.within):
             row |= named_for(sides, {f"{level.key}_without": level.value})

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from syflow_widgets.rules import Rule
+from syflow_widgets.rules.parts import plain_name
 from syflow_widgets.search.request import Frame, Trace
 from syflow_widgets.table import Feature, OrderedFeature, Table
 
@@ -30,7 +31,7 @@ def history_frame(trace: Trace | None, table: Table) -> pd.DataFrame:
             )
             bounds = _bound(feature, lower), _bound(feature, upper)
             words = frame.stage, texts.get(position), frame.reason or None
-            rows.append((*state, feature.name, *bounds, weight, *words))
+            rows.append((*state, plain_name(feature.name), *bounds, weight, *words))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.rules import Rule
+from syflow_widgets.rules.parts import plain_name
 from syflow_widgets.search.options import check_whole
 from syflow_widgets.search.request import Side
 from syflow_widgets.session import charts, code, commands, figures, fresh_rows, overall, report
@@ -91,7 +92,7 @@ class Session:
         its type in your table, `read_as` the kind of its values, and `note` says what was done.
         """
         table = self._runner.snapshot().state.table.whole
-        return pd.DataFrame([*column_readings(table)], table.frame.columns.copy())
+        return pd.DataFrame([*column_readings(table)], table.frame.columns.map(plain_name))
 
     @property
     def dropped(self) -> tuple[Hashable, ...]:

@@ -16,6 +16,7 @@ import pandas as pd
 from syflow_widgets.arrays import Bools, Numbers
 from syflow_widgets.questions import Goal
 from syflow_widgets.rules import Condition, Rule
+from syflow_widgets.rules.parts import plain_name
 from syflow_widgets.search import ruleset
 from syflow_widgets.search.options import Options
 from syflow_widgets.search.ranges import End
@@ -266,7 +267,8 @@ class Stability:
                     for j in (0, 1)
                 ]
                 shares = stability.found / done, used / done
-                rows.append((entry.label, condition.feature, str(condition), *shares, *bounds))
+                names = entry.label, plain_name(condition.feature), str(condition)
+                rows.append((*names, *shares, *bounds))
         columns = ["label", "feature", "condition", "rule_found", "feature_used"]
         columns += [f"{end}_{side}" for end in ENDS for side in ("low", "high")]
         return pd.DataFrame(rows, columns=columns)

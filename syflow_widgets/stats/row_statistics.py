@@ -59,7 +59,7 @@ class RowStatistics:
 
     def dot(self, weights: Floats) -> Floats:
         """Return what each row adds to some linear functions [width, functions] of the sums."""
-        own = weights.reshape(-1, self.depth, weights.shape[1])[self.groups]
+        own = weights.reshape(len(weights) // self.depth, self.depth, weights.shape[1])[self.groups]
         return np.asarray(own[:, 0] if self.values is None else (self.values[:, None] @ own)[:, 0])
 
     def _sums(self, places: Ints, count: int) -> Numbers:

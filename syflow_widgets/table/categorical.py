@@ -27,9 +27,7 @@ _COMMON_SHARE, _COMMON_ROWS = 0.01, 20
 
 def sample_levels(column: pd.Series) -> list[Hashable] | None:
     """Return the distinct values of evenly spaced rows, or None if cells hold collections."""
-    if isinstance(column.dtype, pd.ArrowDtype) and column.dtype.pyarrow_dtype.num_fields:
-        return None
-    if column.dtype == object and _holds_collections(column):
+    if holds_collections(column):
         return None
     step = len(column) // _SAMPLE_ROWS + 1
     sample = column.iloc[::step].dropna()
@@ -60,8 +58,12 @@ def has_common_value(column: pd.Series) -> bool:
     return bool(rows >= max(_COMMON_SHARE * len(sample), _COMMON_ROWS))
 
 
-def _holds_collections(column: pd.Series) -> bool:
-    if not pd.api.types.infer_dtype(column).startswith(("mixed", "unknown")):
+def holds_collections(column: pd.Series) -> bool:
+    if isinstance(column.dtype, pd.ArrowDtype):
+        return bool(column.dtype.pyarrow_dtype.num_fields)
+    if column.dtype != object or not pd.api.types.infer_dtype(column).startswith(
+        ("mixed", "unknown")
+    ):
         return False
     return any(isinstance(cell, tuple | frozenset) or not is_hashable(cell) for cell in column)
 

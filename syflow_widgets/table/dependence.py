@@ -18,7 +18,7 @@ import pandas as pd
 
 from syflow_widgets.arrays import Floats, Ints, Numbers
 from syflow_widgets.rules import as_ordered
-from syflow_widgets.table.categorical import CategoricalFeature, sample_levels
+from syflow_widgets.table.categorical import CategoricalFeature, holds_collections, sample_levels
 from syflow_widgets.table.copies import equal_pair_share, first_equal_rows
 from syflow_widgets.table.features import Feature
 from syflow_widgets.table.groups import FEWEST_TIMES, Grouping, index_names, key_columns
@@ -137,7 +137,7 @@ def _units(
 
     `columns` have the sample's rows, and `whole` has all.
     """
-    usable = {x: y for x, y in columns.items() if y.dtype != object or sample_levels(y) is not None}
+    usable = {x: y for x, y in columns.items() if not holds_collections(y)}
     codes: dict[str, Ints] = {name: pd.factorize(column)[0] for name, column in usable.items()}
     codes = {name: own for name, own in codes.items() if _pairs(own) >= FEWEST_PAIRS}
     known = []  # For each way to group the rows so far, the pairs that it makes.

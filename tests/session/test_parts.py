@@ -50,6 +50,14 @@ def test_a_rule_set_finds_it_too(discover, kind):
     assert f1(discover(data, "y", method="mdl").subgroups[0].mask, truth) >= 0.95
 
 
+@pytest.mark.parametrize("kind", ["night", "outside"])
+def test_a_range_that_wraps_is_annealed_as_one(discover, kind):
+    history = discover(planted(kind, seed=1)[0], "y").subgroups[0].history
+    soft = history[history.stage == "annealing"].dropna(subset=["lower", "upper"])
+    wrapped = soft[soft.lower > soft.upper]
+    assert wrapped.step.nunique() == history[history.stage == "annealing"].step.nunique()
+
+
 def test_the_two_ends_of_a_trend_are_no_subgroup(discover):
     random = np.random.default_rng(0)
     data = pd.DataFrame({"x": random.normal(size=4_000), "z": random.random(4_000)})

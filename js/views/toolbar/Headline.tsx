@@ -16,7 +16,12 @@ export function Headline({ playback }: { playback: Playback }) {
   const aim =
     direction !== "any" &&
     `seeking ${direction} ${positive === null ? "values" : `shares of ${positive}`}`;
-  const facts = [plural(table.rows, "row"), plural(table.features.length, "feature"), aim, device];
+  const facts = [
+    plural(table.rows, "row"),
+    plural(table.features.length + table.termColumns.length, "feature"),
+    aim,
+    device,
+  ];
   const news = useUnheardStop() ?? activity(connection, playback);
   return (
     <>

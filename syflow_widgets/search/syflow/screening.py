@@ -11,13 +11,13 @@ import torch
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Floats, Ints, Numbers
 from syflow_widgets.rules import Rule
+from syflow_widgets.search import wrapping
 from syflow_widgets.search.cell_starts import cell_starts
-from syflow_widgets.search.local_search import EvidenceSearch, Moves
+from syflow_widgets.search.local_search import EvidenceSearch, Moves, QualitySearch
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.sample import PAIRS, Box, Sample, box_key, interacting_corners
 from syflow_widgets.search.syflow.devices import BinnedTable, Effort, Placement, scorer_on
 
-WRAPPED_FEATURES = 4  # Of the others, only a later exact move can take both ends.
 # So many features are swept at a time, which bounds the memory. Of more, only the best so many are
 # searched further.
 SWEPT_FEATURES = 1_200
@@ -114,8 +114,10 @@ def screen(problem: Problem, hint: Rule | None, placement: Placement, divisor: i
     contrasts, products = problem.objective.model.contrasts(), partial(_weighted_products, device)
     corners = interacting_corners(sample, contrasts, products)
     boxes += sorted(corners, key=search.score, reverse=True)[:PAIRS]
-    boxes = list({box_key(box): box for box in boxes + cuts}.values())[:most]
-    boxes += _both_ends(problem, layout, table, rows, gains, cuts)
+    wrapped = _both_ends(problem, best, table[np.isin(layout.owners, columns)], rows)
+    boxes = list({box_key(box): box for box in boxes + wrapped + cuts}.values())[
+        : most + len(wrapped)
+    ]
 
     used = [*layout.features[columns].tolist(), *(feature for box in boxes for feature in box)]
     return Screened(problem, sample, np.unique([sample.column_of[j] for j in used]), boxes)
@@ -151,22 +153,23 @@ class _Sweeps:
         return np.asarray(self.by_evidence(features).best_by_column() - np.maximum(self._uncut, 0))
 
 
-def _both_ends(
-    problem: Problem, layout: Sample, table: Floats, rows: int, gains: Floats, cuts: list[Box]
-) -> list[Box]:
-    """Return the best range that wraps, if it beats the single cuts of a strong feature."""
-    found = []
-    for column in np.argsort(-gains, kind="stable")[:WRAPPED_FEATURES]:
-        feature = int(layout.features[column])
-        if gains[column] < tuning.NOISE_NATS or not problem.discretizer.may_wrap[feature]:
-            continue
-        search = problem.search_on(layout.with_columns(np.array([column])), rows)
-        own = [box for box in cuts if feature in box][:2]  # The best, and an opposite one.
-        for moves in (search.moves(box, table[layout.span(column)], is_quick=True) for box in own):
-            if moves.first[best := moves.scores.argmax()] > moves.stop[best]:
-                found.append(moves.take(int(best)))
-                break
-    return [max(found, key=lambda each: each.score).box] if found else []
+def _both_ends(problem: Problem, search: QualitySearch, table: Floats, rows: int) -> list[Box]:
+    """Return a range that wraps, in the feature whose two ends differ most from its middle."""
+    layout, bins = search.sample, table @ search.projection
+    gaps = {
+        column: wrapping.best_gap(bins[layout.offsets[column] : layout.ends[column]])
+        for column in np.flatnonzero(layout.discretizer.may_wrap[layout.features]).tolist()
+    }
+    if not gaps or gaps[column := max(gaps, key=gaps.__getitem__)][0] < wrapping.CLEAR_Z:
+        return []
+    (_, start, stop), span = gaps[column], layout.span(column)
+    places = np.arange(span.stop - span.start)
+    ends = places < start, (places >= stop) & ~layout.is_missing[span]
+    larger = max(ends, key=lambda end: bins[span][end, 0].sum())
+    alone = problem.search_on(layout.with_columns(np.array([column])), rows)
+    moves = alone.moves({int(layout.features[column]): larger}, table[span], is_quick=True)
+    best = int(moves.scores.argmax())
+    return [moves.take(best).box] if moves.first[best] > moves.stop[best] else []
 
 
 def _rows_needed(rows: int, nats: float, effort: Effort) -> int:

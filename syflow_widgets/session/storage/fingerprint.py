@@ -61,7 +61,7 @@ def _unordered(table: Table, names: Collection[str]) -> str | None:
         *(x for each in table.named.values() for x in each or ()),
     }
     columns = {
-        str(name): without_last_digits(x.to_numpy(float)) if x.dtype.kind == "f" else x
+        str(name): without_last_digits(x.to_numpy(float)) if x.dtype.kind == "f" else _comparable(x)
         for name, x in table.frame.items()
         if str(name) in used
     }
@@ -112,11 +112,9 @@ def digests_of(column: pd.Series) -> Digests:
 def _comparable(column: pd.Series) -> pd.Series:
     """Return a column whose cells can be hashed. Lists, of whatever type, become their text."""
     cells = nested_cells(column, LISTS)
-    return (
-        column
-        if cells is None
-        else pd.Series([x if x is None else str(sorted(map(str, x))) for x in cells])
-    )
+    if cells is None:
+        return column
+    return pd.Series([x if x is None else str(sorted(map(str, x))) for x in cells], column.index)
 
 
 def digest(values: Numbers) -> str:
