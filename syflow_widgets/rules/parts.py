@@ -120,6 +120,11 @@ def column_of(subject: Hashable) -> Hashable:
     return lineage(subject)[-1]
 
 
+def plain_name(subject: Hashable) -> Hashable:
+    """Return a name that any file format can hold: a column's own, or a field's or part's text."""
+    return str(subject) if isinstance(subject, Part | Field) else subject
+
+
 def is_term(subject: Hashable) -> bool:
     return isinstance(subject, Part) and subject.is_term
 

@@ -145,7 +145,7 @@ def _units(
     for name, own in codes.items():
         column, count, is_feature = usable[name], _effective_count(own), name in sample.names
         is_number = column.dtype.kind in "iuf"
-        if name in times or count < FEWEST_NAMED_UNITS or (is_number and (column % 1).any()):
+        if name in times or count < FEWEST_NAMED_UNITS or (is_number and _has_fractions(column)):
             continue
         traits, correlation = sample.traits(own, name), sample.correlation(_apart(own))
         if sample.rises_with(column):
@@ -170,6 +170,11 @@ def _units(
         if all(abs(_pairs(own) / each - 1) > 0.05 for each in known):
             known.append(_pairs(own))
             yield _Candidate(0.9 * sample.excess(own, None), Grouping(names, False))
+
+
+def _has_fractions(column: pd.Series) -> bool:
+    values = column.to_numpy(dtype=float, na_value=np.nan)  # Arrow's numbers have no remainder.
+    return bool((np.floor(values) < values).any())
 
 
 def _is_evident(column: pd.Series, codes: Ints, traits: dict[str, int], correlation: float) -> bool:

@@ -56,7 +56,7 @@ class Input:
 
     @property
     def names(self) -> list[str]:
-        return [encoder.name for encoder in self.encoders]
+        return [str(encoder.part or encoder.name) for encoder in self.encoders]
 
     @property
     def name(self) -> str:

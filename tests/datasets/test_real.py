@@ -8,6 +8,7 @@ import syflow_widgets as sw
     [
         (sw.datasets.penguins, (344, 8)),
         (sw.datasets.storms, (7608, 8)),
+        (sw.datasets.flights, (15_000, 5)),
         (sw.datasets.diabetes, (442, 11)),
         (sw.datasets.breast_cancer, (569, 31)),
     ],
