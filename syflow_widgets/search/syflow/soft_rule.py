@@ -13,14 +13,19 @@ LOWER, UPPER, LEVEL = -1, 1, 0
 
 
 def _seams_of(sample: Sample, starts: Sequence[Box]) -> dict[int, float]:
-    """Return, for each column in which a start wraps, the rank in the middle of its gap."""
-    discretizer, seams = sample.discretizer, {}
-    for feature, allowed in (each for box in reversed(starts) for each in box.items()):
-        if is_wrapped(discretizer, feature, allowed):
-            gap = np.flatnonzero(~discretizer.values_of(feature, allowed))
+    """Return the rank in the middle of the gap, for each column in which a start wraps.
+
+    On a cycle it is enough that the start reaches an end, since it may then grow past it.
+    """
+    discretizer, found = sample.discretizer, []
+    for feature, allowed in (each for box in starts for each in box.items()):
+        values = discretizer.values_of(feature, allowed)
+        gap, wraps = np.flatnonzero(~values), is_wrapped(discretizer, feature, allowed)
+        if wraps or (discretizer.is_cyclic[feature] and values[0] != values[-1] and len(gap) > 1):
             around = discretizer.quantiles[feature].ranks[gap[len(gap) // 2] - np.arange(2)]
-            seams[sample.column_of[feature]] = float(around.mean())
-    return seams
+            found.append((wraps, len(gap), sample.column_of[feature], float(around.mean())))
+    # Of a column's starts, one that wraps counts, or else the narrowest.
+    return {column: seam for *_, column, seam in sorted(found)}
 
 
 class Terms:
@@ -30,9 +35,9 @@ class Terms:
     row's depth is −rank for a lower bound and +rank for an upper one. A level, or "missing", is a
     term of its own, with depth 0 on its rows and no effect on the others. Bounds come first.
 
-    Where a start has a range that wraps, its feature has a second pair of bounds. For those, the
-    axis is closed to a circle and cut open at a *seam* in the middle of the gap, so that the two
-    ends lie side by side.
+    Where a start has a range that wraps or may come to, its feature has a second pair of bounds.
+    For those, the axis is closed to a circle and cut open at a *seam* in the middle of the gap, so
+    that the two ends lie side by side.
 
     Attributes:
         columns, signs: Each term's column, and its kind: `LOWER`, `UPPER` or `LEVEL`.
@@ -53,7 +58,10 @@ class Terms:
         has_cuts = is_ordered & (sample.ends - sample.offsets[:-1] > 1)
         lower = np.flatnonzero(has_cuts & limits.lower_free[features])
         upper = np.flatnonzero(has_cuts & limits.upper_free[features])
-        seams = {x: y for x, y in seams.items() if x in lower and x in upper}
+        may_wrap = np.setdiff1d(
+            np.intersect1d(lower, upper), np.flatnonzero(limits.uncounted[features])
+        )
+        seams = {column: seam for column, seam in seams.items() if column in may_wrap}
         rotated = np.array([*seams], dtype=np.intp)
         lower, upper = np.append(lower, rotated), np.append(upper, rotated)
         self.level_bins = np.flatnonzero(~sample.is_ordered)
@@ -87,9 +95,14 @@ class Terms:
 
     def idle(self, box: Box) -> Bools:
         """Mark the bounds that a start leaves alone, since the other pair suits its range."""
-        sample = self.sample
-        wrapped = [sample.column_of[j] for j in box if is_wrapped(sample.discretizer, j, box[j])]
-        is_rotated = ~np.isnan(self._seams)
+        is_rotated, discretizer, wrapped = ~np.isnan(self._seams), self.sample.discretizer, []
+        for column, seam in zip(self.columns[is_rotated], self._seams[is_rotated], strict=True):
+            feature = int(self.sample.features[column])
+            if discretizer.is_cyclic[feature]:  # Any range that leaves the seam out may grow.
+                after_seam = discretizer.quantiles[feature].ranks.searchsorted(seam)
+                wrapped += [column] * (feature not in box or not box[feature][after_seam])
+            elif feature in box and is_wrapped(discretizer, feature, box[feature]):
+                wrapped.append(column)
         has_choice = np.isin(self.columns, self.columns[is_rotated]) & (self.signs != LEVEL)
         return np.asarray(has_choice & (is_rotated != np.isin(self.columns, wrapped)))
 
