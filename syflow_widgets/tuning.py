@@ -80,9 +80,11 @@ FIRST_SLACK, MOST_SLACK = 1.5, 3.0
 # Conditions are free at first, so that those which only pay together can get in. Their cost rises
 # until this share of the steps is done, and from then on those that do not pay are pruned.
 EXPLORING_SHARE = 0.5
-# At this share of the steps, this many of the best starts take exact moves. Fewer lose score on
-# real tables, and more cost time.
-JUMPING_SHARE, JUMPING_STARTS = 0.75, 4
+# At each of these shares of the steps, so many of the best starts take exact moves. Fewer lose
+# score on real tables, and more cost time.
+JUMPS = (0.75, 4), (0.9, 1)
+# Over this last share of the steps the learning rate falls to 0, so that the bounds come to rest.
+SETTLING_SHARE = 0.35
 SAME_START = 0.85  # From this Jaccard index with a better one, a start would only repeat its moves.
 RERUN_DIVISOR = 2  # A rerun has the old rule as a start, so it takes fewer steps and starts.
 BACKFITS = 2  # How often given columns are fitted again beside a rule.
@@ -105,6 +107,9 @@ COARSE_CUTS = 0.15, 0.5, 0.85  # A first condition gains little, and more bins w
 # Local refinement
 
 NEAR_TIE = 0.9  # A rule with this share of another's score may win on other grounds.
+# If the best rule keeps less than this share of its score as it is made short, so many distinct
+# rules are refined, from among so many of the best starts.
+KEPT_SHARE, REFINED_RIVALS, MOST_RIVALS = 0.94, 3, 10
 # A move must gain this many nats. Smaller gains fit single rows, which the soft bounds had rightly
 # smoothed over.
 LEAST_GAIN = 1.0

@@ -14,6 +14,7 @@ import numpy as np
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Numbers
 from syflow_widgets.rules import Condition, Part, Rule, is_term
+from syflow_widgets.search.moves import Cause, Move
 from syflow_widgets.search.options import DEFAULT_MAX_LEVELS
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.ranges import End, Range, read_bins
@@ -153,17 +154,17 @@ class _Verdicts(NamedTuple):
     steps_around: Bools
 
 
-def simplify(rule: ExactRule, check: Callable[[], None]) -> Iterator[Rule]:
-    """Remove parts from the rule in place, and yield the rule before each goes."""
+def simplify(rule: ExactRule, check: Callable[[], None]) -> Iterator[Move]:
+    """Remove parts from the rule in place, and yield it after each."""
     while trials := _trials(rule):
         check()
         gains = _judge(rule, trials).gains
         if gains.max() <= 0:
             return
-        yield rule.tidy()
         best = trials[int(gains.argmax())]
         rule.box = best.box
         rule.parts[best.position], rule.passing[best.position] = best.part, best.passing
+        yield Move(rule.rule(), Cause.LENGTH)
 
 
 def steps_around(rule: ExactRule) -> bool:
@@ -253,13 +254,14 @@ def _price(rule: ExactRule, box: Box, parts: dict[int, Condition | Range]) -> fl
     return price + any(isinstance(x, Part) and not x.is_term and x.column in names for x in names)
 
 
-def refine(rule: ExactRule, check: Callable[[], None]) -> Iterator[Rule]:
+def refine(rule: ExactRule, check: Callable[[], None]) -> Iterator[Move]:
     """Place the rule's bounds and simplify it, in place, and yield it at each stage."""
     _place_bounds(rule, check, tuning.FAR_BINS, only_sharp=True)
+    yield Move(rule.rule(), Cause.EDGE)
     yield from simplify(rule, check)
     _place_bounds(rule, check, tuning.NEAR_BINS, only_sharp=False)
+    yield Move(rule.rule(), Cause.ROUNDING)
     yield from simplify(rule, check)  # A bound that has moved may now trim next to nothing.
-    yield rule.rule()
 
 
 def _place_bounds(rule: ExactRule, check: Callable[[], None], reach: int, only_sharp: bool) -> None:

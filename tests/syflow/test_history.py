@@ -5,6 +5,7 @@ import pytest
 
 import syflow_widgets as sw
 from benchmarks.yardstick import jaccard, stage_rule
+from syflow_widgets.search.moves import Cause, Move, reason
 
 TABLES = {
     "penguins": (sw.datasets.penguins, "body_mass_g"),
@@ -43,8 +44,8 @@ def test_the_history_ends_on_exactly_the_rule(found):
 
 def test_the_annealing_ends_near_the_rule(found):
     alike = [jaccard(s.mask, stage_rule(s.history, "annealing").mask(data)) for s, data in found]
-    assert np.median(alike) > 0.85
-    assert np.mean(np.less(alike, 0.5)) < 0.2
+    assert np.median(alike) > 0.9
+    assert np.mean(np.less(alike, 0.5)) < 0.15
 
 
 def test_with_no_finish_the_rule_is_the_last_annealed_frame(discover, clinic):
@@ -65,3 +66,32 @@ def test_it_is_the_gradients_that_add_conditions(discover):
     assert truth[learned.mask].mean() > 0.95
     assert learned.mask[truth].mean() > 0.75
     assert truth[frozen.mask].mean() < 0.5
+
+
+def test_each_later_move_says_what_it_changed(found):
+    told = set()
+    for subgroup, _ in found:
+        first, *later = (each for each in subgroup._trace.frames if each.rule)
+        assert first.reason.startswith(("Made the soft bounds sharp", "Kept the start"))
+        for before, frame in zip([first, *later], later, strict=False):
+            changed = set(before.rule.conditions) ^ set(frame.rule.conditions)
+            assert changed
+            assert all(str(each.feature) in frame.reason for each in changed)
+            told.add(frame.reason.rpartition(", ")[2])
+    assert len(told) >= 3
+
+
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [
+        ("a < 2 and b == 'x' and c > 0", "Added a condition on c"),
+        ("a < 2 and c > 0", "Dropped the condition on b; added a condition on c"),
+        ("1 < a < 2 and b == 'x'", "Added a bound on a"),
+        ("a < 3 and b in ['x', 'y']", "Moved a bound of a; changed the levels of b"),
+        ("(a < 2 or a.isna()) and b == 'x'", "Let in missing values of a"),
+    ],
+)
+def test_a_move_in_words(after, expected):
+    move = Move(sw.Rule.parse(after), Cause.SCORE)
+    sentence = reason(sw.Rule.parse("a < 2 and b == 'x'"), move)
+    assert sentence == f"{expected}, since that scores higher."

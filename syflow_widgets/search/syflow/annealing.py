@@ -87,7 +87,8 @@ class Annealing:
                 self._prune(everyone)
             yield latest
             self._set_progress((done + ahead) / steps)
-            rate = self._schedule.rule_learning_rate * self._cooling**0.5
+            settling = min((1 - done / steps) / tuning.SETTLING_SHARE, 1)
+            rate = self._schedule.rule_learning_rate * self._cooling**0.5 * settling
             self._edges = self._ascent.ascend(
                 self._edges, self._limits, scores.gradient(), rate, ahead, self._sizes
             )

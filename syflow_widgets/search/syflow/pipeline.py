@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
 
 from syflow_widgets import tuning
-from syflow_widgets.arrays import Bools
+from syflow_widgets.arrays import Bools, Floats
 from syflow_widgets.questions import Choice, searching
 from syflow_widgets.rules import Rule
 from syflow_widgets.rules.conditions import has_holes
 from syflow_widgets.search.local_search import EvidenceSearch
+from syflow_widgets.search.moves import Cause, Move, distinct
 from syflow_widgets.search.options import Schedule
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.refinement import ExactRule, refine, steps_around
@@ -179,22 +179,26 @@ class Search:
         recording, best, most = self._anneal(), None, -np.inf
         if self._schedule.finish:
             self._monitor.finishing()
-        for candidate in self._ranked(recording):
+        candidates = [*self._ranked(recording)]
+        for place, candidate in enumerate(candidates):
             # A rule can lose much of its score as it is made short, and then another may beat it.
-            if best and most >= min(candidate.score, tuning.NEAR_TIE * candidate.score):
+            hope = min(candidate.score, tuning.NEAR_TIE * candidate.score)
+            if place < tuning.MOST_RIVALS and len(self._tried) < tuning.REFINED_RIVALS:
+                hope = max(hope, min(candidates[0].score, tuning.KEPT_SHARE * candidates[0].score))
+            if best and most >= hope:
                 break
-            rules, score = self._rules_from(candidate.box)
-            if rules and (not best or score > most) and self._problem.accepts(rules[-1]):
-                best, most = (candidate, rules), score
-        if best is None or (self._problem.needs_evidence and not self._is_sure(best[1][-1])):
+            moves, score = self._moves_from(candidate)
+            if moves and (not best or score > most) and self._problem.accepts(moves[-1].rule):
+                best, most = (candidate, moves), score
+        if best is None or (self._problem.needs_evidence and not self._is_sure(best[1][-1].rule)):
             return None
-        (start, rounds, *_), rules = best
-        rules += self._problem.shortened(rules[-1]) if self._schedule.finish else []
+        (start, rounds, *_), moves = best
         frames = [recording.soft_frame(each, start) for each in rounds]
-        moves = rules if self._schedule.finish else []
-        frames += recording.crisp_frames(moves, start, self._narrow.objective)
+        if self._schedule.finish:
+            moves += (Move(x, Cause.EVIDENCE) for x in self._problem.shortened(moves[-1].rule))
+            frames += recording.crisp_frames(moves, start, self._narrow.objective)
         fixed, device = self._problem.request.fixed, str(self._placement.device)
-        return Found(rules[-1], Trace(tuple(frames), fixed, rules[0], device))
+        return Found(moves[-1].rule, Trace(tuple(frames), fixed, moves[0].rule, device))
 
     def _is_sure(self, rule: Rule) -> bool:
         search = self._problem.search_on(self._sample, kind=EvidenceSearch)
@@ -215,12 +219,11 @@ class Search:
         shown = RowStatistics(bins.codes[rows], bins.count, counted, int(weights is not None))
         annealing = Annealing(search, self._starts, shown, self._schedule, self._placement)
         recording = Recording(problem, annealing.terms, shown, self._schedule.steps)
-        steps, may_jump = self._schedule.steps, self._schedule.finish
+        steps, jumps = self._schedule.steps, [*tuning.JUMPS] * self._schedule.finish
         for latest in annealing.rounds():
             self._monitor.annealing(recording.add(latest), str(self._placement.device))
-            if may_jump and tuning.JUMPING_SHARE * steps <= latest.step < steps:
-                self._jump(annealing, latest)
-                may_jump = False
+            if jumps and jumps[0][0] * steps <= latest.step < steps:
+                self._jump(annealing, latest, jumps.pop(0)[1])
         self._adopt_splines(annealing)
         return recording
 
@@ -228,49 +231,65 @@ class Search:
         if (splines := annealing.splines) is not None:
             self._pose(self._problem.with_splines(splines))
 
-    def _jump(self, annealing: Annealing, latest: Round) -> None:
-        """Let the leading starts take exact moves, as no gradient swaps one feature for another."""
+    def _jump(self, annealing: Annealing, latest: Round, most: int) -> None:
+        """Let the leading starts take exact moves, as no gradient swaps one feature for another.
+
+        A start that has lost its way goes on from where it began.
+        """
         self._adopt_splines(annealing)
-        boxes, search = [*map(annealing.terms.box, latest.edges)], self._narrow
-        order = np.argsort(-search.scores(boxes), kind="stable").tolist()
+        search, count = self._narrow, len(self._starts)
+        boxes, scores = self._scored([*map(annealing.terms.box, latest.edges)], climbs=False)
         leaders: dict[object, int] = {}
-        for start in order:
-            leaders.setdefault(box_key(boxes[start]), start)
+        for j in np.argsort(-scores, kind="stable").tolist():
+            if all(j % count != each % count for each in leaders.values()):
+                leaders.setdefault(box_key(boxes[j]), j)
         climbed: list[Bools] = []
-        for start in [*leaders.values()][: tuning.JUMPING_STARTS]:
-            rows = search.sample.inside(boxes[start])
+        for j in [*leaders.values()][:most]:
+            rows = search.sample.inside(boxes[j])
             if any(jaccard(rows, each) >= tuning.SAME_START for each in climbed):
                 continue
             climbed.append(rows)
-            if len(path := search.climb(boxes[start], self._monitor.check)) > 1:
-                annealing.move(start, path[-1].box)
+            if len(path := search.climb(boxes[j], self._monitor.check)) > 1 or j >= count:
+                annealing.move(j % count, path[-1].box)
 
     def _ranked(self, recording: Recording) -> Iterator[_Candidate]:
-        """Yield the candidates, best first. The starts compete too, if they are beyond chance."""
-        rounds, search, count = recording.rounds, self._narrow, len(self._starts)
-        boxes = [*map(recording.terms.box, rounds[-1].edges), *self._starts]
-        scores = search.scores(boxes)
-        best = int(scores[:count].argmax())
-        if self._schedule.finish:  # Soft bounds lie a little off, which would favour the starts.
-            scores[best] = search.climb(boxes[best], self._monitor.check)[-1].score
-        if scores[best] > 0:  # One start in many is a small subgroup that only chance has made.
-            by_evidence = self._problem.search_on(search.sample, kind=EvidenceSearch)
-            *evidence, leading = by_evidence.scores([*self._starts, boxes[best]])
-            is_sure = np.greater(evidence, min(tuning.SURE_NATS, leading))
-            scores[count:] = np.where(is_sure, scores[count:], scores[count:].clip(max=0))
+        """Yield the candidates, best first."""
+        rounds, count = recording.rounds, len(self._starts)
+        annealed = [*map(recording.terms.box, rounds[-1].edges)]
+        boxes, scores = self._scored(annealed, climbs=self._schedule.finish)
         for j in np.argsort(-scores, kind="stable").tolist():
             yield _Candidate(j % count, rounds if j < count else rounds[:1], boxes[j], scores[j])
 
-    def _rules_from(self, box: Box) -> tuple[list[Rule], float]:
-        """The box as a rule, each rule that refinement moves to, and the score of the last.
+    def _scored(self, annealed: list[Box], climbs: bool) -> tuple[list[Box], Floats]:
+        """Score the annealed boxes, and then the starts, which compete if they are beyond chance.
+
+        Soft bounds lie a little off, which favours the starts unless the best box `climbs` first.
+        """
+        search, count, boxes = self._narrow, len(annealed), [*annealed, *self._starts]
+        scores = search.scores(boxes)
+        best = int(scores[:count].argmax())
+        if climbs:
+            scores[best] = search.climb(boxes[best], self._monitor.check)[-1].score
+        if scores[best] > 0:  # One start in many is a small subgroup that only chance has made.
+            costs = [*map(search.penalty.of_box, rivals := [*self._starts, boxes[best]])]
+            sums = np.stack([*map(search.sums, rivals)])
+            *evidence, leading = search.objective.score(sums, np.array(costs)).evidence
+            is_sure = np.greater(evidence, min(tuning.SURE_NATS, leading))
+            scores[count:] = np.where(is_sure, scores[count:], scores[count:].clip(max=0))
+        return boxes, scores
+
+    def _moves_from(self, candidate: _Candidate) -> tuple[list[Move], float]:
+        """Return the moves from a candidate's box to a finished rule, and the score of that rule.
 
         There are none if it is barred.
         """
-        problem, check = self._problem, self._monitor.check
+        problem, check, box = self._problem, self._monitor.check, candidate.box
+        first = Cause.HARDENED if len(candidate.rounds) > 1 else Cause.UNMOVED
         rows = tuning.REFINING_MULTIPLE * len(self._wide.sample)
         if not self._schedule.finish:
-            score = self._narrow.score(box)
-            return [ExactRule(box, problem, rows).tidy()] if score > -np.inf else [], score
+            if (score := self._narrow.score(box)) == -np.inf:
+                return [], score
+            return [Move(ExactRule(box, problem, rows).tidy(), first)], score
         path = self._narrow.climb(box, check)
         path = path[:-1] + self._wide.climb(path[-1].box, check)
         # Climbs often meet, and a rule that was turned down once would be again.
@@ -279,11 +298,12 @@ class Search:
         self._tried.add(box_key(path[-1].box))
         # A climb can start from a box with no rows, which may contradict the fixed conditions.
         boxes = [each.box for each in path if self._wide.sample.inside(each.box).any()]
+        causes = [first] + [Cause.SCORE] * (len(boxes) - 1)
         is_narrow = boxes[-1].keys() <= self._narrow.sample.column_of.keys()
         while shorter := (self._narrow if is_narrow else self._wide).shorter(boxes[-1]):
             boxes.append(shorter)
-        rules = [ExactRule(each, problem, len(self._wide.sample)).tidy() for each in boxes]
+            causes.append(Cause.WORDING)
         exact = ExactRule(boxes[-1], problem, rows)
-        rules += refine(exact, check)
-        rules = [] if steps_around(exact) else [rule for rule, _ in groupby(rules)]
-        return rules, self._wide.score(exact.box)
+        rules = [ExactRule(each, problem, len(self._wide.sample)).tidy() for each in boxes[:-1]]
+        moves = [*map(Move, [*rules, exact.tidy()], causes), *refine(exact, check)]
+        return [] if steps_around(exact) else distinct(moves), self._wide.score(exact.box)

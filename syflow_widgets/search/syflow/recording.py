@@ -1,12 +1,13 @@
 """Turns the rounds of an annealing, and the moves of local refinement, into frames to show."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
 from syflow_widgets.arrays import Floats
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.density import Density
+from syflow_widgets.search.moves import Move, reason
 from syflow_widgets.search.objective import Objective
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.request import Frame, SoftCondition
@@ -66,15 +67,17 @@ class Recording:
         density = self._density(at.log_ratios[start])
         return Frame(at.step, self._steps, start, at.temperature, *figures, density, conditions)
 
-    def crisp_frames(self, rules: Iterable[Rule], start: int, objective: Objective) -> list[Frame]:
+    def crisp_frames(self, moves: Sequence[Move], start: int, objective: Objective) -> list[Frame]:
         """Return a frame for each move of local refinement."""
         frames, statistics = [], self.terms.sample.statistics
-        for step, rule in enumerate(rules, self._steps + 1):
+        before = Rule()
+        for step, move in enumerate(moves, self._steps + 1):
+            rule, words, before = move.rule, reason(before, move), move.rule
             inside = self._problem.table.mask(rule)[self._problem.rows[: len(statistics)]]
             scores = objective.score(statistics.total(inside)[None])
             figures = float(scores.gross[0]), *self._shares(self._shown.total(inside))
             density = self._density(scores.log_ratio()[:, 0]) if scores.log_ratio else None
-            frames.append(Frame(step, self._steps, start, 0.0, *figures, density, rule=rule))
+            frames.append(Frame(step, self._steps, start, 0.0, *figures, density, (), rule, words))
         return frames
 
     def _density(self, log_ratio: Floats) -> Density | None:

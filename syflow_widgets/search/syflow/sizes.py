@@ -68,7 +68,7 @@ def trace_frontier(choice: Choice, request: Request, placement: Placement) -> li
             size = narrow.objective.rows(narrow.sums(box))
             sized = problem.sized(*np.clip(size * np.array(LEEWAY), *ends) / share)
             rows = tuning.REFINING_MULTIPLE * len(sample)
-            *_, rule = refine(ExactRule(box, sized, rows), check)
+            *_, (rule, _cause) = refine(ExactRule(box, sized, rows), check)
             rules += [rule] if problem.accepts(rule) else []
     return sorted(dict.fromkeys(rules), key=lambda rule: problem.table.mask(rule).sum())
 
