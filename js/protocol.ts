@@ -542,12 +542,14 @@ export interface WaterfallStep {
  * The change between two periods, broken down by rule.
  *
  * Attributes:
+ *     rateName: What to call the part of a step that is not mix.
  *     ends: The figure of all rows in each period.
  *     steps: One for the rows that each rule is the first to hold, and then one for the rest.
  */
 export interface Waterfall {
   title: string;
   periods: [string, string];
+  rateName: string;
   isPercentage: boolean;
   decimals: number;
   ends: [number, number];

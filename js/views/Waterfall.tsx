@@ -18,7 +18,7 @@ interface Props {
 export function Waterfall({ waterfall, shown, children }: Props) {
   const { rules } = useSession().results;
   const move = useMove();
-  const { title, periods, isPercentage, decimals, ends, steps } =
+  const { title, periods, rateName, isPercentage, decimals, ends, steps } =
     move?.preview?.waterfall ?? waterfall;
   const [first, last] = ends;
   // A step depends on the rules before it, so a move changes its own step and every later one.
@@ -64,8 +64,8 @@ export function Waterfall({ waterfall, shown, children }: Props) {
               <th title="The group grew or shrank">
                 <span class="sy-key">mix</span>
               </th>
-              <th title="The group behaved otherwise">
-                <span class="sy-key">rate</span>
+              <th title="The group’s own figure changed">
+                <span class="sy-key">{rateName}</span>
               </th>
               <th>{isPercentage ? "points" : "in all"}</th>
             </tr>

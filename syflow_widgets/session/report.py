@@ -76,9 +76,10 @@ def report_html(
 def _waterfall(state: State) -> list[Step]:
     if not (change := state.question.contrast.breakdown):
         return []
+    name = change.rate_name
     table, (first, last) = figures.breakdown_table(state), change.ends(change.whole)
     parts = [
-        (None if rule is None else label, rule or "The rest", f"{own} (mix {mix}, rate {rate})")
+        (None if rule is None else label, rule or "The rest", f"{own} (mix {mix}, {name} {rate})")
         for label, rule, (own, mix, rate) in zip(
             table.index,
             [*table["rule"].iloc[:-1], None],

@@ -506,12 +506,14 @@ class Waterfall(TypedDict):
     """The change between two periods, broken down by rule.
 
     Attributes:
+        rateName: What to call the part of a step that is not mix.
         ends: The figure of all rows in each period.
         steps: One for the rows that each rule is the first to hold, and then one for the rest.
     """
 
     title: str
     periods: tuple[str, str]
+    rateName: str
     isPercentage: bool
     decimals: int
     ends: tuple[float, float]

@@ -228,6 +228,7 @@ def waterfall(state: State) -> payloads.Waterfall | None:
     return {
         "title": change.noun,
         "periods": change.periods,
+        "rateName": change.rate_name,
         "isPercentage": change.is_percentage,
         "decimals": decimals_for((100 if change.is_percentage else 1) * change.resolution),
         "ends": (first, last),

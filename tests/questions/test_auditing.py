@@ -44,3 +44,16 @@ def test_a_calibrated_model_with_sure_predictions_has_no_finding(foretold):
         events = random.random(len(data)) < risk
         fooled += bool(foretold(data, events, "a < 0.3", exposure=risk).subgroups[0].supported)
     assert fooled <= 3
+
+
+def test_a_calibrated_model_has_hard_rows_and_no_wrong_ones(discover):
+    data, random, planted = cases(2, 3_000)
+    risk = 1 / (1 + np.exp(-8 * (data.c - 0.7)))
+    events = random.random(len(data)) < risk
+    loss = -np.log(np.where(events, risk, 1 - risk))
+    assert discover(data, loss, direction="high").subgroups[0].supported
+    assert not any(x.supported for x in discover(data, events - risk, objective="mean").subgroups)
+    events |= planted & (random.random(len(data)) < 0.3)
+    found = discover(data, events - risk, objective="mean").subgroups[0]
+    assert found.supported
+    assert planted[found.mask].mean() > 0.9
