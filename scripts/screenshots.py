@@ -158,6 +158,8 @@ def save_joint_targets(notebook: Notebook) -> None:
     images = notebook.show(IMAGES_CELL)
     wait_until_at_rest(images)
     expect(images.locator(".sy-strip").last.locator("path").first).to_be_visible()
+    press(images, "Map")
+    expect(images.locator(".sy-cells")).to_be_attached()
     save(images, "images.png")
 
 

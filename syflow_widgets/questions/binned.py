@@ -68,7 +68,8 @@ def binned_figure(question: Question, effect: Effect, regions: TargetBins | None
         ratios = _ratios(sides, scores._replace(values=events, sizes=expected))
         return BinnedFigure("events over those expected", ratios, lambda x: f"{x:z.2f}")
     name, subject = measure.name(target), measure.subject(target)
-    title = name if subject in name else f"{subject}: {name}"
+    title = f"{subject}: {name}"
+    title = name if subject in name.split() else subject if name in subject.split() else title
     if isinstance(measure, Spread):
         return BinnedFigure(title, _deviations(sides, measure), lambda x: measure.text(target, x))
     if given and measure.scale != "log":

@@ -16,7 +16,7 @@ from syflow_widgets.widgets.messages import MapCell, TargetMap
 FEWEST_ROWS = 5  # A cell with fewer has no figure and no count, so that it reveals no row.
 SIDES = 60, 40, 30, 22, 16, 12, 9, 7, 5, 4  # The numbers of bins along an axis that are tried.
 # The finest grid is taken in which this share of the rows lie in cells of at least so many rows.
-COVERED, ROWS_FOR_LEVEL, ROWS_FOR_DIFFERENCE = 0.8, 12, 40
+COVERED, ROWS_FOR_LEVEL, ROWS_FOR_DIFFERENCE = 0.8, 7, 40
 SHADES = 5  # On each side of the figure of all rows.
 SATURATED = 0.03  # At most this share of the rows lie in cells beyond the last shade.
 FAINTEST = 5.0  # The last shade is at least this many standard errors away, so that noise is pale.

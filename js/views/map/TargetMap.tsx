@@ -26,19 +26,23 @@ const USUALLY_UP = /^(lat|y$)/i;
 
 /** The rows that can be an axis. A shared page has the maps of a rule's own conditions only. */
 export function useMappable(scene: Scene): Row[] {
-  const { results, isShared } = useSession();
-  const ordered = (rows: Row[]) => rows.filter(({ feature }) => feature.snapGrid);
-  if (!isShared) return ordered(scene.rows);
-  const rule = results.rules.find(({ label }) => scene.kind !== "empty" && label === scene.label);
-  return ordered(scene.rows).filter(
-    (_, place) => place < 2 || ordered(rule?.rows ?? [])[place]?.condition,
-  );
+  const [{ isShared }, used] = [useSession(), useConditioned(scene)];
+  return scene.rows
+    .filter(({ feature }) => feature.snapGrid)
+    .filter(({ feature }, place) => !isShared || place < 2 || used.includes(feature.name));
+}
+
+/** The features of the finished rule, which stay the same while its search is replayed. */
+function useConditioned(scene: Scene): string[] {
+  const { rules } = useSession().results;
+  const rule = rules.find(({ label }) => scene.kind !== "empty" && label === scene.label);
+  return rule?.rows.flatMap(({ feature, condition }) => (condition ? [feature.name] : [])) ?? [];
 }
 
 export function TargetMap({ scene, rows }: { scene: Scene; rows: Row[] }) {
   const { table, results, status, isShared } = useSession();
   const [ref, size] = useSize();
-  const [pair, choose] = useAxes(rows);
+  const [pair, choose] = useAxes(rows, useConditioned(scene));
   const isLive = scene.kind === "annealing" && !["replay", "finish"].includes(scene.source);
   const label = scene.kind === "empty" || isLive ? null : scene.label;
   // The kernel is asked for the two in the order of their rows, whichever is drawn across.
@@ -86,13 +90,14 @@ export function TargetMap({ scene, rows }: { scene: Scene; rows: Row[] }) {
 }
 
 /** The chosen features stay for as long as they have rows. Choosing the other axis's swaps them. */
-function useAxes(rows: Row[]): [Pair<Row>, (axis: 0 | 1, name: string) => void] {
+function useAxes(rows: Row[], used: string[]): [Pair<Row>, (axis: 0 | 1, name: string) => void] {
   const [chosen, setChosen] = useShared<string[]>(useSession().table.id, "axes", []);
   const find = (test: (name: string) => boolean) => rows.find(({ feature }) => test(feature.name));
-  const pair = ([
-    chosen.map((name) => find((each) => each === name)),
-    [USUALLY_ACROSS, USUALLY_UP].map((usual) => find((name) => usual.test(name))),
-  ].find(([across, up]) => across && up) ?? rows.slice(0, 2)) as Pair<Row>;
+  const usual = [USUALLY_ACROSS, USUALLY_UP].map((form) => find((name) => form.test(name)));
+  const isUsed = usual.some((row) => row === rows[0] || used.includes(row?.feature.name ?? ""));
+  const pair = ([chosen.map((name) => find((each) => each === name)), isUsed ? usual : []].find(
+    ([across, up]) => across && up,
+  ) ?? rows.slice(0, 2)) as Pair<Row>;
   const names = pair.map(({ feature }) => feature.name);
   const choose = (axis: 0 | 1, name: string) =>
     setChosen(
