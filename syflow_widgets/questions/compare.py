@@ -222,8 +222,6 @@ class ComparePresentation(TreatedPresentation):
             f"nearly all in one arm of {self.contrast.input.name!r}. "
             "Sizes and raw gaps still count them."
         )
-        if unmatched > known.sum() / 2:
-            note += " If a feature is known only after the arm, name it in ignore=."
         return [note] if unmatched else []
 
     def subject(self, effect: Effect) -> str:

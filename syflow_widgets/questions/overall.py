@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from syflow_widgets.questions.estimators import Question, remembered
-from syflow_widgets.questions.terms import Effect, Goal
+from syflow_widgets.questions.terms import Effect, Goal, Treatment
 from syflow_widgets.stats.estimates import Estimate
 from syflow_widgets.stats.regression import Dummies, Spline, Term, movers
+from syflow_widgets.table.diagnostics import explained_shares
 
 ROWS, KNOTS, MOST_LEVELS = 10_000, 4, 30  # These bound the regression that names the features.
 
@@ -23,7 +24,8 @@ class Overall(NamedTuple):
 
     Attributes:
         estimate: The effect with the features held equal. After a random assignment it is `plain`.
-        is_disputed: Whether the two lie further apart than the wider interval reaches.
+        is_disputed: Whether the two lie further apart than the wider interval reaches, or
+            most rows have no counterpart in the other arm.
         movers: The features that make that difference. The given columns are never among them.
     """
 
@@ -51,11 +53,24 @@ def _overall(question: Question, effect: Effect) -> Overall:
     if question.target.is_randomized:
         return Overall(effect, plain, plain)
     estimate = column.outcome.within(nobody.with_mask(~nobody.mask), own)
+    treatment = column.contrast.treatment(effect.arm)
+    if treatment and treatment.compared.sum() < treatment.assigned.sum() / 2:
+        return Overall(effect, estimate, plain, True, _separating(column, treatment))
     margin = max((each.high - each.low) / 2 for each in (plain, estimate))
     move = abs(estimate.value - plain.value)
     if math.isnan(margin) or not move > margin:
         return Overall(effect, estimate, plain)
     return Overall(effect, estimate, plain, True, _movers(column, own, margin / move / 2))
+
+
+def _separating(question: Question, treatment: Treatment) -> tuple[str, ...]:
+    """Return the features that do most to tell the arms apart, and so leave few rows to compare."""
+    rows = question.rows[treatment.assigned[question.rows]][:ROWS]
+    names = {*question.contrast.adjusted_for} - {*question.adjustment.names}
+    features = [each for each in question.table.confounders if str(each.name) in names]
+    shares = np.array(explained_shares(features, treatment.doses[rows], rows, are_classes=True))
+    order = np.argsort(-shares, kind="stable")
+    return tuple(str(features[j].name) for j in order if shares[j] > shares.max() / 10)
 
 
 def _movers(question: Question, effect: Effect, share: float) -> tuple[str, ...]:

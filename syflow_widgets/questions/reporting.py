@@ -36,7 +36,7 @@ def is_fitted(question: Question) -> bool:
 
 
 def doubted_features(question: Question, positive: Hashable) -> list[str]:
-    """Return the features that change a treatment's overall effect by more than its error."""
+    """Return the features that a treatment's overall effect hangs on."""
     return [*{name: None for x in overall_effects(question, positive) for name in x.movers}]
 
 
@@ -46,10 +46,10 @@ def notes(question: Question, positive: Hashable) -> list[str]:
     if not (names := doubted_features(question, positive)):
         return own
     doubt = (
-        f"Holding {listed(names, len(names))} equal changes the overall effect by more than its "
-        f"error. That is right only for columns that were known before "
-        f"{question.contrast.input.name!r} was decided. Name any others in ignore=, or pass "
-        "randomized=True if it was drawn at random."
+        f"Holding {listed(names, len(names))} equal changes the overall effect, or leaves few rows "
+        "to compare. That is right only for columns that "
+        f"{question.contrast.input.name!r} cannot have affected. Name any others in ignore=, or "
+        "pass randomized=True if it was drawn at random."
     )
     return [doubt, *own]
 

@@ -168,7 +168,7 @@ class TreatedPresentation(ContrastPresentation, ABC):
         elif movers:
             remark = (
                 f" The difference comes from {all_of(movers, MOST_NAMED)}. Hold a column equal "
-                f"only if it was known before {self.contrast.input.name} was decided."
+                f"only if {self.contrast.input.name} cannot have affected it."
             )
         elif names:
             remark = f" That is adjusted for {all_of(names, MOST_NAMED)}."

@@ -51,7 +51,7 @@ from syflow_widgets.table.parts import in_search_order, to_hold_equal, with_part
 from syflow_widgets.table.plan import Plan, Roles, Tidied, apply, infer
 from syflow_widgets.table.table import Table, source_of
 from syflow_widgets.table.target import Target, refuse_non_answers
-from syflow_widgets.table.treatments import unusable_features
+from syflow_widgets.table.treatments import randomized_unit, unusable_features
 
 Names: TypeAlias = Hashable | Iterable[Hashable]
 LABEL_OPTIONS = "compare", "change", "event"  # The text of their columns is never converted.
@@ -183,7 +183,10 @@ def read_table(
     if groups is None and not has_counts:
         others = [str(x) for x in names if not is_column.get(str(x)) and str(x) not in beside]
         rows = np.flatnonzero(copies.once(outcome.known) if copies else outcome.known)
-        groups, suspected = find_dependence(frame, found, outcome, rows, others)
+        unit = randomized_unit(frame, outcome, others)
+        groups, suspected = (
+            (unit, []) if unit else find_dependence(frame, found, outcome, rows, others)
+        )
     together = _found_groups(frame, groups, copies) if isinstance(groups, Grouping) else together
     vouched_for = {*chosen, *keep, *trusted}
     open_to_doubt = [y for x, y in readings.items() if str(x) not in vouched_for]

@@ -212,7 +212,7 @@ class Target:
     def notes(self) -> list[str]:
         notes = [f"Read the target {self.name!r} in {self.unit}."] if self.unit else []
         if left_out := np.count_nonzero(~self.known):
-            flaw = "missing or too large to compute with" if self.kind == "numeric" else "missing"
+            flaw = "missing or infinite" if self.kind == "numeric" else "missing"
             notes.append(
                 f"Left out {left_out:,} of {len(self.values):,} rows, where the target "
                 f"{self.name!r} is {flaw}. Masks and sizes still count them."

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.arrays import Bools, Floats, Ints
-from syflow_widgets.table.categorical import CategoricalFeature
+from syflow_widgets.table.categorical import CategoricalFeature, sample_levels
 from syflow_widgets.table.diagnostics import explained_shares, impurity_explained, sample_rows
 from syflow_widgets.table.factors import find_factors
 from syflow_widgets.table.features import Feature
+from syflow_widgets.table.groups import Grouping, key_columns
 from syflow_widgets.table.notes import Remark
 from syflow_widgets.table.ordered import OrderedFeature
 from syflow_widgets.table.periods import Periods
@@ -25,6 +26,7 @@ _ROUNDING = 1e-4  # The share of a variance that rounding may leave unexplained.
 _NO_VARIATION = 2e-3  # A slope cannot rest on this share of its column's variance.
 _MISTYPED = 0.01  # The share of the rows that may break a formula.
 _MOST_LEVELS, _MOST_COLUMNS = 30, 300
+_FEWEST_UNITS, _ROWS_PER_UNIT = 8, 2
 _ROWS_PER_LEAF, _MOST_LEAVES, _MOST_TERMS = 10, 12, 4
 _BALANCE_ROWS, _FALSE_DISCOVERIES = 20_000, 0.02
 _PROGNOSIS_ROWS, _MOST_PREDICTORS = 5_000, 50
@@ -105,6 +107,27 @@ def _factors(features: Sequence[Feature], target: Target) -> list[Hashable]:
     numbers, some = [x for x in features if isinstance(x, OrderedFeature)], slice(_PROGNOSIS_ROWS)
     exact = _linear_terms(numbers, logs[some], rows[some], _ROUNDING, _MISTYPED, True)
     return [*exact, *find_factors(features, logs, rows)]
+
+
+def randomized_unit(frame: pd.DataFrame, target: Target, names: Sequence[str]) -> Grouping | None:
+    """Return the column whose groups were drawn at random as wholes, such as villages, if any.
+
+    Its values repeat, and each has one value of the treatment. Of several, the coarsest counts.
+    """
+    treatment = next((each for each in target.inputs.values() if each.is_randomized), None)
+    if treatment is None:
+        return None
+    fewest = max(_FEWEST_UNITS, 2 * len(np.unique(treatment.column[target.known])))
+    counts = {}
+    for name, column in key_columns(frame, names[:_MOST_COLUMNS]).items():
+        if column.dtype == object and sample_levels(column) is None:
+            continue
+        codes = pd.factorize(column)[0]
+        count, is_complete = len(np.unique(codes[target.known])), codes[target.known].min() >= 0
+        is_unit = is_complete and fewest <= count <= target.known.sum() / _ROWS_PER_UNIT
+        if is_unit and assigned_units(treatment, target.known, codes) is not None:
+            counts[name] = count
+    return Grouping([min(counts, key=counts.__getitem__)], are_blocks=False) if counts else None
 
 
 def assigned_units(treatment: Input, known: Bools, groups: Ints | None) -> Ints | None:

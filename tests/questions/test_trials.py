@@ -213,3 +213,21 @@ def test_a_search_sets_such_a_rule_aside_and_names_it(discover):
     session = discover(data, "y", compare="drug", randomized=True, direction="high", n_rules=1)
     assert not any({"a", "b"} <= {*each.rule.features} for each in session.subgroups)
     assert any(note.startswith("Set aside the rule a") for note in session.notes)
+
+
+def test_villages_that_were_drawn_as_wholes_count_as_one_case_each(asked):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame({"village": random.integers(0, 24, 3_000), "age": random.random(3_000)})
+    data["drug"] = random.permutation(24)[data.village] % 2
+    data["y"] = random.normal(size=24)[data.village] + random.normal(size=len(data))
+    found, named = (asked(data, randomized=True, groups=x).overall for x in (None, "village"))
+    assert found.equals(named)
+    assert found.high.iloc[0] - found.low.iloc[0] > 1
+
+
+def test_columns_that_leave_few_rows_to_compare_are_asked_about(asked):
+    data, random = trial(), np.random.default_rng(1)
+    data["side_effects"] = 3.6 * data.drug + random.normal(size=len(data))
+    session = asked(data)
+    assert doubts(session)[0].startswith("Holding 'side_effects' equal")
+    assert "as it stands, but" in " ".join(repr(session).split())
