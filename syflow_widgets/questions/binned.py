@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from syflow_widgets.arrays import Floats, Ints
+from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.questions.breakdown import Breakdown
 from syflow_widgets.questions.catalogue import presentation_of
 from syflow_widgets.questions.estimators import Question, Sides
@@ -84,18 +84,17 @@ def binned_figure(question: Question, effect: Effect, regions: TargetBins | None
     return BinnedFigure(title, levels, lambda x: measure.text(target, measure.shown(x)))
 
 
-def _sums(sides: Sides, values: Floats, bins: Ints, count: int) -> Floats:
+def _sums(sides: Sides, values: Floats | Bools, bins: Ints, count: int) -> Floats:
     """Add up a value of each row with a target, by weight, in each bin."""
     weights = sides.target.weights_of(sides.population)
     weighted = values if weights is None else values * weights
-    return np.bincount(bins[sides.population] + 1, weighted, count + 1)[1:]
+    return np.bincount(bins[sides.population] + 1, weighted, count + 1)[1:].astype(float)
 
 
 def _ratios(sides: Sides, scores: Scores) -> Callable[[Ints, int], Floats]:
     def of(bins: Ints, count: int) -> Floats:
-        values, sizes, *arms = (
-            _sums(sides, x, bins, count) for x in (scores.values, scores.sizes, *scores.arms)
-        )
+        columns: list[Floats | Bools] = [scores.values, scores.sizes, *scores.arms]
+        values, sizes, *arms = (_sums(sides, x, bins, count) for x in columns)
         return np.where(np.min([sizes, *arms], axis=0) > 0, values / sizes, np.nan)
 
     return of
