@@ -10,17 +10,11 @@ import { Meter } from "../../parts/Meter";
 import type { Frame } from "../../protocol";
 import { useSession } from "../../state/connection";
 import { SPEEDS, useSpeed } from "../../state/playback";
-import type { Scene, Source } from "../../state/scene";
+import type { Scene } from "../../state/scene";
 import type { Scrub } from "../../state/scrub";
 
-const STAGES: Record<Source, string> = {
-  replay: "Annealing",
-  finish: "Fine-tuning",
-  live: "Annealing",
-  finishing: "Fine-tuning…",
-};
-const SLIDING = "Soft bounds slide towards a higher score, and sharpen as they go.";
-const [WIDTH, HEIGHT] = [96, 20];
+const SLIDING = "Annealing: soft bounds slide to a higher score, and sharpen.";
+const [WIDTH, HEIGHT] = [80, 20];
 
 export function Annealing({ scene, scrub }: { scene: Scene; scrub: Scrub | null }) {
   const { results, kernelIsGone } = useSession();
@@ -31,8 +25,7 @@ export function Annealing({ scene, scrub }: { scene: Scene; scrub: Scrub | null 
   return (
     <div class="sy-progress" data-fresh={scene.kind !== "rule" || scene.justFinished}>
       <span class="sy-gauges">
-        {scene.kind === "annealing" ? STAGES[scene.source] : hasReplay && "How it was found"}
-        {frame && <Gauges frame={frame} />}
+        {frame ? <Gauges frame={frame} /> : hasReplay && "How it was found"}
       </span>
       {!scrub && frame && <Meter share={Math.min(1, frame.step / frame.steps)} />}
       {hasReplay && <Player scrub={scrub} objectives={objectives} frame={frame} />}
@@ -43,7 +36,7 @@ export function Annealing({ scene, scrub }: { scene: Scene; scrub: Scrub | null 
 
 function reasonFor(scene: Exclude<Scene, { kind: "empty" }>): string {
   if (scene.kind === "rule") return scene.rule.provenance;
-  if (scene.source === "finishing") return "Trying small changes to the sharp rule.";
+  if (scene.source === "finishing") return "Fine-tuning: trying small changes to the sharp rule.";
   return scene.source === "finish" ? scene.frame.reason : SLIDING;
 }
 
@@ -55,7 +48,7 @@ function Gauges({ frame }: { frame: Frame }) {
           softness {frame.temperature.toFixed(3)}
         </abbr>
       ) : (
-        <span>move {frame.step - frame.steps}</span>
+        <span>fine-tuning, move {frame.step - frame.steps}</span>
       )}
       <abbr title="How unusual the rule’s rows are, weighed by their number. The search raises it.">
         score {figure(frame.objective)}

@@ -76,20 +76,22 @@ export function Evidence({ label, rule, alone }: Props) {
 function Scores({ rule }: { rule: Rule }) {
   const { gamma } = useSession().results.options;
   return (
-    <dl>
+    <ul>
       {rule.pValue !== null && (
-        <>
-          <dt>{pValue(rule.pValue)}</dt>
-          <dd>How often chance would give such a difference, allowing for the rule’s choice.</dd>
-        </>
+        <li>
+          <strong>{pValue(rule.pValue)}:</strong> how often chance would give such a difference,
+          allowing for the rule’s choice.
+        </li>
       )}
-      <dt>Score {figure(rule.score)}</dt>
-      <dd>
-        What the search raises: the share of rows to the power {gamma}, times {rule.effectName}.
-      </dd>
-      <dt>KL {figure(rule.kl)}</dt>
-      <dd>How far the rule’s target is from that of all rows, in nats.</dd>
-    </dl>
+      <li>
+        <strong>Score {figure(rule.score)}:</strong> what the search raises: the share of rows to
+        the power {gamma}, times {rule.effectName}.
+      </li>
+      <li>
+        <strong>KL {figure(rule.kl)}:</strong> how far the rule’s target is from that of all rows,
+        in nats.
+      </li>
+    </ul>
   );
 }
 
