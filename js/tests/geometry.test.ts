@@ -17,6 +17,15 @@ const axis = (kind: Histogram["kind"], edges: number[], counts: number[]): Histo
   tails: [false, false],
 });
 
+test("a bound passes the other only on a cycle, and never lands on it", () => {
+  assert.equal(reachable(grid, "lower", 7, 4), 3);
+  assert.equal(reachable(grid, "lower", 2, 4, "above"), 5);
+  assert.equal(reachable(grid, "lower", Infinity, 4, "above"), null);
+  assert.equal(reachable(grid, "lower", 7, 4, "anywhere"), 7);
+  assert.equal(stepped(grid, "lower", 3, 1, 4, "anywhere"), 5);
+  assert.equal(stepped(grid, "upper", 5, -1, 4, "anywhere"), 3);
+});
+
 test("a key never moves a bound against its direction, nor opens one that is beyond the axis", () => {
   for (const side of ["lower", "upper"] as const) {
     for (const from of [-40, 0.5, 1, 4.5, 5, 9, 9.5, 300]) {

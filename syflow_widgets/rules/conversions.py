@@ -60,11 +60,13 @@ class Spellings(Conversion, frozen=True):
     Attributes:
         usual: The levels that take in all spellings which differ in case or spaces.
         cased: The levels that take in only those with spare spaces, since their case has a meaning.
+        has_words: Whether the levels are phrases, whose words are features too.
         stopped: The spellings that end in a stray full stop.
     """
 
     usual: tuple[str, ...]
     cased: tuple[str, ...] = ()
+    has_words: bool = False
     stopped: tuple[str, ...] = ()
     noun: ClassVar[str] = "levels"
 

@@ -95,7 +95,7 @@ def _has_term(part: Part, column: pd.Series) -> Bools:
         own = (() if x is None else x.tolist() if isinstance(x, np.ndarray) else x for x in cells)
         kind = type(part.term)
         return np.array([any(isinstance(x, kind) and x == part.term for x in y) for y in own])
-    if not holds_text(column):
+    if not holds_text(column) or nested_cells(column, LISTS):
         raise TypeError(f"{column.name!r} holds no text, so it has no {part.kind}s.")
     codes, found = hashable(column).factorize()
     texts = [x if isinstance(x, str) else "" for x in found.tolist()]

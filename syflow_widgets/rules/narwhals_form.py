@@ -150,7 +150,9 @@ def _as_date(column: nw.Expr, dates: DateText) -> nw.Expr:
     text = plain = column.cast(nw.String)
     for exception, meant in dates.exceptions:
         plain = nw.when(text == exception).then(nw.lit(meant, nw.String)).otherwise(plain)
-    return plain.str.to_datetime(dates.form)
+    # A sample may not have shown each marker of a missing date, which the engine would refuse.
+    dated: nw.Expr = nw.when(plain.str.contains("[1-9]")).then(plain)
+    return dated.str.to_datetime(dates.form)
 
 
 def _date_part(column: nw.Expr, kind: Any, own: PortableCondition, engine: Engine) -> nw.Expr:

@@ -57,11 +57,11 @@ _DIRECTIVES = "YymdHIMSpbB"
 _SQL_CODES = "YYYY YY MM DD HH24 HH12 MI SS AM Mon FMMonth"
 # Each dialect's function that reads a date, and its code for each of `_DIRECTIVES`.
 _DATE_READERS = {
-    "duckdb": ("STRPTIME({}, {})", "%Y %y %m %d %H %I %M %S %p %b %B"),
-    "bigquery": ("PARSE_DATETIME({1}, {0})", "%Y %y %m %d %H %I %M %S %p %b %B"),
+    "duckdb": ("TRY_STRPTIME({}, {})", "%Y %y %m %d %H %I %M %S %p %b %B"),
+    "bigquery": ("SAFE.PARSE_DATETIME({1}, {0})", "%Y %y %m %d %H %I %M %S %p %b %B"),
     "mysql": ("STR_TO_DATE({}, {})", "%Y %y %m %d %H %h %i %s %p %b %M"),
     "postgres": ("CAST(TO_TIMESTAMP({}, {}) AS TIMESTAMP)", _SQL_CODES),
-    "snowflake": ("TO_TIMESTAMP_NTZ({}, {})", _SQL_CODES.replace("FMMonth", "MMMM")),
+    "snowflake": ("TRY_TO_TIMESTAMP_NTZ({}, {})", _SQL_CODES.replace("FMMonth", "MMMM")),
     "spark": ("TO_TIMESTAMP_NTZ({}, {})", "yyyy yy M d H h m s a MMM MMMM"),
 }
 

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from syflow_widgets.rules import Part, unpacked
-from syflow_widgets.rules.conversions import holds_text
+from syflow_widgets.rules.conversions import Spellings, holds_text
 from syflow_widgets.rules.extraction import LISTS, local_dates, nested_cells, part_of
 from syflow_widgets.rules.parts import CYCLES
 from syflow_widgets.table.categorical import CategoricalFeature
 from syflow_widgets.table.features import Feature, Reading, in_level_order, is_constant, on_axis
 from syflow_widgets.table.fields import fields_of
 from syflow_widgets.table.notes import Remark
+from syflow_widgets.table.plan import Tidied
 from syflow_widgets.table.target import Target
 from syflow_widgets.table.terms import (
     Tags,
@@ -30,6 +31,7 @@ from syflow_widgets.table.terms import (
 FEWEST_CYCLES = 1.75
 _CYCLE_UNITS = {"weekday": "W", "hour": "D", "day": "M", "month": "Y"}
 CLEAR_MARGIN = 8  # In χ²: chance then makes a term go with a treatment in about 1 table of 300.
+FEW_MIXES = 6
 _GLANCE = 20_000
 
 _WORDS = Remark("Read the text in {} as words.")
@@ -39,9 +41,9 @@ _TOO_LONG = "Read no words or tags in {}: it has %s."
 
 
 def with_parts(
-    name: Hashable, column: pd.Series, reading: Reading, step: object, kept: Collection[Hashable]
+    name: Hashable, column: pd.Series, reading: Reading, tidied: Tidied, kept: Collection[Hashable]
 ) -> Reading:
-    """Add a column's parts to its own reading. `step` is the plan's, and `kept` what rules use."""
+    """Add a column's parts to its own reading. `kept` has what saved rules use."""
     column = unpacked(column)
     own = [x for x in kept if isinstance(x, Part) and str(x.column) == str(name)]
     own = [Part(name, x.kind, x.term, x.separator) for x in own]
@@ -49,6 +51,9 @@ def with_parts(
     is_dated = getattr(reading.feature, "kind", None) == "datetime" or len(terms) < len(own)
     if is_dated and (dates := local_dates(column)) is not None:
         return _with_date_parts(name, dates, reading, own)
+    step: Any = tidied.plan.steps.get(str(name))
+    if isinstance(step, Spellings):  # Exports look for a word in the text as it was written.
+        step, column = Words() if step.has_words else None, tidied.originals.get(str(name), column)
     if nested_cells(column, LISTS) is not None:
         step = Tags()
     elif not (isinstance(step, Words | Tags) and holds_text(column)):
@@ -61,8 +66,9 @@ def with_parts(
             True for _ in fields_of(name, column.dropna()[:9])
         )
         return reading._replace(remark=_FIELDS) if has_fields else reading
-    # A list of whole cells would name the same tags many times over.
-    unsearched = (name,) if isinstance(step, Tags) and reading.feature else ()
+    # Of many mixes of tags, a list of whole cells would name the same tags many times over.
+    has_mixes = isinstance(step, Tags) and len(getattr(reading.feature, "levels", ())) > FEW_MIXES
+    unsearched = (name,) if has_mixes else ()
     return Reading(reading.feature, _WORDS if isinstance(step, Words) else _TAGS, parts, unsearched)
 
 

@@ -243,12 +243,15 @@ def _step(column: pd.Series, roles: Roles) -> Any:
         return None
     if name not in roles.labels and (found := step_for(column, name in roles.targets)):
         return found
-    if name not in (*roles.labels, *roles.targets) and (terms := find_terms(column)):
-        is_private = names_a_code(name) or names_a_person(name)
-        if isinstance(terms, Tags) or name in roles.named or not is_private:
-            return terms
+    terms = None if name in (*roles.labels, *roles.targets) else find_terms(column)
+    if isinstance(terms, Tags):
+        return terms
+    if (names_a_code(name) or names_a_person(name)) and name not in roles.named:
+        terms = None
     levels = None if column.dtype == "category" else sample_levels(column)
-    return find_spellings(column) if levels and not is_mostly_distinct(column, levels) else None
+    if levels and not is_mostly_distinct(column, levels) and (merges := find_spellings(column)):
+        return structs.replace(merges, has_words=terms is not None)
+    return terms
 
 
 def _totals(frame: pd.DataFrame, steps: Mapping[str, Step], targets: Collection[str]) -> Totals:

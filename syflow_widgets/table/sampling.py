@@ -11,6 +11,7 @@ import pandas as pd
 
 from syflow_widgets.rules import Condition
 from syflow_widgets.rules.engines import Engine
+from syflow_widgets.rules.narwhals_form import column_in
 from syflow_widgets.rules.schema import MOST_LISTED
 
 DEFAULT_ROWS, DEFAULT_CELLS = 1_000_000, 12_000_000
@@ -54,11 +55,9 @@ class Remote:
     def distinct(self, name: Hashable) -> pd.Series:
         """Fetch a column's distinct values. It stops at `MOST_LISTED` + 1, to show an excess."""
         with self.connected() as engine:
-            key = engine.key(name)
-            found = engine.fetch(
-                engine.frame.select(key).drop_nulls().unique().head(MOST_LISTED + 1)
-            )
-        return pd.Series(found[key].sort_values(), name=name)
+            values = engine.frame.select(value=column_in(name, engine)[0])
+            found = engine.fetch(values.drop_nulls().unique().head(MOST_LISTED + 1))
+        return pd.Series(found["value"].sort_values(), name=name)
 
 
 def sample_of(

@@ -6,7 +6,7 @@ sparse, and a search takes only those that `term_strengths` ranks first.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from itertools import chain
 from typing import Any
 
@@ -28,18 +28,19 @@ from syflow_widgets.table.limits import (
     MOST_TERMS,
 )
 
-SEPARATORS = "|;,"
+SEPARATORS = "|;,/"
 MOST_TELLING = 12
 _GLANCE = 2_000
 # Text is prose if it has this many words on average: the second figure is for text in which every
 # word has a capital, as in people's names. It must also have many values, or mostly distinct ones.
-_FEWEST_WORDS, _MANY_TEXTS = (1.8, 2.8), 100
+_FEWEST_WORDS, _MANY_TEXTS = (1.8, 2.8), 30
 
 _RUN = f"[{WORD_CHARACTERS}]+"
 _WORDS = re.compile(f"{_RUN}(?:['’]{_RUN})?")
 # Each of these finds words as `exact_pattern` would, so "don't" also has "don".
 _ALL_WORDS = [*map(re.compile, (_RUN, f"#{_RUN}", f"[{MARKS}]"))]
 _ALL_WORDS.append(re.compile(f"(?<![{WORD_CHARACTERS}])(?=({_RUN}['’]{_RUN}))"))
+_INITIAL = re.compile(r"(?<!\S)[^\w\s]*([^\W\d_])")  # The first letter of a word.
 _LINK = re.compile("|".join(exact_pattern(LINK)))
 # Addresses, handles, links and long numbers tell of a person or a record, however often they recur.
 _IDENTIFIER = re.compile(rf"@\w|(\d\D*){{5}}|{_LINK.pattern}")
@@ -97,20 +98,28 @@ def find_terms(column: pd.Series) -> Words | Tags | None:
     if column.dtype == "category" or infer_dtype(sample) != "string":
         return None
     texts = [text[:_GLANCE] for text in sample.unique().tolist() if text.strip()]
-    for mark in SEPARATORS:
-        if _are_tags([tags_in(text, mark) for text in texts]):
+    # Sentences have commas too, and so has a list that was written to a file as ['a', 'b'].
+    is_prose = _most(text.rstrip().endswith((".", "!", "?", "]")) for text in texts)
+    for mark in "" if is_prose else SEPARATORS:
+        if any(mark in text for text in texts) and _are_tags([tags_in(x, mark) for x in texts]):
             is_spaced = all(text.count(mark) == text.count(f"{mark} ") for text in texts)
             return Tags(mark + " " * is_spaced)
-    lengths = [sum(x[0].isalpha() for x in text.split()) for text in texts]
-    is_varied = len(texts) > min(_MANY_TEXTS, max(len(sample) / 2, 2 * FEWEST_TERM_ROWS))
-    are_names = np.mean([text.istitle() or text.isupper() for text in texts] or [1]) > 0.8
-    return Words() if is_varied and np.mean(lengths) >= _FEWEST_WORDS[bool(are_names)] else None
+    if len(texts) <= min(_MANY_TEXTS, max(len(sample) / 2, 2 * FEWEST_TERM_ROWS)):
+        return None
+    initials = [_INITIAL.findall(text) for text in texts]
+    are_names = _most(all(map(str.isupper, each)) for each in initials)
+    return Words() if np.mean([*map(len, initials)]) >= _FEWEST_WORDS[are_names] else None
+
+
+def _most(flags: Iterable[bool]) -> bool:
+    own = [*flags]
+    return 2 * sum(own) > len(own)
 
 
 def _are_tags(cells: list[list[str]]) -> bool:
     """Return whether short pieces recur in many cells, and in any place within them.
 
-    In "Portland, OR" or "Smith, Ann" each place has pieces of its own.
+    In "Portland, OR" or "Smith, Ann" each place has pieces of its own, and "120/80" is a pair.
     """
     places = defaultdict(set)
     for cell in cells:
@@ -123,7 +132,8 @@ def _are_tags(cells: list[list[str]]) -> bool:
         return False
     words = sum(len(piece.split()) * count for piece, count in recurring.items())
     moving = sum(count for piece, count in recurring.items() if len(places[piece]) > 1)
-    return words <= 3 * total and moving >= 0.4 * total
+    are_numbers = all(piece.isdigit() for piece in recurring) and {*map(len, cells)} == {2}
+    return words <= 3 * total and moving >= 0.4 * total and not are_numbers
 
 
 def over_limits(column: pd.Series) -> str | None:

@@ -31,6 +31,9 @@ def table_of(values, name="c", **options):
         ("c", RANDOM.choice(["Drama", "Comedy;Drama", "Comedy", "Action;Comedy"], ROWS), "tag"),
         ("c", joined(" ", *[WORDS] * 2), "word"),
         ("c", joined(" ", WORDS, WORDS, [f"{x}," for x in WORDS], WORDS, WORDS), "word"),
+        ("c", [str(x.split()) for x in joined(" ", *[WORDS] * 3)], "word"),
+        ("c", [f"{x}." for x in joined(", ", *[["too slow", "kind staff", *WORDS]] * 2)], "word"),
+        ("pressure", joined("/", *[[*map(str, range(70, 130))]] * 2), None),
         ("city", joined(", ", NAMES[:40], ["OR", "WA", "NY"]), None),
         ("customer", joined(" ", NAMES, NAMES), None),
         ("full_name", joined(" ", NAMES, NAMES, NAMES), None),
@@ -40,6 +43,13 @@ def table_of(values, name="c", **options):
 )
 def test_text_is_split_only_if_it_holds_tags_or_prose(name, values, kind):
     assert {each.name.kind for each in table_of(values, name).terms} == {kind} - {None}
+
+
+def test_phrases_have_their_spellings_merged_and_their_words_read():
+    texts = joined(" ", WORDS[:7], WORDS[7:14])
+    table = table_of([x.upper() if j % 50 == 0 else x for j, x in enumerate(texts)])
+    assert len(table.feature("c").levels) == 49
+    assert len(table.terms) == 14
 
 
 def test_options_overrule_the_guess():

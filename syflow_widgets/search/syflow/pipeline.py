@@ -244,13 +244,17 @@ class Search:
             if all(j % count != each % count for each in leaders.values()):
                 leaders.setdefault(box_key(boxes[j]), j)
         climbed: list[Bools] = []
+        reached: set[object] = set()
         for j in [*leaders.values()][:most]:
             rows = search.sample.inside(boxes[j])
             if any(jaccard(rows, each) >= tuning.SAME_START for each in climbed):
                 continue
             climbed.append(rows)
-            if len(path := search.climb(boxes[j], self._monitor.check)) > 1 or j >= count:
+            path = search.climb(boxes[j], self._monitor.check)
+            # If a better start has got there already, the replay should show that one.
+            if (len(path) > 1 or j >= count) and box_key(path[-1].box) not in reached:
                 annealing.move(j % count, path[-1].box)
+            reached.add(box_key(path[-1].box))
 
     def _ranked(self, recording: Recording) -> Iterator[_Candidate]:
         """Yield the candidates, best first."""
