@@ -60,14 +60,14 @@ class Spellings(Conversion, frozen=True):
     Attributes:
         usual: The levels that take in all spellings which differ in case or spaces.
         cased: The levels that take in only those with spare spaces, since their case has a meaning.
-        has_words: Whether the levels are phrases, whose words are features too.
         stopped: The spellings that end in a stray full stop.
+        has_words: Whether the levels are phrases, whose words are features too.
     """
 
     usual: tuple[str, ...]
     cased: tuple[str, ...] = ()
-    has_words: bool = False
     stopped: tuple[str, ...] = ()
+    has_words: bool = False
     noun: ClassVar[str] = "levels"
 
     def __call__(self, column: pd.Series) -> pd.Series:

@@ -172,7 +172,7 @@ def read_table(
                 doubt=doubts.get(text),
                 is_tidied=tidy,
             )
-            readings[name] = with_parts(name, values, own, tidied.plan.steps.get(text), kept)
+            readings[name] = with_parts(name, values, own, tidied, kept)
 
     found = [x.feature for x in readings.values() if x.feature]
     in_use = {str(name) for name, x in readings.items() if x.feature or x.parts}
