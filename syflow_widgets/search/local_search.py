@@ -138,8 +138,8 @@ class LocalSearch(ABC):
 
     def __init__(self, sample: Sample, limits: Limits) -> None:
         self.sample, self.limits = sample, limits
-        self._may_wrap = sample.discretizer.may_wrap & limits.lower_free & limits.upper_free
-        self._may_wrap &= ~limits.uncounted  # It could not be joined to the range that is there.
+        self.may_wrap = sample.discretizer.may_wrap & limits.lower_free & limits.upper_free
+        self.may_wrap &= ~limits.uncounted  # It could not be joined to the range that is there.
         self._paths: dict[object, list[Scored]] = {}
         self._known_sums: dict[object, Numbers] = {}
         self._summed_rows = np.zeros(len(sample), dtype=bool)
@@ -289,10 +289,7 @@ class LocalSearch(ABC):
         opened = {feature: allowed.copy() for feature, allowed in box.items()}
         for feature, allowed in opened.items():
             bins = allowed[: len(allowed) - self.sample.discretizer.has_missing[feature]]
-            if (
-                is_wrapped(self.sample.discretizer, feature, allowed)
-                and not self._may_wrap[feature]
-            ):
+            if is_wrapped(self.sample.discretizer, feature, allowed) and not self.may_wrap[feature]:
                 bins[:] = True
             if not self.limits.lower_free[feature]:
                 bins[: bins.argmax()] = True
@@ -346,7 +343,7 @@ class LocalSearch(ABC):
             used, values = sample.column_of[feature], sample.discretizer.values_of(feature, allowed)
             if sample.discretizer.is_ordered[feature] and values.any():
                 begins[used], ends[used] = begins[used] + np.array(run_of(values))
-                may_wrap[used] = self._may_wrap[feature]
+                may_wrap[used] = self.may_wrap[feature]
         bins = np.flatnonzero(~sample.is_missing)
         owners, columns = sample.owners[bins], np.arange(len(sample.features))
         # One of many bins is worth a try only as a first condition.

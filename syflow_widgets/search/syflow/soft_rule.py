@@ -13,19 +13,14 @@ LOWER, UPPER, LEVEL = -1, 1, 0
 
 
 def _seams_of(sample: Sample, starts: Sequence[Box]) -> dict[int, float]:
-    """Return the rank in the middle of the gap, for each column in which a start wraps.
-
-    On a cycle it is enough that the start reaches an end, since it may then grow past it.
-    """
-    discretizer, found = sample.discretizer, []
-    for feature, allowed in (each for box in starts for each in box.items()):
-        values = discretizer.values_of(feature, allowed)
-        gap, wraps = np.flatnonzero(~values), is_wrapped(discretizer, feature, allowed)
-        if wraps or (discretizer.is_cyclic[feature] and values[0] != values[-1] and len(gap) > 1):
+    """Return the rank in the middle of the gap, for each column in which a start wraps."""
+    discretizer, seams = sample.discretizer, {}
+    for feature, allowed in (each for box in reversed(starts) for each in box.items()):
+        if is_wrapped(discretizer, feature, allowed):
+            gap = np.flatnonzero(~discretizer.values_of(feature, allowed))
             around = discretizer.quantiles[feature].ranks[gap[len(gap) // 2] - np.arange(2)]
-            found.append((wraps, len(gap), sample.column_of[feature], float(around.mean())))
-    # Of a column's starts, one that wraps counts, or else the narrowest.
-    return {column: seam for *_, column, seam in sorted(found)}
+            seams[sample.column_of[feature]] = float(around.mean())
+    return seams
 
 
 class Terms:
@@ -35,9 +30,9 @@ class Terms:
     row's depth is −rank for a lower bound and +rank for an upper one. A level, or "missing", is a
     term of its own, with depth 0 on its rows and no effect on the others. Bounds come first.
 
-    Where a start has a range that wraps or may come to, its feature has a second pair of bounds.
-    For those, the axis is closed to a circle and cut open at a *seam* in the middle of the gap, so
-    that the two ends lie side by side.
+    Where a start has a range that wraps, its feature has a second pair of bounds. For those, the
+    axis is closed to a circle and cut open at a *seam* in the middle of the gap, so that the two
+    ends lie side by side.
 
     Attributes:
         columns, signs: Each term's column, and its kind: `LOWER`, `UPPER` or `LEVEL`.
