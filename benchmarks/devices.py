@@ -1,60 +1,92 @@
-"""A search on a GPU beside one on the CPU. With no GPU, the share that would stay on the host."""
+"""What a first rule asks of a GPU, counted on any machine, and its time on one if there is one."""
 
-import time
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from statistics import median
 from typing import Any
 from unittest import mock
 
 import torch
 from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+from torch.utils.weak import WeakIdKeyDictionary
 
 import syflow_widgets as sw
 from benchmarks import modest, tasks
+from benchmarks.combinations import Combination
 from benchmarks.yardstick import f1, show, timed
 from syflow_widgets.search import syflow
-from syflow_widgets.search.syflow import devices, pipeline
 
 ROWS, REPEATS = 1_000_000, 3
+GPU = torch.device("cuda")
 
 
-class TorchClock(TorchFunctionMode):
-    """Adds up the seconds spent making tensors of host arrays, and in all other torch calls."""
+class Operations(TorchDispatchMode):
+    """Counts the operations on tensors that are `held`, views aside, and holds their results."""
 
     def __init__(self) -> None:
-        self.seconds = {"copying in": 0.0, "device": 0.0}
+        super().__init__()
+        self.counts: Counter[str] = Counter()
+        self.held = WeakIdKeyDictionary()
 
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        began = time.perf_counter()
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **kwargs or {})
-        kind = "copying in" if func is torch.tensor else "device"
-        self.seconds[kind] += time.perf_counter() - began
+        if any(torch.is_tensor(each) and each in self.held for each in tree_leaves(args)):
+            self.counts["operations"] += not func.is_view
+            self.held.update({x: True for x in tree_leaves(result) if torch.is_tensor(x)})
         return result
 
 
-def host_share(task: tasks.Task) -> dict[str, float]:
-    def opened() -> sw.Session:
-        return sw.discover(task.data, "y", n_rules=0, device="cpu", progress=False)
+class PretendedGpu(TorchFunctionMode):
+    """Keeps on the CPU the tensors that are asked for on a GPU, and counts their transfers."""
 
-    session, reading = timed(opened)
-    on_cpu = timed(session.find)[1]
-    session, clock, search = opened(), TorchClock(), syflow.search
+    def __init__(self, operations: Operations) -> None:
+        self._counts, self._held = operations.counts, operations.held
 
-    def clocked(*arguments: Any) -> Any:
-        with clock:  # A mode holds for one thread, so it is entered on the session's.
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        is_there = bool(args) and torch.is_tensor(args[0]) and args[0] in self._held
+        if is_there and func == torch.Tensor.device.__get__:
+            return GPU
+        if is_there and func is torch.Tensor.cpu:
+            self._counts["downloads"] += 1
+            return torch.from_numpy(args[0].detach().numpy().copy())
+        self._counts["uploads"] += is_there and func is torch.Tensor.new_tensor
+        if func is torch.Tensor.to and str(args[1]) == "cuda":
+            result = args[0].clone()
+        elif str(kwargs.get("device")) == "cuda":
+            result = func(*args, **kwargs | {"device": "cpu"})
+        else:
+            return func(*args, **kwargs)
+        self._counts["uploads" if func in (torch.tensor, torch.Tensor.to) else "operations"] += 1
+        self._held[result] = True
+        return result
+
+
+def traffic(discover: Callable[..., sw.Session]) -> dict[str, int]:
+    """Run a search with `device="cuda"` on the CPU, and count what a GPU would be asked to do."""
+    operations, search = Operations(), syflow.search
+
+    def watched(*arguments: Any) -> Any:
+        with PretendedGpu(operations), operations:  # A mode holds for one thread, the session's.
             return search(*arguments)
 
     with (
-        mock.patch.object(pipeline, "effort_on", return_value=devices.GPU_EFFORT),
-        mock.patch.object(syflow, "search", clocked),
+        mock.patch.object(syflow, "search", watched),
+        mock.patch.object(torch.cuda, "is_available", return_value=True),
     ):
-        host = timed(session.find)[1] - sum(clock.seconds.values())
+        discover(n_rules=1, device="cuda", progress=False)
+    return dict(sorted(operations.counts.items()))
+
+
+def first_rules() -> dict[str, Callable[..., sw.Session]]:
     return {
-        "reading the table": reading,
-        "search on the CPU": on_cpu,
-        "host": host,
-        **clock.seconds,
-        "host / search": host / on_cpu,
-        "F1": f1(session.subgroups[0].mask, task.truths[0]),
+        "20,000 × 15": partial(sw.discover, modest.shifted(0, 0.3).data, "y"),
+        "20,000 × 100, the paper's task": partial(sw.discover, tasks.paper(0).data, "y"),
+        "with given=": Combination("numbers", "rest", "given", "plain").make(0).discover,
+        "a joint target": Combination("columns", "rest", "none", "plain").make(0).discover,
     }
 
 
@@ -74,13 +106,16 @@ def faint() -> tasks.Task:
 
 def main() -> None:
     sw.discover(sw.datasets.penguins(), "body_mass_g", progress=False)  # Loads the libraries.
-    rows, measure = [], on_a_gpu if torch.cuda.is_available() else host_share
+    show("A first rule on a GPU", [{"table": x, **traffic(y)} for x, y in first_rules().items()])
+    if not torch.cuda.is_available():
+        return
+    rows = []
     for name, make in {
-        "the paper's": lambda: tasks.paper(0, n_rows=ROWS),
+        "the paper's": partial(tasks.paper, 0, n_rows=ROWS),
         "0.05 SD": faint,
     }.items():
         task = make()
-        runs = [measure(task) for _ in range(REPEATS)]
+        runs = [on_a_gpu(task) for _ in range(REPEATS)]
         rows.append({"task": name, **{key: median(run[key] for run in runs) for key in runs[0]}})
     show(f"Seconds on {ROWS:,} × 100", rows)
 

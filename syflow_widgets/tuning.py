@@ -74,6 +74,7 @@ FEWEST_ROWS = 8_000
 NOISE_NATS = 4  # The best cut in a table of noise seldom earns more than its cost and these.
 SURE_NATS = 12  # A start that earns its cost and these may beat the annealed rules as it is.
 STEPS_PER_ROUND = 5  # Fewer cost time, and with more the flows lag behind their rules.
+BATCH_NATS = 4  # The best start earns this in a minibatch. With less, faint conditions are lost.
 # How far outside the data an open bound begins, and how far it may go, in temperatures. From
 # further out, no gradient reaches it.
 FIRST_SLACK, MOST_SLACK = 1.5, 3.0

@@ -287,7 +287,8 @@ class Problem:
         """Whether a rule that chance could explain is worse than none."""
         request = self.request
         is_another = bool(request.others) and request.previous is None
-        return is_another and policy_of(request.split.question).needs_evidence
+        policy = policy_of(request.split.question)
+        return request.needs_evidence or (is_another and policy.needs_evidence)
 
     def _rests_on_enough_groups(self, rule: Rule, mask: Bools) -> bool:
         if not (groups := self.table.groups) or not self.request.free or groups.are_named_by(rule):

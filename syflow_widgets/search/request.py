@@ -103,6 +103,7 @@ class Request:
         within: The parent, if an exception is wanted. Its conditions are among the fixed ones.
         most_share: The rule holds less than this share of the parent's rows.
         effect: The one effect to search for, in the place of all that the goal allows.
+        needs_evidence: Whether a rule that chance could explain is worse than none.
     """
 
     split: DataSplit
@@ -116,6 +117,7 @@ class Request:
     within: Rule | None = None
     most_share: float = 1
     effect: Effect | None = None
+    needs_evidence: bool = False
 
     @property
     def lost_features(self) -> set[Hashable]:

@@ -58,6 +58,7 @@ def rule_table(state: State, rows: Evaluator, verdicts: list[bool | None]) -> pd
     table = pd.DataFrame(records, labels, columns).astype(types)  # type: ignore[arg-type]
     rules = [entry.rule for entry in state.entries]
     added = np.diff([rows.extent(rules[:count], of_any=True)[0] for count in range(len(rules) + 1)])
+    table = table.copy()  # This joins the columns, which pandas warns of if many lie apart.
     table.insert(columns.index("share") + 1, "added", added)
     return table
 

@@ -56,6 +56,18 @@ def are_loaded() -> bool:
     return not _deferred
 
 
+def chosen_gpu() -> int | None:
+    """Return the CUDA device that this thread uses, without starting CUDA if nobody has."""
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    return int(cuda.current_device()) if cuda and cuda.is_initialized() else None
+
+
+def choose_gpu(index: int | None) -> None:
+    """Make this thread use the device that `chosen_gpu` gave on another, as each has its own."""
+    if index is not None:
+        sys.modules["torch"].cuda.set_device(index)
+
+
 def _renew_locks() -> None:
     """Replace the locks of `cached_property` after a fork.
 

@@ -99,6 +99,7 @@ class _Job:
     command: Command
     future: Future[str | None] = field(default_factory=Future)
     stop: Event = field(default_factory=Event)
+    gpu: int | None = field(default_factory=libraries.chosen_gpu)
 
 
 class Runner:
@@ -265,6 +266,7 @@ class Runner:
         self._error, self._stopped, self._started_at = None, False, before.position
         try:
             self._await_libraries(job.stop)
+            libraries.choose_gpu(job.gpu)
             self._apply(job.command, before)
         except Stopped:
             stopped = True

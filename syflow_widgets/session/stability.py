@@ -108,21 +108,28 @@ Resample: TypeAlias = dict[Aim, list[Rule]]
 
 @dataclass(frozen=True)
 class Plan:
-    """All that a worker needs to repeat a search. `counts` has the number of rules for each aim."""
+    """All that a worker needs to repeat a search.
+
+    Attributes:
+        counts: For each aim, how many rules are sought, and how many of them stand for written
+            ones. Those are sought only while the rules that are found are beyond chance.
+    """
 
     spec: Spec
     split: DataSplit
     options: Options
     dropped: tuple[Hashable, ...]
     disliked: tuple[Rule, ...]
-    counts: dict[Aim, int]
+    counts: dict[Aim, tuple[int, int]]
 
     @classmethod
     def of(cls, state: State) -> "Plan":
-        counts = Counter(Aim.of(state, entry.label) for entry in state.entries)
-        for aim in counts:
+        aims = [(Aim.of(state, entry.label), entry.origin == "written") for entry in state.entries]
+        listed, counts = Counter(aims), {}
+        for aim, _ in aims:
             retired = sum(Aim(each.goal, each.within) == aim for each in state.retired)
-            counts[aim] += min(retired, MOST_RETIRED)
+            written = listed[aim, True]
+            counts[aim] = listed[aim, False] + written + min(retired, MOST_RETIRED), written
         split = state.evaluator.split
         return cls(state.spec, split, state.options, state.dropped, state.disliked, counts)
 
@@ -140,10 +147,10 @@ def resample(plan: Plan, number: int, stop: Event) -> Resample:
     except ValueError:  # The half has next to no target to search.
         return {aim: [] for aim in plan.counts}
     found = {}
-    for aim, count in plan.counts.items():
+    for aim, (count, written) in plan.counts.items():
         options = replace(plan.options, **vars(aim.goal))
         state = State(plan.spec, evaluator, options, dropped=plan.dropped, disliked=plan.disliked)
-        found[aim] = _search(state, aim, count, _SilentContext(stop))
+        found[aim] = _search(state, aim, count, _SilentContext(stop, max(count - written, 1)))
     return found
 
 
@@ -168,19 +175,24 @@ def _search(state: State, aim: Aim, count: int, context: "_SilentContext") -> li
     parent = Entry(context.new_label(), aim.within, "written", aim.goal)
     state = state.with_entry(parent)
     for _ in range(count):
-        state = find_exception(state, parent, None, context) or state
+        if (grown := find_exception(state, parent, None, context)) is None:
+            break
+        state = grown
     return [entry.rule for entry in state.entries[1:]]
 
 
 class _SilentContext:
     """The `Context` for searches that can be stopped, but are not shown."""
 
-    def __init__(self, stop: Event) -> None:
-        self.labels_used = 0
+    def __init__(self, stop: Event, unconditional: int) -> None:
+        """After so many rules, a search returns only one that is beyond chance."""
+        self.labels_used, self._unconditional = 0, unconditional
         self._watch = Watch(Activity("", Rule()), lambda _: None, stop)
 
     def search(self, request: Request, label: str | None) -> Found | None:
-        return self._watch.run(request)
+        found = self._watch.run(replace(request, needs_evidence=self._unconditional <= 0))
+        self._unconditional -= found is not None
+        return found
 
     def learn(self, request: Request, most: int | None) -> Iterator[tuple[Rule, ...]]:
         return ruleset.learn(request, most, self._watch.check)
@@ -343,8 +355,11 @@ class Resampler:
         libraries.load(libraries.needed_for(state, searches=True))
         stability, stop = self._begin(state, DEFAULT_RESAMPLES)
 
+        gpu = libraries.chosen_gpu()
+
         def work() -> None:
             try:
+                libraries.choose_gpu(gpu)
                 self._work(stability, stop, None, lambda: None)
             except Exception as error:  # Nobody would see it on this thread.
                 self.error = error

@@ -104,3 +104,15 @@ def test_an_alternative_describes_nearly_the_same_rows(discover, clinic):
 def test_independent_features_offer_no_alternative(loud):
     assert loud.alternatives("A").empty
     assert list(loud.alternatives("A").columns) == ["rule", "size", "jaccard", "score"]
+
+
+def test_written_rules_deepen_the_search_only_while_it_finds_real_ones(discover):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.random((3_000, 6))).add_prefix("x")
+    data["y"] = random.normal(3 * (data.x0 > 0.8) - 2 * (data.x1 > 0.8))
+    session = discover(data, "y")
+    for rule in ["x1 > 0.8", *(f"x{j} > {cut}" for j in (2, 3, 4, 5) for cut in (0.3, 0.6))]:
+        session.add(rule)
+    assert session.stability(2).set_index("label").rule_found["B"] == 1
+    resamples = session._runner.resampler.latest.resamples
+    assert max(len(rules) for each in resamples for rules in each.values()) <= 5

@@ -1,3 +1,4 @@
+import threading
 from functools import partial
 from unittest import mock
 from weakref import WeakSet
@@ -12,6 +13,7 @@ from torch.utils._pytree import tree_leaves
 import syflow_widgets as sw
 from benchmarks import modest
 from benchmarks.combinations import PLANTED
+from benchmarks.devices import traffic
 from benchmarks.yardstick import f1
 from syflow_widgets.search.request import Stopped
 from syflow_widgets.search.syflow import annealing, ascent, devices, screening, search
@@ -231,3 +233,23 @@ def test_a_gpus_path_answers_every_question(combination, device, monkeypatch):
     asked = combination.make(0, 1.5, 6_000)
     (found,) = asked.discover(n_rules=1, device=device).subgroups
     assert f1(found.mask, PLANTED.mask(asked.data)) > 0.85
+
+
+def test_the_worker_takes_the_gpu_that_the_callers_thread_has_chosen(discover, clinic, monkeypatch):
+    chosen = {threading.current_thread().name: 1}
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
+    monkeypatch.setattr(
+        torch.cuda, "current_device", lambda: chosen[threading.current_thread().name]
+    )
+    monkeypatch.setattr(
+        torch.cuda, "set_device", lambda j: chosen.update({threading.current_thread().name: j})
+    )
+    discover(clinic, "cost", device="cpu")
+    assert chosen["syflow-worker"] == 1
+
+
+def test_a_first_rule_asks_few_operations_and_transfers_of_a_gpu(clinic):
+    counts = traffic(partial(sw.discover, clinic, "cost"))
+    assert 500 < counts["operations"] < 3_300
+    assert 12 < counts["uploads"] < 180
+    assert 12 < counts["downloads"] < sw.Schedule().steps

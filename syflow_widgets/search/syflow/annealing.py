@@ -45,6 +45,13 @@ def nearness(sizes: Numbers, aims: Floats) -> Floats:
     return np.asarray(np.exp(-tuning.SIZE_PULL * distances**2))
 
 
+def _telling(search: QualitySearch, starts: Sequence[Box]) -> int:
+    """Return how many rows a minibatch needs, for the best start's effect to show in it."""
+    sums, costs = (np.array([*map(f, starts)]) for f in (search.sums, search.penalty.of_box))
+    nats = search.objective.score(sums, costs).evidence.max()
+    return int(len(search.sample) * tuning.BATCH_NATS / max(nats, tuning.BATCH_NATS))
+
+
 class Annealing:
     """Anneals many soft rules, the *starts*, in parallel on one sample.
 
@@ -67,7 +74,7 @@ class Annealing:
         """
         self._search, self._schedule, self._sizes = search, schedule, sizes
         self.terms = terms = Terms(search.sample, search.limits, starts)
-        device, batch_rows = placement.device, placement.effort.batch
+        device, batch_rows = placement.device, max(placement.effort.batch, _telling(search, starts))
         dtype = float_type(device, schedule.end_temperature)
         self._ascent = Ascent(terms, shown, len(starts), batch_rows, dtype, device)
         self._splines: Splines | None = None
