@@ -102,7 +102,7 @@ function Layout({ parts }: { parts: Part[] }) {
           {part("conditions", <Conditions scene={scene} scrub={scene === listed ? scrub : null} />)}
         </div>
       )}
-      {rule && has("rules") && part("conditions", <Frontier rule={rule} />)}
+      {has("rules") && part("conditions", <Frontier rule={rule} />)}
       {results.effects && part("evidence", <Effects effects={results.effects} shown={shown} />)}
       {part("evidence", <Evidence label={shown} rule={rule} alone={alone} />)}
       {part("overlaps", <Overlaps alone={alone} onChoose={choose} />)}

@@ -15,12 +15,13 @@ const MARGIN = { top: 24, right: 16, bottom: 32, left: 52 };
 const SHARES = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1];
 const STEPS: Record<string, number> = { ArrowLeft: -1, ArrowRight: 1, Home: -99, End: 99 };
 
-export function Frontier({ rule }: { rule: Rule }) {
+/** Its title is there before any rule, so that the page does not grow when the first one comes. */
+export function Frontier({ rule }: { rule: Rule | undefined }) {
   const { results, status, isShared } = useSession();
   const [open, setOpen] = useState(false);
   // A busy kernel is about to change the rules, so the search waits for it.
-  const question = open && !status.busy ? { label: rule.label } : null;
-  const { answer, problem, fresh } = useQuery("frontier", question, results.step, rule.label);
+  const question = open && rule && !status.busy ? { label: rule.label } : null;
+  const { answer, problem, fresh } = useQuery("frontier", question, results.step, rule?.label);
   const hasCurve = answer !== null && answer.points.length > 1;
   const nothing = isShared
     ? "This page has no other sizes of it."
@@ -29,11 +30,11 @@ export function Frontier({ rule }: { rule: Rule }) {
     <section class="sy-panel" tabIndex={-1} aria-label="Frontier" aria-busy={open && !fresh}>
       <div class="sy-title">
         <Fold open={open} onToggle={setOpen}>
-          Frontier of {rule.label}
+          {rule ? `Frontier of ${rule.label}` : "Frontier"}
         </Fold>
         <span class="sy-aside">Fewer rows that differ more, or more rows that differ less</span>
       </div>
-      {open && (
+      {open && rule && (
         <div class="sy-frontier sy-at-rest-only">
           {hasCurve ? (
             <Curve frontier={answer} rule={rule} isCurrent={fresh} />

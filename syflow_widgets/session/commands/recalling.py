@@ -60,7 +60,8 @@ def _usable_part(document: Document, state: State) -> tuple[Document, list[str]]
         if not lost:
             entries.append(SavedEntry.of(entry, saved.size))
         elif rule.conditions:
-            locked = {x: side for x, side in entry.locked.items() if x in map(str, rule.subjects)}
+            kept = {*map(str, rule.subjects)}
+            locked = {x: side for x, side in entry.locked.items() if x in kept}
             note = f"Rule {entry.label} came back without {Rule(lost)}, which this run cannot use."
             entry = replace(entry, rule=rule, origin="written", locked=locked, note=note)
             entries.append(SavedEntry.of(entry, state.evaluator.extent([rule])[0]))
