@@ -8,7 +8,7 @@ import ast
 import re
 import sys
 import textwrap
-from contextlib import chdir, redirect_stdout
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -50,7 +50,7 @@ def with_current_output(page: Path) -> str:
 def _run(code: str, page: Path, names: dict[str, Any]) -> str:
     tree, value = ast.parse(code, page), None
     last = tree.body.pop() if isinstance(tree.body[-1], ast.Expr) else None
-    with redirect_stdout(StringIO()) as printed:
+    with redirect_stdout(StringIO()) as printed, redirect_stderr(StringIO()):
         exec(compile(tree, page, "exec"), names)
         if isinstance(last, ast.Expr):
             value = eval(compile(ast.Expression(last.value), page, "eval"), names)
@@ -60,7 +60,12 @@ def _run(code: str, page: Path, names: dict[str, Any]) -> str:
         elif value is not None:
             print(repr(value))
     lines = (line.rstrip() for line in printed.getvalue().splitlines())
-    return "".join(textwrap.fill(line, WIDTH, break_on_hyphens=False) + "\n" for line in lines)
+    return "".join(_wrapped(line) + "\n" for line in lines)
+
+
+def _wrapped(line: str) -> str:
+    """Break a long sentence. A line of a table, whose cells are spaced apart, stays whole."""
+    return line if "  " in line else textwrap.fill(line, WIDTH, break_on_hyphens=False)
 
 
 if __name__ == "__main__":

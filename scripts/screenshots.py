@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Locator, expect
 
+from scripts.examples import examples_of
 from scripts.jupyterlab import Notebook, drag, open_lab, wait_until_at_rest
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
@@ -25,50 +26,27 @@ sw.explore(pd.DataFrame({"x": x, "y": y}), digits.images, n_rules=2, gamma=1)
 """
 
 
-def first_example(page: str) -> str:
-    return (IMAGES.parent / page).read_text("utf-8").split("```")[1].removeprefix("python").strip()
+def example(page: str, holding: str = "") -> str:
+    """Return a page's first example that holds this text, as a cell that ends in an explorer."""
+    code = next(x["code"] for x in examples_of(IMAGES.parent / page) if holding in x["code"])
+    lines = code.strip().splitlines()
+    if "sw.explore(" in code:
+        return code.strip()
+    last = next(j for j, line in enumerate(lines) if "sw.discover(" in line)
+    return "\n".join([*lines[:last], lines[last].replace("session = sw.discover", "sw.explore")])
 
 
 # Each picture's cell, and the part of the explorer that it shows.
 PICTURES = {
-    "given.png": (
-        'sw.explore(penguins, "body_mass_g", given=["flipper_length_mm"], n_rules=2)',
-        ".sy-overview",
+    "forest.png": (
+        example("trials.md").replace(", n_rules=1", ""),
+        "[aria-label=Effects]",
     ),
-    "compare.png": (
-        'sw.explore(penguins, "body_mass_g", compare="sex", features="species", n_rules=1)',
-        ".sy-overview",
-    ),
-    "slope.png": (
-        """
-import numpy as np, pandas as pd
-
-random, n = np.random.default_rng(0), 3_000
-sales = pd.DataFrame({"price": random.uniform(4, 9, n), "rivals": random.poisson(2, n)})
-sales["place"] = random.choice(["town", "suburb", "village"], n)
-steepness = np.where(sales.eval("rivals >= 3 and place != 'village'"), 9, 3)
-sales["units"] = random.normal(60 - steepness * (sales.price - 6.5), 8).round()
-sw.explore(sales, "units", slope="price", direction="low", n_rules=1)
-""",
-        ".sy-overview",
-    ),
-    "survival.png": (
-        """
-import numpy as np, pandas as pd
-
-random, n = np.random.default_rng(0), 3_000
-customers = pd.DataFrame(
-    {"age": random.integers(18, 80, n), "plan": random.choice(["prepaid", "monthly"], n)}
-)
-stay = random.exponential(np.where(customers.eval("age < 40 and plan == 'prepaid'"), 3, 9))
-followed = random.uniform(1, 12, n)
-customers["years"], customers["left"] = np.minimum(stay, followed), stay < followed
-sw.explore(customers, "years", event="left", direction="low", n_rules=1)
-""",
-        ".sy-overview",
-    ),
+    "slope.png": (example("trials.md", "slope="), ".sy-overview"),
+    "given.png": (example("questions.md", "given="), ".sy-overview"),
+    "survival.png": (example("questions.md", "event="), ".sy-overview"),
     "model-errors.png": (
-        first_example("model-errors.md"),
+        example("model-errors.md"),
         ".sy-overview",
     ),
     "notes.png": (
@@ -150,6 +128,15 @@ def save_report(notebook: Notebook, explorer: Locator) -> None:
         page.screenshot(path=IMAGES / "report.png")
 
 
+def save_frontier(notebook: Notebook) -> None:
+    explorer = notebook.show(example("frontier.md"))
+    wait_until_at_rest(explorer)
+    press(explorer, "Frontier of A")
+    explorer.locator(".sy-frontier-dot").nth(2).hover()
+    save(explorer, "frontier.png")
+    notebook.clear()
+
+
 def save_joint_targets(notebook: Notebook) -> None:
     columns = notebook.show(JOINT_CELL)
     wait_until_at_rest(columns)
@@ -165,7 +152,7 @@ def save_joint_targets(notebook: Notebook) -> None:
 
 def main() -> None:
     with open_lab() as lab, lab.notebook(width=1010, height=1500, scale=2) as notebook:
-        explorer = notebook.show(first_example("first-analysis.md"))
+        explorer = notebook.show(example("first-analysis.md"))
         wait_until_at_rest(explorer)
         expect(explorer.locator(".sy-flow")).to_be_visible()
         save(explorer, "explorer.png")
@@ -192,6 +179,7 @@ def main() -> None:
             wait_until_at_rest(shown)
             save(shown.locator(part), name)
             notebook.clear()
+        save_frontier(notebook)
         save_joint_targets(notebook)
 
 
