@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -116,10 +116,9 @@ class Breakdown:
             return [note]
         first, second = (self.ends(self.whole) / days).tolist()
         span = min(abs(first) or math.inf, 3 * abs(second - first) or math.inf, 1e14)
-        verb = "fell" if second < first else "rose" if second > first else "went"
         growth = f" ({second / first - 1:+z.1%})" if first > 0 and second >= 0 else ""
         ends = f"from {number(first, span)} to {number(second, span)}"
-        return [f"{note} Per day, the total {verb} {ends}{growth}."]
+        return [f"{note} Per day, the total {_verb(first, second)} {ends}{growth}."]
 
     @cached_property
     def resolution(self) -> float:
@@ -153,34 +152,41 @@ class Breakdown:
         """Return in words what one of some `parts` of the rows adds to their change."""
         (mix, rate), own = breakdown(parts, self.is_total)[place].tolist(), parts[place]
         said = {}
-        if abs(mix) > MINOR * abs(rate):
+        if abs(mix) > MINOR * abs(rate) and not self.is_total:
             said[f"mix {self.signed(mix)}"] = self._of_mix(own, parts.sum(axis=0))
-        if abs(rate) >= MINOR * abs(mix):
+        if abs(rate) >= MINOR * abs(mix) and not self.is_total:
             said[f"{self.rate_name} {self.signed(rate)}"] = self._of_rate(own)
+        said = said or {self.signed(mix + rate): self._of_total(own, abs(mix) > abs(rate))}
         change = float(np.diff(self.ends(parts.sum(axis=0)))[0])
         whole = f"the {'fall' if change < 0 else 'rise'} of {self.amount(abs(change))}"
         portion = f"{_portion((mix + rate) / change)} {whole}" if change else "the rest offset"
         return f"{' and '.join(said.values())} ({', '.join(said)}), which {portion}"
 
+    def _of_total(self, own: Floats, is_by_rows: bool) -> str:
+        first, second = self.ends(own)
+        rows = f" as its rows went from {significant(own[0])} to {significant(own[2])}"
+        text = f"its total {_verb(first, second)} from {self.text(first)} to {self.text(second)}"
+        return text + rows * is_by_rows
+
     def _of_mix(self, own: Floats, whole: Floats) -> str:
-        first, second = (own[::2] / (1 if self.is_total else whole[::2].clip(1e-300))).tolist()
-        verb = "grew" if second > first else "shrank"
-        if self.is_total:
-            return f"the group {verb} from {significant(first)} to {significant(second)} rows"
-        unit = exposure.name if (exposure := self.target.inputs.get("exposure")) else "rows"
+        first, second = (own[::2] / whole[::2].clip(1e-300)).tolist()
+        unit = exposure.name if (exposure := self.target.exposure) else "rows"
         ends = " to ".join(percent(x, int(abs(second - first) < 0.05)) for x in (first, second))
-        return f"the group {verb} from {ends} of {unit}"
+        return f"the group {'grew' if second > first else 'shrank'} from {ends} of {unit}"
 
     def _of_rate(self, own: Floats) -> str:
-        measure, (first, second) = self.measure, map(float, split(own, own, False).rates)
-        span = min(abs(first) or math.inf, 3 * abs(second - first)) or 1
-        write = partial(number, spread=span) if self.is_total else self.text
-        verb = "fell" if second < first else "rose" if second > first else "went"
-        name = "mean for a row" if self.is_total else measure.name(self.target)
-        return f"its {name} {verb} from {write(first)} to {write(second)}"
+        name = self.measure.name(self.target)
+        first, second = map(float, split(own, own, False).rates)
+        return f"its {name} {_verb(first, second)} from {self.text(first)} to {self.text(second)}"
+
+
+def _verb(first: float, second: float) -> str:
+    return "fell" if second < first else "rose" if second > first else "went"
 
 
 def _portion(share: float) -> str:
+    if abs(share) < 0.005:
+        return "accounts for next to none of"
     if share < 0:
         return "works against"
     if abs(share - 1) <= NEARLY:

@@ -236,7 +236,7 @@ class ChangePresentation(ContrastPresentation):
     def finding(self, sides: Sides, effect: Effect, estimate: Estimate, sign: int) -> Finding:
         is_nested = sides.within is not None and not sides.within.all()
         text = self.breakdown.clause(self.contrast.parts_of(sides), 0)
-        text += " among its parent’s rows" * is_nested
+        text += " in the rule around it" * is_nested
         text += f", or {self._end(estimate.value)} beyond" if sign else ", and no more than"
         text += " its share" + self._crossing(sides)
         return Finding(self.target.name, figures=text, text=text)
@@ -333,5 +333,5 @@ CHANGE = Option(
     ChangePresentation,
     read=read_periods,
     unnamed="period",
-    missing_phrase="is in neither period",
+    missing_phrase="{} is in neither of the two periods",
 )

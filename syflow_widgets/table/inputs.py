@@ -98,7 +98,7 @@ class Reader(Protocol):
 
     @property
     def missing_phrase(self) -> str:
-        """What is wrong with the value of a row that is left out."""
+        """What is wrong with the value of a row that is left out. `{}` names the column."""
 
     @property
     def allows_missing(self) -> bool:
@@ -170,9 +170,8 @@ def read_inputs(
         target, missing = _with_input(target, passed, readers.get(option))
         if count := np.count_nonzero(missing & target.known):
             flaw = readers[option].missing_phrase if option in readers else "is missing or 0"
-            result.notes.append(
-                f"Left out {count:,} of {len(missing):,} rows, where {option}= {flaw}."
-            )
+            flaw = flaw.format(repr(columns[0].name)) if "{}" in flaw else f"{option}= {flaw}"
+            result.notes.append(f"Left out {count:,} of {len(missing):,} rows, where {flaw}.")
             target = target.leaving_out(missing)
         names = [str(column) for _, column in parts if column is not None]
         result.named[option] = names if len(names) == len(parts) else None
