@@ -159,7 +159,9 @@ class Evaluator(ABC):
 
     def _names_units(self, claim: Claim) -> bool:
         groups = self.groups
-        return bool(groups and not groups.are_blocks and groups.are_named_by(claim.rule))
+        if groups is None or (groups.is_found and self.question.table.cells):
+            return False  # The other cells of totals show how much one changes by chance.
+        return not groups.are_blocks and groups.are_named_by(claim.rule)
 
     def _corrected(self, claim: Claim) -> Estimate:
         """The test on all rows. Its p-value is NaN if none can be made."""

@@ -51,6 +51,14 @@ def test_the_luckiest_cell_of_noise_is_not_supported(freedom):
     assert not any(verdicts)
 
 
+def test_a_table_with_one_column_of_names_gets_verdicts_too():
+    frame = sales(0, "region == 'C' and product == 'u'", 0.3)
+    frame = frame.assign(shop=frame.region + frame["product"])[["month", "shop", "revenue"]]
+    found = total(frame, "shop == 'Cu'", "shop == 'Ap'").subgroups
+    assert found[0].supported
+    assert not found[1].supported
+
+
 def test_units_are_no_explanation_of_revenue():
     session = total(sales(1))
     assert [str(each.rule) for each in session.subgroups] == ['product == "s"']
