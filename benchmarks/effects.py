@@ -182,7 +182,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.acic:
         rows = [*acic()]
-        show("ACIC 2016", [*rows, {**pd.DataFrame(rows).mean().to_dict(), "table": "mean"}])
+        means = {str(name): mean for name, mean in pd.DataFrame(rows).mean().items()}
+        show("ACIC 2016", [*rows, means | {"table": "mean"}])
         return
     seeds = arguments.seeds
     show("Real tables", [*real()])

@@ -118,7 +118,8 @@ def position_on(bins: Bins, title: str, width: int) -> dict[str, Any]:
 
 def styled_axis(title: str, length: int, **options: Any) -> alt.Axis:
     lines, ticks = wrapped(title, length + 20) or None, max(length // 75, 3)
-    return alt.Axis(title=lines, **_AXIS_STYLE | {"tickCount": ticks} | options)
+    style: dict[str, Any] = {"tickCount": ticks, **_AXIS_STYLE, **options}
+    return alt.Axis(title=lines, **style)
 
 
 def _label_at_position(labels: Sequence[str]) -> str:

@@ -220,10 +220,10 @@ def _balance_columns(feature: Feature, rows: Ints) -> Floats:
     """Return the flags of the commonest levels, or ranks, squared ranks and missing values."""
     if isinstance(feature, CategoricalFeature):
         return _dummies(feature, rows)
-    ranks = pd.Series(feature.values[rows]).mask(feature.missing[rows]).rank()
-    ranks = (ranks - ranks.mean()).fillna(0).to_numpy()
-    columns = [ranks, ranks**2, feature.missing[rows]]
-    return np.column_stack([x for x in columns if np.ptp(1.0 * x)] or [ranks])
+    ranked = pd.Series(feature.values[rows]).mask(feature.missing[rows]).rank()
+    ranks = (ranked - ranked.mean()).fillna(0).to_numpy(float)
+    columns: list[Floats] = [ranks, ranks**2, feature.missing[rows].astype(float)]
+    return np.column_stack([x for x in columns if np.ptp(x)] or [ranks])
 
 
 def _dummies(feature: CategoricalFeature, rows: Ints) -> Floats:
@@ -307,8 +307,8 @@ def _design(
     columns: list[tuple[Hashable, Floats]] = []
     for each in features[:_MOST_COLUMNS]:
         if isinstance(each, CategoricalFeature):
-            flags = _dummies(each, rows).T if len(each.levels) <= _MOST_LEVELS else []
-            columns += [(each.name, own) for own in flags]
+            if len(each.levels) <= _MOST_LEVELS:
+                columns += [(each.name, own) for own in _dummies(each, rows).T]
         elif _is_complete(each, rows):
             values = each.values[rows]
             columns.append((each.name, np.log(values) if in_logs and values.min() > 0 else values))

@@ -9,6 +9,8 @@ from syflow_widgets.widgets import messages, payloads
 from syflow_widgets.widgets.context import ViewContext
 from syflow_widgets.widgets.results import ResultsView, target_summary
 
+DOT_WIDTH = 0.08  # About the difference in size that one dot covers.
+
 
 class FrontierView:
     """Keeps each rule's last frontier, so that the curve stands still while its dots are tried."""
@@ -25,13 +27,15 @@ class FrontierView:
         shown = presentation_of(state.question.columns[tested.column or 0])
         unit, is_ratio = tested.measure.unit(shown.target), tested.measure.scale == "hazard"
         title = f"Difference in {shown.tested_name(tested)}" + f", in {unit}" * bool(unit)
-        # A rule with the very rows of the present one would hide its dot.
-        points = frontier.points(state, entry.rule, frontier.source.rule)
-        unique = {state.mask(each.claim.rule).tobytes(): each for each in reversed(points)}
+        own = entry.rule, frontier.source.rule
+        points = frontier.points(state, *own)
+        # A rule of nearly the same size as the first one would hide its dot.
+        size = state.evaluator.extent(own[1:])[0]
+        points = [x for x in points if x.claim.rule in own or abs(x.size / size - 1) > DOT_WIDTH]
         return {
             "title": "Hazard ratio against the rest" if is_ratio else title,
             "isRatio": is_ratio,
-            "points": [self._point(state, entry, frontier, x) for x in reversed(unique.values())],
+            "points": [self._point(state, entry, frontier, x) for x in points],
         }
 
     def _point(
