@@ -4,13 +4,17 @@ import argparse
 import time
 import tracemalloc
 from collections.abc import Callable
+from itertools import product
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 import syflow_widgets as sw
-from benchmarks.yardstick import f1, show
+from benchmarks.tables import halves
+from benchmarks.yardstick import HistogramScore, f1, show
+from syflow_widgets.table.discretizer import Discretizer
 
 TAGS = ["cart", "carton", *(f"tag{j}" for j in range(18))]
 
@@ -134,6 +138,30 @@ def cost_of_text() -> list[dict[str, Any]]:
     return rows
 
 
+def cost_of_wrapping() -> list[dict[str, Any]]:
+    """The first rule's score on an unseen half, and CPU time, against a search with no wraps."""
+
+    class Unwrapped(Discretizer):
+        def __init__(self, *arguments: Any) -> None:
+            super().__init__(*arguments)
+            self.may_wrap[:] = False
+
+    targets = {"penguins": "body_mass_g", "diabetes": "progression", "breast_cancer": "diagnosis"}
+    tables = {name: (getattr(sw.datasets, name)(), target) for name, target in targets.items()}
+    rows = []
+    for name, (data, target) in (tables | {"planted": (sw.datasets.planted().data, "y")}).items():
+        totals = np.zeros((2, 2))
+        for split, (place, kind) in product(range(5), enumerate((Discretizer, Unwrapped))):
+            (seen, unseen), start = halves(data.dropna(subset=target), split), time.process_time()
+            with patch("syflow_widgets.search.split.Discretizer", kind):
+                rule = sw.discover(seen, target, progress=False).subgroups[0].rule
+            seconds = time.process_time() - start
+            totals[place] += HistogramScore(unseen[target], gamma=0.5)(rule.mask(unseen)), seconds
+        score, seconds = totals[0] / totals[1]
+        rows.append({"table": name, "score": score, "time": seconds})
+    return rows
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", type=int, default=100, help="how many of each kind of noise")
@@ -141,6 +169,7 @@ def main() -> None:
     show("A subgroup planted at 1 SD in 6,000 rows", recovery(max(tables // 10, 1)))
     show("Tables of noise with a tick", false_ticks(tables))
     show("A faint rule, found with a tick", power_beside_noise_words(tables))
+    show("Plain tables, as a ratio to a search with no wraps", cost_of_wrapping())
     show("100,000 short texts", cost_of_text())
 
 

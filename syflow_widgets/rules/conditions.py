@@ -2,7 +2,7 @@
 
 import datetime
 import numbers
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from decimal import Decimal
 from functools import reduce
@@ -250,7 +250,7 @@ def unite(first: Condition, second: Condition) -> Condition | None:
         first, second = second, first
     if isinstance(second, Missing):
         return first if isinstance(first, Missing) else replace(first, or_missing=True)
-    or_missing = first.or_missing or second.or_missing
+    or_missing = _takes_missing(first) or _takes_missing(second)
     if isinstance(first, Interval) and isinstance(second, Interval):
         return _both_ends(first, second, or_missing)
     if not (isinstance(first, Levels) and isinstance(second, Levels)):
@@ -309,8 +309,7 @@ def _shared_values(first: Condition, second: Condition) -> Interval | Levels | N
         return None
     if _is_unbounded(first) or _is_unbounded(second):
         return second if _is_unbounded(first) else first
-    pairs = [*product(*(x.pieces() if isinstance(x, Interval) else [x] for x in (first, second)))]
-    if len(pairs) > 1:
+    if len(pairs := [*product(_pieces(first), _pieces(second))]) > 1:
         shared = [*filter(None, (_shared_values(*pair) for pair in pairs))]
         return reduce(_joined, shared) if shared else None
     if isinstance(first, Interval):
@@ -320,6 +319,10 @@ def _shared_values(first: Condition, second: Condition) -> Interval | Levels | N
     if isinstance(second, Interval):
         return _levels_in_range(first, second)
     return _shared_levels(first, second)
+
+
+def _pieces(condition: Condition) -> Sequence[Condition]:
+    return condition.pieces() if isinstance(condition, Interval) else [condition]
 
 
 def _joined(first: Interval | Levels, second: Interval | Levels) -> Interval | Levels:

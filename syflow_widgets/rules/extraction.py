@@ -104,4 +104,4 @@ def _has_term(part: Part, column: pd.Series) -> Bools:
     else:
         search = re.compile("|".join(exact_pattern(str(part.term)))).search
         has = [search(x) is not None for x in texts]
-    return np.array([*has, False])[codes]
+    return np.array([*has, False]).take(codes)

@@ -19,7 +19,7 @@ DatePart: TypeAlias = Literal["weekday", "hour", "day", "month"]
 DATE_ATTRIBUTES = {"weekday": "day_of_week", "hour": "hour", "day": "day", "month": "month"}
 CYCLES = {"weekday": range(7), "hour": range(24), "day": range(1, 32), "month": range(1, 13)}
 WEEKDAYS = "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"
-MONTHS = ("January", "February", "March", "April", "May", "June", "July", "August")
+MONTHS: tuple[str, ...] = ("January", "February", "March", "April", "May", "June", "July", "August")
 MONTHS += ("September", "October", "November", "December")
 
 # The characters of a word. They are listed, since `\w` means something else in each engine.

@@ -221,7 +221,8 @@ def _incidence(
     from sklearn.feature_extraction.text import CountVectorizer
 
     if not any(map(split, cells)):
-        return csr_matrix((len(cells), len(terms or ())), dtype=bool), terms or []
+        shape: Any = len(cells), len(terms or ())
+        return csr_matrix(shape, dtype=bool), terms or []
     counter = CountVectorizer(
         analyzer=split, vocabulary=terms, lowercase=False, binary=True, dtype=bool
     )

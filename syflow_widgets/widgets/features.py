@@ -302,6 +302,7 @@ class _LevelsView(FeatureView):
     def __init__(self, split: DataSplit, feature: CategoricalFeature, position: int) -> None:
         self._position = position
         labels = phrases.level_labels(feature.name, feature.levels)
+        self._bars: Ints
         if isinstance(feature.name, Part):
             bins, self._bars = (
                 replace(named_bars(labels), codes=feature.codes),

@@ -158,16 +158,19 @@ def _both_ends(problem: Problem, search: QualitySearch, table: Floats, rows: int
     layout, bins = search.sample, table @ search.projection
     gaps = {
         column: wrapping.best_gap(bins[layout.offsets[column] : layout.ends[column]])
-        for column in np.flatnonzero(layout.discretizer.may_wrap[layout.features]).tolist()
+        for column in np.flatnonzero(search.may_wrap[layout.features]).tolist()
     }
     if not gaps or gaps[column := max(gaps, key=gaps.__getitem__)][0] < wrapping.CLEAR_Z:
         return []
     (_, start, stop), span = gaps[column], layout.span(column)
     places = np.arange(span.stop - span.start)
     ends = places < start, (places >= stop) & ~layout.is_missing[span]
+    feature = int(layout.features[column])
+    if layout.discretizer.is_cyclic[feature]:
+        return [{feature: ends[0] | ends[1]}]  # On a cycle it is a range like any other.
     larger = max(ends, key=lambda end: bins[span][end, 0].sum())
     alone = problem.search_on(layout.with_columns(np.array([column])), rows)
-    moves = alone.moves({int(layout.features[column]): larger}, table[span], is_quick=True)
+    moves = alone.moves({feature: larger}, table[span], is_quick=True)
     best = int(moves.scores.argmax())
     return [moves.take(best).box] if moves.first[best] > moves.stop[best] else []
 
