@@ -1,12 +1,13 @@
 """Splits a table into the rows that searches see, the held-out rows and the reserve."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Bools, Ints
+from syflow_widgets.arrays import Bools, Ints, Numbers
 from syflow_widgets.questions import build_question, reporting, searching
 from syflow_widgets.rules import Rule
 from syflow_widgets.search.penalty import DesignEffects
@@ -38,7 +39,15 @@ def _random_order(count: int, seed: int, stream: int) -> Ints:
     """Return a permutation from a separate stream, independent of data drawn with the same seed."""
     # NumPy keeps raw bits the same across versions, so a saved split stays the same too.
     bits = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=[stream])).random_raw(count)
-    return np.argsort(bits)
+    # This is `np.argsort(bits)`. Sorting is quicker, so each index replaces its lowest bits.
+    width = np.uint64(count.bit_length())
+    packed = np.sort((bits >> width << width) | np.arange(count, dtype=np.uint64))
+    highs = packed >> width
+    order = (packed ^ (highs << width)).view(np.int64)
+    ties = np.flatnonzero(highs[1:] == highs[:-1])
+    tied = np.union1d(ties, ties + 1)
+    order[tied] = order[tied][np.argsort(bits[order[tied]])]
+    return order
 
 
 def _by_content(table: Table) -> Ints:
@@ -49,6 +58,16 @@ def _by_content(table: Table) -> Ints:
         (each for part in parts for each in part.reshape(count, -1).T[:SORTED_COLUMNS]),
         (x.codes if isinstance(x, CategoricalFeature) else x.values for x in table.features),
     )
+    if table.cases and len(table.cases.rows) == count:  # The cases of one row are equal.
+        firsts = np.flatnonzero(np.diff(table.cases.rows, prepend=-1))
+        order = _sorted_by((each[firsts] for each in columns), len(firsts))
+        sizes = np.diff(firsts, append=count)[order]
+        return np.repeat(firsts[order] - (sizes.cumsum() - sizes), sizes) + np.arange(count)
+    return _sorted_by(columns, count)
+
+
+def _sorted_by(columns: Iterable[Numbers], count: int) -> Ints:
+    """Return the lexicographic order of the rows. A column is read only while some are tied."""
     order, tied, ranks = np.arange(count), np.arange(count), None
     for values in islice(columns, SORTED_COLUMNS):
         # `tied` holds the positions that are still tied, and `ranks` numbers their runs of ties.

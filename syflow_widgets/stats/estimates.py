@@ -138,8 +138,11 @@ class Scores(NamedTuple):
 
     def ratio(self, rows: Bools | slice = slice(None)) -> float:
         size = float(self.weighted(self.sizes)[rows].sum())
-        scale = float(abs(self.values).max(initial=0)) or 1  # A sum could overflow.
-        total = float(self.weighted(self.values / scale)[rows].sum())
+        with np.errstate(over="ignore", invalid="ignore"):
+            total, scale = float(self.weighted(self.values)[rows].sum()), 1.0
+        if not math.isfinite(total):  # The sum may have overflowed.
+            scale = float(abs(self.values).max())
+            total = float(self.weighted(self.values / scale)[rows].sum())
         return total / size * scale if size else math.nan
 
     def fewest_cases(self, sides: Sequence[Bools]) -> int:

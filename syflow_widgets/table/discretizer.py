@@ -70,7 +70,8 @@ def _level_bins(feature: CategoricalFeature, rows: Ints) -> Ints:
     """The bin of each level. The common ones keep their order, and the rare ones come last."""
     if isinstance(feature, TermFeature):
         return _TERM_BINS
-    sizes = np.bincount(feature.codes[rows] + 1, minlength=len(feature.levels) + 1)[1:]
+    codes = feature.codes if len(rows) == len(feature.codes) else feature.codes[rows]
+    sizes = np.bincount(codes + 1, minlength=len(feature.levels) + 1)[1:]
     is_common = sizes >= min(RARE_ROWS, max(RARE_SHARE * len(rows), 2))
     is_common[np.argsort(-sizes, kind="stable")[MOST_LEVEL_BINS:]] = False
     return np.asarray(np.where(is_common, is_common.cumsum() - 1, is_common.sum()))

@@ -305,6 +305,8 @@ class Table:
         name = whole_of(name)
         if (text := str(name)) not in known:
             is_marked = any(each.feature == name for each in self.tidied.cases)
+            # With counts, the rows that were passed are far fewer, and have the same values.
+            is_marked |= bool(self.cases and not self.cases.totals.any())
             frame = self.cases.frame if self.cases and is_marked else self.whole.frame
             column = None if is_marked else self.tidied.originals.get(text)
             column = find_column(frame, name) if column is None else column
