@@ -17,8 +17,6 @@ import syflow_widgets as sw
 from benchmarks import pairs, peers
 from benchmarks.tables import halves
 from benchmarks.yardstick import Mask, show, timed
-from syflow_widgets.search import syflow
-from syflow_widgets.session import searches
 
 cpu_timed = partial(timed, clock=time.process_time)
 TABLES = [
@@ -37,9 +35,7 @@ NEAR = 0.1  # A search for one size may miss it by this share.
 
 
 def frontier_of(session: sw.Session) -> list[sw.Rule]:
-    state = session._runner.snapshot().state
-    request = searches._request_again(state, state.entries[0], None)
-    return syflow.frontier(request, state.evaluator.choice(state.claims["A"]), lambda: None)
+    return [*map(sw.Rule.parse, session.frontier("A")["rule"])]
 
 
 def measure(data: pd.DataFrame, target: str, split: int, has_prim: bool) -> list[dict[str, Any]]:

@@ -42,7 +42,6 @@ class _Network:
         loss: Callable[[Tensor, Tensor], Tensor],
         steps: int,
         rows: tuple[Floats, Numbers, Floats | None],
-        device: str,
         check: Callable[[], None],
     ) -> None:
         """Minimise `loss(outputs, outcomes)` on `rows`, which are (inputs, outcomes, weights)."""
@@ -51,17 +50,17 @@ class _Network:
         chances = None if weights is None else weights / weights.sum()
         drawn = np.random.default_rng(steps).choice(len(inputs), (steps, BATCH), p=chances)
         with with_gradients():
-            known, wanted, *parts = _tensors([inputs, outcomes, *self._parts], device)
+            known, wanted, *parts = _tensors([inputs, outcomes, *self._parts])
             vector = parameters_to_vector(parts)
             vector_to_parameters(vector, [each.requires_grad_() for each in parts])
             adam = Adam(vector, LEARNING_RATE)  # The parts are now views of the vector.
-            for step, batch in enumerate(torch.tensor(drawn, device=device)):
+            for step, batch in enumerate(torch.from_numpy(drawn)):
                 check()
                 adam.learning_rate = LEARNING_RATE * min((step + 1) / 20, 1) * (1 - step / steps)
                 outputs = _outputs(parts, known.index_select(0, batch))
                 slopes = torch.autograd.grad(-loss(outputs, wanted[batch]).mean(), parts)
                 adam.ascend(parameters_to_vector(slopes).clamp_(-1, 1))
-        self._parts = [each.detach().cpu().numpy() for each in parts]
+        self._parts = [each.detach().numpy() for each in parts]
 
     def apply(
         self, transform: Callable[[Tensor, Tensor], Tensor], inputs: Floats, outcomes: Numbers
@@ -70,13 +69,13 @@ class _Network:
         chunks = []
         for start in range(0, len(inputs), CHUNK_ROWS):
             rows = slice(start, start + CHUNK_ROWS)
-            known, wanted, *parts = _tensors([inputs[rows], outcomes[rows], *self._parts], "cpu")
+            known, wanted, *parts = _tensors([inputs[rows], outcomes[rows], *self._parts])
             chunks.append(transform(_outputs(parts, known), wanted).numpy())
         return np.concatenate(chunks, dtype=float)
 
 
-def _tensors(arrays: list[Numbers], device: str) -> list[Tensor]:
-    return [torch.tensor(each, dtype=torch.float32, device=device) for each in arrays]
+def _tensors(arrays: list[Numbers]) -> list[Tensor]:
+    return [torch.tensor(each, dtype=torch.float32, device="cpu") for each in arrays]
 
 
 def _outputs(parts: list[Tensor], inputs: Tensor) -> Tensor:
@@ -93,7 +92,7 @@ class ConditionalFlow:
     """
 
     def __init__(
-        self, rows: tuple[Floats, Floats, Floats | None], device: str, check: Callable[[], None]
+        self, rows: tuple[Floats, Floats, Floats | None], check: Callable[[], None]
     ) -> None:
         """Train on `rows`, which are (inputs, y, weights). y should have about unit scale.
 
@@ -101,8 +100,8 @@ class ConditionalFlow:
         """
         self._network = _Network(rows[0].shape[1], 2 + SPLINE_PARAMETERS)
         self._network.start_from([0, math.log(np.std(rows[1] - rows[0][:, 0]) + 1e-3)], [1, 0])
-        self._network.train(_affine_loss, AFFINE_STEPS, rows, device, check)
-        self._network.train(_spline_loss, SPLINE_STEPS, rows, device, check)
+        self._network.train(_affine_loss, AFFINE_STEPS, rows, check)
+        self._network.train(_spline_loss, SPLINE_STEPS, rows, check)
 
     def scores(self, inputs: Floats, outcomes: Floats) -> Floats:
         """Return the normal score z of each row."""

@@ -391,7 +391,7 @@ class Adjustment(Estimator):
     def names(self) -> list[str]:
         return []
 
-    def prepare(self, device: str, check: Callable[[], None]) -> None:
+    def prepare(self, check: Callable[[], None]) -> None:
         """Fit the model that `standardised` needs, calling `check` so that Stop is heard."""
 
     def design(self, sides: Sides) -> Design | None:

@@ -149,9 +149,9 @@ class Given(Adjustment):
     def standard_form(self, measure: Measure) -> Measure:
         return (StandardSpread if isinstance(measure, Spread) else StandardShare)(**vars(measure))
 
-    def prepare(self, device: str, check: Callable[[], None]) -> None:
+    def prepare(self, check: Callable[[], None]) -> None:
         if self.shapes() and "_flow" not in vars(self):
-            vars(self)["_flow"] = self._fit_flow(device, check)
+            vars(self)["_flow"] = self._fit_flow(check)
 
     def standardised(self) -> Floats:
         return self._scores
@@ -192,9 +192,9 @@ class Given(Adjustment):
 
     @cached_property
     def _flow(self) -> "_Flow":
-        return self._fit_flow("cpu", lambda: None)
+        return self._fit_flow(lambda: None)
 
-    def _fit_flow(self, device: str, check: Callable[[], None]) -> "_Flow":
+    def _fit_flow(self, check: Callable[[], None]) -> "_Flow":
         from syflow_widgets.flows.conditional import ConditionalFlow  # Loads torch.
 
         rows, target = self.question.rows[:FLOW_ROWS], self.target
@@ -212,7 +212,7 @@ class Given(Adjustment):
         ]
         flow = _Flow(ordered, learner.fit(scores, weights, has_trees=False), columns)
         training = self._flow_inputs(flow)[rows], scores[rows], target.weights_of(rows)
-        return flow._replace(network=ConditionalFlow(training, device, check))
+        return flow._replace(network=ConditionalFlow(training, check))
 
     def _flow_inputs(self, flow: "_Flow") -> Floats:
         """Return the flow's inputs: an additive fit for any number of levels, then the columns."""

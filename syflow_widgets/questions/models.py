@@ -1,6 +1,6 @@
 """What a search knows of a target: sums over a subgroup's rows, and their worth in nats.
 
-Each `fit` serves the annealing, in torch on its device, and the exact sweeps, in NumPy.
+Each `fit` runs in NumPy, and for the sweeps of a wide table on a GPU, in torch.
 """
 
 from abc import ABC, abstractmethod

@@ -77,10 +77,10 @@ class ContrastPolicy:
     def refusal(self, goal: Goal) -> str | None:
         return None
 
-    def prepare(self, goal: Goal, device: str, check: Callable[[], None]) -> None:
+    def prepare(self, goal: Goal, check: Callable[[], None]) -> None:
         """Fit the slow models ahead of a search, calling `check` so that Stop is heard."""
         if goal.objective == "distribution":
-            self.question.adjustment.prepare(device, check)
+            self.question.adjustment.prepare(check)
 
     def proposals(self, seen: Sides, goal: Goal) -> list[Effect]:
         return self.outcome.proposals(seen, goal)
@@ -102,7 +102,7 @@ class ContrastPolicy:
 class ShiftPolicy(ContrastPolicy):
     """Searches for a shift in the contrast's own scores, and never for a change of shape."""
 
-    def prepare(self, goal: Goal, device: str, check: Callable[[], None]) -> None:
+    def prepare(self, goal: Goal, check: Callable[[], None]) -> None:
         """A shift needs no model of the target's distribution."""
 
     def proposals(self, seen: Sides, goal: Goal) -> list[Effect]:

@@ -38,9 +38,9 @@ def usual_objective(question: Question) -> ObjectiveName:
     return next(iter(policy_of(question).objectives))
 
 
-def prepare(question: Question, goal: Goal, device: str, check: Callable[[], None]) -> None:
+def prepare(question: Question, goal: Goal, check: Callable[[], None]) -> None:
     """Fit the models ahead of a search, calling `check` so that Stop is heard."""
-    policy_of(question).prepare(goal, device, check)
+    policy_of(question).prepare(goal, check)
     for effect in () if question.is_plain else question.effects(goal):
         check()
         _standard_residuals(question, effect)

@@ -138,7 +138,7 @@ class Treated(Contrast):
 class TreatedPolicy(ShiftPolicy):
     contrast: Treated
 
-    def prepare(self, goal: Goal, device: str, check: Callable[[], None]) -> None:
+    def prepare(self, goal: Goal, check: Callable[[], None]) -> None:
         _ = self.contrast.confounders
 
 

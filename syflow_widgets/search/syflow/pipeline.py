@@ -59,7 +59,7 @@ def _on_a_device(
 
     def work_on(placement: Placement) -> Answer:
         with placement, torch.inference_mode():
-            searching.prepare(request.split.question, request.options.goal, "cpu", check)
+            searching.prepare(request.split.question, request.options.goal, check)
             return work(request, placement)
 
     try:
