@@ -513,6 +513,7 @@ export interface Options {
   positive: string | null;
   min_size: number | null;
   max_size: number | null;
+  budget: number | null;
   max_conditions: number | null;
   max_levels: number | null;
 }
@@ -601,6 +602,8 @@ export interface Effects {
  *         target.
  *     target: This replaces the table's target once the question's models are fitted.
  *     adjusted: The `dropped` features that are adjusted for.
+ *     running: By label, what a rule and all those before it take in, if that is of interest.
+ *     budget: The most rows that the rules may cover together, if there is such a limit.
  *     barred: Those, with the fields and the parts of dates within them.
  *     objectives: The objectives that suit this target.
  *     hasOrder: Whether the target can be high or low without a positive class.
@@ -618,6 +621,8 @@ export interface Results {
   coveredShare: number;
   uncovered: number;
   uncoveredShare: number;
+  running: Record<string, string>;
+  budget: number | null;
   asked: Record<string, string[]>;
   question: string;
   target: SingleTarget | RatesTarget | SurvivalTarget | TrendTarget | PanelsTarget | ColumnsTarget | ImagesTarget | null;

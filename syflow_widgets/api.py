@@ -39,6 +39,7 @@ def discover(
     diversity: float = Options.diversity,
     min_size: float | None = None,
     max_size: float | None = None,
+    budget: float | None = None,
     max_conditions: int | None = None,
     max_levels: int | None = None,
     given: Any = None,
@@ -71,8 +72,8 @@ def discover(
         target: A column name, or a Series or array with a value for each row. A list of names or
             a 2-D array is modelled jointly, and a 3-D array holds an image for each row. With a
             `Rule`, the target is whether a row meets it.
-        n_rules: The most rules to search for: 0 for none. By default 3, or for "mdl" as many
-            as pay for themselves.
+        n_rules: The most rules to search for: 0 for none. By default 3. For "mdl" it is as
+            many as pay for themselves, and with a `budget` as many as fill it, up to 10.
         rules: Your own rules, to start from. In the place of one, a dictionary may give the
             "rule", the earlier rule to compare it "within" (a label, a position, or None for all
             rows), and an "objective", "direction" or "positive" of its own.
@@ -91,6 +92,8 @@ def discover(
         min_size: The smallest subgroup, in rows or as a share of them. By default 20 rows, or
             fewer in a very small table.
         max_size: The largest subgroup, in rows or as a share. Each rule is the best within it.
+        budget: The most rows, or the largest share, that all rules may cover together. With a
+            `direction`, they take in as much of the target as they can.
         max_conditions: The most conditions in a rule. By default only their penalty limits them.
         max_levels: The most levels that one condition includes or excludes. By default 6,
             and any number for a range of an ordered category.
@@ -162,6 +165,7 @@ def explore(
     diversity: float = Options.diversity,
     min_size: float | None = None,
     max_size: float | None = None,
+    budget: float | None = None,
     max_conditions: int | None = None,
     max_levels: int | None = None,
     given: Any = None,

@@ -60,6 +60,7 @@ SAME_ROWS = 0.8  # From this Jaccard index, two rules say the same thing.
 # A later rule's fresh rows may earn this many times what all its rows would. With no limit it could
 # stand out among them and yet be like the whole table, and at 1 `diversity` would earn nothing.
 FRESH_LEAD = 1.3
+UNLIMITED_LEAD = 1e6  # For where a row counts only for the first rule that holds it.
 # A part of a rule only steps around an earlier one if the rule scores higher without it, and its
 # fresh rows keep this share of their score, or less if the rule gains much. A lower share would
 # drop true conditions beside a strong rule.

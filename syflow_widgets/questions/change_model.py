@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from syflow_widgets import tuning
 from syflow_widgets.arrays import Array, Floats, Ints, Numbers, namespace
 from syflow_widgets.flows.closed_form import CHANCE_NATS
 from syflow_widgets.questions.models import Fit, TargetModel
@@ -35,7 +36,7 @@ class ChangeModel(TargetModel):
     power = 0.5
     is_weighted = is_relative = True
     condition_discount, list_length = CONDITION_DISCOUNT, LIST_LENGTH
-    fresh_lead = 100.0  # A row counts for the first rule that holds it, so only fresh rows matter.
+    fresh_lead = tuning.UNLIMITED_LEAD
 
     def __init__(self, sums: Floats, is_total: bool, sign: int, more: Floats | None = None) -> None:
         """`sums` is [rows, 4]."""

@@ -22,6 +22,7 @@ from syflow_widgets.arrays import (
     product,
 )
 from syflow_widgets.questions.models import Densities, Fit, TargetModel
+from syflow_widgets.search.budget import Price
 from syflow_widgets.search.penalty import in_sample
 
 
@@ -56,12 +57,16 @@ class FreshRows(ArrayConvertible):
     Attributes:
         novelty: What each of their sums earns besides, by being unlike the earlier rules.
         most: The largest share of the population that a rule's fresh rows may be.
+        room: A budget's limit on that share, toward which the annealing is drawn.
+        lead: They may earn this many times what all the rule's rows would.
         avoids_covered: Whether covered rows do harm, as after a dislike.
     """
 
     model: TargetModel
     novelty: Floats
     most: float
+    room: float
+    lead: float
     avoids_covered: bool
 
     def fit(self, sums: Array, precision: Array) -> Fit:
@@ -77,7 +82,7 @@ class FreshRows(ArrayConvertible):
     def weaker(self, whole: RuleScores, fresh: RuleScores) -> RuleScores:
         """The lower of a later rule's two scores, with the gradient of that one."""
         xp = namespace(whole.net)
-        most = xp.maximum(whole.unconstrained, self.model.fresh_lead * whole.unconstrained)
+        most = xp.maximum(whole.unconstrained, self.lead * whole.unconstrained)
         lower = xp.minimum(most, fresh.unconstrained)
         is_allowed = xp.minimum(whole.net, fresh.net) > -np.inf
 
@@ -114,6 +119,7 @@ class Objective(ArrayConvertible):
         dispersion: The design effect of the sums, by which free shapes fit more noise.
         caution: The share of the cost that is charged, at most.
         allowance: The nats of a condition's cost that `separates` lets off.
+        price: Under a budget, what each row must earn. It takes the place of `gamma`.
     """
 
     model: TargetModel
@@ -128,6 +134,7 @@ class Objective(ArrayConvertible):
     dispersion: float
     caution: float = 1.0
     allowance: float = 0.0
+    price: Price | None = None
 
     def on_sample(self, share: float) -> "Objective":
         """Return the objective for sums over a random share of the rows."""
@@ -142,6 +149,11 @@ class Objective(ArrayConvertible):
             largest=largest,
             dispersion=in_sample(self.dispersion, share),
         )
+
+    def unlimited(self, largest: float) -> "Objective":
+        """Return the objective with no budget, and with another limit on the size."""
+        fresh = self.fresh and replace(self.fresh, room=math.inf)
+        return replace(self, largest=largest, fresh=fresh, price=None)
 
     def using(self, densities: Densities) -> "Objective":
         fresh = self.fresh and replace(self.fresh, model=self.fresh.model.using(densities))
@@ -174,22 +186,28 @@ class Objective(ArrayConvertible):
         rows = self.rows(sums) if self.model.statistics.count_at else size
         allowed = (rows >= self.smallest) & (rows <= self.largest)
         fit = self.model.fit_at(self._all_rows(sums), precision)
-        whole = self._scores(fit, (size, rows), allowed, cost, length)
+        whole = self._scores(fit, (size, rows, self.largest), allowed, cost, length)
         if self.fresh is None:
             return whole
 
         own = sums[:, : len(self.fresh.novelty)]
         fit, own_size = self.fresh.fit(own, precision), self.size(own)
         allowed &= own_size >= (1 - tuning.NEAR_COPY) * size
-        allowed &= own_size <= self.fresh.most * self.total
+        allowed &= own_size <= min(self.fresh.most, self.fresh.room) * self.total
         counted = (size, rows) if self.fresh.avoids_covered else (own_size, self.rows(own))
-        return self.fresh.weaker(whole, self._scores(fit, counted, allowed, cost, length))
+        extent = *counted, min(self.largest, self.fresh.room * self.total)
+        return self.fresh.weaker(whole, self._scores(fit, extent, allowed, cost, length))
 
     def _scores(
-        self, fit: Fit, extent: tuple[Array, Array], allowed: Array, cost: Array, length: Array
+        self,
+        fit: Fit,
+        extent: tuple[Array, Array, float],
+        allowed: Array,
+        cost: Array,
+        length: Array,
     ) -> RuleScores:
-        """Turn a fit into scores. `extent` has the subgroups' weights and their rows."""
-        xp, (size, rows), allowed = namespace(allowed), extent, allowed & fit.in_direction
+        """Turn a fit into scores. `extent` has the subgroups' weights and rows, and a limit."""
+        xp, (size, rows, largest), allowed = namespace(allowed), extent, allowed & fit.in_direction
         cost, nats = (cost + self.fixed_cost) * fit.noise, fit.nats.clip(min=0)
         root = xp.sqrt(nats)
         evidence = fit.nats * self.total / (self.total - size).clip(min=1) - cost
@@ -203,8 +221,11 @@ class Objective(ArrayConvertible):
 
         def gradient() -> Array:
             """Return the way uphill. A row helps if it earns about (1 − γ) times the average."""
-            threshold = (1 - self.gamma / self.power) * margin.clip(min=0) * root
-            threshold += nats * xp.sign(rows - rows.clip(self.smallest, self.largest))
+            gamma = self.gamma
+            if self.price:
+                gamma = self.price.gamma((margin.clip(min=0) ** 2 / size.clip(min=1)) ** self.power)
+            threshold = (1 - gamma / self.power) * margin.clip(min=0) * root
+            threshold += nats * xp.sign(rows - rows.clip(min(self.smallest, largest), largest))
             uphill = 1 * fit.gradient()
             uphill[:, :: self.model.statistics.depth] -= (threshold / size.clip(min=1))[:, None]
             return uphill
@@ -240,13 +261,15 @@ class Objective(ArrayConvertible):
 
     def in_nats(self, net: Floats, size: float) -> Floats:
         """Convert net scores to the nats that would earn them in a subgroup of this size."""
-        of_one_nat = self._weighed(np.ones(1), np.array([size]))
-        gains = (np.maximum(net, 0) / of_one_nat) ** (1 / self.power)
-        return np.where(net > 0, gains, net * self.total)
+        size = max(size, 1)
+        effects = np.maximum(net, 0) / (size / self.total) ** (1 if self.price else self.gamma)
+        effects = self.price.effects_of(effects) if self.price else effects
+        return np.where(net > 0, size * effects ** (1 / self.power), net * self.total)
 
     def _weighed(self, nats: Array, size: Array) -> Array:
         size = size.clip(min=1)
-        return (size / self.total) ** self.gamma * (nats / size) ** self.power
+        share, effects = size / self.total, (nats / size) ** self.power
+        return share * self.price.worth(effects) if self.price else share**self.gamma * effects
 
     def _all_rows(self, sums: Array) -> Array:
         half = sums.shape[-1] // 2

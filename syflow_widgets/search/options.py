@@ -15,10 +15,10 @@ from syflow_widgets.table import Table
 
 Method = Literal["syflow", "mdl"]
 Flow = Literal["auto", "spline"]
-DEFAULT_RULES = 3
+DEFAULT_RULES, RULES_IN_A_BUDGET = 3, 10
 DEFAULT_MIN_SIZE = 20
 DEFAULT_MAX_LEVELS = 6
-SYFLOW_ONLY = ("objective", "gamma", "diversity", "device", "schedule")
+SYFLOW_ONLY = ("objective", "gamma", "diversity", "budget", "device", "schedule")
 
 
 def check_whole(name: str, value: object, least: int) -> None:
@@ -106,6 +106,7 @@ class Options:
     positive: Hashable = None
     min_size: float | None = None
     max_size: float | None = None
+    budget: float | None = None
     max_conditions: int | None = None
     max_levels: int | None = None
     method: Method = "syflow"
@@ -121,6 +122,7 @@ class Options:
         check_number("diversity", self.diversity, 0)
         check_size("min_size", self.min_size)
         check_size("max_size", self.max_size)
+        check_size("budget", self.budget)
         for name in ("max_conditions", "max_levels"):
             if getattr(self, name) is not None:
                 check_whole(name, getattr(self, name), least=1)
@@ -137,6 +139,15 @@ class Options:
         object.__setattr__(self, "device", str(self.device))
         if self.positive is not None and not has_literal(self.positive):
             object.__setattr__(self, "positive", str(self.positive))  # So that it can be saved.
+
+    @property
+    def ends_by_itself(self) -> bool:
+        """Whether a search needs no count of rules, as a rule set and a budget do not."""
+        return self.method == "mdl" or bool(self.budget)
+
+    @property
+    def limits_size(self) -> bool:
+        return bool(self.max_size or self.budget)
 
     @property
     def goal(self) -> Goal:
@@ -157,8 +168,13 @@ class Options:
         return math.ceil(_in_rows(self.min_size, table))
 
     def most_rows(self, table: Table) -> int:
-        """Return `max_size` as a count."""
-        return math.floor(_in_rows(self.max_size or table.all_rows, table))
+        """Return the most rows that one rule may have, by `max_size` and by `budget`."""
+        most = math.floor(_in_rows(self.max_size or table.all_rows, table))
+        return min(most, self.budget_in(table))
+
+    def budget_in(self, table: Table) -> int:
+        """Return `budget` as a count of the rows in memory. With none, that is all of them."""
+        return math.floor(_in_rows(self.budget or table.all_rows, table))
 
     def check_used(self, names: Collection[str]) -> None:
         """Refuse those of these options that are set, and that the method would ignore."""
@@ -177,9 +193,11 @@ class Options:
         if self.schedule.flow == "spline" and scored:
             raise ValueError(f"With {scored[0]} no density is fitted, so leave flow='spline' out.")
         searching.check_goal(question, self.goal)
-        if self.max_size and (most := self.most_rows(table)) < max(self.fewest_rows(table), 2):
+        most, name = self.most_rows(table), "max_size"
+        name = "budget" if self.budget and most == self.budget_in(table) else name
+        if (limit := getattr(self, name)) and most < max(self.fewest_rows(table), 2):
             raise ValueError(
-                f"max_size={self.max_size} allows {most:,} of the table's {table.n_rows:,} rows, "
+                f"{name}={limit} allows {most:,} of the table's {table.n_rows:,} rows, "
                 "which is too few for " + ("min_size." if self.min_size else "a subgroup.")
             )
         if self.min_size is not None and self.min_size >= table.all_rows:

@@ -4,6 +4,7 @@ import math
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.questions import Sides, inference, policy_of, searching
 from syflow_widgets.questions.models import Densities, TargetModel
 from syflow_widgets.rules import Levels, Rule
+from syflow_widgets.search.budget import RANKED_ROWS, Price, price_of
 from syflow_widgets.search.local_search import Limits, QualitySearch, Scorer, most_levels
 from syflow_widgets.search.objective import FreshRows, Objective, caution_at
 from syflow_widgets.search.options import DEFAULT_MIN_SIZE
@@ -67,9 +69,12 @@ class Problem:
         share = len(split.search_rows) / self.table.target.known.sum()
         fewest = _searched(self._sizes.start, share, margin if options.min_size else 3)
         self.smallest, self.largest = max(math.ceil(fewest), 1), len(self.seen)
-        if options.max_size:
-            share = len(split.search_rows) / self.table.n_rows
+        share = len(split.search_rows) / self.table.n_rows
+        if options.limits_size:
             self.largest = max(math.floor(_searched(self._sizes.stop - 1, share, -margin)), 1)
+        self._most_fresh = _searched(request.room, share, -margin)
+        if not request.covered and request.has_budget:
+            self.largest = max(min(self.largest, math.floor(self._most_fresh)), 1)
         self._design_effects = split.design_effects
         groups = self.table.groups
         self._fewest_groups = (
@@ -96,9 +101,14 @@ class Problem:
         return np.union1d(best, np.array([*earlier & request.free.keys()], dtype=np.intp))
 
     @property
+    def _least_added(self) -> float:
+        """The fewest rows that a new rule can add. One that is learned again need add none."""
+        return 0 if self.request.previous else (1 - tuning.NEAR_COPY) * self._sizes.start
+
+    @property
     def is_hopeless(self) -> bool:
-        """Whether no row is fresh, or the target does not vary among those to compare."""
-        if not self.fresh[self.rows].any():
+        """Whether no fresh row can be added, or the target does not vary among those to compare."""
+        if not self.fresh[self.rows].any() or self.request.room < self._least_added:
             return True
         return bool(np.count_nonzero(self.target_bins.histogram(self._compared)) < 2)
 
@@ -129,10 +139,22 @@ class Problem:
             power=model.power,
             fixed_cost=tuning.FIXED_CONDITION_COST * len(request.fixed.conditions),
             dispersion=self._design_effects.of_shape,
+            price=self._price if request.has_budget else None,
             smallest=self.smallest,
             largest=min(len(self.seen) - rest, request.most_share * len(self.seen), self.largest),
         )
         return objective.using(self.densities)
+
+    @property
+    def _price(self) -> Price | None:
+        """The price of a row. It is kept with the question, so that all its rules share one."""
+        request, rows = self.request, self.seen[:RANKED_ROWS]
+        prices = vars(request.split.question).setdefault("_prices", {})
+        if (key := (request.options, *request.free)) not in prices:
+            bins = np.transpose(self.discretizer.bins(rows, self.features))
+            share = request.options.budget_in(self.table) / self.table.n_rows
+            prices[key] = price_of(self._model.using(self.densities), bins, share)
+        return cast(Price | None, prices[key])
 
     @property
     def densities(self) -> Densities:
@@ -149,7 +171,13 @@ class Problem:
                 model.against(statistics.total(fresh)),
                 tuning.SAME_ROWS * float(fresh.mean()),
             )
-        return FreshRows(model, novelty, most, avoids_covered=bool(request.disliked))
+        room, lead = math.inf, model.fresh_lead
+        if (
+            request.has_budget
+        ):  # All that counts is what the fresh rows hold, on the first rule's scale.
+            model, novelty, lead = self._model, 0 * novelty, tuning.UNLIMITED_LEAD
+            room = self._most_fresh / len(self.seen)
+        return FreshRows(model, novelty, most, room, lead, avoids_covered=bool(request.disliked))
 
     @property
     def _compared(self) -> Ints:
@@ -280,7 +308,7 @@ class Problem:
         return sides, rule_cost(self.table, [rule, self.request.within or Rule()], mask.mean())
 
     def has_allowed_size(self, mask: Bools) -> bool:
-        return int(mask.sum()) in self._sizes
+        return int(mask.sum()) in self._sizes and self.request.fits_budget(mask)
 
     @property
     def needs_evidence(self) -> bool:
@@ -327,6 +355,8 @@ class Problem:
         # The first rule tells of a drift. Later ones would only retell it, so they look past it.
         strata = request.split.drifting_blocks if request.covered else None
         goal, question = request.options.goal, request.split.question
+        if request.has_budget and goal.sign:  # What the rules take in is a total.
+            goal = replace(goal, objective="mean")
         return searching.target_model(
             question, goal, self.target_bins, self.seen, beside, strata, request.effect
         )

@@ -2,7 +2,11 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from operator import or_
 from typing import Literal, Protocol
+
+import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats
 from syflow_widgets.questions import Effect
@@ -118,6 +122,30 @@ class Request:
     most_share: float = 1
     effect: Effect | None = None
     needs_evidence: bool = False
+
+    @property
+    def has_budget(self) -> bool:
+        """Whether a budget applies. An exception adds no rows, and a frontier shows all sizes."""
+        return bool(self.options.budget) and self.within is None and self.effect is None
+
+    @cached_property
+    def _spent(self) -> Bools | None:
+        """The rows of the other rules, or None if no budget applies."""
+        if not self.has_budget:
+            return None
+        table = self.split.table
+        return reduce(or_, map(table.mask, self.others), np.zeros(table.n_rows, dtype=bool))
+
+    @property
+    def room(self) -> int:
+        """How many rows the rule may add to those of the others."""
+        table = self.split.table
+        if self._spent is None:
+            return table.n_rows
+        return max(self.options.budget_in(table) - int(self._spent.sum()), 0)
+
+    def fits_budget(self, mask: Bools) -> bool:
+        return self._spent is None or np.count_nonzero(mask & ~self._spent) <= self.room
 
     @property
     def lost_features(self) -> set[Hashable]:

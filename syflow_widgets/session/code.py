@@ -161,7 +161,7 @@ def question_cell(state: State, data: str) -> str:
     )
     if needs_commands:
         calls = [*_settings(state), *_drops(state)]
-        calls.append(f"find({rules_to_find(count, state.options.method)})")
+        calls.append(f"find({rules_to_find(count, state.options)})")
         call = _call("sw.explore", data, arguments, ["n_rules=0,"])
         return _cell(f"explorer = {call}", *(f"explorer.session.{x}" for x in calls), "explorer")
     if adjusted:
@@ -174,7 +174,7 @@ def question_cell(state: State, data: str) -> str:
 def _rules_sought(state: State) -> int | None:
     """Return the `n_rules` that the call had, or more if more were found. None is the default."""
     asked, found = state.spec.n_rules, sum(each.origin != "written" for each in state.entries)
-    most = rules_to_find(asked, state.options.method)
+    most = rules_to_find(asked, state.options)
     return found if most is not None and found > most else asked or None
 
 

@@ -59,4 +59,4 @@ def open_session(
     if not is_list_like(rules) or isinstance(rules, Mapping):
         rules = [] if rules is None else [rules]
     runner.begin_with([Add(rule) for rule in rules])
-    return Session(runner), Find(rules_to_find(n_rules, options.method), is_first=True)
+    return Session(runner), Find(rules_to_find(n_rules, options), is_first=True)

@@ -15,6 +15,7 @@ from syflow_widgets.session.contributions import levels_without
 from syflow_widgets.session.overall import forests
 from syflow_widgets.session.overlaps import meaning_of
 from syflow_widgets.session.result import Result
+from syflow_widgets.session.running import running_totals
 from syflow_widgets.session.state import State, Timeline
 from syflow_widgets.session.verdicts import NOTHING_SUPPORTED, WORDS
 from syflow_widgets.table import JointTarget, Table
@@ -59,6 +60,8 @@ def report_html(
         by_weight=" by weight" * (table.target.weights is not None),
         question=headline,
         waterfall=_waterfall(state),
+        running=running_totals(state),
+        budget=state.budget if state.options.budget else None,
         forests=forest_figure(own) if (own := forests(state)) else None,
         held_out=state.evaluator.held_out_rows if state.evaluator.split.unit else 0,
         nothing_supported=NOTHING_SUPPORTED * state.has_only_leads,

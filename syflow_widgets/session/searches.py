@@ -10,6 +10,7 @@ from typing import Literal, Protocol
 from syflow_widgets import tuning
 from syflow_widgets.rules import Rule, lineage
 from syflow_widgets.search import ruleset
+from syflow_widgets.search.options import RULES_IN_A_BUDGET
 from syflow_widgets.search.repetition import Rivals, covering
 from syflow_widgets.search.request import Found, Frame, Request, Side, Stopped
 from syflow_widgets.search.split import DataSplit
@@ -84,12 +85,15 @@ class Context(Protocol):
 
 
 def find_more(state: State, context: Context, most: int | None) -> Iterator[State]:
-    """Yield the state as it gains up to `most` rules. Only a rule set takes None."""
+    """Yield the state as it gains up to `most` rules. Only a rule set or a budget takes None."""
     if state.options.method == "mdl":
         yield from _learn_set(state, context, most)
         return
-    for _ in range(most or 0):
-        grown = _find_another(state, context) or _find_within(state, context)
+    for _ in range(RULES_IN_A_BUDGET if most is None else most):
+        grown = _find_another(state, context)
+        # An exception would add nothing to what a budget takes in, or to a change's breakdown.
+        if grown is None and not (state.options.budget or state.question.contrast.breakdown):
+            grown = _find_within(state, context)
         if grown is None:
             return
         state = grown

@@ -80,6 +80,15 @@ class Session:
         return reduce(or_, (subgroup.mask for subgroup in state.subgroups), nobody)
 
     @property
+    def labels(self) -> "pd.Series[str]":
+        """For each row, the label of the first rule that holds it, or a missing value."""
+        subgroups, index = self.subgroups, self.mask.index
+        labels = np.full(len(index), None, dtype=object)
+        for subgroup in reversed(subgroups):
+            labels[subgroup.mask.to_numpy()] = subgroup.label
+        return pd.Series(labels, index, name="label")
+
+    @property
     def data(self) -> pd.DataFrame:
         """A copy of the table as it was read: no totals, and text turned into numbers and dates."""
         return self._runner.snapshot().state.table.data
@@ -245,7 +254,8 @@ class Session:
         """Change the options of later searches.
 
         Takes `objective`, `direction`, `positive`, `gamma`, `diversity`, `min_size`, `max_size`,
-        `max_conditions`, `max_levels`, `method`, `seed`, `device`, `progress` and `schedule`, as
+        `budget`, `max_conditions`, `max_levels`, `method`, `seed`, `device`, `progress` and
+        `schedule`, as
         `discover` does. Any held-out or reserved rows stay the same.
 
         `groups` says which rows belong together, and tests the present rules again. It takes

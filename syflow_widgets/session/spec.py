@@ -13,7 +13,7 @@ from msgspec import Meta, Struct, structs
 
 from syflow_widgets.questions import PARTS
 from syflow_widgets.rules import Rule, level_key, rule_from_json, rule_to_json
-from syflow_widgets.search.options import DEFAULT_RULES, Method, check_choice
+from syflow_widgets.search.options import DEFAULT_RULES, Options, check_choice
 from syflow_widgets.table import Table, read_table
 from syflow_widgets.table.arguments import is_name
 from syflow_widgets.table.inputs import SETTINGS
@@ -149,9 +149,9 @@ class Spec(Struct, frozen=True, kw_only=True):
         return structs.replace(self.plan, steps={x: y for x, y in steps if y or x not in labels})
 
 
-def rules_to_find(n_rules: int | None, method: Method) -> int | None:
-    """Return how many rules a first search looks for. None means as many as pay for themselves."""
-    return DEFAULT_RULES if n_rules is None and method == "syflow" else n_rules
+def rules_to_find(n_rules: int | None, options: Options) -> int | None:
+    """Return how many rules a first search looks for. None leaves that to the search."""
+    return DEFAULT_RULES if n_rules is None and not options.ends_by_itself else n_rules
 
 
 def read_asked(data: Any, arguments: Mapping[str, Any], **details: Any) -> Table:

@@ -132,6 +132,7 @@ class State:
             *self.evaluator.split.notes,
             self.evaluator.split.refusal,
             *(entry.note for entry in self.entries),
+            self._overspent,
             self.shortfall,
         )
         return tuple(note for note in dict.fromkeys(notes) if note and note not in settled)
@@ -230,6 +231,19 @@ class State:
             claims += [claim._replace(within=each) for each in others]
             claims += [Claim(each, Rule(), claim.goal) for each in rule.shorter()]
         self.evaluator.count([entry.rule for entry in self.entries], claims)
+
+    @property
+    def budget(self) -> int:
+        """The most rows that the rules may cover together. With no budget, that is all of them."""
+        budget, rows = self.options.budget or self.table.all_rows, self.table.all_rows
+        return int(round(budget * rows, 6) if budget < 1 else budget)
+
+    @property
+    def _overspent(self) -> str | None:
+        """A note on rules that were written or moved beyond the budget, or that came before it."""
+        if not self.options.budget or (covered := self.coverage[0]) <= self.budget:
+            return None
+        return f"The rules cover {covered:,} rows, which is over the budget of {self.budget:,}."
 
     @property
     def coverage(self) -> tuple[int, float]:

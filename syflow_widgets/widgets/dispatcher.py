@@ -114,7 +114,7 @@ def _settle_groups(suspicion: Suspicion | None) -> commands.Configure:
     return commands.Configure({"groups": grouping})
 
 
-_TYPED_OPTIONS = ("min_size", "max_size", "max_conditions", "max_levels")
+_TYPED_OPTIONS = ("min_size", "max_size", "budget", "max_conditions", "max_levels")
 _COMMANDS: dict[str, Callable[..., commands.Command]] = {
     "find": commands.Find,
     "confirm": commands.Confirm,

@@ -479,6 +479,7 @@ class Options(TypedDict):
     positive: str | None
     min_size: float | None
     max_size: float | None
+    budget: float | None
     max_conditions: int | None
     max_levels: int | None
 
@@ -567,6 +568,8 @@ class Results(TypedDict):
             target.
         target: This replaces the table's target once the question's models are fitted.
         adjusted: The `dropped` features that are adjusted for.
+        running: By label, what a rule and all those before it take in, if that is of interest.
+        budget: The most rows that the rules may cover together, if there is such a limit.
         barred: Those, with the fields and the parts of dates within them.
         objectives: The objectives that suit this target.
         hasOrder: Whether the target can be high or low without a positive class.
@@ -584,6 +587,8 @@ class Results(TypedDict):
     coveredShare: float
     uncovered: int
     uncoveredShare: float
+    running: dict[str, str]
+    budget: int | None
     asked: Asked
     question: str
     target: Target | None

@@ -15,6 +15,7 @@ from syflow_widgets.session.evaluator import Claim, RuleEvaluator
 from syflow_widgets.session.overall import forests
 from syflow_widgets.session.result import Result
 from syflow_widgets.session.runner import Snapshot
+from syflow_widgets.session.running import running_totals
 from syflow_widgets.session.state import Entry, State, Timeline
 from syflow_widgets.session.subgroup import Subgroup
 from syflow_widgets.stats.decomposition import breakdown
@@ -57,6 +58,8 @@ class ResultsView:
             "coveredShare": covered_share,
             "uncovered": table.all_rows - covered,
             "uncoveredShare": 1 - covered_share,
+            "running": {label: each.text for label, each in running_totals(state).items()},
+            "budget": state.budget if state.options.budget else None,
             "asked": asked(state),
             "question": state.headline if is_fitted else "",
             "target": context.target_payload(state) if is_fitted else None,
@@ -277,6 +280,7 @@ def _options(options: Options) -> payloads.Options:
         "positive": None if options.positive is None else str(options.positive),
         "min_size": options.min_size,
         "max_size": options.max_size,
+        "budget": options.budget,
         "max_conditions": options.max_conditions,
         "max_levels": options.max_levels,
     }

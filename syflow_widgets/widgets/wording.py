@@ -13,6 +13,7 @@ OPTION_NAMES = {
     "gamma": "Size of subgroups",
     "min_size": "Smallest subgroup",
     "max_size": "Largest subgroup",
+    "budget": "All rules together",
     "max_conditions": "Longest rule",
     "max_levels": "Longest list",
 }

@@ -55,6 +55,7 @@ export function RuleCard({ label, colour, depth, current, rule, progress, onChoo
 function Description({ rule }: { rule: Rule }) {
   const { results } = useSession();
   const { label } = rule;
+  const running = results.running[label];
   const nesting = results.overlaps.find(({ a, b }) => a === rule.parent && b === label)?.kind;
   const isException = nesting === "exception" && rule.evidence.verdict === "supported";
   return (
@@ -75,6 +76,11 @@ function Description({ rule }: { rule: Rule }) {
         ))}
       </span>
       <CardFigures rule={rule} />
+      {running && (results.budget !== null || label !== results.rules[0]?.label) && (
+        <span class="sy-running sy-at-rest-only" title="This rule and all those before it">
+          So far: {running}
+        </span>
+      )}
     </span>
   );
 }

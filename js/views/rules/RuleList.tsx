@@ -87,7 +87,11 @@ export function RuleList({ scene, playback, onChoose }: Props) {
         {results.rules.length > 0 && !replaying && (
           <span class="sy-coverage sy-at-rest-only">
             <span>In any rule: {rowsOf(results.covered, results.coveredShare, table)}</span>
-            <span>In no rule: {rowsOf(results.uncovered, results.uncoveredShare, table)}</span>
+            {results.budget === null ? (
+              <span>In no rule: {rowsOf(results.uncovered, results.uncoveredShare, table)}</span>
+            ) : (
+              <span>Budget: {plural(results.budget, "row")}</span>
+            )}
           </span>
         )}
         {results.bits && <CodeLength bits={results.bits} />}

@@ -11,17 +11,17 @@ export function Options() {
   const { options, objectives, hasOrder, classes } = results;
   const [id, names] = [useId(), table.optionNames];
   const configure = (changes: ConfigureCommand["changes"]) => send({ name: "configure", changes });
-  const typed = (name: "min_size" | "max_size" | "max_conditions" | "max_levels") => ({
+  const typed = (name: "min_size" | "max_size" | "budget" | "max_conditions" | "max_levels") => ({
     id: `${id}-${name}`,
     value: String(options[name] ?? ""),
-    placeholder: name === "max_size" ? "no limit" : "automatic",
+    placeholder: name === "max_size" || name === "budget" ? "no limit" : "automatic",
     onCommit: (text: string) => configure({ [name]: text || null }),
   });
   // Unordered classes have no direction until one of them is named as the positive class.
   const named: ConfigureCommand["changes"] = hasOrder
     ? {}
     : { positive: options.positive ?? classes.at(-1) ?? null };
-  const size = (name: "min_size" | "max_size") => {
+  const size = (name: "min_size" | "max_size" | "budget") => {
     const share = options[name] !== null && options[name] < 1 ? options[name] : null;
     return (
       <>
@@ -99,6 +99,7 @@ export function Options() {
       )}
       {size("min_size")}
       {size("max_size")}
+      {options.method === "syflow" && size("budget")}
       <label for={`${id}-max_conditions`}>{names.max_conditions}</label>
       <span>
         <Field {...typed("max_conditions")} /> conditions

@@ -111,7 +111,7 @@ class Ask:
             spent=dict.fromkeys(state.spent, ()) if self.changes else state.spent,
         )
         yield asked
-        count = rules_to_find(state.spec.n_rules or None, options.method)
+        count = rules_to_find(state.spec.n_rules or None, options)
         yield from Find(count).apply(asked, context)
 
 

@@ -23,11 +23,12 @@ from syflow_widgets.session.searches import (
 )
 from syflow_widgets.session.state import Entry, State
 from syflow_widgets.stats.overlap import jaccard
+from syflow_widgets.table.formatting import plural
 
 
 @dataclass(frozen=True)
 class Find:
-    """Search for `n` more rules. With None, a rule set finds as many as pay for themselves.
+    """Search for `n` more rules. With None, as many as pay for themselves or fill a budget.
 
     Attributes:
         is_first: Whether the call that opened the session gave it, and no later action.
@@ -37,19 +38,22 @@ class Find:
     is_first: bool = field(default=False, compare=False)
 
     def apply(self, state: State, context: Context) -> Iterator[State]:
-        if self.n is not None or state.options.method != "mdl":
+        if self.n is not None or not state.options.ends_by_itself:
             check_whole("n", self.n, least=0)
         grown = state
         for grown in find_more(state, context, self.n):
             yield grown
         found = len(grown.entries) - len(state.entries)
         if found < (1 if self.n is None else self.n):
-            yield replace(grown, shortfall=self._shortfall(state, found))
+            yield replace(grown, shortfall=self._shortfall(grown, found))
 
     def _shortfall(self, state: State, found: int) -> str:
         outcome = f"Found {found} of the {self.n} rules asked for" if found else "Found no new rule"
         if state.options.method == "mdl":
             return f"{outcome}: no other rule saves more bits than it takes to write down."
+        if state.options.budget:
+            left = plural(max(state.budget - state.coverage[0], 0), "row")
+            return f"{outcome}: none that stands out fits in the budget, which has {left} left."
         return (
             f"{outcome}: no other subgroup of new rows stands out, with these features and options."
         )
