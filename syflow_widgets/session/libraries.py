@@ -23,7 +23,7 @@ _deferred: list[str] = []
 def needed_for(state: State, searches: bool, adjusts: bool = False) -> list[str]:
     """List the modules that a command needs. `adjusts` means that it may change the question."""
     question = state.question
-    fits = adjusts or not question.is_plain
+    fits = adjusts or not question.is_plain or bool(state.options.budget)
     names = [*STATISTICS, *MODELS * (fits or len(question.target.columns) != 1)]
     is_given = adjusts or bool(question.adjustment.names)
     return names + [SYFLOW] * (is_given or (searches and state.options.method == "syflow"))

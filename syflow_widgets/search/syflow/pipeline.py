@@ -99,7 +99,7 @@ def _search(monitor: Monitor, request: Request, placement: Placement) -> Found |
     def rough_search(rough: Problem) -> Found | None:
         return _run(rough, _SilentMonitor(monitor.check), placement, None, tuning.ROUGH_DIVISOR)
 
-    if (request.options.min_size or request.options.max_size) and not request.split.space:
+    if (request.options.min_size or request.options.limits_size) and not request.split.space:
         # So that a rule just within a limit is not passed over.
         found = _run(Problem(request, is_lenient=True), monitor, placement, hint, divisor)
         if found and problem.has_allowed_size(problem.table.mask(found.rule)):

@@ -1,6 +1,5 @@
 """Which rows, features and starts are worth annealing."""
 
-from dataclasses import replace
 from functools import partial
 from itertools import chain, zip_longest
 from typing import NamedTuple
@@ -141,9 +140,9 @@ class _Sweeps:
             problem, rows = self._problem, self._rows
             layout, table = self._binned.sample(0, features), self._binned.sums_by_bin(features)
             search = problem.search_on(layout, rows, EvidenceSearch)
-            if problem.request.options.max_size:  # A small rule is often made of broad conditions.
+            if problem.request.options.limits_size:  # Broad conditions can make a small rule.
                 largest = len(problem.seen) * rows / len(problem.rows) - 1
-                search.objective = replace(search.objective, largest=largest)
+                search.objective = search.objective.unlimited(largest)
             self._moves, self.latest = search.moves({}, table, is_quick=True), (layout, table)
             self._uncut = search.objective.score(table[layout.span(0)].sum(axis=0)[None]).evidence
         return self._moves
