@@ -26,7 +26,7 @@ _ROUNDING = 1e-4  # The share of a variance that rounding may leave unexplained.
 _NO_VARIATION = 2e-3  # A slope cannot rest on this share of its column's variance.
 _MISTYPED = 0.01  # The share of the rows that may break a formula.
 _MOST_LEVELS, _MOST_COLUMNS = 30, 300
-_FEWEST_UNITS, _ROWS_PER_UNIT = 8, 2
+_FEWEST_UNITS, _UNITS_PER_ARM, _ROWS_PER_UNIT = 8, 3, 2
 _ROWS_PER_LEAF, _MOST_LEAVES, _MOST_TERMS = 10, 12, 4
 _BALANCE_ROWS, _FALSE_DISCOVERIES = 20_000, 0.02
 _PROGNOSIS_ROWS, _MOST_PREDICTORS = 5_000, 50
@@ -68,7 +68,7 @@ def unusable_features(
             continue
         for column in (each for each in target.columns if not each.classes):
             rows = sample_rows(column.known)
-            names = _linear_terms(features, column.values[rows], rows, _ROUNDING)
+            names = _formula_terms(features, column.values[rows], rows, _ROUNDING)
             remarks |= dict.fromkeys(names, _MAKES_TARGET)
         if is_change := isinstance(own, Periods):
             remarks |= dict.fromkeys([*remarks, *_factors(features, target)], _PART_OF_MEASURE)
@@ -117,16 +117,20 @@ def randomized_unit(frame: pd.DataFrame, target: Target, names: Sequence[str]) -
     treatment = next((each for each in target.inputs.values() if each.is_randomized), None)
     if treatment is None:
         return None
-    fewest = max(_FEWEST_UNITS, 2 * len(np.unique(treatment.column[target.known])))
+    known = target.known
+    values = pd.Series(treatment.column[known])
     counts = {}
     for name, column in key_columns(frame, names[:_MOST_COLUMNS]).items():
         if column.dtype == object and sample_levels(column) is None:
             continue
         codes = pd.factorize(column)[0]
-        count, is_complete = len(np.unique(codes[target.known])), codes[target.known].min() >= 0
-        is_unit = is_complete and fewest <= count <= target.known.sum() / _ROWS_PER_UNIT
-        if is_unit and assigned_units(treatment, target.known, codes) is not None:
-            counts[name] = count
+        each = values.groupby(codes[known]).first()
+        # A dose that is 0 in the control is no such column, since it has one value for that arm.
+        fewest = _UNITS_PER_ARM if treatment.levels else 2
+        is_unit = codes[known].min() >= 0 and each.value_counts().min() >= fewest
+        is_unit = is_unit and _FEWEST_UNITS <= len(each) <= len(values) / _ROWS_PER_UNIT
+        if is_unit and assigned_units(treatment, known, codes) is not None:
+            counts[name] = len(each)
     return Grouping([min(counts, key=counts.__getitem__)], are_blocks=False) if counts else None
 
 
@@ -251,10 +255,7 @@ def _giveaways(features: Sequence[Feature], treatment: Input, rows: Ints) -> lis
 
 def _number_terms(features: Sequence[Feature], treatment: Input, rows: Ints) -> list[Hashable]:
     """Return the features whose sum or product is the treatment, and any that restate those."""
-    values = treatment.column[rows]
-    names = _linear_terms(features, values, rows, _NO_VARIATION, _MISTYPED)
-    for outcomes in [values, np.log(values)] if values.min() > 0 else [values]:
-        names = names or _linear_terms(features, outcomes, rows, _NO_VARIATION, _MISTYPED, True)
+    names = _formula_terms(features, treatment.column[rows], rows, _NO_VARIATION, _MISTYPED)
     terms = [each for each in features if each.name in names]
     others = (x for x in features if x.name not in names and isinstance(x, OrderedFeature))
     return names + [
@@ -319,6 +320,19 @@ def _design(
 def _standardised(values: Floats) -> Floats:
     values = values / abs(values).max()  # Squares of huge values would overflow.
     return np.asarray((values - values.mean()) / values.std())
+
+
+def _formula_terms(
+    features: Sequence[Feature], values: Floats, rows: Ints, unexplained: float, mistyped: float = 0
+) -> list[Hashable]:
+    """Return the features that give the `values` as `_linear_terms`, with or without logarithms."""
+    forms = [values, np.log(values)] if values.min() > 0 else [values]
+    found = (
+        _linear_terms(features, outcomes, rows, unexplained, mistyped, in_logs)
+        for outcomes in forms
+        for in_logs in (False, True)
+    )
+    return next(filter(None, found), [])
 
 
 def _linear_terms(

@@ -231,3 +231,16 @@ def test_columns_that_leave_few_rows_to_compare_are_asked_about(asked):
     session = asked(data)
     assert doubts(session)[0].startswith("Holding 'side_effects' equal")
     assert "as it stands, but" in " ".join(repr(session).split())
+
+
+def test_a_dose_that_only_the_treated_have_is_no_unit_of_assignment(asked):
+    data = trial()
+    data["dose"] = data.drug * np.random.default_rng(1).integers(1, 25, len(data))
+    session = asked(data, randomized=True)
+    assert session.overall.equals(asked(data, randomized=True, groups=False).overall)
+
+
+@pytest.mark.parametrize(("target", "copy"), [("y", "amount"), ("amount", "y")])
+def test_the_target_on_another_scale_is_not_held_equal(asked, target, copy):
+    session = asked(trial().eval("amount = exp(y)"), target)
+    assert session.reading.role[copy] == "unused"

@@ -54,6 +54,8 @@ class Find:
         if state.options.budget:
             left = plural(max(state.budget - state.coverage[0], 0), "row")
             return f"{outcome}: none that stands out fits in the budget, which has {left} left."
+        if not (found or state.entries):
+            return "Found no rule: no subgroup stands out, with these features and options."
         return (
             f"{outcome}: no other subgroup of new rows stands out, with these features and options."
         )
