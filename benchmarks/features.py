@@ -36,7 +36,7 @@ def calls(data: pd.DataFrame, path: Path) -> dict[str, Callable[[sw.Session], An
         "to_frame": lambda s: s.to_frame(),
         "reading": lambda s: s.reading,
         "overlaps": lambda s: s.overlaps(),
-        "contributions": lambda s: s.subgroups[0].contributions,
+        "contributions": lambda s: s.subgroups[0].contributions(),
         "history": lambda s: s.subgroups[0].history,
         "simulate": lambda s: s.subgroups[0].simulate(1_000),
         "alternatives": lambda s: s.alternatives("A"),

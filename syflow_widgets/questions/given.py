@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Floats
+from syflow_widgets.arrays import Floats, Ints
 from syflow_widgets.questions.column import SECOND_CHOICE
 from syflow_widgets.questions.estimators import (
     Adjustment,
@@ -223,7 +223,7 @@ class Given(Adjustment):
             if isinstance(column, Dummies):
                 inputs.append(column(values).places == np.arange(len(column.kept)))
                 continue
-            below, up_to = (column.searchsorted(values, side) for side in ("left", "right"))
+            below, up_to = _places_among(column, values)
             ranks = np.where(np.isnan(values), 0.5, (below + up_to + 1) / (2 * len(column) + 2))
             inputs.append(
                 np.column_stack([(ranks - 0.5) * 12**0.5, ndtri(ranks), 2 * np.isnan(values)])
@@ -267,11 +267,19 @@ def _is_jagged(values: Floats, scores: Scores) -> bool:
     return len(distinct) <= PAIR_LEVELS or shared > SHARED_MISFIT + len(values) ** -0.5
 
 
+def _places_among(ordered: Floats, values: Floats) -> Ints:
+    """Return how many of the `ordered` are below each value, and how many are up to it."""
+    order, places = values.argsort(), np.empty((2, len(values)), dtype=np.intp)
+    rising = values[order]  # Searches in order stay in the cache.
+    places[:, order] = [ordered.searchsorted(rising, side) for side in ("left", "right")]
+    return places
+
+
 def _normal_scores(ordered: Floats, values: Floats) -> Floats:
     """Return normal scores, with ties spread at random over their run of ranks (dequantisation)."""
     from scipy.special import ndtri  # Slow to import.
 
-    below, up_to = (ordered.searchsorted(values, side) for side in ("left", "right"))
+    below, up_to = _places_among(ordered, values)
     # A stream of its own, so that it has nothing to do with data drawn from a small seed.
     spread = np.random.default_rng([len(values), 5, 0, 5]).random(len(values)).clip(1e-3, 1 - 1e-3)
     return np.asarray(ndtri((below + spread * (up_to - below + 1)) / (len(ordered) + 1)))

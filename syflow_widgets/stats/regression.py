@@ -11,7 +11,8 @@ from syflow_widgets.arrays import Floats, Ints, Numbers
 Design: TypeAlias = Any
 """A design matrix [rows, coefficients]: a NumPy array or a SciPy sparse array."""
 
-DENSE_WIDTH = 400  # Up to this many coefficients, dense products are quicker.
+DENSE_WIDTH = 400  # Up to this many coefficients, dense equations are quicker to solve.
+SPARSE_SHARE = 0.1  # With more of its entries filled, a design is quicker to multiply densely.
 DENSE_ROWS = 20_000
 MOST_MOVERS = 20
 RIDGE = 1e-10  # Each column's dummies add up to 1, so without a ridge the system is singular.
@@ -94,8 +95,14 @@ def design_of(terms: Sequence[Term]) -> Design:
 
 def gram(design: Design, weights: Floats) -> Design:
     """Return the Gram matrix XᵀWX. It is sparse only for a wide, sparse design."""
-    if isinstance(design, np.ndarray) or design.shape[1] > DENSE_WIDTH:
+    if isinstance(design, np.ndarray):
         return design.T @ (design * weights[:, None])
+    rows, width = design.shape
+    if width > DENSE_WIDTH or design.nnz < SPARSE_SHARE * rows * width:
+        scaled = design.tocsr(copy=True)
+        scaled.data = scaled.data * np.repeat(weights, np.diff(scaled.indptr))
+        sums = design.T @ scaled
+        return sums if width > DENSE_WIDTH else sums.toarray()
     total = np.zeros((design.shape[1],) * 2)
     for start in range(0, len(weights), DENSE_ROWS):
         rows = slice(start, start + DENSE_ROWS)

@@ -104,6 +104,10 @@ def first_equal_rows(columns: Iterable[pd.Series], count: int) -> Ints:
     """Return, for each of `count` rows, the first row that equals it in all the columns."""
     rows, keys = np.arange(count), np.zeros(count, dtype=np.intp)
     for column in columns:
+        if column.dtype == np.float64 and len(rows) == count:  # Sorting beats hashing them all.
+            ordered = np.sort(column.to_numpy())
+            rows = np.flatnonzero(column.isin(ordered[1:][~(ordered[1:] > ordered[:-1])]))
+            keys = keys[rows]
         codes, levels = pd.factorize(column.iloc[rows], use_na_sentinel=False)
         keys = pd.factorize(keys * len(levels) + codes)[0]
         repeats = np.bincount(keys)[keys] > 1
