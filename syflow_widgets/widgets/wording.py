@@ -13,7 +13,7 @@ OPTION_NAMES = {
     "gamma": "Size of subgroups",
     "min_size": "Smallest subgroup",
     "max_size": "Largest subgroup",
-    "budget": "All rules together",
+    "budget": "Budget for all rules",
     "max_conditions": "Longest rule",
     "max_levels": "Longest list",
 }

@@ -121,15 +121,17 @@ export function QuestionForm({ columns, asked, onChange, onAsk, disabled }: Prop
             )}
           {option === "change" && names[0] && (
             <>
-              from {select("Earlier period", from, periods, "the earlier", choosePeriod(0))}
-              to{" "}
-              {select(
-                "Later period",
-                to,
-                periods,
-                from ? "all others" : "the later",
-                choosePeriod(1),
-              )}
+              <div class="sy-periods">
+                from {select("Earlier period", from, periods, "the earlier", choosePeriod(0))}
+                to{" "}
+                {select(
+                  "Later period",
+                  to,
+                  periods,
+                  from ? "all others" : "the later",
+                  choosePeriod(1),
+                )}
+              </div>
               in the
               {select(
                 "Figure",

@@ -89,7 +89,7 @@ export function Options() {
           </select>
         </>
       )}
-      {options.method === "syflow" && (
+      {options.method === "syflow" && options.budget === null && (
         <Gamma
           id={`${id}-gamma`}
           name={names.gamma}
