@@ -181,17 +181,25 @@ def _words(column: pd.Series) -> tuple[Any, list[Any], Ints]:
 
 
 def _texts(column: pd.Series) -> list[str]:
-    return [x if isinstance(x, str) else "" for x in column.tolist()]
+    return [x if isinstance(x, str) else "" for x in column.to_numpy(dtype=object).tolist()]
+
+
+def _plain_word(piece: str) -> str | None:
+    """Return the word of a piece that has just one and no mark, as most have. It saves time."""
+    word = piece.strip(".,;:()\"").lower()
+    return word if piece.isascii() and word.isalpha() and len(word) > 1 and word != "www" else None
 
 
 def _words_within(piece: str) -> list[str]:
-    if piece.isascii() and piece.isalnum():
-        return [piece.lower()]
+    if word := _plain_word(piece):
+        return [word]
     found = (word for pattern in _ALL_WORDS for word in pattern.findall(piece))
     return [*map(lower_case, found), *[LINK] * bool(_LINK.search(piece))]
 
 
 def _words_offered(piece: str) -> list[str]:
+    if word := _plain_word(piece):
+        return [word]
     if _LINK.search(piece):
         return [LINK]
     marks = [x for x in MARKS if x in piece]
