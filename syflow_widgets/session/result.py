@@ -8,7 +8,7 @@ from syflow_widgets.rules import Rule
 from syflow_widgets.session.evaluator import Claim, RuleEvaluator, Sampling
 from syflow_widgets.session.verdicts import RuleTest, Verdict, verdict_of
 from syflow_widgets.table.formatting import plural
-from syflow_widgets.table.phrases import in_sentence
+from syflow_widgets.table.phrases import phrases_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,9 +53,7 @@ class Result(RuleTest):
             **vars(test),
             label=label,
             rule=table.typed(claim.rule),
-            text=" and ".join(
-                in_sentence(x, table.feature(x.feature)) for x in claim.rule.conditions
-            ),
+            text=" and ".join(phrases_of(claim.rule.conditions, table, as_text=True)),
             size=size,
             share=share,
             known=evaluator.known(claim),

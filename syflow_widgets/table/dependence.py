@@ -372,6 +372,8 @@ class _Sample:
         is_nameable = name in self.names
         # A course that all units run through, such as growth, hides how they differ in the target.
         is_unit = name is not None and _lie_together(codes)
+        if not self._columns:
+            return 0.0
         if not is_unit and _correlations(self._outcomes, codes, is_nameable)[1].max() < EVIDENCE:
             return 0.0
         names, inputs = self._inputs

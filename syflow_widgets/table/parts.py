@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from syflow_widgets.arrays import Ints
 from syflow_widgets.rules import Part, unpacked
 from syflow_widgets.rules.conversions import Spellings, holds_text
 from syflow_widgets.rules.extraction import LISTS, local_dates, nested_cells, part_of
@@ -115,6 +116,15 @@ def to_hold_equal(reading: Reading, target: Target) -> list[Feature]:
     for each in (x for x in target.inputs.values() if x.is_treatment):
         own += telling_terms(terms, rows, each.as_scores[rows], CLEAR_MARGIN)
     return [*filter(None, [reading.feature]), *own]
+
+
+def likely_terms(readings: Iterable[Reading], target: Target, rows: Ints) -> list[TermFeature]:
+    """Return the words and tags that a search of these rows would be most likely to use."""
+    terms = [x for each in readings for x in each.parts if isinstance(x, TermFeature)]
+    if not (terms and target.columns):
+        return []
+    ranks = (pd.Series(each.values[rows]).rank() for each in target.columns[:3])
+    return telling_terms(terms, rows, np.column_stack([*ranks]))
 
 
 def in_search_order(

@@ -1,17 +1,29 @@
 """Puts conditions in plain words, as a person would say them."""
 
-from collections.abc import Hashable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.rules import Condition, Field, Interval, Levels, Missing, Part, condition_mask
+from syflow_widgets.rules import (
+    Condition,
+    Field,
+    Interval,
+    Levels,
+    Missing,
+    Part,
+    condition_mask,
+    is_term,
+    whole_of,
+)
 from syflow_widgets.rules.parts import CYCLES, LINK, MONTHS, WEEKDAYS
 from syflow_widgets.table.categorical import CategoricalFeature
 from syflow_widgets.table.features import Feature
-from syflow_widgets.table.formatting import either, exact, level_name
+from syflow_widgets.table.formatting import all_of, either, exact, level_name
 from syflow_widgets.table.ordered import OrdinalFeature
+from syflow_widgets.table.table import Table
 
 LEVELS_LISTED = 6
 
@@ -43,11 +55,41 @@ def predicate(condition: Condition, feature: Feature, most_levels: int = 50) -> 
     return text + _or_missing(condition)
 
 
-def in_sentence(condition: Condition, feature: Feature) -> str:
-    """Write a condition for a sentence: as rule text, unless that would call a method of pandas."""
-    if isinstance(feature.name, Part | Field):
-        return phrase(condition, feature)
-    return str(replace(condition, as_dates=False) if isinstance(condition, Interval) else condition)
+def phrases_of(conditions: Iterable[Condition], table: Table, as_text: bool = False) -> list[str]:
+    """Word the conditions of a rule, and name a column only once for all its parts.
+
+    With `as_text`, those on whole columns are written as rule text, with no conversion of dates.
+    """
+    by_column: dict[Hashable, list[Condition]] = defaultdict(list)
+    for each in conditions:
+        is_part = isinstance(each.feature, Part)
+        by_column[whole_of(each.feature), is_part].append(each)
+    texts = []
+    for first, *others in by_column.values():
+        if isinstance(first.feature, Part):
+            said = _of_parts([first, *others], table)
+            texts += [
+                f"{first.feature.column} {said[0]}",
+                *(x.removeprefix("is ") for x in said[1:]),
+            ]
+        elif as_text and not isinstance(first.feature, Field):
+            texts.append(
+                str(replace(first, as_dates=False) if isinstance(first, Interval) else first)
+            )
+        else:
+            texts.append(phrase(first, table.feature(first.feature)))
+    return texts
+
+
+def _of_parts(conditions: list[Condition], table: Table) -> list[str]:
+    """Word the conditions on one column's parts. The words that it has, or lacks, are one list."""
+    said = [predicate(each, table.feature(each.feature)) for each in conditions]
+    if not is_term(conditions[0].feature):
+        return said
+    things: dict[str, list[str]] = {"has": [], "lacks": []}
+    for verb, _, thing in (text.partition(" ") for text in said):
+        things[verb].append(thing)
+    return [f"{verb} {all_of(own, len(own))}" for verb, own in things.items() if own]
 
 
 def signs(interval: Interval) -> tuple[str, str]:
@@ -92,9 +134,8 @@ def _or_missing(condition: Interval | Levels) -> str:
 
 def _of_term(part: Part, condition: Interval | Levels) -> str:
     has = isinstance(condition, Levels) and condition.levels[0]
-    if part.kind == "word" and part.term == LINK:
-        return "has a link" if has else "has no link"
-    return f"{'has' if has else 'lacks'} “{part.term}”"
+    is_link = part.kind == "word" and part.term == LINK
+    return f"{'has' if has else 'lacks'} {'a link' if is_link else f'“{part.term}”'}"
 
 
 def _of_date_part(part: Part, condition: Interval | Levels) -> str:

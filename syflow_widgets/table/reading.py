@@ -47,7 +47,7 @@ from syflow_widgets.table.inputs import (
 from syflow_widgets.table.joint import read_located
 from syflow_widgets.table.limits import MAX_COLUMNS, check_size
 from syflow_widgets.table.notes import Remark, listed, notes_by_column, write_notes
-from syflow_widgets.table.parts import in_search_order, to_hold_equal, with_parts
+from syflow_widgets.table.parts import in_search_order, likely_terms, to_hold_equal, with_parts
 from syflow_widgets.table.plan import Plan, Roles, Tidied, apply, infer
 from syflow_widgets.table.table import Table, source_of
 from syflow_widgets.table.target import Target, refuse_non_answers
@@ -184,8 +184,9 @@ def read_table(
         others = [str(x) for x in names if not is_column.get(str(x)) and str(x) not in beside]
         rows = np.flatnonzero(copies.once(outcome.known) if copies else outcome.known)
         unit = randomized_unit(frame, outcome, others)
+        likely = [*found, *likely_terms(readings.values(), outcome, rows)]
         groups, suspected = (
-            (unit, []) if unit else find_dependence(frame, found, outcome, rows, others)
+            (unit, []) if unit else find_dependence(frame, likely, outcome, rows, others)
         )
     together = _found_groups(frame, groups, copies) if isinstance(groups, Grouping) else together
     vouched_for = {*chosen, *keep, *trusted}

@@ -160,6 +160,7 @@ def _commonest(name: Hashable, column: pd.Series, step: Words | Tags) -> dict[Pa
     matrix, terms, offered = _words(column) if isinstance(step, Words) else _tags(column, separator)
     sizes = np.diff(matrix.indptr)
     is_usable = (offered >= FEWEST_TERM_ROWS) & (sizes <= len(column) - FEWEST_TERM_ROWS)
+    is_usable &= 10 * offered >= sizes  # Else it stands for something else, as "co" does for t.co.
     usable = (j for j in np.flatnonzero(is_usable).tolist() if len(str(terms[j])) <= LONGEST_TERM)
     kind: Any = "word" if isinstance(step, Words) else "tag"
     rows = np.split(matrix.indices, matrix.indptr[1:-1])
@@ -186,7 +187,7 @@ def _texts(column: pd.Series) -> list[str]:
 
 def _plain_word(piece: str) -> str | None:
     """Return the word of a piece that has just one and no mark, as most have. It saves time."""
-    word = piece.strip(".,;:()\"").lower()
+    word = piece.strip('.,;:()"').lower()
     return word if piece.isascii() and word.isalpha() and len(word) > 1 and word != "www" else None
 
 

@@ -14,7 +14,7 @@ from syflow_widgets.search.split import DataSplit
 from syflow_widgets.session.evaluator import EVERY_ROW, RuleEvaluator
 from syflow_widgets.session.state import Entry, State
 from syflow_widgets.table.overview import column_readings
-from syflow_widgets.table.phrases import phrase
+from syflow_widgets.table.phrases import phrases_of
 from syflow_widgets.widgets import encoding, payloads, wording
 from syflow_widgets.widgets.features import feature_view
 from syflow_widgets.widgets.targets import TargetView, target_view
@@ -102,8 +102,8 @@ class ViewContext:
             for name, x in shown
         ]
 
-    def phrase(self, condition: Condition) -> str:
-        return phrase(condition, self.table.features[self.positions[condition.feature]])
+    def phrases(self, conditions: Iterable[Condition]) -> list[str]:
+        return phrases_of(conditions, self.table)
 
     def within(self, names: Sequence[Hashable]) -> list[str]:
         """Name these features or columns, and all that lies within them but words and tags."""

@@ -32,7 +32,7 @@ def alternatives(state: State, label: str, context: ViewContext) -> list[Alterna
     return [
         {
             "code": code,
-            "phrases": [*map(context.phrase, state.table.resolve(Rule.parse(code)).conditions)],
+            "phrases": context.phrases(state.table.resolve(Rule.parse(code)).conditions),
             "size": size,
             "jaccard": jaccard,
         }

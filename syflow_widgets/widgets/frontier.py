@@ -51,7 +51,7 @@ class FrontierView:
         return {
             **target_summary(target, claim, state.evaluator),
             "code": str(claim.rule),
-            "phrases": [*map(context.phrase, claim.rule.conditions)],
+            "phrases": context.phrases(claim.rule.conditions),
             "comparison": finding.clause(state.results[entry.label].others),
             "size": point.size,
             "share": point.share,

@@ -130,7 +130,7 @@ class ResultsView:
             "share": result.share,
             "groups": result.groups,
             "liked": subgroup.liked,
-            "phrases": [context.phrase(c) for c in rule.conditions if c not in outer.conditions],
+            "phrases": context.phrases(x for x in rule.conditions if x not in outer.conditions),
             "code": str(entry.rule),
             "kl": subgroup.kl,
             "score": subgroup.score,

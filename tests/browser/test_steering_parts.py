@@ -32,7 +32,7 @@ def test_a_weekday_is_clicked_and_an_hour_is_dragged_past_midnight(notebook):
     expect(card(explorer, "A")).to_contain_text(f"{size} rows")
     notebook.page.mouse.up()
     wait_until_at_rest(explorer)
-    said = "when is on Saturday or Sunday and when is from 22:00 to 05:00"
+    said = "when is on Saturday or Sunday and from 22:00 to 05:00"
     expect(card(explorer, "A")).to_contain_text(said)
     expect(card(explorer, "A")).to_contain_text(f"{size} rows")
 

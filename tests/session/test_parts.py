@@ -193,6 +193,18 @@ def test_a_word_or_a_weekend_that_confounds_a_treatment_is_adjusted_for(discover
     assert session.overall.iloc[0]["low"] < 0 < session.overall.iloc[0]["high"]
 
 
+def test_a_table_of_text_alone_is_searched_and_its_units_are_suspected(discover):
+    """Each shop's rows lie together, and have a word and a level of their own."""
+    random, shops = np.random.default_rng(0), np.arange(1_500) // 30
+    names = np.array(["".join(x) for x in random.choice([*"qrstuv"], (50, 8))])
+    data = planted("word", seed=0, rows=len(shops))[0][["text"]]
+    data["text"] += " " + pd.Series(names[shops])
+    target = pd.Series(random.normal(size=len(shops)) + random.normal(size=50)[shops], name="y")
+    assert read_table(data, target, groups=None).suspicions
+    assert not read_table(data, random.permutation(target), groups=None).suspicions
+    assert discover(data, target).subgroups[0].rule.features == ("text",)
+
+
 def test_words_pay_for_their_choice_and_cost_other_rules_little():
     data, _ = planted("word", seed=0)
     table, without = read_table(data, "y"), read_table(data, "y", ignore="text")

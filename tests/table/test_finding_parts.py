@@ -6,7 +6,7 @@ import pytest
 
 from syflow_widgets import Rule
 from syflow_widgets.table import read_table, terms
-from syflow_widgets.table.phrases import phrase
+from syflow_widgets.table.phrases import phrases_of
 
 ROWS = 600
 RANDOM = np.random.default_rng(0)
@@ -96,10 +96,16 @@ def test_a_part_is_searched_where_the_dates_span_enough_cycles(step, searched):
         ("c.dt.hour >= 18", "c is from 18:00 to 24:00"),
         ("c.dt.hour > 21 or c.dt.hour <= 4", "c is from 22:00 to 05:00"),
         ("c.dt.day >= 23 or c.dt.day < 12", "c is on the 23rd to 11th of the month"),
+        ("c.dt.month == 6 and c.dt.hour < 5", "c is in June and from 00:00 to 05:00"),
         ("x < -1 or x >= 2", "x < -1 or ≥ 2"),
     ],
 )
 def test_a_condition_is_said_as_a_person_would(text, said):
     table = table_of(pd.date_range("2020-01-01", periods=ROWS, freq="37h"))
-    (condition,) = table.resolve(Rule.parse(text)).conditions
-    assert phrase(condition, table.feature(condition.feature)) == said
+    assert " and ".join(phrases_of(table.resolve(Rule.parse(text)).conditions, table)) == said
+
+
+def test_the_tags_that_a_rule_wants_are_one_list():
+    table = table_of(joined("|", *[[*"abcdefg"]] * 2))
+    rule = table.resolve(Rule.parse("'a' not in c and x > 0 and 'b' in c and 'd' not in c"))
+    assert phrases_of(rule.conditions, table) == ["c has “b”", "lacks “a” and “d”", "x > 0"]
