@@ -43,7 +43,10 @@ def own_effect(sides: Sides, effect: Effect, cost: float) -> tuple[Estimate, Est
             return Estimate(), Estimate()
         estimate = own.question.outcome.within(own, effect._replace(column=None))
         tested = estimate if sides.steps is None else estimate._replace(tail=None)
-        return estimate, corrected(tested, cost + _cost_of(sides.question, effect))
+        test = corrected(tested, cost + _cost_of(sides.question, effect))
+        if effect.arm is not None and effect.measure.scale == "percent":
+            test = test._replace(low=max(test.low, -1), high=min(test.high, 1))
+        return estimate, test
 
     return own.remember(("own", effect), work)
 

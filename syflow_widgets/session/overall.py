@@ -43,7 +43,7 @@ def _forest(state: State, overall: Overall) -> Forest:
         lines.append(_line(state, effect, "All rows, features held equal", overall.estimate))
     for label, claim in state.claims.items():
         own = inference.own_effect(evaluator.sides(claim), effect, evaluator.cost(claim))
-        lines.append(_line(state, effect, str(claim.rule), *own)._replace(label=label))
+        lines.append(_line(state, effect, state.in_words(claim.rule), *own)._replace(label=label))
     shown = presentation_of(state.question.columns[effect.column or 0])
     subject, unit = shown.tested_name(effect), effect.measure.unit(shown.target)
     is_ratio = effect.measure.scale == "hazard"

@@ -120,6 +120,7 @@ def _rule(state: State, result: Result, pictures: Callable[[Effect], Picture]) -
     contributions["holds"] = contributions["supported"].astype(object).map(WORDS).fillna("–")
     return {
         "subgroup": state.subgroup(result.label),
+        "words": state.in_words(result.claim.rule),
         "finding": result.finding.clause(result.others) if result.finding.figures else "",
         "baselines": figures.other_baselines(state, result),
         "verdict": result.verdict,

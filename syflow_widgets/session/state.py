@@ -24,6 +24,7 @@ from syflow_widgets.session.subgroup import Origin, Subgroup
 from syflow_widgets.session.verdicts import RuleTest
 from syflow_widgets.stats.overlap import Overlap, holders_of
 from syflow_widgets.table import OrderedFeature, Table
+from syflow_widgets.table.phrases import phrase
 
 
 def label_at(number: int) -> str:
@@ -373,6 +374,10 @@ class State:
         if parent and parent.label == entry.refines and spells_out(entry.rule, parent.rule):
             return parent
         return None
+
+    def in_words(self, rule: Rule) -> str:
+        """Return a rule as its card says it."""
+        return " and ".join(phrase(x, self.table.feature(x.feature)) for x in rule.conditions)
 
     def mask(self, rule: Rule) -> Bools:
         return self.evaluator.mask(rule)
