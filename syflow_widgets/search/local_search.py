@@ -415,6 +415,11 @@ class QualitySearch(LocalSearch):
         is_barred = (lengths > self.limits.room) | [bool(self._overlong_lists(x)) for x in boxes]
         return np.where(is_barred, -np.inf, scores)
 
+    def evidence(self, boxes: Sequence[Box]) -> Floats:
+        """Return the nats by which each box differs from the other rows, less its cost."""
+        sums, costs = (np.array([*map(f, boxes)]) for f in (self.sums, self.penalty.of_box))
+        return np.asarray(self.objective.score(sums, costs).evidence)
+
     def shorter(self, box: Box) -> Box | None:
         """Return the box with one condition in the place of two, if it is as good within noise.
 

@@ -19,6 +19,7 @@ from syflow_widgets.search.syflow.devices import Placement, float_type
 from syflow_widgets.search.syflow.soft_rule import Terms
 from syflow_widgets.stats.row_statistics import RowStatistics
 
+REVIEW_ROUNDS = 3  # Only saves time.
 IDLE_SLACK = 10  # In temperatures: so far out that a bound takes nothing from any row.
 
 
@@ -45,10 +46,14 @@ def nearness(sizes: Numbers, aims: Floats) -> Floats:
     return np.asarray(np.exp(-tuning.SIZE_PULL * distances**2))
 
 
+def _is_review(step: int) -> bool:
+    """Whether this round asks again if splines are needed, or if a settled start can be pruned."""
+    return step % (REVIEW_ROUNDS * tuning.STEPS_PER_ROUND) == 0
+
+
 def _telling(search: QualitySearch, starts: Sequence[Box]) -> int:
     """Return how many rows a minibatch needs, for the best start's effect to show in it."""
-    sums, costs = (np.array([*map(f, starts)]) for f in (search.sums, search.penalty.of_box))
-    nats = search.objective.score(sums, costs).evidence.max()
+    nats = search.evidence(starts).max()
     return int(len(search.sample) * tuning.BATCH_NATS / max(nats, tuning.BATCH_NATS))
 
 
@@ -87,11 +92,13 @@ class Annealing:
     def rounds(self) -> Iterator[Round]:
         """Run the annealing, yielding a snapshot at the start and after every few steps."""
         steps, everyone = self._schedule.steps, np.ones(len(self._edges), dtype=bool)
+        pruned = everyone
         for done in range(0, steps, tuning.STEPS_PER_ROUND):
             ahead = min(tuning.STEPS_PER_ROUND, steps - done)
             latest, scores = self._fit(done, (done + ahead) / steps / tuning.EXPLORING_SHARE)
             if done / steps >= tuning.EXPLORING_SHARE:
-                self._prune(everyone)
+                due = everyone if _is_review(done) else pruned
+                pruned = self._prune(due) if due.any() else due
             yield latest
             self._set_progress((done + ahead) / steps)
             settling = min((1 - done / steps) / tuning.SETTLING_SHARE, 1)
@@ -125,7 +132,7 @@ class Annealing:
             counts = torch.from_numpy(objective.counts(held.sums))
             if self._splines:
                 self._splines.train(counts, self._schedule.flow_learning_rate * self._cooling**0.5)
-            elif step % (2 * tuning.STEPS_PER_ROUND) == 0 and self._needs_splines(held):
+            elif _is_review(step) and self._needs_splines(held):
                 self._splines = Splines(counts, shares)
             objective = objective.using(Densities(self._schedule.flow == "auto", self.splines))
         scores = objective.score(held.sums, min(charged, 1) * cost, length, held.softness)

@@ -245,7 +245,12 @@ class Search:
                 leaders.setdefault(box_key(boxes[j]), j)
         climbed: list[Bools] = []
         reached: set[object] = set()
+        lead = int(scores.argmax())
+        is_sure = search.evidence([boxes[lead]])[0] > tuning.ENOUGH_NATS
+        hopeless = tuning.HOPELESS_SHARE * scores.max() * is_sure
         for j in [*leaders.values()][:most]:
+            if hopeless > max(scores[j], 0):
+                break
             rows = search.sample.inside(boxes[j])
             if any(jaccard(rows, each) >= tuning.SAME_START for each in climbed):
                 continue
@@ -275,9 +280,7 @@ class Search:
         if climbs:
             scores[best] = search.climb(boxes[best], self._monitor.check)[-1].score
         if scores[best] > 0:  # One start in many is a small subgroup that only chance has made.
-            costs = [*map(search.penalty.of_box, rivals := [*self._starts, boxes[best]])]
-            sums = np.stack([*map(search.sums, rivals)])
-            *evidence, leading = search.objective.score(sums, np.array(costs)).evidence
+            *evidence, leading = search.evidence([*self._starts, boxes[best]])
             is_sure = np.greater(evidence, min(tuning.SURE_NATS, leading))
             scores[count:] = np.where(is_sure, scores[count:], scores[count:].clip(max=0))
         return boxes, scores
