@@ -42,7 +42,7 @@ LEAST_CAUTION = 0.005
 CONTRAST_ALLOWANCE = 6.0
 # A range wraps only if its smaller end differs from the middle by this many nats. With less, rules
 # take in a lucky tail. Unless the axis is a cycle, it also counts as this many more conditions.
-SECOND_END_NATS, OUTSIDE_LENGTH = 8.0, 3.0
+SECOND_END_NATS, OUTSIDE_LENGTH = 8.0, 1.0
 # A rule must have this many searched groups, and this many rows of each arm. More would hide a
 # true effect in a few of them.
 FEWEST_GROUPS, FEWEST_ARM_ROWS = 5, 10

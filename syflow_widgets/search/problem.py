@@ -94,7 +94,7 @@ class Problem:
         request, fresh = self.request, np.flatnonzero(self.fresh[self.rows])
 
         def scores() -> Floats:
-            return self.statistics.take(fresh).dot(self.objective.model.contrasts())
+            return self.statistics.take(fresh).dot(self._model.contrasts())
 
         earlier = {*map(self.table.position, request.previous.subjects if request.previous else ())}
         best = self.discretizer.shortlist(request.free, self.rows[fresh], scores)

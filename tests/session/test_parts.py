@@ -50,6 +50,13 @@ def test_a_rule_set_finds_it_too(discover, kind):
     assert f1(discover(data, "y", method="mdl").subgroups[0].mask, truth) >= 0.95
 
 
+def test_a_budget_is_spent_on_a_word(discover):
+    data, truth = planted("word", seed=1)
+    (found,) = discover(data, "y", budget=0.1, direction="high").subgroups
+    assert found.size <= 600
+    assert truth[found.mask].mean() > 0.95
+
+
 @pytest.mark.parametrize("kind", ["night", "outside"])
 def test_a_range_that_wraps_is_annealed_as_one(discover, kind):
     history = discover(planted(kind, seed=1)[0], "y").subgroups[0].history
