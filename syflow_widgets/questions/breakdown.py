@@ -8,14 +8,16 @@ import numpy as np
 
 from syflow_widgets.arrays import Bools, Floats, Ints
 from syflow_widgets.questions.measures import Measure
-from syflow_widgets.stats.decomposition import breakdown, split
+from syflow_widgets.stats.decomposition import breakdown, split, sums_by
 from syflow_widgets.stats.estimates import Scores
 from syflow_widgets.table import Target
-from syflow_widgets.table.formatting import number, percent, significant
+from syflow_widgets.table.cells import Cells
+from syflow_widgets.table.formatting import all_of, number, percent, plural, significant
 from syflow_widgets.table.periods import Periods
 
 NEARLY = 0.1  # A contribution this close to the change is nearly all of it.
 MINOR = 0.1  # Mix or rate goes unsaid if it is less than this share of the other.
+FEW_ROWS = 10
 # Periods are of unlike length if they differ by this share: for a total, and for other figures.
 UNLIKE_TOTALS, UNLIKE_OTHERS = 0.01, 0.15
 
@@ -90,8 +92,8 @@ class Breakdown:
         is_rate = self.is_percentage or self.target.exposure is not None
         return "rate" if is_rate else "within-group"
 
-    def headline(self, days: tuple[float, float] | None) -> str:
-        """Return the whole change in words. `days` has the periods' lengths, if they are known."""
+    def headline(self, caveats: Sequence[str]) -> str:
+        """Return the whole change in words, and then any ways in which the periods are unlike."""
         first, second = self.ends(self.whole)
         each = " on average" * (self.later_count > 1)
         verb = "did not change" if first == second else "fell" if second < first else "rose"
@@ -100,9 +102,9 @@ class Breakdown:
             f"{self.noun[0].upper()}{self.noun[1:]} {verb}{amount}, from {self.text(first)} in "
             f"{self.periods[0]} to {self.text(second)}{each} in {self.periods[1]}."
         )
-        return " ".join([text, *self.notes(days)]) if self.is_total else text
+        return " ".join([text, *caveats])
 
-    def notes(self, days: tuple[float, float] | None) -> list[str]:
+    def length_notes(self, days: tuple[float, float] | None) -> list[str]:
         """Return a note if the periods differ in length, which gives a total like for like."""
         unlike = UNLIKE_TOTALS if self.is_total else UNLIKE_OTHERS
         if not days or abs(days[1] / days[0] - 1) <= unlike:
@@ -119,6 +121,25 @@ class Breakdown:
         growth = f" ({second / first - 1:+z.1%})" if first > 0 and second >= 0 else ""
         ends = f"from {number(first, span)} to {number(second, span)}"
         return [f"{note} Per day, the total {_verb(first, second)} {ends}{growth}."]
+
+    def cell_notes(self, cells: Cells | None) -> list[str]:
+        """Return a note if many cells are in one period alone, with the others' change."""
+        if cells is None:
+            return []
+        weights = 1 if self.target.weights is None else self.target.weights[:, None]
+        own = sums_by(cells.codes, self.sums * weights)
+        has_rows = own[:, ::2] > 0
+        in_both, counts = has_rows.all(axis=1), has_rows.sum(axis=0)
+        if counts.min() >= (1 - UNLIKE_OTHERS) * counts.max() or not in_both.any():
+            return []
+        first, second = self.ends(own[in_both].sum(axis=0))
+        ends = f"{self.text(first)} to {self.text(second)}"
+        return [
+            f"One period may be incomplete: there are {counts[0]:,} mixes of "
+            f"{all_of(cells.columns)} in {self.periods[0]}, and {counts[1]:,} in "
+            f"{self.periods[1]}. For the {in_both.sum():,} that are in both, the figure "
+            f"{_verb(first, second)} from {ends}."
+        ]
 
     @cached_property
     def resolution(self) -> float:
@@ -148,7 +169,7 @@ class Breakdown:
         portion = f", which {_portion(own[place] / own.sum())} the change" if own.sum() else ""
         return self.signed(float(own[place])) + portion
 
-    def clause(self, parts: Floats, place: int) -> str:
+    def clause(self, parts: Floats, place: int, is_nested: bool) -> str:
         """Return in words what one of some `parts` of the rows adds to their change."""
         (mix, rate), own = breakdown(parts, self.is_total)[place].tolist(), parts[place]
         said = {}
@@ -159,6 +180,7 @@ class Breakdown:
         said = said or {self.signed(mix + rate): self._of_total(own, abs(mix) > abs(rate))}
         change = float(np.diff(self.ends(parts.sum(axis=0)))[0])
         whole = f"the {'fall' if change < 0 else 'rise'} of {self.amount(abs(change))}"
+        whole += " there" * is_nested
         portion = f"{_portion((mix + rate) / change)} {whole}" if change else "the rest offset"
         return f"{' and '.join(said.values())} ({', '.join(said)}), which {portion}"
 
@@ -177,7 +199,12 @@ class Breakdown:
     def _of_rate(self, own: Floats) -> str:
         name = self.measure.name(self.target)
         first, second = map(float, split(own, own, False).rates)
-        return f"its {name} {_verb(first, second)} from {self.text(first)} to {self.text(second)}"
+        text = f"its {name} {_verb(first, second)} from {self.text(first)} to {self.text(second)}"
+        period = int(own[::2].argmin())
+        are_rows = self.target.exposure is None and self.target.weights is None
+        if are_rows and 0 < (rows := round(own[2 * period])) < min(FEW_ROWS, own[::2].max() / 3):
+            return f"{text}, going by {plural(rows, 'row')} in {self.periods[period]}"
+        return text
 
 
 def _verb(first: float, second: float) -> str:

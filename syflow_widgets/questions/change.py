@@ -25,7 +25,7 @@ from syflow_widgets.questions.terms import (
 )
 from syflow_widgets.stats.cell_changes import CellChanges
 from syflow_widgets.stats.comparisons import Comparison
-from syflow_widgets.stats.decomposition import Split, ratio, split, sums_by
+from syflow_widgets.stats.decomposition import Split, if_typical, ratio, split, steady, sums_by
 from syflow_widgets.stats.estimates import Estimate, Scores, of_sums, weakest
 from syflow_widgets.stats.rate_changes import EvenChanges, cell_scores, rate_scores
 from syflow_widgets.table.formatting import percent, plural, significant
@@ -109,7 +109,11 @@ class Change(Contrast):
         def beyond(inside: Floats, outside: Floats) -> Floats:
             part = split(inside, inside + outside, self.breakdown.is_total)
             shares = [0.0, *[part.by_amount] * by_amount, *[part.by_factor] * by_factor]
-            return np.array([(part.contribution - each) * size / size_of(part) for each in shares])
+            added = [part.contribution]
+            if not self.breakdown.is_total:
+                added.append(steady(part, inside, inside + outside))
+                shares.append(if_typical(inside, inside + outside))
+            return np.subtract.outer(added, shares).ravel() * size / size_of(part)
 
         def size_of(part: Split) -> float:
             """Return a measure of size. It is held constant, as its noise is not the effect's."""
@@ -227,16 +231,18 @@ class ChangePresentation(ContrastPresentation):
         return self.contrast.breakdown
 
     def headline(self, columns: Sequence[Self], positive: Hashable) -> str:
-        return self.breakdown.headline(self.contrast.days)
+        return self.breakdown.headline(self.notes)
 
     @property
     def notes(self) -> list[str]:
-        return self.breakdown.notes(self.contrast.days)
+        table = self.question.table
+        cells = table.cells if len(self.question.rows) and not table.remote else None
+        return self.breakdown.length_notes(self.contrast.days) or self.breakdown.cell_notes(cells)
 
     def finding(self, sides: Sides, effect: Effect, estimate: Estimate, sign: int) -> Finding:
         is_nested = sides.within is not None and not sides.within.all()
-        text = self.breakdown.clause(self.contrast.parts_of(sides), 0)
-        text += " in the rule around it" * is_nested
+        text = "within the rule around it, " * is_nested
+        text += self.breakdown.clause(self.contrast.parts_of(sides), 0, is_nested)
         text += f", or {self._end(estimate.value)} beyond" if sign else ", and no more than"
         text += " its share" + self._crossing(sides)
         return Finding(self.target.name, figures=text, text=text)

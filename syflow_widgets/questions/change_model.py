@@ -11,7 +11,7 @@ from syflow_widgets.arrays import Array, Floats, Ints, Numbers, namespace
 from syflow_widgets.flows.closed_form import CHANCE_NATS
 from syflow_widgets.questions.models import Fit, TargetModel
 from syflow_widgets.stats.cell_changes import CellChanges
-from syflow_widgets.stats.decomposition import Split, are_amounts, ratio, split, sums_by
+from syflow_widgets.stats.decomposition import Split, are_amounts, ratio, split, steady, sums_by
 from syflow_widgets.stats.row_statistics import RowStatistics
 
 # These three were chosen on the planted incidents of `benchmarks.changes`.
@@ -89,12 +89,13 @@ class ChangeModel(TargetModel):
     def _judge(self, own: Array) -> tuple[Array, Array, Array]:
         """The nats, the relevance, and what the rows add to the change beyond their share."""
         xp, part = namespace(own), split(own[..., :4], self._whole[:4], self._is_total)
-        size, excess = abs(part.change) + TINY, part.contribution - part.by_amount
-        if self._is_total and self._is_amount:
-            excess = part.contribution - part.by_factor
-        explained = (xp.minimum(abs(excess), abs(part.contribution)) / size).clip(max=1)
+        added = part.contribution if self._is_total else steady(part, own, self._whole)
+        share = part.by_factor if self._is_total and self._is_amount else part.by_amount
+        size, excess = abs(part.change) + TINY, added - share
+        explained = (xp.minimum(abs(excess), abs(added)) / size).clip(max=1)
         rate, mix = self._squares(own, part)
-        mix = mix * (abs(part.mix) / size).clip(max=1) ** 2  # A shift that costs nothing is none.
+        by_mix = xp.minimum(abs(part.mix), abs(added - part.rate))
+        mix = mix * (by_mix / size).clip(max=1) ** 2  # A shift that costs nothing is none.
         rest = (1 - (part.shares[0] + part.shares[1]) / 2).clip(min=1e-3)
         return (rate + mix) * rest / 2, explained**EXPLAINED_POWER / xp.sqrt(rest), excess
 

@@ -26,6 +26,7 @@ from syflow_widgets.table.periods import Periods
 DAY = pd.Timedelta(days=1)
 MOST_OFFERED = 60  # The most periods of one kind that a form lists.
 MOST_POOLED_NAMES = 3
+UNFINISHED = 0.8  # The last period is, if it has less than this share of each recent one's rows.
 _SHORTEST_DAYS = {"Y": 365, "Q": 89, "M": 28}
 
 
@@ -250,11 +251,13 @@ def offered(column: pd.Series) -> tuple[list[Hashable], tuple[Hashable, Hashable
         or any(isinstance(x, float) and x % 1 for x in some)
     ):
         return [], None
-    levels = encode_levels(column)[0]
+    levels, codes = encode_levels(column)
     if (order := time_order(levels, getattr(column.dtype, "ordered", False))) is None:
         return [] if is_many else [*levels], None
     ordered = [levels[j] if isinstance(levels[j], int) else level_key(levels[j]) for j in order]
-    return [*ordered], (ordered[-2], ordered[-1])
+    *counts, last = np.bincount(codes[codes >= 0])[order][-4:]
+    is_unfinished = len(counts) > 1 and bool(last < UNFINISHED * min(counts))
+    return [*ordered], (ordered[-2 - is_unfinished], ordered[-1 - is_unfinished])
 
 
 def _calendar_periods(

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from syflow_widgets.questions import Finding
 from syflow_widgets.rules import Rule
 from syflow_widgets.session.evaluator import Claim, RuleEvaluator, Sampling
 from syflow_widgets.session.verdicts import RuleTest, Verdict, verdict_of
 from syflow_widgets.table.formatting import plural
+from syflow_widgets.table.periods import periods_of
 from syflow_widgets.table.phrases import phrases_of
 
 
@@ -22,6 +25,7 @@ class Result(RuleTest):
         known: The number of rows that its figures rest on.
         groups: The number of groups that they rest on, if there are groups to count.
         is_sampled: Whether the finding is of a sample of an engine's rows.
+        has_other_periods: Whether the table has rows of periods that are not compared.
         sampling: What its target is drawn from.
     """
 
@@ -35,6 +39,7 @@ class Result(RuleTest):
     finding: Finding
     verdict: Verdict
     is_sampled: bool
+    has_other_periods: bool
     sampling: Sampling
 
     @classmethod
@@ -49,6 +54,7 @@ class Result(RuleTest):
         """Work a rule's result out. `earlier` has the rules that are listed before it."""
         claim, groups, census = test.claim, evaluator.groups, evaluator.census
         table, (size, share) = evaluator.split.table, evaluator.extent([claim.rule])
+        periods = periods_of(evaluator.question.target)
         return cls(
             **vars(test),
             label=label,
@@ -61,6 +67,7 @@ class Result(RuleTest):
             finding=_finding(evaluator, claim, earlier),
             verdict=verdict_of(evaluator, test),
             is_sampled=bool(census and not census.has_sums),
+            has_other_periods=bool(periods and np.isnan(periods.column).any()),
             sampling=sampling,
         )
 
@@ -68,6 +75,8 @@ class Result(RuleTest):
     def extent(self) -> str:
         """Its size in words, with the rows that the figures rest on if those are fewer."""
         groups = "" if self.groups is None else f" in {plural(self.groups, 'group')}"
+        if self.known < self.size and self.has_other_periods:
+            return f"{plural(self.known, 'row')} in the two periods" + groups.replace(" in", ", in")
         if self.known < self.size:
             return f"{plural(self.size, 'row')}, with figures from {self.known:,}{groups}"
         return plural(self.size, "row") + groups
@@ -86,6 +95,8 @@ def _finding(evaluator: RuleEvaluator, claim: Claim, earlier: Sequence[Rule]) ->
     if not (breakdown and finding.text and earlier):
         return finding
     added = breakdown.addition(evaluator.parts([*earlier, claim.rule]), -2)
+    if claim.within in earlier:  # It plainly adds nothing to the rule around it.
+        return finding
     if not claim.within.conditions and added == breakdown.addition(
         evaluator.parts([claim.rule]), 0
     ):

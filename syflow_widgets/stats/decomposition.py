@@ -58,6 +58,25 @@ def split(inside: Array, whole: Array, is_total: bool) -> Split:
     return Split((s0, s1), (r0, r1), rest, mix, rate, change, by_amount, by_factor)
 
 
+def steady(part: Split, inside: Array, whole: Array) -> Array:
+    """Return a contribution to a mean, with each side's rate pooled over the two periods.
+
+    `split` averages the two rates, though one may rest on a handful of rows. A rule that leaves
+    only a few odd rows outside it in one period would then seem to explain any change.
+    """
+    e0, e1, (s0, s1), (r0, r1) = inside[..., 0], inside[..., 2], part.shares, part.rates
+    own, rest = (
+        ratio(x[..., 1] + x[..., 3], x[..., 0] + x[..., 2]) for x in (inside, whole - inside)
+    )
+    return (s1 - s0) * (own - rest) + ratio(s0 * e1 + s1 * e0, e0 + e1) * (r1 - r0)
+
+
+def if_typical(inside: Floats, whole: Floats) -> float:
+    """Return the `steady` contribution of rows of these sizes that have each period's own mean."""
+    typical = np.repeat(inside[::2], 2) * ratio(whole, np.repeat(whole[::2], 2))
+    return float(steady(split(typical, whole, False), typical, whole))
+
+
 def breakdown(parts: Floats, is_total: bool) -> Floats:
     """Return the mix and the rate [parts, 2] of disjoint sets of rows. The last set is the rest.
 

@@ -35,7 +35,7 @@ from syflow_widgets.table.diagnostics import (
 )
 from syflow_widgets.table.features import Feature, Reading, read_feature
 from syflow_widgets.table.formatting import plural
-from syflow_widgets.table.groups import Grouping, Groups, found_groups, named_groups
+from syflow_widgets.table.groups import Grouping, Groups, found_groups, key_columns, named_groups
 from syflow_widgets.table.inputs import (
     SETTINGS,
     Cases,
@@ -48,6 +48,7 @@ from syflow_widgets.table.joint import read_located
 from syflow_widgets.table.limits import MAX_COLUMNS, check_size
 from syflow_widgets.table.notes import Remark, listed, notes_by_column, write_notes
 from syflow_widgets.table.parts import in_search_order, likely_terms, to_hold_equal, with_parts
+from syflow_widgets.table.period_columns import find_batches
 from syflow_widgets.table.plan import Plan, Roles, Tidied, apply, infer
 from syflow_widgets.table.table import Table, source_of
 from syflow_widgets.table.target import Target, refuse_non_answers
@@ -188,6 +189,8 @@ def read_table(
         groups, suspected = (
             (unit, []) if unit else find_dependence(frame, likely, outcome, rows, others)
         )
+        groups = groups or find_batches(key_columns(frame, others), outcome)
+        suspected = [] if groups else suspected
     together = _found_groups(frame, groups, copies) if isinstance(groups, Grouping) else together
     vouched_for = {*chosen, *keep, *trusted}
     open_to_doubt = [y for x, y in readings.items() if str(x) not in vouched_for]

@@ -16,6 +16,7 @@ from syflow_widgets.table.features import Feature
 from syflow_widgets.table.groups import Grouping, key_columns
 from syflow_widgets.table.notes import Remark
 from syflow_widgets.table.ordered import OrderedFeature
+from syflow_widgets.table.period_columns import find_period_bound
 from syflow_widgets.table.periods import Periods
 from syflow_widgets.table.target import Input, Target
 
@@ -72,6 +73,7 @@ def unusable_features(
             remarks |= dict.fromkeys(names, _MAKES_TARGET)
         if is_change := isinstance(own, Periods):
             remarks |= dict.fromkeys([*remarks, *_factors(features, target)], _PART_OF_MEASURE)
+            remarks |= dict.fromkeys(find_period_bound(features, target), _TELLS_PERIOD)
         units = assigned_units(own, target.known, groups)
         if own.is_randomized:
             names = _imbalanced(features, own, target.known, units)

@@ -196,6 +196,8 @@ def test_the_form_offers_the_last_two_whole_periods_and_asks_for_others(year):
     assert latest == MAY_TO_JUNE
     assert {"2024-07", "2024Q1"} <= {*periods}
     assert offered(pd.Series(["Mar", "Jan", "Feb"])) == (["Jan", "Feb", "Mar"], ("Feb", "Mar"))
+    years = pd.Series([2013] * 12 + [2014] * 12 + [2015] * 7)
+    assert offered(years)[1] == (2013, 2014)
     runner = (session := change(year, periods=MAY_TO_JUNE))._runner
     form = asked(runner.snapshot().state)
     assert form["periods"] == [*MAY_TO_JUNE]

@@ -119,3 +119,37 @@ def test_amounts_may_be_negative(centre):
             True,
         )
         assert session.chart().to_dict()
+
+
+def test_the_lines_of_an_order_count_as_one_case():
+    random = np.random.default_rng(0)
+    orders = pd.DataFrame({"month": np.arange(400) % 2, "hour": random.integers(8, 20, 400)})
+    orders["order"] = [f"no. {x}" for x in random.permutation(400)]
+    sizes = np.where((orders.hour == 13) & (orders.month == 0) & (orders.index < 100), 60, 2)
+    lines = orders.loc[orders.index.repeat(sizes)].reset_index(drop=True)
+    lines["revenue"] = random.normal(20, 3, len(lines))
+    session = total(lines, "hour == 13")
+    assert not session.subgroups[0].supported
+    assert total(lines, "hour == 13", groups=False).subgroups[0].supported
+    assert session.reading.role["order"] != "feature"
+
+
+def test_a_product_with_the_period_is_set_aside_and_a_launch_is_not():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"month": np.arange(600) % 2, "high": random.integers(0, 2, 600)})
+    frame["after_high"] = frame.month * frame.high
+    frame["new_app"] = frame.month * (random.random(600) < 0.3)
+    roles = total(frame.assign(revenue=random.normal(size=600)), "high == 1").reading.role
+    assert roles[["high", "after_high", "new_app"]].tolist() == ["feature", "unused", "feature"]
+
+
+def test_an_unfinished_year_of_totals_is_named_and_its_few_odd_rows_explain_nothing():
+    random = np.random.default_rng(0)
+    levels = {"month": [2014, 2015], "city": [f"c{x}" for x in range(30)], "part": range(1, 13)}
+    frame = pd.MultiIndex.from_product(levels.values(), names=[*levels]).to_frame(index=False)
+    frame = frame[(frame.month == 2014) | (frame.part < 8)]
+    level = np.where(frame.city == "c0", 50, 150) + 10 * (frame.month == 2015)
+    frame["revenue"] = random.normal(level, 3)
+    session = total(frame, "city != 'c0' and part < 8", aggregate="mean")
+    assert not session.subgroups[0].supported
+    assert any("incomplete" in note and "For the 210 that" in note for note in session.notes)
