@@ -23,11 +23,11 @@ ROWS, REPEATS = 1_000_000, 3
 GPU = torch.device("cuda")
 
 
-class Operations(TorchDispatchMode):
+class Operations(TorchDispatchMode):  # type: ignore[no-untyped-call]
     """Counts the operations on tensors that are `held`, views aside, and holds their results."""
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.counts: Counter[str] = Counter()
         self.held = WeakIdKeyDictionary()
 
@@ -110,10 +110,11 @@ def main() -> None:
     if not torch.cuda.is_available():
         return
     rows = []
-    for name, make in {
+    makers: dict[str, Callable[[], tasks.Task]] = {
         "the paper's": partial(tasks.paper, 0, n_rows=ROWS),
         "0.05 SD": faint,
-    }.items():
+    }
+    for name, make in makers.items():
         task = make()
         runs = [on_a_gpu(task) for _ in range(REPEATS)]
         rows.append({"task": name, **{key: median(run[key] for run in runs) for key in runs[0]}})

@@ -6,6 +6,7 @@ distance from that of all rows, in the direction of the first rule.
 
 import argparse
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,9 @@ def measure(data: pd.DataFrame, target: str, split: int, has_prim: bool) -> list
     if data[target].dtype.kind not in "if":
         data = data.assign(**{target: 1.0 * (data[target] == data[target].mode()[0])})
     seen, unseen = halves(data, split)
-    search = partial(sw.discover, seen, target, n_rules=1, progress=False)
+    search: Callable[..., sw.Session] = partial(
+        sw.discover, seen, target, n_rules=1, progress=False
+    )
     session, one = cpu_timed(search)
     rules, seconds = cpu_timed(partial(frontier_of, session))
     sign = np.sign(seen[target][session.mask].mean() - seen[target].mean())
@@ -51,7 +54,8 @@ def measure(data: pd.DataFrame, target: str, split: int, has_prim: bool) -> list
     def effect(mask: Mask) -> float:
         return float(sign * (unseen[target][mask].mean() - unseen[target].mean()))
 
-    boxes, peeling = [], np.nan
+    boxes: list[peers.Answer] = []
+    peeling = np.nan
     if has_prim:
         boxes, peeling = cpu_timed(partial(peers.peeling, seen, target, sign * seen[target]))
     box_sizes, points = np.array([box.mask(seen).sum() for box in boxes]), []
@@ -85,7 +89,8 @@ def main() -> None:
     def summary(name: str, rows: pd.DataFrame) -> dict[str, Any]:
         ratios = rows["to alone"].dropna()
         ends = {"least to alone": ratios.min(), "at 0.95": (ratios >= 0.95).mean()}
-        return {"table": name, **rows.median(numeric_only=True).to_dict(), **ends}
+        medians = {str(x): y for x, y in rows.median(numeric_only=True).items()}
+        return {"table": name, **medians, **ends}
 
     tables = [summary(str(name), rows) for name, rows in points.groupby("table", sort=False)]
     show("Medians over the points", [*tables, summary("all", points)])

@@ -50,16 +50,18 @@ def beside_peers(_: Path) -> list[dict[str, Any]]:
 def beside_the_fastest_peer(_: Path) -> list[dict[str, Any]]:
     """optikon and we take turns, so that both meet the same load. Times are of the CPU."""
     methods, rows = {"ours": peers.product(), "optikon": peers.greedy()}, []
-    for name, make in {
+    makers: dict[str, tasks.Maker] = {
         "20,000 × 100, the paper's task": tasks.paper,
         "200,000 × 15, 0.3 SD": partial(modest.shifted, shift=0.3, n_rows=200_000),
         "20,000 × 15, 0.3 SD": partial(modest.shifted, shift=0.3),
         "2,000 × 15, 0.8 SD": partial(modest.shifted, shift=0.8, n_rows=2_000),
-    }.items():
+    }
+    for name, make in makers.items():
         runs = []
         for seed in (0, *range(SEEDS)):
-            data, (truth,), _features = make(seed)
-            run = {}
+            data, (truth,), features = make(seed)
+            told = peers.greedy(depth=len(features) * (2 if make is tasks.paper else 1))
+            run = {"F1, optikon told the depth": f1(told(data, "y").mask(data), truth)}
             for method, find in methods.items():
                 answer, run[f"seconds, {method}"] = timed(partial(find, data, "y"), process_time)
                 run[f"F1, {method}"] = f1(answer.mask(data), truth)

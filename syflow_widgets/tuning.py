@@ -86,7 +86,7 @@ EXPLORING_SHARE = 0.5
 # score on real tables, and more cost time.
 JUMPS = (0.75, 4), (0.9, 1)
 # Over this last share of the steps the learning rate falls to 0, so that the bounds come to rest.
-SETTLING_SHARE = 0.35
+SETTLING_SHARE = 0.25
 HOPELESS_SHARE = 0.3  # Beside a strong start, one with less of its score takes no exact moves.
 SAME_START = 0.85  # From this Jaccard index with a better one, a start would only repeat its moves.
 RERUN_DIVISOR = 2  # A rerun has the old rule as a start, so it takes fewer steps and starts.

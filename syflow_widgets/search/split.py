@@ -43,7 +43,7 @@ def _random_order(count: int, seed: int, stream: int) -> Ints:
     width = np.uint64(count.bit_length())
     packed = np.sort((bits >> width << width) | np.arange(count, dtype=np.uint64))
     highs = packed >> width
-    order = (packed ^ (highs << width)).view(np.int64)
+    order: Ints = (packed ^ (highs << width)).view(np.int64)
     ties = np.flatnonzero(highs[1:] == highs[:-1])
     tied = np.union1d(ties, ties + 1)
     order[tied] = order[tied][np.argsort(bits[order[tied]])]

@@ -19,7 +19,7 @@ from syflow_widgets.search.syflow.devices import Placement, float_type
 from syflow_widgets.search.syflow.soft_rule import Terms
 from syflow_widgets.stats.row_statistics import RowStatistics
 
-REVIEW_ROUNDS = 3  # Only saves time.
+REVIEW_ROUNDS = 2  # Only saves time.
 IDLE_SLACK = 10  # In temperatures: so far out that a bound takes nothing from any row.
 
 
@@ -101,7 +101,9 @@ class Annealing:
                 pruned = self._prune(due) if due.any() else due
             yield latest
             self._set_progress((done + ahead) / steps)
-            settling = min((1 - done / steps) / tuning.SETTLING_SHARE, 1)
+            # With no exact moves to rest on, the bounds must follow the temperature to the end.
+            left = 1 - done / steps if self._schedule.finish else 1
+            settling = min(left / tuning.SETTLING_SHARE, 1)
             rate = self._schedule.rule_learning_rate * self._cooling**0.5 * settling
             self._edges = self._ascent.ascend(
                 self._edges, self._limits, scores.gradient(), rate, ahead, self._sizes

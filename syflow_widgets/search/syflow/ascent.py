@@ -194,7 +194,7 @@ class Ascent:
 
     def crisp_sums(self, edges: Floats) -> Floats:
         """Return the sums [rules, sums] of the rows whose membership is above ½."""
-        batches = self.rules.scales(*self._put(edges)).split(CRISP_BATCH, dim=1)
+        batches = torch.split(self.rules.scales(*self._put(edges)), CRISP_BATCH, dim=1)
         sums = [self._statistics.sums(self.rules.odds(each).lt_(1)) for each in batches]
         return on_host(torch.cat(sums, dim=1))[0].T
 

@@ -173,7 +173,7 @@ def on_device(arrays: Sequence[Numbers], dtype: torch.dtype, device: torch.devic
     """Copy arrays to the device in one transfer, since each transfer waits for the device."""
     kind = np.dtype(str(dtype).removeprefix("torch."))
     flat = np.concatenate([each.ravel() for each in arrays], dtype=kind, casting="unsafe")
-    parts = torch.from_numpy(flat).to(device).split([each.size for each in arrays])
+    parts = torch.split(torch.from_numpy(flat).to(device), [each.size for each in arrays])
     return [part.view(each.shape) for part, each in zip(parts, arrays, strict=True)]
 
 
@@ -227,9 +227,9 @@ class BinnedTable:
             if device not in known:
                 known[device] = self._bin_in_torch() if self._in_torch else self._bin_on_host()
             self._bins = known[device]
-        self._rows, own = self._put(rows), self._statistics.values
+        self._rows, values = self._put(rows), self._statistics.values
         self._groups = self._put(self._statistics.groups).long()
-        self._values = self._put(np.ones((1, len(rows))) if own is None else own.T)
+        self._values = self._put(np.ones((1, len(rows))) if values is None else values.T)
         # For each position in the table, its place in `_bins`. The problem's terms come last.
         features, dense = problem.features, problem.discretizer.dense
         self._places = np.arange(len(problem.table.features))
