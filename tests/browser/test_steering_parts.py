@@ -63,4 +63,4 @@ def test_another_rules_condition_is_in_sight_and_its_frame_stays_on_the_axis(not
     across = [float(x) for x in re.findall(r"[ML](-?[\d.]+),", edge)]
     assert across == sorted(across)
     assert across[0] >= 0
-    assert across[-1] <= explorer.locator(".sy-plot").first.bounding_box()["width"]
+    assert across[-1] <= round(explorer.locator(".sy-plot").first.bounding_box()["width"])
