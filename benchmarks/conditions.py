@@ -164,7 +164,7 @@ def cost_of_wrapping() -> list[dict[str, Any]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", type=int, default=100, help="how many of each kind of noise")
+    parser.add_argument("--tables", type=int, default=60, help="how many of each kind of noise")
     tables = parser.parse_args().tables
     show("A subgroup planted at 1 SD in 6,000 rows", recovery(max(tables // 10, 1)))
     show("Tables of noise with a tick", false_ticks(tables))
