@@ -46,7 +46,7 @@ def test_adjust_for_is_one_step(notebook):
     expect(explorer.get_by_label("Compare with")).to_have_value("expected")
     assert {"age", "dose"} <= set(notebook.evaluate(RULES)["A"].split())
     click(explorer, "Undo")
-    expect(explorer.get_by_label("Compare with")).to_have_value("all rows")
+    expect(explorer.get_by_label("Compare with")).to_have_value("the rest")
     assert notebook.evaluate(RULES) == before
 
 
