@@ -1,6 +1,6 @@
 """The command that brings back an earlier session, as far as it suits the present table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from msgspec import structs
@@ -60,7 +60,7 @@ def _usable_part(document: Document, state: State) -> tuple[Document, list[str]]
         if not lost:
             entries.append(SavedEntry.of(entry, saved.size))
         elif rule.conditions:
-            kept = {*map(str, rule.subjects)}
+            kept: set[Hashable] = {*map(str, rule.subjects)}
             locked = {x: side for x, side in entry.locked.items() if x in kept}
             note = f"Rule {entry.label} came back without {Rule(lost)}, which this run cannot use."
             entry = replace(entry, rule=rule, origin="written", locked=locked, note=note)
