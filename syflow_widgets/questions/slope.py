@@ -77,7 +77,7 @@ class Slope(Treated):
         (centre, model), known = self.trained._column_model, self.target.known
         expected = self.confounders.predict(model)[:, 0] if model else np.zeros(len(known))
         residuals = np.where(known, self.input.column - centre - expected, 0)
-        step = FINEST_STEP * (float(residuals.std()) or 1)
+        step = FINEST_STEP * (float(residuals.std() if len(residuals) else 0) or 1)
         return Treatment(residuals, expected, known, known, (), np.zeros(len(known)), step)
 
     @remembered
