@@ -41,7 +41,8 @@ def compared(name: str, seed: int) -> dict[str, float]:
     tree = DecisionTreeRegressor(max_depth=5, min_samples_leaf=10, random_state=0)
     predicted = tree.fit(columns[is_seen], seen[target]).predict(columns[~is_seen])
     found = sw.discover(seen, target, direction="high", budget=BUDGET, progress=False).subgroups
-    firsts = np.argmax([*(x.rule.mask(unseen) for x in found), np.ones(len(unseen))], axis=0)
+    masks = (each.rule.mask(unseen).to_numpy() for each in found)
+    firsts = np.argmax([*masks, np.ones(len(unseen), dtype=bool)], axis=0)
     return {
         "ours": taken_in(unseen[target], pd.Series(firsts, unseen.index), rows),
         "tree": taken_in(unseen[target], pd.Series(-predicted, unseen.index), rows),

@@ -173,8 +173,13 @@ class Options:
         return min(most, self.budget_in(table))
 
     def budget_in(self, table: Table) -> int:
-        """Return `budget` as a count of the rows in memory. With none, that is all of them."""
-        return math.floor(_in_rows(self.budget or table.all_rows, table))
+        """Return `budget` as a count of the rows in memory. With none, that is all of them.
+
+        A sample tells the size in all rows only roughly, so it keeps three standard errors spare.
+        """
+        rows = _in_rows(self.budget or table.all_rows, table)
+        spare = 3 * math.sqrt(rows * (1 - table.n_rows / table.all_rows)) if self.budget else 0
+        return max(math.floor(rows - spare), 0)
 
     def check_used(self, names: Collection[str]) -> None:
         """Refuse those of these options that are set, and that the method would ignore."""

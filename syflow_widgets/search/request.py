@@ -145,7 +145,7 @@ class Request:
         return max(self.options.budget_in(table) - int(self._spent.sum()), 0)
 
     def fits_budget(self, mask: Bools) -> bool:
-        return self._spent is None or np.count_nonzero(mask & ~self._spent) <= self.room
+        return self._spent is None or int((mask & ~self._spent).sum()) <= self.room
 
     @property
     def lost_features(self) -> set[Hashable]:

@@ -42,7 +42,9 @@ def find_cells(features: Sequence[Feature], target: Target) -> Cells | None:
     if (later := target.later_rows) is None:
         return None
     named = {x: codes for x in features if (codes := _codes(x)) is not None}
-    levels = {x: codes for x, codes in named.items() if isinstance(x, CategoricalFeature)}
+    levels: dict[Feature, Ints] = {
+        x: codes for x, codes in named.items() if isinstance(x, CategoricalFeature)
+    }
     # A small count is no part of a cell's name, where the levels alone tell the cells apart.
     tries = [levels, named] if len(levels) < len(named) else [named]
     return next(filter(None, (_cells_by(x, target.known, later) for x in tries if x)), None)

@@ -1,5 +1,6 @@
 """From rules to a list to act on: limits on size, and what the rules cover together."""
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -132,6 +133,12 @@ def test_a_budget_holds_under_any_question(pockets, options):
 def test_a_budget_that_cannot_be_met_is_refused(discover, customers, options, words):
     with pytest.raises((TypeError, ValueError), match=words):
         discover(customers, "left", **options)
+
+
+def test_a_budget_holds_for_all_rows_of_an_engine(pockets):
+    options = {"direction": "high", "budget": 400, "sample": 2_500, "progress": False}
+    found = sw.discover(duckdb.from_df(pockets[0]), "left", **options).subgroups
+    assert 250 < np.any([each.rule.mask(pockets[0]) for each in found], axis=0).sum() <= 400
 
 
 def test_each_row_has_the_label_of_its_first_rule(customers):
