@@ -18,9 +18,9 @@ from benchmarks.yardstick import show, timed
 cpu_timed = partial(timed, clock=time.process_time)
 
 
-def table(rows: int) -> pd.DataFrame:
+def table(rows: int, seed: int = 0) -> pd.DataFrame:
     """Twelve numbers, two categories and a date, with three subgroups."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     data = frame(random.random((rows, 12))).assign(
         region=random.choice(list("abcdef"), rows),
         shop=random.choice([f"shop {j}" for j in range(80)], rows),
@@ -32,6 +32,7 @@ def table(rows: int) -> pd.DataFrame:
 
 def calls(data: pd.DataFrame, path: Path) -> dict[str, Callable[[sw.Session], Any]]:
     """They are made in this order, on one session."""
+    fresh = table(len(data), seed=1)
     return {
         "to_frame": lambda s: s.to_frame(),
         "reading": lambda s: s.reading,
@@ -42,7 +43,7 @@ def calls(data: pd.DataFrame, path: Path) -> dict[str, Callable[[sw.Session], An
         "alternatives": lambda s: s.alternatives("A"),
         "frontier": lambda s: s.frontier("A"),
         "stability(2)": lambda s: s.stability(2),
-        "evaluate": lambda s: s.evaluate(table(len(data) + 1)),
+        "evaluate": lambda s: s.evaluate(fresh),
         "chart": lambda s: s.chart().to_dict(),
         "to_html": lambda s: s.to_html(path.with_suffix(".html")),
         "to_code": lambda s: s.to_code("data"),

@@ -6,7 +6,7 @@ distance from that of all rows, in the direction of the first rule.
 
 import argparse
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,9 @@ import pandas as pd
 import syflow_widgets as sw
 from benchmarks import pairs, peers
 from benchmarks.tables import halves
-from benchmarks.yardstick import Mask, show, timed
+from benchmarks.yardstick import show, timed
 
+one_rule = partial(sw.discover, n_rules=1, progress=False)
 cpu_timed = partial(timed, clock=time.process_time)
 TABLES = [
     "wine_white",
@@ -32,6 +33,7 @@ TABLES = [
     "AER/CPS1988",
     "ISLR/Wage",
 ]
+PRIM_ROWS = 4_000  # It is slow on more.
 NEAR = 0.1  # A search for one size may miss it by this share.
 
 
@@ -39,61 +41,67 @@ def frontier_of(session: sw.Session) -> list[sw.Rule]:
     return [*map(sw.Rule.parse, session.frontier("A")["rule"])]
 
 
-def measure(data: pd.DataFrame, target: str, split: int, has_prim: bool) -> list[dict[str, Any]]:
+def with_numeric_target(folder: Path, name: str) -> tuple[pd.DataFrame, str]:
+    data, target = pairs.table(folder, name)
     if data[target].dtype.kind not in "if":
-        data = data.assign(**{target: 1.0 * (data[target] == data[target].mode()[0])})
+        data[target] = 1.0 * (data[target] != data[target].mode()[0])
+    return data, target
+
+
+def effect(unseen: pd.DataFrame, target: str, mask: Any) -> float:
+    return float(unseen[target][np.asarray(mask)].mean() - unseen[target].mean())
+
+
+def beside_searches(data: pd.DataFrame, target: str, split: int) -> Iterator[dict[str, float]]:
     seen, unseen = halves(data, split)
-    search: Callable[..., sw.Session] = partial(
-        sw.discover, seen, target, n_rules=1, progress=False
-    )
+    search: Callable[..., sw.Session] = partial(one_rule, seen, target)
     session, one = cpu_timed(search)
     rules, seconds = cpu_timed(partial(frontier_of, session))
-    sign = np.sign(seen[target][session.mask].mean() - seen[target].mean())
-    sought = {"objective": "mean", "direction": "high" if sign > 0 else "low"}
-
-    def effect(mask: Mask) -> float:
-        return float(sign * (unseen[target][mask].mean() - unseen[target].mean()))
-
-    boxes: list[peers.Answer] = []
-    peeling = np.nan
-    if has_prim:
-        boxes, peeling = cpu_timed(partial(peers.peeling, seen, target, sign * seen[target]))
-    box_sizes, points = np.array([box.mask(seen).sum() for box in boxes]), []
+    direction = "high" if effect(seen, target, session.mask) > 0 else "low"
     for rule in rules:
         size = int(rule.mask(seen).sum())
         limits = {"min_size": round((1 - NEAR) * size), "max_size": round((1 + NEAR) * size)}
-        alone, own = search(**sought, **limits).subgroups, effect(rule.mask(unseen).to_numpy())
-        point = {"points": len(rules), "searches": seconds / one, "PRIM's time": peeling / seconds}
-        point["to alone"] = own / effect(alone[0].rule.mask(unseen).to_numpy()) if alone else np.nan
-        if boxes and abs(box_sizes / size - 1).min() <= NEAR:
-            box = boxes[abs(box_sizes - size).argmin()]
-            point |= {"to PRIM": own / effect(box.mask(unseen)), "PRIM's features": box.length}
-        points.append(point | {"features": len(rule.features)})
-    return points
+        for alone in search(objective="mean", direction=direction, **limits).subgroups:
+            own, other = (effect(unseen, target, x.mask(unseen)) for x in (rule, alone.rule))
+            yield {"points": len(rules), "time, in searches": seconds / one, "ratio": own / other}
+
+
+def beside_prim(data: pd.DataFrame, target: str, split: int) -> Iterator[dict[str, float]]:
+    """PRIM takes only a flag, so both seek the top quarter of the target."""
+    values = data[target][:PRIM_ROWS]
+    flags = values >= max(values.quantile(0.75), values[values > values.min()].min())
+    seen, unseen = halves(data[:PRIM_ROWS].assign(**{target: 1.0 * flags}), split)
+    rules, seconds = cpu_timed(lambda: frontier_of(one_rule(seen, target, direction="high")))
+    boxes, peeling = cpu_timed(partial(peers.peeling, seen, target, seen[target]))
+    sizes = np.array([box.mask(seen).sum() for box in boxes])
+    for rule in rules:
+        if (distances := abs(sizes / rule.mask(seen).sum() - 1)).min() <= NEAR:
+            box = boxes[distances.argmin()]
+            own, other = (effect(unseen, target, x.mask(unseen)) for x in (rule, box))
+            lengths = {"features": len(rule.features), "PRIM's features": box.length}
+            yield {**lengths, "its time over ours": peeling / seconds, "ratio": own / other}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds the tables as CSV files")
     parser.add_argument("--splits", type=int, default=2)
-    parser.add_argument("--no-prim", action="store_true")
     arguments = parser.parse_args()
-    sw.discover(sw.datasets.penguins(), "body_mass_g", progress=False)  # Loads the libraries.
-    points = pd.DataFrame(
-        {"table": name, **point}
-        for name in TABLES
-        for split in range(arguments.splits)
-        for point in measure(*pairs.table(arguments.folder, name), split, not arguments.no_prim)
-    )
+    frontier_of(one_rule(sw.datasets.penguins(), "body_mass_g"))  # Loads the libraries.
 
     def summary(name: str, rows: pd.DataFrame) -> dict[str, Any]:
-        ratios = rows["to alone"].dropna()
-        ends = {"least to alone": ratios.min(), "at 0.95": (ratios >= 0.95).mean()}
         medians = {str(x): y for x, y in rows.median(numeric_only=True).items()}
-        return {"table": name, **medians, **ends}
+        return {"table": name, **medians, "share at 0.95": (rows["ratio"] >= 0.95).mean()}
 
-    tables = [summary(str(name), rows) for name, rows in points.groupby("table", sort=False)]
-    show("Medians over the points", [*tables, summary("all", points)])
+    for compare in (beside_searches, beside_prim):
+        points = pd.DataFrame(
+            {"table": name, **point}
+            for name in TABLES
+            for split in range(arguments.splits)
+            for point in compare(*with_numeric_target(arguments.folder, name), split)
+        )
+        tables = [summary(str(name), rows) for name, rows in points.groupby("table", sort=False)]
+        show(f"Medians {compare.__name__.replace('_', ' ')}", [*tables, summary("all", points)])
 
 
 if __name__ == "__main__":

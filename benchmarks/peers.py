@@ -129,7 +129,7 @@ def prim(gamma: float) -> Method:
 
 
 def peeling(data: pd.DataFrame, target: str, sought: "pd.Series[float]") -> list[Answer]:
-    """Return PRIM's peeling trajectory toward a high mean of `sought`, down to 2% of the rows."""
+    """Return PRIM's peeling trajectory toward the flags `sought`, down to 2% of the rows."""
     import prim as library
 
     features = _numbers(data.drop(columns=target), data)
@@ -197,7 +197,9 @@ def _box(lowers: dict[Any, float], uppers: dict[Any, float], fitted: pd.DataFram
 def _numbers(rows: pd.DataFrame, fitted: pd.DataFrame) -> pd.DataFrame:
     """One-hot levels and median-filled gaps, for the peers that take only numbers."""
     text = rows.select_dtypes(exclude="number").columns
-    typed = rows.astype({name: pd.CategoricalDtype(fitted[name].unique()) for name in text})
+    typed = rows.astype(
+        {name: pd.CategoricalDtype(fitted[name].dropna().unique()) for name in text}
+    )
     filled = typed.fillna(fitted.median(numeric_only=True))
     return pd.get_dummies(filled).astype(float).reset_index(drop=True)
 

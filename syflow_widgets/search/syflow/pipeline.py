@@ -247,7 +247,7 @@ class Search:
         reached: set[object] = set()
         lead = int(scores.argmax())
         is_sure = search.evidence([boxes[lead]])[0] > tuning.ENOUGH_NATS
-        hopeless = tuning.HOPELESS_SHARE * scores.max() * is_sure
+        hopeless = tuning.HOPELESS_SHARE * scores[lead] if is_sure else 0
         for j in [*leaders.values()][:most]:
             if hopeless > max(scores[j], 0):
                 break
