@@ -62,7 +62,8 @@ def _by_content(table: Table) -> Ints:
         firsts = np.flatnonzero(np.diff(table.cases.rows, prepend=-1))
         order = _sorted_by((each[firsts] for each in columns), len(firsts))
         sizes = np.diff(firsts, append=count)[order]
-        return np.repeat(firsts[order] - (sizes.cumsum() - sizes), sizes) + np.arange(count)
+        shifts: Ints = np.repeat(firsts[order] - (sizes.cumsum() - sizes), sizes)
+        return shifts + np.arange(count)
     return _sorted_by(columns, count)
 
 

@@ -67,7 +67,8 @@ class Basis:
         """
         from scipy.sparse import block_diag, eye_array  # Slow to import.
 
-        blocks, kinds = [], []
+        blocks: list[Design] = []
+        kinds = []
         for column, width in zip(self.columns, self.widths, strict=True):
             if isinstance(column, Spline):
                 line = column.knots / (abs(column.knots).max() or 1)

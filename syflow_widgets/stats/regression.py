@@ -177,9 +177,11 @@ def movers(
         """Return how much of the plain coefficient each term takes, with only these in the fit."""
         own = np.flatnonzero(np.isin(owners, [0, *map(numbers.__getitem__, names)]))
         slopes = solver(products[own][:, own], 1.0 * (own > 0))(sums[own])
-        return np.bincount(owners[own], slopes * imbalances[own] * (own > 0), len(terms) + 1)
+        shares = slopes * imbalances[own] * (own > 0)
+        return np.bincount(owners[own], shares, len(terms) + 1).astype(float)
 
-    left, found, taken = [name for name in terms if name not in kept], [], parts(terms)
+    left, taken = [name for name in terms if name not in kept], parts(terms)
+    found: list[str] = []
     kept, allowed = terms.keys() & kept, share * abs(taken.sum())
     settled = parts(kept).sum()
     while left and abs(change := taken.sum() - settled) > allowed and len(found) < MOST_MOVERS:
