@@ -74,13 +74,13 @@ def incident(kind: Totals, seed: int, causes: int = 1, conditions: int = 2) -> I
     """
     random = np.random.default_rng([seed, causes, conditions, TOTALS.index(kind)])
     counts = random.integers(3, 9, 4)
-    codes = np.indices(counts).reshape(4, -1)
+    codes = np.indices(counts.tolist()).reshape(4, -1)
 
     def by_level(spread: float) -> Floats:
         logs = sum(
             random.normal(0, spread, count)[own] for count, own in zip(counts, codes, strict=True)
         )
-        return np.exp(logs + random.normal(0, spread, codes.shape[1]))
+        return np.asarray(np.exp(logs + random.normal(0, spread, codes.shape[1])))
 
     sizes = 60 * by_level(1.0 if kind == "stalls" else 0.4)
     levels = (0.02 if kind == "stalls" else 20) * by_level(0.3)
@@ -106,10 +106,10 @@ def incident(kind: Totals, seed: int, causes: int = 1, conditions: int = 2) -> I
         size = random.poisson(sizes * (4 if kind == "stalls" and not later else 1))
         mean = levels * factor * random.lognormal(0, 0.2 if kind == "stalls" else 0.05, len(sizes))
         value = random.binomial(size, mean.clip(max=1)) if kind == "stalls" else size * mean
-        columns = {
+        names: dict[str, Any] = {
             name: [f"{name}{j}" for j in own] for name, own in zip("abcd", codes, strict=True)
         }
-        periods.append(pd.DataFrame(columns | {"later": later, "value": value, "size": size}))
+        periods.append(pd.DataFrame(names | {"later": later, "value": value, "size": size}))
     frame = pd.concat(periods, ignore_index=True)
     kept = (frame["size"] > 0).to_numpy()
     options = {"aggregate": "sum", "ignore": "size"} if kind == "sales" else {"exposure": "size"}

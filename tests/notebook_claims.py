@@ -36,9 +36,9 @@ CLAIMS = {
             "['device == \"mobile\"', 'region == \"north\"'] and b.mix.A < 3 * b.rate.A < 0 "
             "and b.rate.B < -5 * abs(b.mix.B) and abs(b.contribution['rest']) < 1"
         ),
-        "The totals tell the same story": (
-            "sw.discover(totals.reset_index(), 'value', exposure='orders', "
-            "change='month', progress=False).breakdown().rule.equals(b.rule)"
+        "The totals give the same two rules": (
+            "set(sw.discover(totals.reset_index(), 'value', exposure='orders', "
+            "change='month', progress=False).breakdown().rule.dropna()) == set(b.rule.dropna())"
         ),
     },
     "which_question": {

@@ -201,7 +201,7 @@ def _local_times(column: pd.Series) -> pd.DatetimeIndex | None:
         return pd.DatetimeIndex(ordered).tz_localize(None) if ordered.dtype.kind == "M" else None
     codes, levels = column.factorize()
     dates = dates_of(levels.tolist()) if len(levels) else None
-    return None if dates is None else dates[codes].where(codes >= 0)
+    return None if dates is None else pd.DatetimeIndex(dates[codes].where(codes >= 0))
 
 
 def _span_of(period: Hashable) -> tuple[Span, str]:

@@ -15,7 +15,8 @@ from syflow_widgets.stats.decomposition import ratio
 from syflow_widgets.stats.estimates import Estimate
 from syflow_widgets.stats.tails import LARGEST_Z, Tail
 
-MEDIAN_DEVIATE = 0.6745  # The median of |z| for a standard normal z.
+MEDIAN_DEVIATE, QUARTILE_DEVIATE = 0.6745, 0.3186  # The median and the lower quartile of |z|.
+PAIRS = 4_000
 FEWEST_OTHERS = 8
 # The candidates for the share of a typical cell's variance that does not fall with its size.
 _CONSTANT_SHARES = np.array([0, 0.003, 0.01, 0.03, 0.1, 0.3, 0.6, 1])[:, None]
@@ -106,7 +107,20 @@ def _errors(changes: Floats, responses: Floats, by_size: Floats, usable: Bools) 
     shapes = np.sqrt(_CONSTANT_SHARES + (1 - _CONSTANT_SHARES) * by_size / typical)
     scales = np.median(abs(residuals) / shapes[:, usable], axis=1) / MEDIAN_DEVIATE
     errors = shapes * scales.clip(1e-12)[:, None]
-    return np.asarray(errors[_log_t(residuals, errors[:, usable], ROBUST_FREEDOM).argmax()])
+    best = errors[_log_t(residuals, errors[:, usable], ROBUST_FREEDOM).argmax()]
+    return np.asarray(best * min(_scale_of_pairs(residuals, best[usable]), 1) + 1e-12)
+
+
+def _scale_of_pairs(residuals: Floats, errors: Floats) -> float:
+    """Return the residuals' scale, in errors, by the lower quartile of the gaps between pairs.
+
+    Unlike a median, this holds where half of the cells have changed (Rousseeuw and Croux, 1993).
+    """
+    first, second = np.random.default_rng(0).integers(len(errors), size=(2, PAIRS))
+    gaps = abs(residuals[first] - residuals[second]) / np.hypot(errors[first], errors[second])
+    return (
+        float(np.quantile(gaps[first != second], 0.25)) / QUARTILE_DEVIATE if len(errors) > 1 else 1
+    )
 
 
 def _heaviest_t(residuals: Floats) -> tuple[float, float]:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import syflow_widgets as sw
-from benchmarks.planted_changes import TOTALS, incident
+from benchmarks.planted_changes import TOTALS, as_totals, incident, orders
 from benchmarks.yardstick import f1
 
 
@@ -29,6 +29,15 @@ def test_two_causes_of_two_conditions_are_both_found(kind):
     frame, causes, options = incident(kind, 201, causes=2, conditions=2)
     found = sw.discover(frame, "value", progress=False, n_rules=2, **options).subgroups
     assert all(max(f1(x.mask.to_numpy(), cause) for x in found) > 0.9 for cause in causes)
+
+
+def test_a_mix_that_moves_half_of_the_cells_is_found_beside_a_rate():
+    frame = orders("mix", 0).frame
+    frame["device"] = frame.device == "mobile"
+    frame["value"] -= 25 * frame.eval("channel == 'ads' and month == 'June'")
+    options = {"change": "month", "exposure": "orders", "n_rules": 2, "progress": False}
+    found = sw.discover(as_totals(frame), "value", **options).subgroups
+    assert {each.rule.features for each in found} == {("device",), ("channel",)}
 
 
 def test_one_cell_is_found_and_gets_its_verdict():
