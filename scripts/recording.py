@@ -11,15 +11,8 @@ from PIL import Image
 from playwright.sync_api import Locator, expect
 
 from scripts.jupyterlab import open_lab, wait_until_at_rest
-from scripts.screenshots import IMAGES
+from scripts.screenshots import IMAGES, example
 
-CELL = """
-import syflow_widgets as sw
-
-penguins = sw.datasets.penguins().dropna()
-explorer = sw.explore(penguins, "body_mass_g", ignore=["species", "island", "year"])
-explorer
-"""
 RECORDING = IMAGES / "annealing.gif"
 LABELS = "AB"
 FIRST_MS, FRAME_MS, RULE_MS = 500, 110, 2000
@@ -67,7 +60,7 @@ def save(shots: list[Shot]) -> None:
 
 def main() -> None:
     with open_lab() as lab, lab.notebook(width=1010, height=1200) as notebook:
-        explorer = notebook.show(CELL)
+        explorer = notebook.show(example("../README.md"))
         wait_until_at_rest(explorer)
         save([shot for label in LABELS for shot in annealing_of(explorer, label)])
     size = RECORDING.stat().st_size
