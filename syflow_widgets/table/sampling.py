@@ -99,13 +99,10 @@ def _rare_numbers(engine: Engine, frame: Any, sample: pd.DataFrame) -> list[int]
     no more than the sampling error, and it makes the column a feature that rules can name.
     """
     keys = [str(x) for x, y in sample.items() if all(z.nunique(False) == 1 for z in (y[:100], y))]
-    if not keys:
-        return []
-    kinds = engine.fetch(frame.select(nw.col(keys).n_unique())).iloc[0]
-    numbers = []
-    for key in (x for x in keys if kinds[x] > 1):
+    numbers: list[int] = []
+    for key in keys:
         firsts = frame.group_by(key).agg(nw.col("number").min()).select("number")
-        numbers.append(int(engine.fetch(firsts.sort("number").head(2))["number"].max()))
+        numbers += sorted(map(int, engine.fetch(firsts.sort("number").head(2))["number"]))[1:]
     return numbers
 
 
