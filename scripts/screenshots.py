@@ -84,7 +84,7 @@ def save_annealing(explorer: Locator) -> None:
 
 
 def save_dragging(explorer: Locator) -> None:
-    drag(explorer.locator(".sy-bound[data-open=false]").first, -110)
+    drag(explorer.locator(".sy-bound[data-open=false]").first, 70)
     expect(explorer.locator(".sy-moved").first).to_have_attribute("aria-busy", "false")
     save(explorer, "explorer-dark.png")
     explorer.page.keyboard.press("Escape")
@@ -121,7 +121,7 @@ def save_report(notebook: Notebook, explorer: Locator) -> None:
     assert browser is not None
     with TemporaryDirectory() as folder, browser.new_page(device_scale_factor=2) as page:
         path = Path(folder, "report.html")
-        words = "title='Heavy penguins', comments={'A': 'As we expected.'}"
+        words = "title='Penguins’ flippers', comments={'A': 'As we expected.'}"
         notebook.execute(f"explorer.session.to_html({str(path)!r}, {words})")
         page.set_viewport_size({"width": 900, "height": 760})
         page.goto(path.as_uri())
