@@ -87,7 +87,7 @@ def noise_supported(seed: int) -> bool:
     data = pd.DataFrame(random.normal(size=(rows, 6)))
     base = random.normal(size=rows)
     target = np.c_[np.exp(base), base + random.normal(size=rows), random.poisson(1, rows)]
-    return bool(discover(data, target, n_rules=1, seed=seed).subgroups[0].supported)
+    return any(each.supported for each in discover(data, target, n_rules=1, seed=seed).subgroups)
 
 
 def main() -> None:
