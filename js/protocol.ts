@@ -688,6 +688,7 @@ export interface Outcome {
  * What the session is doing.
  *
  * Attributes:
+ *     task: The name of the slow query that is being answered. Stop ends it.
  *     awaited: Whether a cell waits for the session, so that the kernel may hear no click.
  *     paused: Whether its searches wait for somebody to look at them.
  *     error: Why the last command failed, if it came from Python and not from a click.
@@ -699,6 +700,7 @@ export interface Outcome {
 export interface Status {
   revision: number;
   busy: boolean;
+  task: string | null;
   awaited: boolean;
   paused: boolean;
   stopped: boolean;

@@ -30,7 +30,14 @@ export const ConnectionContext = createContext<Connection | null>(null);
 /** The part of the explorer that a control is in. */
 export const PartContext = createContext<Part | null>(null);
 
-const ENDED = { closed: true, busy: false, search: null, canUndo: false, canRedo: false };
+const ENDED = {
+  closed: true,
+  busy: false,
+  task: null,
+  search: null,
+  canUndo: false,
+  canRedo: false,
+};
 
 export function useSession(): Connection & { send(command: Command): Promise<Outcome> } {
   const [connection, part] = [useContext(ConnectionContext), useContext(PartContext)];
@@ -47,7 +54,8 @@ export function useConnection(model: Model, all: ReturnType<typeof useTraits>): 
   const status = kernelIsGone ? { ...traits._status, ...ENDED } : traits._status;
   const commands = useCommands(model, status, kernelIsGone);
   const isBehind = exports?.resultsRevision !== results.revision && !status.fault && !isShared;
-  const newsIsDue = !kernelIsGone && (status.busy || commands.pending.length > 0 || isBehind);
+  const isWorking = status.busy || status.task !== null || commands.pending.length > 0;
+  const newsIsDue = !kernelIsGone && (isWorking || isBehind);
 
   // The other parts hear of a click at once, even while the kernel cannot pass it on.
   const clicked = sharedName(table.id, "clicked");

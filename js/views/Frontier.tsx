@@ -4,6 +4,7 @@ import { extent } from "d3-array";
 import { scaleLinear, scaleLog } from "d3-scale";
 import { useEffect, useState } from "preact/hooks";
 import { percent, rowsOf } from "../format";
+import { Button } from "../parts/Button";
 import { Fold } from "../parts/Fold";
 import { useSize } from "../parts/useSize";
 import type { FrontierPoint, Frontier as Payload, Rule } from "../protocol";
@@ -17,11 +18,13 @@ const STEPS: Record<string, number> = { ArrowLeft: -1, ArrowRight: 1, Home: -99,
 
 /** Its title is there before any rule, so that the page does not grow when the first one comes. */
 export function Frontier({ rule }: { rule: Rule | undefined }) {
-  const { results, status, isShared } = useSession();
+  const { results, status, isShared, kernelIsGone } = useSession();
   const [open, setOpen] = useState(false);
   // A busy kernel is about to change the rules, so the search waits for it.
   const question = open && rule && !status.busy ? { label: rule.label } : null;
-  const { answer, problem, fresh } = useQuery("frontier", question, results.step, rule?.label);
+  const [attempt, setAttempt] = useState(0);
+  const version = [results.step, attempt];
+  const { answer, problem, fresh } = useQuery("frontier", question, version, rule?.label);
   const hasCurve = answer !== null && answer.points.length > 1;
   const nothing = isShared
     ? "This page has no other sizes of it."
@@ -39,7 +42,14 @@ export function Frontier({ rule }: { rule: Rule | undefined }) {
           {hasCurve ? (
             <Curve frontier={answer} rule={rule} isCurrent={fresh} />
           ) : (
-            <p class="sy-aside">{fresh ? (problem ?? nothing) : "Searching all sizes…"}</p>
+            <p class="sy-aside">
+              {fresh ? (problem ?? nothing) : "Searching all sizes…"}{" "}
+              {fresh && problem && !kernelIsGone && (
+                <Button look="outlined" onClick={() => setAttempt(attempt + 1)}>
+                  Search again
+                </Button>
+              )}
+            </p>
           )}
         </div>
       )}

@@ -9,6 +9,7 @@ import pandas as pd
 
 from syflow_widgets.questions import Choice, inference, presentation_of, reporting
 from syflow_widgets.rules import Rule
+from syflow_widgets.rules.interrupts import supervisor
 from syflow_widgets.session import libraries
 from syflow_widgets.session.evaluator import Claim
 from syflow_widgets.session.searches import request_for_rerun
@@ -48,13 +49,13 @@ class Frontier:
 
     @classmethod
     def of(cls, state: State, entry: Entry) -> Self:
-        """Search for an entry's frontier, on the caller's thread."""
-        libraries.load([libraries.SYFLOW, *libraries.needed_for(state, searches=True)])
+        """Search for an entry's frontier, on the caller's thread and under its supervisor."""
+        load_search(state)
         request = request_for_rerun(state, entry)
         request = replace(request, options=replace(state.options, **vars(entry.goal)))
         source = Claim(entry.rule, request.within or Rule(), entry.goal)
         choice = state.evaluator.choice(source)
-        rules = import_module(libraries.SYFLOW).frontier(request, choice, lambda: None)
+        rules = import_module(libraries.SYFLOW).frontier(request, choice, supervisor.get().check)
         return cls(source, choice, tuple(rules), _setting(state, entry))
 
     def serves(self, state: State, entry: Entry) -> bool:
@@ -93,6 +94,11 @@ class Frontier:
         ]
         names = "rule size share estimate corrected_low corrected_high coverage supported"
         return pd.DataFrame(rows, columns=names.split()).astype({"supported": "boolean"})
+
+
+def load_search(state: State) -> None:
+    """Import what a frontier needs. Call it on the user's thread before another one searches."""
+    libraries.load([libraries.SYFLOW, *libraries.needed_for(state, searches=True)])
 
 
 def _setting(state: State, entry: Entry) -> object:

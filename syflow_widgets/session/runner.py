@@ -56,6 +56,8 @@ class Snapshot:
 
     Attributes:
         labels_used: How many labels were given out, to rules since removed or undone too.
+        busy: Whether a command that may change the state is running or waiting.
+        task: The name of the `Task` that is running, if one is.
         awaited: Whether Python's main thread waits for the queue, so that it can hear no click.
         started_at: The position in the timeline at which the running command began.
         paused: Whether searches wait, since nobody looks at them or waits for them.
@@ -66,6 +68,7 @@ class Snapshot:
     timeline: Timeline
     labels_used: int
     busy: bool
+    task: str | None
     awaited: bool
     paused: bool
     started_at: int
@@ -95,8 +98,21 @@ class _Paused(Stopped):
 
 
 @dataclass(frozen=True)
+class Task:
+    """Slow work that only reads the session. It finds its check for Stop in `supervisor`.
+
+    Attributes:
+        gives_way: Whether a later command stops it, since that would make its result stale.
+    """
+
+    name: str
+    run: Callable[[], object]
+    gives_way: bool
+
+
+@dataclass(frozen=True)
 class _Job:
-    command: Command
+    command: Command | Task
     future: Future[str | None] = field(default_factory=Future)
     stop: Event = field(default_factory=Event)
     gpu: int | None = field(default_factory=libraries.chosen_gpu)
@@ -145,10 +161,12 @@ class Runner:
 
     def snapshot(self) -> Snapshot:
         with self._changed:
+            queued = [job.command for job in self._jobs]
             return Snapshot(
                 timeline=self._timeline,
                 labels_used=self.labels_used,
-                busy=bool(self._jobs),
+                busy=not all(isinstance(each, Task) for each in queued),
+                task=next((each.name for each in queued[:1] if isinstance(each, Task)), None),
                 awaited=self._awaited,
                 paused=self._paused and bool(self._jobs),
                 started_at=self._started_at,
@@ -168,7 +186,7 @@ class Runner:
 
         `can_wait` lets a notebook import the heavy libraries later, as in `libraries.load`.
         """
-        job, state = _Job(command), self._timeline.present
+        state = self._timeline.present
         needed = libraries.needed_for(
             state, searches(command), isinstance(command, Adjust | Ask | Recall)
         )
@@ -176,6 +194,23 @@ class Runner:
         with self._changed:
             if self._closed:
                 raise ValueError("This session is closed. Its results can still be read.")
+            self._stop_passing_tasks()
+            future = self._enqueue(_Job(command))
+        self._announce()
+        return future
+
+    def start(self, task: Task) -> None:
+        """Queue a task. It runs on a closed session too."""
+        self._enqueue(_Job(task))
+        self._announce()
+
+    def _stop_passing_tasks(self) -> None:
+        for job in self._jobs:
+            if isinstance(job.command, Task) and job.command.gives_way:
+                job.stop.set()
+
+    def _enqueue(self, job: _Job) -> Future[str | None]:
+        with self._changed:
             self._jobs.append(job)
             self._paused = False
             if len(self._jobs) == 1:
@@ -183,7 +218,6 @@ class Runner:
                 atexit.register(self.close)
                 self._worker = Thread(target=self._work, name="syflow-worker", daemon=True)
                 self._worker.start()
-        self._announce()
         return job.future
 
     def stop(self) -> None:
@@ -263,11 +297,17 @@ class Runner:
     def _finish(self, job: _Job) -> bool:
         """Run a job to its end, and return whether more are waiting."""
         before, error, stopped = self._timeline, None, False
-        self._error, self._stopped, self._started_at = None, False, before.position
+        is_task = isinstance(job.command, Task)
+        if not is_task:  # A task leaves the last command's outcome on show.
+            self._error, self._stopped, self._started_at = None, False, before.position
         try:
-            self._await_libraries(job.stop)
-            libraries.choose_gpu(job.gpu)
-            self._apply(job.command, before)
+            if isinstance(job.command, Task):
+                libraries.choose_gpu(job.gpu)
+                job.command.run()
+            else:
+                self._await_libraries(job.stop)
+                libraries.choose_gpu(job.gpu)
+                self._apply(job.command, before)
         except Stopped:
             stopped = True
         except Exception as raised:
@@ -281,8 +321,9 @@ class Runner:
                 # A refused click is answered on screen. A failed search must reach Python too.
                 self._unreported = error if self._activity else self._unreported
                 job.future.set_exception(error)
-            self._error, self._stopped, self._activity = error, stopped, None
-            self._delay = ""
+            if not is_task:
+                self._error, self._stopped = error, stopped
+            self._activity, self._delay = None, ""
             self._jobs.popleft()
             more = bool(self._jobs)
             if not more:

@@ -53,12 +53,14 @@ def page_html(traits: Mapping[str, Any], queries: QueryHandler) -> str:
     own["selected"] = next((rule["label"] for rule in results["rules"]), None)
     own["_status"] |= {"error": None, "stopped": False, "settled": [], "standing": []}
     own["_status"] |= {"resampling": None, "setAside": 0, "closed": False}
+    own["_status"] |= {"busy": False, "task": None, "awaited": False}
     answers = [{"query": query, "answer": queries.run(query)} for query in _queries(own)]
     for each in (x for x in answers if x["query"]["name"] == "crosstab"):
         each["answer"] = pooled(each["answer"])
     frontiers = [x["answer"] for x in answers if x["query"]["name"] == "frontier"]
     for frontier, rule in zip(frontiers, results["rules"], strict=False):
         frontier["points"] = _far_apart(frontier["points"], rule["code"])
+        _without_medians(frontier)
     shown = [*results["rules"], *(point for each in frontiers for point in each["points"])]
     contents = {"traits": own | {"_origin": None, "_exports": None}, "answers": answers}
     _without_rows(contents, _drawn_pairs(shown, table["target"]))
@@ -87,6 +89,8 @@ def _queries(traits: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         yield from ({"name": "crosstab", **label, "feature": x["feature"]["name"]} for x in ordered)
         mapped = [x["feature"]["name"] for j, x in enumerate(ordered) if j < 2 or x["condition"]]
         yield from ({"name": "map", **label, "features": [*x]} for x in combinations(mapped, 2))
+    for rule in results["rules"][:MOST_FRONTIERS]:
+        yield {"name": "frontier", "label": rule["label"]}
     for pair in results["overlaps"]:
         yield {"name": "overlap", "a": pair["a"], "b": pair["b"]}
 
@@ -98,6 +102,15 @@ def _far_apart(points: list[FrontierPoint], present: str) -> list[FrontierPoint]
         if all(abs(point["size"] - other["size"]) >= FEWEST_POOLED for other in kept):
             kept.append(point)
     return sorted(kept, key=lambda each: each["size"])
+
+
+def _without_medians(payload: Any) -> None:
+    """Remove medians in place. Each is one row's value, so a frontier's would tell of many rows."""
+    if isinstance(payload, dict) and "median" in payload:
+        payload["median"] = None
+    if isinstance(payload, dict | list):
+        for each in payload.values() if isinstance(payload, dict) else payload:
+            _without_medians(each)
 
 
 def pooled(crosstab: Crosstab) -> Crosstab:

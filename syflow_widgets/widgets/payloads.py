@@ -650,6 +650,7 @@ class Status(TypedDict):
     """What the session is doing.
 
     Attributes:
+        task: The name of the slow query that is being answered. Stop ends it.
         awaited: Whether a cell waits for the session, so that the kernel may hear no click.
         paused: Whether its searches wait for somebody to look at them.
         error: Why the last command failed, if it came from Python and not from a click.
@@ -661,6 +662,7 @@ class Status(TypedDict):
 
     revision: int
     busy: bool
+    task: str | None
     awaited: bool
     paused: bool
     stopped: bool

@@ -10,13 +10,14 @@ from anywidget import AnyWidget
 
 from syflow_widgets.questions import reporting
 from syflow_widgets.session import libraries
-from syflow_widgets.session.runner import Runner, Snapshot, message_of
+from syflow_widgets.session.frontier import load_search
+from syflow_widgets.session.runner import Runner, Snapshot, Task, message_of
 from syflow_widgets.session.state import State, Timeline
 from syflow_widgets.widgets.context import ViewContext
 from syflow_widgets.widgets.dispatcher import Dispatcher, Selection
 from syflow_widgets.widgets.exports import Fallback, FallbackOutput, exports
 from syflow_widgets.widgets.live import Live, Replays
-from syflow_widgets.widgets.messages import Message, Synced
+from syflow_widgets.widgets.messages import Answer, Message, QueryMessage, Synced
 from syflow_widgets.widgets.page import page_html
 from syflow_widgets.widgets.payloads import Origin, Outcome, Resampling, Search, Status
 from syflow_widgets.widgets.queries import QueryHandler
@@ -60,6 +61,7 @@ class Throttle:
 
 
 UPDATES_A_SECOND = 30
+SLOW_QUERIES = "frontier", "page", "report"
 
 
 class Publisher:
@@ -87,6 +89,7 @@ class Publisher:
         self._shown: Timeline | None = None
         self._to_export: tuple[Snapshot, Fallback, int] | None = None
         self._fault: str | None = None
+        self._late_answers: dict[AnyWidget, list[Answer]] = {}
         self._revision, self._was_fitted = 0, False
         self._turn_to(runner.snapshot().state)
 
@@ -115,6 +118,7 @@ class Publisher:
         with self.lock:
             if view in self._views:
                 self._views.remove(view)
+                self._late_answers.pop(view, None)
                 if not self._views:
                     self._unsubscribe()
 
@@ -154,11 +158,10 @@ class Publisher:
         """Return the explorer as a standalone HTML page."""
         with self.lock:
             self.publish()
-            if self._runner.snapshot().busy:
-                raise ValueError(
-                    "Wait for the search to end, or stop it, before you share the page."
-                )
-            return page_html(self._traits, self._queries)
+            now, traits = self._runner.snapshot(), dict(self._traits)
+        if now.busy and not now.task:
+            raise ValueError("Wait for the search to end, or stop it, before you share the page.")
+        return page_html(traits, self._queries)
 
     def publish_exports(self) -> None:
         if wanted := self._to_export:
@@ -172,6 +175,8 @@ class Publisher:
         match message["type"]:
             case "command":
                 self._dispatcher.run(message, self._context)
+            case "query" if message["query"]["name"] in SLOW_QUERIES:
+                self._answer_later(view, message)
             case "query":
                 view.send(self._queries.answer(message))
             case "watched":
@@ -189,6 +194,23 @@ class Publisher:
                 self._runner.pause(message["paused"])
             case "sync":
                 self._resend(view, message["revisions"])
+
+    def _answer_later(self, view: AnyWidget, message: QueryMessage) -> None:
+        """Answer a query on the worker, so that the kernel stays free and Stop is heard."""
+
+        def answer() -> None:
+            self.publish()  # The commands before it may have changed the question.
+            reply = self._queries.answer(message)
+            with self.lock:
+                self._late_answers[view] = [*self._late_answers.get(view, [])[-1:], reply]
+            view.send(reply)
+
+        name = message["query"]["name"]
+        if name != "report":
+            load_search(self._runner.snapshot().state)
+        with self.lock:  # A host that drops messages from threads must learn that news is due.
+            self._runner.start(Task(name, answer, gives_way=name == "frontier"))
+            self.publish()
 
     @contextmanager
     def _showing_faults(self) -> Iterator[None]:
@@ -216,11 +238,13 @@ class Publisher:
         self.publish()
 
     def _resend(self, view: AnyWidget, revisions: dict[str, int]) -> None:
-        """Resend the traits that the page lacks, for hosts that drop messages from threads."""
+        """Resend what the page may lack, for hosts that drop messages from threads."""
         with self.lock:
             stale = [t for t, seen in revisions.items() if self._revision_of(t) != seen]
             for each in self._views:  # The other parts do not know that news is due.
                 each.send_state([*stale, "selected"])
+            for answer in self._late_answers.pop(view, []):
+                view.send(answer)
             view.send(Synced(type="synced"))
 
     def _on_change(self) -> None:
@@ -232,6 +256,7 @@ class Publisher:
         return {
             "revision": 0,
             "busy": now.busy,
+            "task": now.task,
             "awaited": now.awaited,
             "paused": now.paused,
             "stopped": now.stopped,

@@ -8,6 +8,8 @@ import pandas as pd
 
 from syflow_widgets.rules import Rule, find_column, whole_of
 from syflow_widgets.rules.extraction import LISTS
+from syflow_widgets.rules.interrupts import supervisor
+from syflow_widgets.search.request import Stopped
 from syflow_widgets.session.evaluator import Sampling
 from syflow_widgets.session.report import report_html
 from syflow_widgets.session.runner import Runner, message_of
@@ -99,12 +101,15 @@ class QueryHandler:
         answer, problem = None, None
         try:
             answer = self.run(message["query"])
+        except Stopped:
+            problem = "Stopped."
         except Exception as error:  # Its rule may just have gone. The page waits for a reply.
             problem = message_of(error)
         return {"type": "answer", "id": message["id"], "answer": answer, "problem": problem}
 
     def run(self, query: Mapping[str, Any]) -> Any:
         """Call the method that a query names. `BlankExplorer` answers `open` itself."""
+        supervisor.get().check()
         arguments = dict(query)
         return getattr(self, arguments.pop("name"))(**arguments)
 

@@ -115,6 +115,8 @@ def test_a_shared_page_works_with_no_kernel_and_no_network(notebook, tmp_path):
         button(shared, "Replay the annealing").click()
         expect(shared).to_have_attribute("data-scene", "annealing")
         card(shared, "B").click()
+        click(shared, "Frontier of B")
+        expect(shared.locator(".sy-frontier-dot").nth(5)).to_be_visible()
         shared.get_by_label("Compare with").select_option("rule A")
         click(shared, "Evidence for B")
         expect(shared.locator(".sy-trust table")).to_contain_text("In B")

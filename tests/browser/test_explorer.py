@@ -143,6 +143,8 @@ def test_a_host_that_drops_what_threads_send_still_gets_the_result(notebook):
     )
     click(explorer, "Find more")
     expect(card(explorer, "A")).to_contain_text("Beyond chance")
+    click(explorer, "Frontier of A")
+    expect(explorer.locator(".sy-frontier-dot").nth(5)).to_be_visible()
 
 
 def test_noise_says_so_first_and_folds_its_leads(notebook):

@@ -3,7 +3,13 @@
 from playwright.sync_api import expect
 
 from scripts.jupyterlab import wait_until_at_rest
-from tests.browser.actions import RULES, at_rest, button
+from tests.browser.actions import RULES, at_rest, button, click, written
+
+ENDLESS_FRONTIER = """
+from unittest.mock import patch
+slowed = patch("syflow_widgets.search.syflow.sizes.Schedule", lambda: ENDLESS)
+slowed.start()
+"""
 
 
 def test_a_dot_is_previewed_taken_and_undone(notebook):
@@ -33,3 +39,18 @@ def test_a_dot_is_previewed_taken_and_undone(notebook):
     button(explorer, "Undo").click()
     expect(dots.nth(1)).to_have_attribute("aria-current", "false")
     assert notebook.evaluate(RULES) == before
+
+
+def test_its_search_leaves_the_kernel_free_and_can_be_stopped(notebook):
+    explorer = written(notebook, "age > 0.6")
+    notebook.execute(ENDLESS_FRONTIER)
+    try:
+        click(explorer, "Frontier of A")
+        expect(explorer.get_by_role("status")).to_have_text("Searching all sizes…")
+        expect(notebook.run("6 * 7")).to_contain_text("42")
+        click(explorer, "Stop")
+        expect(explorer.locator(".sy-frontier")).to_contain_text("Stopped.")
+    finally:
+        notebook.execute("slowed.stop()")
+    click(explorer, "Search again")
+    expect(explorer.locator(".sy-frontier-dot").nth(5)).to_be_visible()

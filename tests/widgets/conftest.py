@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import syflow_widgets as sw
+from syflow_widgets.widgets.publisher import SLOW_QUERIES
 
 
 @pytest.fixture
@@ -91,6 +92,8 @@ def ask():
         explorer._publisher.publish()
         with patch.object(explorer, "send") as send:
             explorer._handle_custom_msg({"type": "query", "id": "ask", "query": query}, [])
+            if query["name"] in SLOW_QUERIES:
+                explorer.session.wait()
         reply = json.loads(json.dumps(send.call_args.args[0], allow_nan=False))
         return reply["problem"] or reply["answer"]
 

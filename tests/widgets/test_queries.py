@@ -1,7 +1,9 @@
 """What the page fetches on demand."""
 
 import sqlite3
+import threading
 from contextlib import closing
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -110,3 +112,28 @@ def test_exported_code_has_the_tables_own_name_and_library(data, exports, conver
     assert len(variables["picked"]) == explorer.session.subgroups[0].size
     assert exported["cell"]["text"] == explorer.session.to_code("train")
     explorer.close()
+
+
+@pytest.mark.parametrize(
+    ("query", "command"),
+    [
+        ({"name": "frontier", "label": "A"}, {"name": "lock", "label": "A", "feature": "age"}),
+        ({"name": "frontier", "label": "A"}, {"name": "stop"}),
+        ({"name": "page"}, {"name": "stop"}),
+    ],
+)
+def test_a_slow_query_runs_on_the_worker_until_it_is_stopped(data, explore, click, query, command):
+    explorer, began = explore(data, "age >= 60"), threading.Event()
+
+    def endless(request, choice, check):
+        while True:
+            began.set()
+            check()
+
+    with patch("syflow_widgets.search.syflow.frontier", endless), patch.object(explorer, "send"):
+        explorer._handle_custom_msg({"type": "query", "id": "slow", "query": query}, [])
+        assert began.wait(60)
+        assert (explorer._status["task"], explorer._status["busy"]) == (query["name"], False)
+        assert click(explorer, **command) is None
+        assert explorer.send.call_args.args[0]["problem"] == "Stopped."
+    assert explorer._status["task"] is None

@@ -37,7 +37,7 @@ export function Headline({ playback }: { playback: Playback }) {
 function useUnheardStop(): string | null {
   const { model, status, isPending } = useSession();
   const [news, setNews] = useState<string | null>(null);
-  const unheard = isPending({ name: "stop" }) && status.busy;
+  const unheard = isPending({ name: "stop" }) && (status.busy || status.task !== null);
   useEffect(() => {
     if (!unheard) return setNews(null);
     let isCurrent = true;
@@ -63,6 +63,8 @@ function activity(connection: Connection, playback: Playback): string {
   if (status.search?.phase === "loading") return "Loading the search…";
   if (status.search?.phase === "projecting") return `Preparing rule ${status.search.label}…`;
   if (status.search) return `Searching for rule ${status.search.label}…`;
+  if (status.task === "frontier") return "Searching all sizes…";
+  if (status.task) return `Writing the ${status.task}…`;
   if (status.busy) return "Working…";
   if (playback.current) return "Replaying · click to skip";
   if (status.stopped) return "Stopped";

@@ -47,7 +47,7 @@ function Controls({ playback, rule }: Props) {
         name="Stop"
         hint="Stop searching and keep the finished rules"
         look="outlined"
-        disabled={!status.busy && !playback.current && !status.resampling?.running}
+        disabled={!(status.busy || status.task || playback.current || status.resampling?.running)}
       >
         <Icon name="stop" /> Stop
       </CommandButton>
