@@ -26,6 +26,8 @@ export interface Moment {
   rule: Rule;
   replay: Replay;
   frame: Frame | null;
+  /** The milliseconds for which the frame is on show. It is 0 if the replay is held there. */
+  lasts: number;
 }
 
 export interface Playback {
@@ -94,6 +96,7 @@ export function usePlayback(): Playback {
   };
   if (!first || motionless) return { current: null, index: 0, waiting: [], skip };
   const index = position.id === id ? position.index : 0;
-  const current = { ...first, frame: frames[index] ?? null };
+  const usual = index < length - moves ? ANNEALING_MS / (length - moves) : MOVE_MS;
+  const current = { ...first, frame: frames[index] ?? null, lasts: usual / speed };
   return { current, index, waiting: later.map(({ rule }) => rule.label), skip };
 }

@@ -3,6 +3,7 @@
 import { useEffect } from "preact/hooks";
 import type { Frame, Profile, Results, Row, Rule, Search } from "../protocol";
 import { useSession } from "./connection";
+import { useGlide } from "./glide";
 import { type Moment, type Playback, prefersReducedMotion, usePlayback } from "./playback";
 import { type Scrub, useScrub } from "./scrub";
 import { useShared } from "./shared";
@@ -63,8 +64,9 @@ export function useScene(): SceneControls {
     },
   };
   const followed = following ? status.search : null;
+  const moment = useGlide(scrub.moment ?? current);
   return {
-    scene: chooseScene(results, rule, scrub.moment ?? current, followed),
+    scene: chooseScene(results, rule, moment, followed),
     playback,
     scrub: scrub.moment ? scrub : (automatic ?? (followed?.live ? null : scrub)),
     choose,

@@ -49,6 +49,8 @@ export function useScrub(rule: Rule | undefined) {
   const replay = own?.replay ?? (fresh ? answer : null);
   const frame = replay?.frames[index];
   const playing = Boolean(own?.playing) && index < length;
+  const usual = frame?.stage === "finish" ? MOVE_MS : ANNEALING_MS / length;
+  const lasts = playing ? usual / speed : 0;
   const leave = () => setPlace(null);
   const go = (to: Place) => {
     isPlayer.current = to.playing;
@@ -59,13 +61,12 @@ export function useScrub(rule: Rule | undefined) {
   useEffect(() => void (status.busy && leave()), [status.busy]);
   useEffect(() => {
     if (!isPlayer.current || !own || !playing || !frame) return;
-    const usual = frame.stage === "finish" ? MOVE_MS : ANNEALING_MS / length;
-    const timer = setTimeout(() => setPlace({ ...own, index: index + 1 }), usual / speed);
+    const timer = setTimeout(() => setPlace({ ...own, index: index + 1 }), lasts);
     return () => clearTimeout(timer);
   }, [playing, frame, speed]);
 
   const scrub: Scrub = {
-    moment: rule && replay && frame ? { rule, replay, frame } : null,
+    moment: rule && replay && frame ? { rule, replay, frame, lasts } : null,
     index,
     playing,
     seek: (to, plays = false) => go({ ...own, subject, index: to, playing: plays }),

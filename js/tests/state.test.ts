@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import type { Crosstab, Membership } from "../protocol";
+import type { Crosstab, Frame, Membership } from "../protocol";
 import { predecessors } from "../state/earlier";
+import { between } from "../state/glide";
 import { interruptKernel } from "../state/jupyter";
 import { countsWithin, mayBeNested } from "../state/preview";
 import { ask } from "../state/queries";
@@ -71,4 +72,19 @@ test("a shared page answers whatever the order of a query's keys", async () => {
   const model = sharedModel({ traits: {}, answers });
   assert.equal((await ask(model, "overlap", { a: "A", b: "B" })).answer, 1);
   assert.equal((await ask(model, "overlap", { a: "A", b: "C" })).answer, null);
+});
+
+test("between two frames a soft bound slides with its curve, and figures stay real", () => {
+  const frameAt = (at: number, values: number[], profile: number[]) => {
+    const lower = { at, value: at, text: `${at}` };
+    const memberships = [{ values, lower, upper: null, missing: 0 }];
+    return { objective: at, profile, flow: null, memberships } as Frame;
+  };
+  const early = frameAt(1, [0, 0.5, 1, 1, 1], [1, 0]);
+  const late = frameAt(3, [0, 0, 0, 0.5, 1], [0, 1]);
+  const { objective, profile, memberships } = between(early, late, 0.5, [[0, 1, 2, 3, 4]]);
+  assert.deepEqual([objective, profile], [3, [0.5, 0.5]]);
+  assert.deepEqual(memberships[0]?.lower, { at: 2, value: 3, text: "3" });
+  assert.deepEqual(memberships[0]?.values, [0, 0, 0.5, 1, 1]);
+  assert.deepEqual(between(early, late, 1, [[0, 1, 2, 3, 4]]), late);
 });

@@ -61,6 +61,7 @@ function Player(props: { scrub: Scrub; objectives: number[]; frame: Frame | null
   const { scrub, objectives, frame } = props;
   const { index, playing, seek } = scrub;
   const [speed, setSpeed] = useSpeed();
+  const speedText = SPEEDS.get(speed) ?? `${speed}×`;
   const end = objectives.length;
   const x = scaleLinear([0, end], [0, WIDTH]);
   const y = scaleLinear(extent(objectives) as [number, number], [HEIGHT - 3, 3]);
@@ -101,11 +102,11 @@ function Player(props: { scrub: Scrub; objectives: number[]; frame: Frame | null
       </span>
       <Button
         look="small"
-        aria-label={`Replay speed: ${SPEEDS.get(speed)}`}
+        aria-label={`Replay speed: ${speedText}`}
         title="The speed of replays. Click to slow them down."
         onClick={slowDown}
       >
-        {SPEEDS.get(speed)}
+        {speedText}
       </Button>
     </span>
   );
