@@ -1,7 +1,8 @@
-"""Altair charts of several subgroups, and of joint targets."""
+"""Altair charts of subgroups, and of joint targets."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import altair as alt
 import numpy as np
@@ -25,7 +26,7 @@ from syflow_widgets.table import JointTarget, Target
 from syflow_widgets.table.formatting import plural
 
 ALL_ROWS = "All rows"
-WIDTH, HEIGHT, PLOT_HEIGHT = 520, 240, 170
+WIDTH, PLOT_HEIGHT = 520, 170
 CONTOURS_SIDE, IMAGE_SIDE = 300, 72
 
 
@@ -55,20 +56,20 @@ Rows = Mapping[str, tuple[str, Bools]]
 
 
 def density_chart(
-    target: Target, groups: Sequence[Group], shares: Sequence[Floats] = ()
+    target: Target, group: Group | None, shares: Sequence[Floats] = ()
 ) -> alt.LayerChart:
-    """Draw the distribution of one column in each group, over that of their backdrop.
+    """Draw the distribution of one column in a group, over that of its baseline.
 
-    `shares`, if given, take the place of those of the masks, for each group and the backdrop.
+    `shares`, if given, take the place of those of the masks, for the group and the baseline.
     """
-    return plot_chart(_overlay(target, groups, shares), WIDTH, HEIGHT)
+    return plot_chart(_overlay(target, group, shares), WIDTH, PLOT_HEIGHT)
 
 
-def _overlay(target: Target, groups: Sequence[Group], shares: Sequence[Floats] = ()) -> Plot:
+def _overlay(target: Target, group: Group | None, shares: Sequence[Floats] = ()) -> Plot:
     bins = bin_every_class(target)
     series = [
         Series(name, colour, bins.shares(mask), bins.weighted(None).counts(mask))
-        for name, (colour, mask) in _rows_of(target, groups).items()
+        for name, (colour, mask) in _rows_of(target, group).items()
     ]
     exact = [x._replace(heights=y, counts=None) for x, y in zip(series, shares, strict=False)]
     return distribution_plot(target, bins, exact or series)
@@ -84,27 +85,33 @@ def plots_chart(plots: Mapping[Group, Sequence[Plot]]) -> alt.VConcatChart:
         rows = alt.vconcat(*(pair.resolve_scale(color="independent") for pair in pairs))
         titled = rows.properties(title=heading(group.name, WIDTH))
         charts.append(titled.resolve_scale(color="independent"))
-    return OfflineColumn(vconcat=charts, spacing=28, resolve={"scale": {"color": "independent"}})
+    return stacked(charts)
 
 
-def columns_chart(target: JointTarget, groups: Sequence[Group]) -> alt.HConcatChart:
+def stacked(charts: Sequence[Any]) -> alt.VConcatChart:
+    """Put charts one above the other, each with its own colours and legend."""
+    scales = dict.fromkeys(["color", "fill"], "independent")
+    return OfflineColumn(vconcat=charts, spacing=28, resolve={"scale": scales})
+
+
+def columns_chart(target: JointTarget, group: Group | None) -> alt.HConcatChart:
     """Draw contours of the pair of columns that differs most, and the leading columns alone."""
-    shown = divergent_columns(target, [group.mask for group in groups])
+    shown = divergent_columns(target, [group.mask] if group else [])
     parts = [target.complete_parts[j] for j in shown]
-    plots = [_overlay(part, groups) for part in parts]
+    plots = [_overlay(part, group) for part in parts]
     plots = [x._replace(heights_title="") if x.kind == "histogram" else x for x in plots]
     marginals = [plot_chart(plot, 230, 120, has_legend=False) for plot in plots]
     stacks = [alt.vconcat(*marginals[first : first + 2]) for first in range(0, len(parts), 2)]
-    pair = contour_chart(parts[0], parts[1], _rows_of(target, groups), CONTOURS_SIDE, CONTOURS_SIDE)
+    pair = contour_chart(parts[0], parts[1], _rows_of(target, group), CONTOURS_SIDE, CONTOURS_SIDE)
     return OfflineRow(hconcat=[pair, *stacks], resolve={"scale": {"color": "independent"}})
 
 
 def images_chart(
-    target: JointTarget, groups: Sequence[Group], draws: Sequence[Floats]
+    target: JointTarget, group: Group | None, draws: Sequence[Floats]
 ) -> alt.VConcatChart:
-    """Draw each group's mean image and the `draws` from its flow, above the backdrop's mean."""
+    """Draw a group's mean image and the `draws` from its flow, above its baseline's mean."""
     span, strips = pixel_range(target), []
-    named = _rows_of(target, groups).items()
+    named = _rows_of(target, group).items()
     for (name, (_, mask)), drawn in zip(named, [*draws, target.values[:0]], strict=True):
         if (rows := mask & target.known).any():
             images = {"Mean": mean_image(target, rows, span)} | named_draws(target, drawn, span)
@@ -116,10 +123,10 @@ def named_draws(target: JointTarget, draws: Floats, span: tuple[float, float]) -
     return {f"Draw {j}": image for j, image in enumerate(thumbnails(target, draws, span), 1)}
 
 
-def _rows_of(target: Target, groups: Sequence[Group]) -> Rows:
-    """Return the groups' rows, and a backdrop: a lone group's baseline, or else all rows."""
-    own = {group.name: (colour_of(group.label), group.mask) for group in groups}
-    name, mask = (len(groups) == 1 and groups[0].baseline) or (ALL_ROWS, target.known)
+def _rows_of(target: Target, group: Group | None) -> Rows:
+    """Return a group's rows, and a backdrop: its baseline if it has one, or else all rows."""
+    own = {group.name: (colour_of(group.label), group.mask)} if group else {}
+    name, mask = (group and group.baseline) or (ALL_ROWS, target.known)
     return own | {name: (GREY, mask & target.known)}
 
 

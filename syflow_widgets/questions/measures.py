@@ -148,6 +148,10 @@ class Measure:
     def text(self, target: Target, figure: float) -> str:
         return value_formatter(target)(figure)
 
+    def named(self, target: Target, figure: float) -> str:
+        """Return one figure with the words that say what it is."""
+        return f"{self.name(target)} {self.text(target, self.shown(figure))}"
+
     def figures(self, target: Target, own: float, other: float, is_clear: bool) -> str:
         unit = f" {target.unit}" if target.unit and not target.holds_dates else ""
         own_text, other_text = (self.text(target, self.shown(x)) for x in (own, other))
@@ -268,6 +272,9 @@ class Percentage(Measure):
     def figures(self, target: Target, own: float, other: float, is_clear: bool) -> str:
         own_text, other_text = (self.text(target, x, max(own, other)) for x in (own, other))
         return f"{self.phrase(target, is_clear).format(own_text)} against {other_text}"
+
+    def named(self, target: Target, figure: float) -> str:
+        return self.phrase(target, False).format(self.text(target, figure))
 
     def phrase(self, target: Target, is_clear: bool) -> str:
         """Return a format string, with one field for the subgroup's share."""

@@ -23,7 +23,7 @@ EXAMPLE_IMAGES = 5
 def chart_of(
     results: Sequence[Result], evaluator: RuleEvaluator, forests: Sequence[Forest] = ()
 ) -> "Chart":
-    """Draw each subgroup beside its baseline. Several of a plain question share one, all rows."""
+    """Draw each subgroup beside the rows that its sentence compares it with."""
     from syflow_widgets.charts import density, forest  # Altair is slow to import.
 
     question = evaluator.question
@@ -38,12 +38,14 @@ def chart_of(
         chart = density.plots_chart(dict(zip(groups, plots, strict=True)))
         chart.vconcat[:0] = [forest.forests_chart(forests)] if forests else []
         return chart
-    joint = joint_target(question, is_bare=True)
+    if len(results) > 1:
+        return density.stacked([chart_of([result], evaluator) for result in results])
+    group, joint = next(iter(groups), None), joint_target(question, is_bare=True)
     if joint is None:
-        return density.density_chart(question.target, groups, _exact_shares(results, evaluator))
+        return density.density_chart(question.target, group, _exact_shares(results, evaluator))
     if joint.image_shape:
-        return density.images_chart(joint, groups, [example_images(x, evaluator) for x in results])
-    return density.columns_chart(joint, groups)
+        return density.images_chart(joint, group, [example_images(x, evaluator) for x in results])
+    return density.columns_chart(joint, group)
 
 
 def baseline_of(result: Result, evaluator: RuleEvaluator) -> tuple[str, Bools] | None:
@@ -67,12 +69,12 @@ def _plots(result: Result, evaluator: RuleEvaluator) -> list[Plot]:
 
 
 def _exact_shares(results: Sequence[Result], evaluator: RuleEvaluator) -> list[Floats]:
-    """Return the bars of each subgroup and of the backdrop, if an engine has more rows."""
+    """Return the bars of at most one subgroup and of its backdrop, if an engine has more rows."""
     question = evaluator.question
     if not (evaluator.census and question.is_plain):
         return []
     picture = picture_of(question, question.effects(Goal())[0])
     every = [evaluator.sides(result.claim) for result in results]
-    is_alone = len(results) == 1 and baseline_of(results[0], evaluator)
-    every.append(every[0].opposite if is_alone else evaluator.sides(EVERY_ROW))
+    has_rest = results and baseline_of(results[0], evaluator)
+    every.append(every[0].opposite if has_rest else evaluator.sides(EVERY_ROW))
     return [picture.series(sides.rows[0], sides)[0].heights for sides in every]

@@ -1,11 +1,13 @@
 """What each condition of a rule contributes: the rule without it, and its own verdict."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
 from syflow_widgets.questions import Sides, presentation_of
+from syflow_widgets.questions.measures import Measure
 from syflow_widgets.questions.terms import Figure
 from syflow_widgets.rules import Rule
 from syflow_widgets.rules.parts import plain_name
@@ -30,16 +32,30 @@ def contribution_table(evaluator: RuleEvaluator, result: Result, gamma: float) -
 
 
 def levels_without(evaluator: RuleEvaluator, result: Result) -> list[str]:
-    """Return the rule's figure without each condition, as text. A joint target has none."""
-    claim, texts = result.claim, []
-    if evaluator.question.target.kind == "joint":
-        return [""] * len(result.rule.conditions)
-    for rule in result.rule.shorter():
-        level = next(_levels(evaluator, claim, rule))[1]
-        has_left = level.key == "excess" and _baseline(evaluator, claim, rule) != claim.within
-        name = "difference" if level.key == "excess" else level.key.replace("_", " ")
-        texts.append(f"{name} {level.text}" + " among all rows" * has_left)
-    return texts
+    """Return the figure that the rule's finding quotes, without each condition, as text."""
+    return [_found_figure(evaluator, result.claim, rule) for rule in result.rule.shorter()]
+
+
+def _found_figure(evaluator: RuleEvaluator, claim: Claim, rule: Rule) -> str:
+    choice, baseline = evaluator.choice(claim), _baseline(evaluator, claim, rule)
+    tested = choice.tested
+    sides = evaluator.sides(Claim(rule, baseline, claim.goal)).of_column(tested.column)
+    level = presentation_of(sides.question).average(sides, tested._replace(column=None))
+    is_of_target = level.key in ("mean", "rate", "excess")  # It is no gap, slope or contribution.
+    if is_of_target and not (tested in choice.levels and level.text):
+        return tested.measure.named(sides.target, _own_figure(sides, tested.measure))
+    has_left = level.key == "excess" and baseline != claim.within
+    name = "difference" if level.key == "excess" else level.key.replace("_", " ")
+    return f"{name} {level.text}" + " among all rows" * has_left
+
+
+def _own_figure(sides: Sides, measure: Measure) -> float:
+    """Return a measure of the subgroup alone. Unlike an estimate, it needs no other rows."""
+    if sides.totals:
+        sums = sides.totals.moments(sides, measure)[0]
+        return sums.sum / (sums.size or math.nan)
+    scores = sides.question.outcome.observed(measure, sides)
+    return scores._replace(weights=sides.target.weights).ratio(sides.rows[0])
 
 
 def _levels(evaluator: RuleEvaluator, claim: Claim, rule: Rule) -> Iterator[tuple[Sides, Figure]]:

@@ -343,8 +343,13 @@ class RuleEvaluator(Evaluator):
     def choice(self, claim: Claim) -> Choice:
         return self._choice(claim)
 
-    def count(self, rules: Sequence[Rule], claims: Iterable[Claim]) -> None:
-        """Have the engine add up at once all that the figures of these need."""
+    def count(
+        self, rules: Sequence[Rule], claims: Iterable[Claim], listed: Iterable[Claim] = ()
+    ) -> None:
+        """Have the engine add up at once all that the figures of these need.
+
+        The finding of a `listed` claim is also quoted without each of its conditions.
+        """
         if not (census := self.census):
             return
         needs = [census.need(rules)]
@@ -356,6 +361,9 @@ class RuleEvaluator(Evaluator):
             needs.append(
                 census.need([rule, within], (Summed.of(x.measure, rule, within) for x in effects))
             )
+        for claim in listed if census.has_sums else ():
+            measure, shorter = self.choice(claim).tested.measure, claim.rule.shorter()
+            needs += [census.need([x], [Summed.of(measure, x, Rule())]) for x in shorter]
         census.take(needs)
         if census.has_sums and (change := self.question.contrast.breakdown):
             change.whole = census.parts([])[0]

@@ -231,7 +231,7 @@ class State:
             others = [claim.within, Rule(), *([parent.rule] if parent else []), *rule.shorter()]
             claims += [claim._replace(within=each) for each in others]
             claims += [Claim(each, Rule(), claim.goal) for each in rule.shorter()]
-        self.evaluator.count([entry.rule for entry in self.entries], claims)
+        self.evaluator.count([entry.rule for entry in self.entries], claims, self.claims.values())
 
     @property
     def budget(self) -> int:

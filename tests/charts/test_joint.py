@@ -49,8 +49,9 @@ def test_the_chart_and_the_report_hold_summaries_and_keep_names_as_text(discover
     named = data.assign(**{"<b>": np.where(data.t0 > 0, '"]+x', "<i>")})
     named.loc[named.x > 0.9, "t1"] = np.nan
     session = discover(named, ["t1", "<b>"], n_rules=0, rules=["x < 0.3", "x > 0.9"])
-    chart = session.chart().to_dict()
+    chart = session.subgroups[0].chart().to_dict()
     assert len(json.dumps(chart)) < ROWS * 4
+    assert len(session.chart().to_dict()["vconcat"]) == 2
     assert chart["hconcat"][0]["encoding"]["y"]["axis"]["labelExpr"].startswith(r'["\"]+x", "<i>"]')
     session.to_html(path := tmp_path / "report.html")
     assert "The densest 50% and 90%" in path.read_text()
@@ -64,7 +65,7 @@ def test_large_images_are_drawn_small(discover, data, tmp_path):
     images[few.x > 0.9] = np.nan
     session = discover(few, images, n_rules=0, rules=["x < 0.3", "x > 0.9"])
     means = [rows[0]["shade"] for rows in session.chart().to_dict()["datasets"].values()]
-    assert [len(mean) for mean in means] == [28 * 21] * 2
+    assert [len(mean) for mean in means] == [28 * 21] * 3
     assert max(map(np.mean, means)) == pytest.approx(0.75, abs=0.02)
     session.to_html(path := tmp_path / "report.html")
     assert "Draw 5" in path.read_text()

@@ -3,12 +3,16 @@
 import json
 import re
 from base64 import b64decode
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import syflow_widgets as sw
+from syflow_widgets.session.census import Census
+from tests.charts.readers import plots_in
 
 
 def row_of(rule, name):
@@ -125,3 +129,38 @@ def test_a_trend_is_of_the_positive_class(explore, results, positive):
     data["y"] = np.where(data.pop("u") < data.price, "left", "bought")
     shown = results(explore(data, "x < 0.5", slope="price", positive=positive))
     assert shown["target"]["panels"][shown["rules"][0]["panel"]]["upward"] == f"y = {positive}"
+
+
+def test_without_a_condition_the_figure_is_the_one_that_the_finding_quotes(data, explore, results):
+    inside, noise = (data.age >= 60) & (data.dose < 0.5), np.random.default_rng(0).normal(size=1000)
+    data["y"] = noise * (1 + 2 * inside)
+    both, alone = results(explore(data, "age >= 60 and dose < 0.5", "age < 50"))["rules"]
+    for rule, rows in (both, data.dose < 0.5), (alone, data.age > 0):
+        name, figure = row_of(rule, "age")["condition"]["without"]["level"].rsplit(" ", 1)
+        assert name == "standard deviation"
+        assert float(figure) == pytest.approx(data.y[rows].std(), abs=0.006)
+
+
+def test_a_chart_of_several_rules_gives_each_the_baseline_of_its_sentence(data, explore):
+    session = explore(data, "age >= 60", "age >= 60 and dose < 0.5", "dose > 0.8").session
+    counts = [x.groupby("group", sort=False)["rows"].sum() for x in plots_in(session.chart())]
+    outer, inner, other = (each.size for each in session.subgroups)
+    assert [(each.index[1], each.iloc[1]) for each in counts] == [
+        ("the rest", 1000 - outer),
+        ("the rest of A", outer - inner),
+        ("the rest", 1000 - other),
+    ]
+
+
+def test_an_engine_has_added_up_the_figures_without_a_condition_beforehand(data, explore, results):
+    inside, noise = (data.age >= 60) & (data.dose < 0.5), np.random.default_rng(0).normal(size=1000)
+    data = data[["age", "dose"]].assign(y=noise * (1 + 3 * inside))
+    rules = ["age >= 60 and dose < 0.5", "age < 50"]
+    session = sw.discover(pl.from_pandas(data).lazy(), "y", rules=rules, n_rules=0, sample=600)
+    with patch.object(Census, "_ask", side_effect=AssertionError("A view waited for a query.")):
+        explorer = sw.Explorer(session)
+        both, alone = results(explorer)["rules"]
+    explorer.close()
+    for rule, rows in (both, data.dose < 0.5), (alone, data.age > 0):
+        figure = row_of(rule, "age")["condition"]["without"]["level"].split()[-1]
+        assert float(figure) == pytest.approx(data.y[rows].std(), abs=0.006)
