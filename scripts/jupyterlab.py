@@ -63,6 +63,13 @@ _EVALUATE = """async ([code, expression]) => {
     const {content} = await kernel.requestExecute(request).done;
     return content.status === "ok" ? content.user_expressions.value : content;
 }"""
+# Playwright would look only twice a second. This also ends if the explorer is replaced.
+_UNTIL_AT_REST = """async (root, seconds) => {
+    const end = performance.now() + 1000 * seconds;
+    while (root.isConnected && root.dataset.atRest !== "true" && performance.now() < end) {
+        await new Promise((resolve) => setTimeout(resolve, 15));
+    }
+}"""
 KERNEL_IS_READY = """() => {
     const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
     return kernel?.connectionStatus === "connected" && kernel.status === "idle";
@@ -189,6 +196,7 @@ def drag(handle: Locator, pixels: float) -> None:
 
 def wait_until_at_rest(explorer: Locator) -> None:
     """Wait until no command is pending, no search runs and no replay plays."""
+    explorer.evaluate(_UNTIL_AT_REST, PATIENCE_SECONDS)
     expect(explorer).to_have_attribute("data-at-rest", "true")
 
 

@@ -13,6 +13,14 @@ SCAN = """async (root) => (await axe.run(root, {resultTypes: ["violations"]})).v
     .flatMap(({id, nodes}) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`))"""
 
 
+def set_speed(notebook, speed):
+    """Set the speed of the replays of explorers that are shown from now on."""
+    notebook.page.evaluate(
+        "(speed) => void (globalThis.syflowShared ??= new Map()).set('syflow-page-speed', speed)",
+        speed,
+    )
+
+
 def explore(notebook, arguments):
     return notebook.show(f"explorer = sw.explore({arguments})\nexplorer")
 

@@ -3,6 +3,9 @@
 import pytest
 
 from scripts.jupyterlab import open_lab
+from tests.browser.actions import set_speed
+
+HURRIED = 16  # Replays still play, but a test does not wait three seconds for each.
 
 SETUP = """
 import ipywidgets
@@ -50,6 +53,7 @@ def notebook(shared_notebook, lab):
             errors.append(error)
 
     page.on("pageerror", note)
+    set_speed(shared_notebook, HURRIED)
     yield shared_notebook
     page.remove_listener("pageerror", note)
     shared_notebook.execute("explorer.session.close()")

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.actions import RULES, at_rest, button, card, click, explore
+from tests.browser.actions import RULES, at_rest, button, card, click, explore, set_speed
 
 # Collects, from now on, each place that a bound takes while a rule anneals, and the heights.
 WATCH = """(root) => {
@@ -20,6 +20,7 @@ WATCH = """(root) => {
 
 
 def test_a_quick_search_is_replayed_in_a_layout_that_stands_still(notebook):
+    set_speed(notebook, 2)
     explorer = at_rest(notebook, "data, 'y', n_rules=0")
     expect(explorer).to_contain_text("No rules yet")
     explorer.evaluate(WATCH)

@@ -5,7 +5,18 @@ import re
 from playwright.sync_api import expect
 
 from scripts.jupyterlab import drag, wait_until_at_rest
-from tests.browser.actions import RULES, at_rest, button, card, click, slider, written
+from tests.browser.actions import RULES, at_rest, button, card, click, set_speed, slider, written
+
+# Counts the shapes that the density takes while a replay stays at its next step.
+SHAPES_IN_ONE_STEP = """async (root) => {
+    const step = () => Number(root.querySelector("[aria-label='Annealing step']").value);
+    const [next, shapes] = [step() + 1, new Set()];
+    while (step() <= next) {
+        if (step() === next) shapes.add(root.querySelector(".sy-subject").getAttribute("d"));
+        await new Promise(requestAnimationFrame);
+    }
+    return shapes.size;
+}"""
 
 
 def test_a_drag_is_previewed_in_the_page_and_is_one_step_to_undo(notebook):
@@ -172,26 +183,28 @@ def test_an_annealing_can_be_scrubbed_and_replayed(notebook):
 
 
 def test_a_first_replay_can_be_paused_stepped_and_slowed(notebook):
+    set_speed(notebook, 1 / 8)
     explorer = at_rest(notebook, "data, 'y', n_rules=0")
     notebook.execute("explorer.session.configure(schedule=sw.Schedule(steps=60))")
     step, speed = slider(explorer, "Annealing step"), explorer.get_by_label("Replay speed")
-    notebook.page.evaluate("syflowShared.set('syflow-page-speed', 1 / 8)")
-    try:
-        button(explorer, "Find more").click()
-        click(explorer, "Pause the annealing")
-        held = int(step.input_value())
-        notebook.page.wait_for_timeout(700)
-        expect(explorer).to_have_attribute("data-scene", "annealing")
-        click(explorer, "Next step")
-        expect(step).to_have_value(str(held + 1))
-        step.press("End")
-        click(explorer, "Previous step")
-        reason = notebook.evaluate("explorer.session.subgroups[0].history.reason.iloc[-1]")
-        expect(explorer.locator(".sy-reason")).to_have_text(reason)
-        speed.click()
-        expect(speed).to_have_text("1×")
-    finally:
-        notebook.page.evaluate("syflowShared.delete('syflow-page-speed')")
+    button(explorer, "Find more").click()
+    expect(explorer).to_have_attribute("data-scene", "annealing")
+    assert explorer.evaluate(SHAPES_IN_ONE_STEP) > 2
+    click(explorer, "Pause the annealing")
+    held, outline = int(step.input_value()), explorer.locator(".sy-density .sy-subject").first
+    drawn = outline.get_attribute("d")
+    notebook.page.wait_for_timeout(700)
+    expect(explorer).to_have_attribute("data-scene", "annealing")
+    click(explorer, "Next step")
+    expect(step).to_have_value(str(held + 1))
+    click(explorer, "Previous step")
+    expect(outline).to_have_attribute("d", drawn)
+    step.press("End")
+    click(explorer, "Previous step")
+    reason = notebook.evaluate("explorer.session.subgroups[0].history.reason.iloc[-1]")
+    expect(explorer.locator(".sy-reason")).to_have_text(reason)
+    speed.click()
+    expect(speed).to_have_text("1×")
 
 
 def test_options_name_a_class_a_share_and_the_longest_list(notebook):
