@@ -161,6 +161,17 @@ def hunted(seed: int, noise: Draw, rows: int = 1_000) -> bool:
     return is_fooled(search(table(seed, 0, rows, noise), seed), spread=True)
 
 
+def restless(seed: int) -> pd.DataFrame:
+    """Each of 100 people has a spread of their own, which no feature foretells."""
+    random, data = np.random.default_rng([seed, 8]), panel(seed, 0, sizes=10, people=100)
+    scales = random.lognormal(0, 0.5, 100)[data["person"]]
+    return data.assign(y=scales * random.normal(size=len(data)))
+
+
+def hunted_in_groups(seed: int) -> bool:
+    return is_fooled(search(restless(seed), seed, groups="person"), spread=True)
+
+
 def narrow_window(seed: int) -> bool:
     random, rows = np.random.default_rng([seed, 7]), 1_000_000
     data = pd.DataFrame({"x": random.random(rows), "y": NOISE[seed % len(NOISE)](random, rows)})
@@ -187,6 +198,7 @@ HUNTS: dict[str, Callable[[int], bool]] = {
     **{name: partial(hunted, noise=noise) for name, noise in TARGETS.items()},
     "normal, in 60 rows": partial(hunted, noise=NOISE[0], rows=60),
     "normal, in 10,000 rows": partial(hunted, noise=NOISE[0], rows=10_000),
+    "people who differ in spread": hunted_in_groups,
     "narrow windows in a million rows": narrow_window,
     "a noise condition inside a real rule": noise_condition,
 }

@@ -1,7 +1,7 @@
 """Which effect a rule claims, and its test, corrected for the choice of the rule and the effect."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 
 from syflow_widgets.arrays import Ints
@@ -11,6 +11,7 @@ from syflow_widgets.questions.terms import Choice, Effect, Goal
 from syflow_widgets.stats.correction import corrected
 from syflow_widgets.stats.estimates import Estimate
 from syflow_widgets.stats.whitening import DependentRows
+from syflow_widgets.table.formatting import SMALLEST_SHOWN_P
 
 # From this many standard errors a plain measure is chosen, however clear another one is.
 DECISIVE = 8.0
@@ -26,7 +27,11 @@ def corrected_test(sides: Sides, effect: Effect, cost: float) -> Estimate:
     cost += _cost_of(sides.question, effect)
     if sides.steps is not None:  # Blocks of a series are no independent groups.
         estimate = estimate._replace(tail=None)
-    test = corrected(estimate, cost, other_estimates(sides, effect))
+    others = other_estimates(sides, effect)
+    if effect.measure.scale == "root":
+        wider = max(estimate.own, estimate.baseline)
+        estimate, *others = (each.of_variances(wider) for each in (estimate, *others))
+    test = corrected(estimate, cost, others)
     if (
         sides.question.is_plain and effect.measure.scale == "percent"
     ):  # Two shares differ by 1 at most.
@@ -133,7 +138,8 @@ def _best_tested(
 ) -> Effect:
     """Return the clearest effect if it passes, or a plainer one that passes too.
 
-    If none passes, return the one that would bear the highest cost.
+    If none passes, return the one that would bear the highest cost. One that only just passes
+    yields to such a one that says the same, or else weaker evidence could get a smaller p-value.
     """
     plain = [] if seen.question.target.kind == "joint" else seen.question.effects(goal)
     effects = [*dict.fromkeys([clearest, *proposals, *(robust(seen.question, x) for x in plain)])]
@@ -141,9 +147,20 @@ def _best_tested(
         return clearest
     others = (x for x in proposals if type(x.measure) is not type(clearest.measure))
     plainer = [x for x in others if x.measure.handicap < clearest.measure.handicap]
+
+    def statement(effect: Effect) -> Hashable:
+        target = seen.of_column(effect.column).question.target
+        sign = -1 if seen.estimate(effect).value < 0 else 1
+        return effect.measure.words(target, sign), effect.arm, effect.column
+
     for effect in (*plainer, clearest):
-        if (sign := corrected_test(seen, effect, cost).sign) and sign * goal.sign >= 0:
-            return effect
+        test = corrected_test(seen, effect, cost)
+        if test.sign and test.sign * goal.sign >= 0:
+            if test.p < SMALLEST_SHOWN_P:
+                return effect
+            alike = (x for x in effects if type(x.measure) is not type(effect.measure))
+            effects = [effect, *(x for x in alike if statement(x) == statement(effect))]
+            break
 
     def nats(effect: Effect) -> float:
         test, target = (

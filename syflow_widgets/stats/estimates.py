@@ -92,6 +92,13 @@ class Estimate(NamedTuple):
         most_z = deviate_of(math.exp(-log_arrangements))
         return self._replace(tail=self.tail and self.tail._replace(most_z=most_z))
 
+    def of_variances(self, wider: float) -> "Estimate":
+        """Return the estimate with the tail of a difference of variances, given the `wider` one."""
+        if not (self.tail and self.tail.distribution):
+            return self
+        distribution = self.tail.distribution._replace(wider=math.copysign(wider, self.value))
+        return self._replace(tail=distribution.tail(self.value)._replace(most_z=self.tail.most_z))
+
     def exponentiated(self) -> "Estimate":
         return self.mapped(lambda value: math.inf if value > 700 else math.exp(value))
 

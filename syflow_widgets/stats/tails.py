@@ -31,11 +31,13 @@ class Tail(NamedTuple):
         z: The normal deviate of the test against no difference, with the estimate's sign.
         margins: From a normal deviate to how far the interval reaches below and above.
         most_z: The largest deviate that any effect could give in so few cases.
+        distribution: What `z` and `margins` follow from, unless the test is an exact one.
     """
 
     z: float
     margins: Callable[[float], tuple[float, float]]
     most_z: float = math.inf
+    distribution: "SamplingDistribution | None" = None
 
 
 class SamplingDistribution(NamedTuple):
@@ -45,6 +47,9 @@ class SamplingDistribution(NamedTuple):
     is Welch's, and counts where the two sides' own variances give the larger error. It also
     counts on the short side of a skewed law, with the pooled skewness at least, since a wide
     subgroup that happens to miss its long tail looks steady.
+
+    Attributes:
+        wider: For a difference of two variances, the larger one, with the difference's sign.
     """
 
     error: float
@@ -54,9 +59,10 @@ class SamplingDistribution(NamedTuple):
     own_error: float = 0.0
     own_freedom: float = math.inf
     own_skewness: float = 0.0
+    wider: float = 0.0
 
     def tail(self, value: float) -> Tail:
-        return Tail(math.copysign(self.deviate(value), value), self.margins)
+        return Tail(math.copysign(self.deviate(value), value), self.margins, distribution=self)
 
     def deviate(self, distance: float) -> float:
         """The normal deviate of the chance that the estimate lies this far from the truth."""
@@ -66,9 +72,13 @@ class SamplingDistribution(NamedTuple):
         is_short_side, skewness = sign * self.skewness < 0, sign * self.own_skewness
         if not self.own_error or (self.own_error <= self.error and not is_short_side):
             return z
+        t = size / self.own_error
         if is_short_side:
-            skewness = min(skewness, sign * self.skewness)
-        root = _studentised_root(size / self.own_error, skewness)
+            root = _studentised_root(t, min(skewness, sign * self.skewness))
+        elif sign * self.wider > 0:
+            root = _variance_root(t, self.own_error / abs(self.wider))
+        else:
+            root = _studentised_root(t, skewness)
         return min(z, normal_deviate(root, self.own_freedom))
 
     def margins(self, z: float) -> tuple[float, float]:
@@ -195,3 +205,15 @@ def _studentised_root(t: float, skewness: float) -> float:
     if abs(x) < 1e-4:
         return t
     return math.sqrt(2 * (-x - math.log1p(-x))) / abs(skewness) if x < 1 else math.inf
+
+
+def _variance_root(t: float, variation: float) -> float:
+    """The root of the deviance for a variance that lies t standard errors above the truth.
+
+    Its law is a chi-square with this coefficient of variation (Box, 1953), and that fixes its
+    skewness. The skewness of the squares themselves is a sixth moment, which one case can decide.
+    """
+    x = variation * t
+    if x < 1e-4:
+        return t
+    return math.sqrt(2 * (x / (1 - x) + math.log1p(-x))) / variation if x < 1 else math.inf

@@ -34,6 +34,7 @@ def date_text(place: float, spread: float) -> str:
 
 
 NO_FIGURE = "–"
+SMALLEST_SHOWN_P = 1e-4
 
 
 def exact(value: object) -> str:
@@ -123,4 +124,4 @@ def percent(share: float, decimals: int = 0) -> str:
 def p_value(p: float | None) -> str:
     if p is None:
         return NO_FIGURE
-    return "<0.0001" if p < 1e-4 else f"{p:.2g}"
+    return f"<{SMALLEST_SHOWN_P:g}" if p < SMALLEST_SHOWN_P else f"{p:.2g}"

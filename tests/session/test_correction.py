@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+import syflow_widgets as sw
 from benchmarks import evidence, modest, power
 from benchmarks.analyst import is_fooled
 from benchmarks.combinations import PAIRWISE
@@ -22,6 +23,25 @@ def test_an_analyst_who_seeks_the_luckiest_rule_seldom_gets_a_tick(written):
     kinds = [*TARGETS.values()]
     tables = (table(seed, 0, 400, kinds[seed % len(kinds)]) for seed in range(400))
     assert sum(is_fooled(written(data, groups=False)) for data in tables) <= 20
+
+
+def test_the_analyst_seldom_gets_a_tick_where_each_group_has_its_own_spread(written):
+    sessions = (written(evidence.restless(seed), groups="person") for seed in range(8))
+    assert sum(is_fooled(each, spread=True) for each in sessions) <= 1
+
+
+@pytest.mark.parametrize(
+    "rule", ["longitude < -68 and pressure < 992", "latitude < 16.9 and wind < 33"]
+)
+def test_a_plain_difference_in_spread_is_plain_in_any_large_part_of_the_groups(written, rule):
+    """The standard deviations are 12 against 5 knots, and 3 against 7."""
+    storms = sw.datasets.storms().rename(columns={"wind_change": "y"})
+    codes, names = pd.factorize(storms["storm"])
+    for seed in range(12):
+        is_kept = np.random.default_rng(seed).random(len(names)) < 0.7
+        (found,) = written(storms[is_kept[codes]], rule, groups="storm").subgroups
+        assert "spread" in found.summary
+        assert found.p_value < 1e-4
 
 
 def test_that_analyst_fools_the_ordinary_interval(written):
