@@ -12,7 +12,7 @@ import { useSession } from "../state/connection";
 import { usePointed } from "../state/frontier";
 import { useQuery } from "../state/queries";
 
-const MARGIN = { top: 24, right: 16, bottom: 32, left: 52 };
+const MARGIN = { top: 24, right: 16, bottom: 36, left: 52 };
 const SHARES = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1];
 const STEPS: Record<string, number> = { ArrowLeft: -1, ArrowRight: 1, Home: -99, End: 99 };
 

@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.actions import at_rest, button, click, written
+from tests.browser.test_layout import CLIPPED
 
 LOOK = "(each) => { const x = getComputedStyle(each); return [x.backgroundColor, x.borderColor]; }"
 
@@ -57,3 +58,15 @@ def test_a_narrow_explorer_keeps_its_toolbar_and_its_values_in_view(notebook):
         explorer.bounding_box(),
     )
     assert cell["x"] + cell["width"] < whole["x"] + whole["width"]
+
+
+def test_two_panels_of_arms_share_a_scale_and_the_effects_fit_a_narrow_page(notebook):
+    table = "noise.assign(arm=noise.index % 2, y=noise.y < 0.03 + 0.1 * (noise.age > 0.6))"
+    rule = "rules='age > 0.6 and 0.001 < dose < 0.999', n_rules=0"
+    explorer = at_rest(notebook, f"{table}, 'y', compare='arm', randomized=True, {rule}")
+    explorer.evaluate("(root) => { root.style.width = '420px'; }")
+    bars = explorer.locator(".sy-class .sy-members")
+    expect(bars).to_have_count(2)
+    own, rest = (float(each.get_attribute("width")) for each in bars.all())
+    assert own > 2 * rest
+    assert explorer.get_by_label("Effects").evaluate(CLIPPED) == []

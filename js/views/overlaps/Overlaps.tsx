@@ -50,7 +50,8 @@ export function Overlaps({ alone, onChoose }: { alone: boolean; onChoose(label: 
                 setOpen(true);
               }}
             >
-              {pairs} {kind}
+              {pairs} {kind === "too few rows" && "with "}
+              {kind}
               {pairs > 1 && kind.endsWith("ion") && "s"}
             </Button>
           ))}

@@ -41,7 +41,8 @@ export function ClassBars(props: ChartProps<SingleTarget> & Size & { brush: Brus
   const longest = Math.max(4, Math.floor(namesRoom / CHARACTER_WIDTH));
   const names = bars.map((bar) => shortened(labels[bar] ?? "", longest, labels));
   const left = (max(names, textWidth) ?? 0) + 8;
-  const peak = max([...layers.map((each) => each.shares), own], (each) =>
+  // The path has the other panels' profiles too, so that stacked panels share one scale.
+  const peak = max([...layers.map((each) => each.shares), ...path.map(shares)], (each) =>
     max(bars, (bar) => each[bar]),
   );
   const length = scaleLinear([0, peak || 1], [0, Math.max(width - left - figuresRoom - 4, 0)]);
