@@ -18,6 +18,7 @@ from syflow_widgets.stats.target_bins import TargetBins
 from syflow_widgets.stats.weighted import effective_count, mean
 from syflow_widgets.table import Target
 from syflow_widgets.table.formatting import (
+    decimals_for,
     either,
     exact,
     level_name,
@@ -43,6 +44,7 @@ WINDOWS: dict[Kind, int] = {
     "crowded": 500,
 }
 Scale = Literal["linear", "percent", "root", "log", "hazard"]
+MOST_DECIMALS = 4  # Two percentages get up to this many, so that they can be told apart.
 
 
 class MeasuredRows(Protocol):
@@ -154,8 +156,15 @@ class Measure:
 
     def figures(self, target: Target, own: float, other: float, is_clear: bool) -> str:
         unit = f" {target.unit}" if target.unit and not target.holds_dates else ""
-        own_text, other_text = (self.text(target, self.shown(x)) for x in (own, other))
+        own_text, other_text = self.texts(target, own, other)
         return f"{self.name(target)} {own_text}{unit} against {other_text}"
+
+    def texts(self, target: Target, own: float, other: float) -> list[str]:
+        """Write two figures, with more decimals if the usual ones would hide their difference."""
+        shown = self.shown(own), self.shown(other)
+        texts, gap = [self.text(target, x) for x in shown], abs(shown[0] - shown[1])
+        is_hidden = texts[0] == texts[1] and gap > 0 and not target.holds_dates
+        return [number(x, 100 * gap) for x in shown] if is_hidden else texts
 
     def change(self, target: Target, difference: float) -> str:
         """Return a difference between two figures as text, with no unit."""
@@ -231,7 +240,7 @@ class Unitless(Measure):
         return significant(figure)
 
     def figures(self, target: Target, own: float, other: float, is_clear: bool) -> str:
-        own_text, other_text = (self.text(target, self.shown(x)) for x in (own, other))
+        own_text, other_text = self.texts(target, own, other)
         return f"{self.name(target)} {own_text} against {other_text}"
 
     def change(self, target: Target, difference: float) -> str:
@@ -271,6 +280,9 @@ class Percentage(Measure):
 
     def figures(self, target: Target, own: float, other: float, is_clear: bool) -> str:
         own_text, other_text = (self.text(target, x, max(own, other)) for x in (own, other))
+        if own_text == other_text and own != other and 0 <= min(own, other) <= max(own, other) <= 1:
+            decimals = min(decimals_for(10_000 * abs(own - other)), MOST_DECIMALS)
+            own_text, other_text = (percent(x, decimals) for x in (own, other))
         return f"{self.phrase(target, is_clear).format(own_text)} against {other_text}"
 
     def named(self, target: Target, figure: float) -> str:

@@ -13,6 +13,7 @@ from syflow_widgets.rules import Rule
 from syflow_widgets.rules.parts import plain_name
 from syflow_widgets.session.evaluator import Claim, RuleEvaluator
 from syflow_widgets.session.result import Result
+from syflow_widgets.table.formatting import significant
 
 
 def contribution_table(evaluator: RuleEvaluator, result: Result, gamma: float) -> pd.DataFrame:
@@ -44,9 +45,14 @@ def _found_figure(evaluator: RuleEvaluator, claim: Claim, rule: Rule) -> str:
     is_of_target = level.key in ("mean", "rate", "excess")  # It is no gap, slope or contribution.
     if is_of_target and not (tested in choice.levels and level.text):
         return tested.measure.named(sides.target, _own_figure(sides, tested.measure))
-    has_left = level.key == "excess" and baseline != claim.within
+    where = " among all rows" * (level.key == "excess" and baseline != claim.within)
+    if tested.measure.scale == "hazard" and level.key != "median_survival":
+        effect, within = tested._replace(column=None), sides.question.outcome.within
+        ratio = sides.estimate(effect) if level.key == "excess" else within(sides, effect)
+        text = significant(tested.measure.displayed(ratio).value)
+        return "" if math.isnan(ratio.value) else f"hazard ratio {text}{where}"
     name = "difference" if level.key == "excess" else level.key.replace("_", " ")
-    return f"{name} {level.text}" + " among all rows" * has_left
+    return f"{name} {level.text}{where}"
 
 
 def _own_figure(sides: Sides, measure: Measure) -> float:

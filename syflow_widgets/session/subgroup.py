@@ -108,7 +108,7 @@ class Subgroup:
         return contribution_table(self._evaluator, self._result, self._gamma)
 
     def chart(self) -> "Chart":
-        """An Altair chart of the subgroup's target against all rows."""
+        """An Altair chart of the subgroup's target, against the same rows as its sentence."""
         return chart_of((self._result,), self._evaluator)
 
     def simulate(self, n: int, *, seed: int = 0) -> Any:

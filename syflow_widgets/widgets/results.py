@@ -2,6 +2,7 @@
 
 import math
 from functools import cache, lru_cache
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 
@@ -25,7 +26,15 @@ from syflow_widgets.widgets.asking import asked
 from syflow_widgets.widgets.context import ViewContext, VisibleFeatures
 from syflow_widgets.widgets.exports import Fallback, Line
 from syflow_widgets.widgets.live import Replays
-from syflow_widgets.widgets.payloads import Condition, Frame, Note, Replay, Results, TargetSummary
+from syflow_widgets.widgets.payloads import (
+    Condition,
+    Contribution,
+    Frame,
+    Note,
+    Replay,
+    Results,
+    TargetSummary,
+)
 from syflow_widgets.widgets.targets import TargetView
 
 REMEMBERED_SEARCHES = 8
@@ -39,6 +48,8 @@ class ResultsView:
         self._context, self._replays = context, replays
         self._target_of = cache(target_summary)
         self._frames_of = lru_cache(REMEMBERED_SEARCHES)(self._draw_frames)
+        self._without: WeakKeyDictionary[RuleEvaluator, dict[object, list[Contribution]]]
+        self._without = WeakKeyDictionary()
         self._lines_of = lru_cache(1)(self._lines)
 
     def payload(self, timeline: Timeline) -> Results:
@@ -143,23 +154,18 @@ class ResultsView:
         }
 
     def _conditions(self, subgroup: Subgroup, state: State) -> dict[int, Condition]:
-        context, without = self._context, subgroup.contributions()
-        losses = (subgroup.score - without["score_without"]) / (subgroup.score or 1)
-        figures = zip(
-            subgroup.rule.conditions,
-            without["size_without"],
-            losses,
-            levels_without(state.evaluator, state.results[subgroup.label]),
-            [None if pd.isna(each) else bool(each) for each in without["supported"]],
-            strict=True,
-        )
+        context, result = self._context, state.results[subgroup.label]
+        key = result.claim, result.rule.conditions, result.is_held_out, state.options.gamma
+        known = self._without.setdefault(state.evaluator, {})
+        if key not in known:
+            known[key] = _contributions(subgroup, state)
         return {
             context.positions[each.feature]: {
                 "membership": context.feature(context.positions[each.feature]).membership(each),
                 "locked": subgroup.locked.get(each.feature),
-                "without": {"size": size, "loss": loss, "level": level, "supported": supported},
+                "without": without,
             }
-            for each, size, loss, level, supported in figures
+            for each, without in zip(subgroup.rule.conditions, known[key], strict=True)
         }
 
     def _unwatched_replay(self, entry: Entry, state: State) -> Replay | None:
@@ -178,6 +184,21 @@ class ResultsView:
 
     def _draw_frames(self, trace: Trace, visible: tuple[int, ...], split: DataSplit) -> list[Frame]:
         return [self._context.frame(frame, visible, split) for frame in trace.frames]
+
+
+def _contributions(subgroup: Subgroup, state: State) -> list[Contribution]:
+    without = subgroup.contributions()
+    figures = zip(
+        without["size_without"],
+        (subgroup.score - without["score_without"]) / (subgroup.score or 1),
+        levels_without(state.evaluator, state.results[subgroup.label]),
+        [None if pd.isna(each) else bool(each) for each in without["supported"]],
+        strict=True,
+    )
+    return [
+        {"size": size, "loss": loss, "level": level, "supported": supported}
+        for size, loss, level, supported in figures
+    ]
 
 
 def target_summary(view: TargetView, claim: Claim, evaluator: RuleEvaluator) -> TargetSummary:

@@ -164,3 +164,26 @@ def test_an_engine_has_added_up_the_figures_without_a_condition_beforehand(data,
     for rule, rows in (both, data.dose < 0.5), (alone, data.age > 0):
         figure = row_of(rule, "age")["condition"]["without"]["level"].split()[-1]
         assert float(figure) == pytest.approx(data.y[rows].std(), abs=0.006)
+
+
+@pytest.mark.parametrize("options", [{"compare": "arm", "randomized": True}, {"given": "u"}])
+def test_a_hazard_ratio_without_a_condition_is_that_of_the_shorter_rule(explore, results, options):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.random((600, 3)), columns=[*"abu"]).assign(arm=np.arange(600) % 2)
+    data["y"] = random.exponential(1 + 2 * data.arm * (data.a > 0.5))
+    explorer = explore(data.assign(died=True), "a > 0.5 and b > 0.2", event="died", **options)
+    quoted = row_of(results(explorer)["rules"][0], "b")["condition"]["without"]["level"]
+    explorer.session.edit("A", "a > 0.5")
+    assert f"hazard ratio of {quoted.removeprefix('hazard ratio ')} against" in (
+        explorer.session.subgroups[0].summary
+    )
+
+
+@pytest.mark.parametrize(
+    ("high", "figures"), [(1, "50.0% against 49.9%"), (10, "mean 5 against 4.99")]
+)
+def test_two_figures_that_differ_are_not_written_alike(discover, high, figures):
+    data = pd.DataFrame({"x": np.arange(2000) // 1000, "y": high * (np.arange(2000) % 2)})
+    data.loc[1999, "y"] = 0
+    session = discover(data, "y", rules="x < 1", n_rules=0, objective="mean", groups=False)
+    assert figures in session.subgroups[0].summary
