@@ -69,6 +69,7 @@ _UNTIL_AT_REST = """async (root, seconds) => {
     while (root.isConnected && root.dataset.atRest !== "true" && performance.now() < end) {
         await new Promise((resolve) => setTimeout(resolve, 15));
     }
+    return root.isConnected && root.dataset.atRest === "true";
 }"""
 KERNEL_IS_READY = """() => {
     const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
@@ -196,18 +197,21 @@ def drag(handle: Locator, pixels: float) -> None:
 
 def wait_until_at_rest(explorer: Locator) -> None:
     """Wait until no command is pending, no search runs and no replay plays."""
-    explorer.evaluate(_UNTIL_AT_REST, PATIENCE_SECONDS)
-    expect(explorer).to_have_attribute("data-at-rest", "true")
+    if not explorer.evaluate(_UNTIL_AT_REST, PATIENCE_SECONDS):
+        expect(explorer).to_have_attribute("data-at-rest", "true")
 
 
 @contextmanager
-def open_lab() -> Iterator[Lab]:
-    """Start JupyterLab in a temporary folder, untouched by the user's own Jupyter settings."""
+def open_lab(server_code: str = "") -> Iterator[Lab]:
+    """Start JupyterLab in a temporary folder, untouched by the user's own Jupyter settings.
+
+    `server_code` is the server's configuration file.
+    """
     expect.set_options(timeout=1000 * PATIENCE_SECONDS)
     token = secrets.token_hex(16)
     with (
         tempfile.TemporaryDirectory() as temporary,
-        _server(Path(temporary), token) as url,
+        _server(Path(temporary), token, server_code) as url,
         sync_playwright() as playwright,
         playwright.chromium.launch(executable_path=_chromium()) as browser,
     ):
@@ -221,11 +225,14 @@ def _chromium() -> str | None:
 
 
 @contextmanager
-def _server(home: Path, token: str) -> Iterator[str]:
+def _server(home: Path, token: str, code: str) -> Iterator[str]:
     for plugin, settings in SETTINGS.items():
         path = home / "config/lab/user-settings" / f"{plugin.replace(':', '/')}.jupyterlab-settings"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(settings))
+    (home / "config/jupyter_server_config.py").write_text(code)
+    (home / "config/labconfig").mkdir()
+    (home / "config/labconfig/page_config.json").write_text(json.dumps({"buildCheck": False}))
     (home / "notebooks").mkdir()
     environment = {
         **os.environ,

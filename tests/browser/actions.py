@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from scripts.jupyterlab import wait_until_at_rest
 
+HURRIED = 16  # Replays still play, but a test does not wait three seconds for each.
 RULES = "{each.label: str(each.rule) for each in explorer.session.subgroups}"
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
 SCAN = """async (root) => (await axe.run(root, {resultTypes: ["violations"]})).violations
@@ -13,7 +14,7 @@ SCAN = """async (root) => (await axe.run(root, {resultTypes: ["violations"]})).v
     .flatMap(({id, nodes}) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`))"""
 
 
-def set_speed(notebook, speed):
+def set_speed(notebook, speed=HURRIED):
     """Set the speed of the replays of explorers that are shown from now on."""
     notebook.page.evaluate(
         "(speed) => void (globalThis.syflowShared ??= new Map()).set('syflow-page-speed', speed)",

@@ -5,8 +5,13 @@ import pytest
 from scripts.jupyterlab import open_lab
 from tests.browser.actions import set_speed
 
-HURRIED = 16  # Replays still play, but a test does not wait three seconds for each.
+# Nagle's algorithm would hold each of the kernel's replies back for 40 ms.
+PROMPT_SERVER = """
+from jupyter_server.services.kernels.websocket import KernelWebsocketHandler as Handler
 
+opened = Handler.open
+Handler.open = lambda self, *args, **kwargs: self.set_nodelay(True) or opened(self, *args, **kwargs)
+"""
 SETUP = """
 import ipywidgets
 import numpy as np
@@ -23,7 +28,7 @@ ENDLESS = sw.Schedule(steps=200_000)
 
 @pytest.fixture(scope="package")
 def lab():
-    with open_lab() as lab:
+    with open_lab(PROMPT_SERVER) as lab:
         yield lab
 
 
@@ -53,7 +58,7 @@ def notebook(shared_notebook, lab):
             errors.append(error)
 
     page.on("pageerror", note)
-    set_speed(shared_notebook, HURRIED)
+    set_speed(shared_notebook)
     yield shared_notebook
     page.remove_listener("pageerror", note)
     shared_notebook.execute("explorer.session.close()")

@@ -14,6 +14,7 @@ from tests.browser.actions import (
     card,
     click,
     explore,
+    set_speed,
     slider,
     written,
 )
@@ -83,6 +84,7 @@ def test_the_quick_start_fits_a_laptops_screen(lab, pytestconfig):
         "cells"
     ]
     with lab.notebook(1280, 800, cells=cells) as notebook:
+        set_speed(notebook)
         notebook.rerun(next(j for j, each in enumerate(cells) if each["cell_type"] == "code"))
         explorer = notebook.page.locator(".syflow-explorer")
         wait_until_at_rest(explorer)
