@@ -106,6 +106,7 @@ function Comparison({ scene, children }: { scene: Scene; children: ComponentChil
   }
 
   const path = scene.kind === "empty" ? [] : rule && move ? [rule.own.profile] : scene.path;
+  const isPreview = rule && !results.rules.some(({ code }) => code === rule.code);
 
   return (
     <section
@@ -119,7 +120,7 @@ function Comparison({ scene, children }: { scene: Scene; children: ComponentChil
           <span class="sy-key">All rows</span>
         ) : (
           <span class="sy-against">
-            <span class="sy-key sy-key-rule">Rule {scene.label}</span>
+            <span class="sy-key sy-key-rule">{isPreview ? "Preview" : `Rule ${scene.label}`}</span>
             <span class="sy-joint">against</span>
             {rivals.length === 0 && <span class="sy-key" />}
             <select

@@ -51,6 +51,12 @@ function Layout({ parts }: { parts: Part[] }) {
   usePresence();
   const isMoving = useIsMoving();
 
+  // A preview keeps the panels' height, or the frontier below would slip from under the pointer.
+  const main = useRef<HTMLDivElement>(null);
+  const height = useRef<number | undefined>(undefined);
+  if (scene === listed) height.current = undefined;
+  else height.current ??= main.current?.getBoundingClientRect().height;
+
   const shown = scene.kind === "empty" ? null : scene.label;
   const [rule, selectedRule] = [shown, selected].map((name) =>
     results.rules.find(({ label }) => label === name),
@@ -87,7 +93,9 @@ function Layout({ parts }: { parts: Part[] }) {
       {has("rules") && results.effects && <KnownBeforehand effects={results.effects} />}
       {(hasOverview || has("conditions")) && (
         <div
+          ref={main}
           class="sy-main"
+          style={height.current ? { height: `${height.current}px` } : undefined}
           data-target={
             chart?.kind === "single" && chart.arms && !results.waterfall ? "arms" : chart?.kind
           }

@@ -35,7 +35,7 @@ export function Frontier({ rule }: { rule: Rule | undefined }) {
         <Fold open={open} onToggle={setOpen}>
           {rule ? `Frontier of ${rule.label}` : "Frontier"}
         </Fold>
-        <span class="sy-aside">Fewer rows that differ more, or more rows that differ less</span>
+        <span class="sy-aside">From few extreme rows to many mild ones</span>
       </div>
       {open && rule && (
         <div class="sy-frontier sy-at-rest-only">

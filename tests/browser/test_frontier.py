@@ -20,8 +20,18 @@ def test_a_dot_is_previewed_taken_and_undone(notebook):
     expect(dots.nth(9)).to_be_visible()
     count, drawn = dots.count(), chart.first.get_attribute("d")
 
+    explorer.evaluate("(root) => { root.style.width = '420px'; }")
+    heights = set()
+    for dot in dots.last, dots.nth(5), dots.first:
+        dot.focus()
+        heights.add(explorer.bounding_box()["height"])
+    dots.first.blur()
+    assert heights == {explorer.bounding_box()["height"]}
+    explorer.evaluate("(root) => { root.style.width = ''; }")
+
     dots.first.hover()
     expect(explorer.get_by_label("Conditions")).to_contain_text("A preview of another size")
+    expect(explorer.locator(".sy-density .sy-key-rule")).to_have_text("Preview")
     expect(chart.first).not_to_have_attribute("d", drawn)
     assert notebook.evaluate(RULES) == before
 
