@@ -101,7 +101,11 @@ def clicks(explorer: "Locator") -> dict[str, Callable[[], Any]]:
     from scripts.jupyterlab import drag
 
     def press(*names: str) -> Callable[[], Any]:
-        return lambda: [explorer.get_by_role("button", name=x).first.click() for x in names]
+        def press_each() -> None:
+            for name in names:
+                explorer.get_by_role("button", name=name).first.click()
+
+        return press_each
 
     def move(handle: "Locator") -> None:
         drag(handle.first, -40)
