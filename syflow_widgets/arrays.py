@@ -53,3 +53,17 @@ class ArrayConvertible:
         clone = copy(self)
         vars(clone).update({name: moved(value) for name, value in vars(self).items()})
         return clone
+
+
+def ones(count: int) -> Floats:
+    """Return a read-only array of ones, which takes no memory."""
+    return np.broadcast_to(1.0, count)
+
+
+def taken(values: Numbers, rows: Bools | Ints | slice) -> Numbers:
+    """Return `values[rows]` for reading. All rows, or those of `ones`, are not copied."""
+    if isinstance(rows, slice) or rows.dtype != bool:
+        return values[rows]
+    if values.strides == (0,):
+        return values[: np.count_nonzero(rows)]
+    return np.broadcast_to(values, values.shape) if rows.all() else values[rows]

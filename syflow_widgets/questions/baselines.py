@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from syflow_widgets.arrays import Bools, Floats, Numbers
+from syflow_widgets.arrays import Bools, Floats, Numbers, taken
 from syflow_widgets.questions.estimators import (
     Sides,
 )
@@ -25,9 +25,9 @@ def lift_and_coverage(sides: Sides, scores: Scores, whole: str) -> list[Figure]:
     """Return the subgroup's lift and coverage. Lift is left out where columns are given."""
     target = sides.question.target
     scores = scores._replace(weights=target.weights).take(target.known)
-    inside = sides.mask[target.known]
-    lift = scores.ratio(inside) / (scores.ratio() or math.nan)
-    coverage = scores._replace(values=scores.values * inside).ratio() / (scores.ratio() or math.nan)
+    inside, overall = taken(sides.mask, target.known), scores.ratio() or math.nan
+    lift = scores.ratio(inside) / overall
+    coverage = scores._replace(values=scores.values * inside).ratio() / overall
     figures = [
         Figure("lift", lift, "Lift", f"{lift:.2f}", "times that of all rows"),
         Figure("coverage", coverage, "Coverage", percent(coverage), f"of {whole}"),
@@ -60,6 +60,6 @@ def divergence_of(sides: Sides, bins: TargetBins | None = None) -> float:
     def counts(rows: Bools) -> Numbers:
         weights = sides.question.target.weights_of(rows)
         weights = None if weights is None else effective_weights(weights)
-        return np.bincount(own.codes[rows], weights, own.count)
+        return np.bincount(taken(own.codes, rows), weights, own.count)
 
     return kl_divergence(counts(sides.rows[0]), counts(sides.population))

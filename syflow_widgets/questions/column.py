@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.arrays import Bools, Floats, Ints, taken
 from syflow_widgets.questions.baselines import divergence_of, expected_weights, lift_and_coverage
 from syflow_widgets.questions.estimators import (
     Outcome,
@@ -54,7 +54,7 @@ OUTLYING = 2.0  # Extremes are outliers if they make the standard deviation this
 class Column(Outcome):
     @cached_property
     def has_shape(self) -> bool:
-        values = self.trained.target.values[self.question.trained.rows]
+        values = self.question.trained.searched_values
         is_between = (values > values.min()) & (values < values.max())
         return not self.target.classes and bool(is_between.any())
 
@@ -66,7 +66,7 @@ class Column(Outcome):
             return [Classes(codes=(max(len(target.classes) - 1, 0) if target.classes else 1,))]
         if not target.classes:
             return [Measure()]
-        counts = np.bincount(target.values[self.question.trained.rows])
+        counts = np.bincount(self.question.trained.searched_values)
         count = min(MOST_CLASSES, np.count_nonzero(counts))
         commonest = np.argsort(-counts, kind="stable")[:count]
         classes: list[Measure] = [Classes(codes=(code,)) for code in commonest.tolist()]
@@ -86,7 +86,7 @@ class Column(Outcome):
     def skewed_amounts(self) -> Floats | None:
         """The searched values, if none is negative and their mean lies well above their median."""
         target = self.trained.target
-        values = target.values[self.question.trained.rows]
+        values = self.question.trained.searched_values
         if target.holds_dates or values.min() < 0 or not values.max():
             return None
         is_skewed = np.mean(values > mean(values / values.max()) * values.max()) < SKEWED
@@ -96,8 +96,8 @@ class Column(Outcome):
     def robust_mean(self) -> Measure:
         """The mean, or a capped mean if a few outliers would decide it."""
         target = self.trained.target
-        limits = winsorizing_limits(target.values[self.question.trained.rows])
-        values = target.values[target.known]
+        limits = winsorizing_limits(self.question.trained.searched_values)
+        values = taken(target.values, target.known)
         has_outliers = deviation(values) > OUTLYING * deviation(values.clip(*limits))
         return CappedMean(limits=limits) if has_outliers else Measure()
 
@@ -198,11 +198,12 @@ class ColumnPolicy(OutcomePolicy):
         # Beside a rule, the flow would keep what it took of that rule's effect. A regression won't.
         if sides.mask.any() or not self._scores_by_divergence(goal):
             return None
-        rows, target = np.flatnonzero(sides.population)[order], goal.sought(self.target)
+        target = goal.sought(self.target)
         if (scores := self.question.adjustment.standardised()) is None:
             assert sides.bins is not None
             bins = sides.bins() if target is self.target else TargetBins.at(target, None)
-            return FlowModel.of(target.values[rows], bins.codes[rows], bins, goal.sign)
+            values, codes = (taken(x, sides.population) for x in (target.values, bins.codes))
+            return FlowModel.of(values, codes, bins, goal.sign, order)
         # No flow fits exactly, and a rule could pick out its misfit.
         own = sides.of_population(Scores(scores, np.ones(len(scores))))
         kept = 1 - Controls(sides.design, own.weighted(own.sizes)).leverages

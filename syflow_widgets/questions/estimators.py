@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Protocol, Self, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Bools, Floats, Ints
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers, ones, taken
 from syflow_widgets.questions.breakdown import Breakdown
 from syflow_widgets.questions.measures import Measure
 from syflow_widgets.questions.terms import Effect, Figure, Goal, Treatment
@@ -119,7 +119,7 @@ class Sides:
     @property
     def inside(self) -> Bools:
         """A flag for each row of the population, which says whether the subgroup holds it."""
-        return np.asarray(self.mask[self.population])
+        return taken(self.mask, self.population)
 
     @property
     def sampled_share(self) -> float:
@@ -270,8 +270,8 @@ class Outcome(Estimator, ABC):
 
     def observed(self, measure: Measure, sides: Sides) -> Scores:
         """Return what each of all rows adds to a measure, before any contrast."""
-        values = np.where(self.target.known, measure.values(sides), 0)
-        return Scores(values, np.ones(len(values)))
+        values, known = measure.values(sides), self.target.known
+        return Scores(values if known.all() else np.where(known, values, 0), ones(len(values)))
 
     @property
     def first_scores(self) -> Scores:
@@ -456,6 +456,13 @@ class Question:
             )
             for target, source in zip(targets, trained, strict=True)
         ]
+
+    @property
+    def searched_values(self) -> Numbers:
+        """The target of the searched rows. It is in the table's order, which is quick to read."""
+        if len(self.rows) == len(self.frame):
+            return self.target.values
+        return np.asarray(self.target.values[np.sort(self.rows)])
 
     @cached_property
     def folds(self) -> Ints:

@@ -23,7 +23,7 @@ from syflow_widgets.flows.closed_form import (
 from syflow_widgets.stats.divergence import smoothed
 from syflow_widgets.stats.estimates import Scores
 from syflow_widgets.stats.row_statistics import RowStatistics
-from syflow_widgets.stats.target_bins import TargetBins, equal_cuts, spike_cuts
+from syflow_widgets.stats.target_bins import TargetBins, bins_at, equal_cuts, spike_cuts
 from syflow_widgets.stats.weighted import effective_weights, winsorized
 
 CONTRASTS = 3
@@ -119,21 +119,30 @@ class FlowModel(TargetModel):
     power = 1.0
 
     @classmethod
-    def of(cls, values: Numbers, codes: Ints, bins: TargetBins, sign: int) -> "FlowModel":
-        """Build it from each row's value and code. The `bins` are cut finer if rows allow."""
+    def of(
+        cls, values: Numbers, codes: Ints, bins: TargetBins, sign: int, order: Ints | None = None
+    ) -> "FlowModel":
+        """Build it from each row's value and code. The `bins` are cut finer if rows allow.
+
+        Rows that are not shuffled yet come with a random `order`, which the statistics then have.
+        """
         rising, coarse = sign * winsorized(values) if sign else None, codes
         if (cuts := bins.cuts) is not None and (sign or len(values) >= tuning.FINE_FROM_ROWS):
             if len(values) >= tuning.FINE_FROM_ROWS:
-                some = values[:FINE_SAMPLE_ROWS]
+                some = values[
+                    slice(FINE_SAMPLE_ROWS) if order is None else order[:FINE_SAMPLE_ROWS]
+                ]
                 cuts = np.unique(
                     [*cuts, *equal_cuts(some, tuning.TARGET_BIN_PARTS), *spike_cuts(some)]
                 )
             if rising is not None:  # Rare large values would hide in a bin across the mean.
                 cuts = np.union1d(cuts, sign * rising.mean())
-            codes = cuts.searchsorted(values, side="right")
+            codes = bins_at(cuts, values)
         model = cls(codes, coarse, bins.is_ordered, rising)
         if cuts is not None:
             model.starts = np.append(-np.inf, cuts)[np.bincount(codes, minlength=len(cuts) + 1) > 0]
+        if order is not None:
+            model.statistics = model.statistics.take(order)
         return model
 
     def __init__(self, codes: Ints, coarse: Ints, is_ordered: bool, values: Floats | None) -> None:

@@ -63,7 +63,7 @@ def target_model(
     among[rows] = True
     mask = question.everyone.mask if beside is None else beside
     sides = Sides(question, mask, among, question.table.clusters, lambda: bins, strata=strata)
-    order = (among.cumsum() - 1)[rows]
+    order = rows if among.all() else (among.cumsum() - 1)[rows]
     model = policy_of(question).model(sides, goal, order)
     if model is None or (only and isinstance(model, FlowModel)):  # A flow fits any effect.
         effects = [only] if only else question.effects(goal)

@@ -110,7 +110,8 @@ class Problem:
         """Whether no fresh row can be added, or the target does not vary among those to compare."""
         if not self.fresh[self.rows].any() or self.request.room < self._least_added:
             return True
-        return bool(np.count_nonzero(self.target_bins.histogram(self._compared)) < 2)
+        rows = self._compared  # The first few nearly always settle it.
+        return all(np.count_nonzero(self.target_bins.histogram(x)) < 2 for x in (rows[:1000], rows))
 
     @cached_property
     def target_bins(self) -> TargetBins:

@@ -41,10 +41,13 @@ def _random_order(count: int, seed: int, stream: int) -> Ints:
     bits = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=[stream])).random_raw(count)
     # This is `np.argsort(bits)`. Sorting is quicker, so each index replaces its lowest bits.
     width = np.uint64(count.bit_length())
-    packed = np.sort((bits >> width << width) | np.arange(count, dtype=np.uint64))
-    highs = packed >> width
-    order: Ints = (packed ^ (highs << width)).view(np.int64)
-    ties = np.flatnonzero(highs[1:] == highs[:-1])
+    lows = (np.uint64(1) << width) - np.uint64(1)
+    packed = bits & ~lows
+    packed |= np.arange(count, dtype=np.uint32)
+    packed.sort()
+    ties = np.flatnonzero((packed[1:] ^ packed[:-1]) <= lows)
+    packed &= lows
+    order: Ints = packed.view(np.int64)
     tied = np.union1d(ties, ties + 1)
     order[tied] = order[tied][np.argsort(bits[order[tied]])]
     return order
@@ -58,12 +61,11 @@ def _by_content(table: Table) -> Ints:
         (each for part in parts for each in part.reshape(count, -1).T[:SORTED_COLUMNS]),
         (x.codes if isinstance(x, CategoricalFeature) else x.values for x in table.features),
     )
-    if table.cases and len(table.cases.rows) == count:  # The cases of one row are equal.
-        firsts = np.flatnonzero(np.diff(table.cases.rows, prepend=-1))
+    if table.runs:
+        firsts, sizes = table.runs
         order = _sorted_by((each[firsts] for each in columns), len(firsts))
-        sizes = np.diff(firsts, append=count)[order]
-        shifts: Ints = np.repeat(firsts[order] - (sizes.cumsum() - sizes), sizes)
-        return shifts + np.arange(count)
+        shifts = (firsts[order] - (sizes[order].cumsum() - sizes[order])).astype(np.int32)
+        return np.asarray(np.repeat(shifts, sizes[order]) + np.arange(count, dtype=np.int32))
     return _sorted_by(columns, count)
 
 
@@ -134,8 +136,10 @@ class DataSplit:
             self.tested = copies.once(
                 self.held_out & ~np.isin(copies.firsts, copies.firsts[searched])
             )
-        order = order if self.held_out.any() else _by_content(table)[order]
-        self.search_rows = order[searched[order]]
+        order = (
+            order if self.held_out.any() else _by_content(table)[order].astype(np.intp, copy=False)
+        )
+        self.search_rows = order if searched.all() else order[searched[order]]
         if len(self.search_rows) < 2:
             share = f"{table.holdout:g}" if isinstance(table.holdout, float) else ""
             raise ValueError(
@@ -144,7 +148,7 @@ class DataSplit:
             )
         target, rows = table.target, self.search_rows
         self.space = JointSpace(target, rows) if isinstance(target, JointTarget) else None
-        self.target_bins = self.space.regions if self.space else TargetBins.fit(target, rows)
+        self.target_bins = self.space.regions if self.space else TargetBins.fit(target, searched)
         self.question = build_question(table, rows)
 
     def __reduce__(self) -> tuple[type["DataSplit"], tuple[Table, int], dict[str, object]]:

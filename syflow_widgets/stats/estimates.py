@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers, taken
 from syflow_widgets.stats.clusters import intraclass_correlation
 from syflow_widgets.stats.proportions import of_proportions, steady_sizes
 from syflow_widgets.stats.regression import Controls, Design
@@ -130,21 +130,21 @@ class Scores(NamedTuple):
     weights: Floats | None = None
     clusters: Ints | None = None
 
-    def take(self, rows: Bools | Ints) -> "Scores":
+    def take(self, rows: Bools | Ints | slice) -> "Scores":
         return Scores(
-            self.values[rows],
-            self.sizes[rows],
-            None if self.variances is None else self.variances[rows],
-            tuple(arm[rows] for arm in self.arms),
-            None if self.weights is None else self.weights[rows],
-            None if self.clusters is None else self.clusters[rows],
+            taken(self.values, rows),
+            taken(self.sizes, rows),
+            None if self.variances is None else taken(self.variances, rows),
+            tuple(taken(arm, rows) for arm in self.arms),
+            None if self.weights is None else taken(self.weights, rows),
+            None if self.clusters is None else taken(self.clusters, rows),
         )
 
     def weighted(self, values: Floats) -> Floats:
         return values if self.weights is None else values * self.weights
 
     def ratio(self, rows: Bools | slice = slice(None)) -> float:
-        size = float(self.weighted(self.sizes)[rows].sum())
+        size = float(taken(self.weighted(self.sizes), rows).sum())
         with np.errstate(over="ignore", invalid="ignore"):
             total, scale = float(self.weighted(self.values)[rows].sum()), 1.0
         if not math.isfinite(total):  # The sum may have overflowed.

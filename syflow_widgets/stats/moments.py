@@ -12,6 +12,7 @@ from syflow_widgets.arrays import Floats
 from syflow_widgets.stats.estimates import Estimate, Scores, log_subsets, rounding_error
 from syflow_widgets.stats.proportions import of_proportions, steady_sizes
 from syflow_widgets.stats.tails import ErrorSums
+from syflow_widgets.stats.weighted import largest, runs
 
 ORDER = 4
 Powers = tuple[int, int, int]
@@ -49,17 +50,17 @@ class Moments:
         cls, scores: Scores, centre: float | None = None, unit: float | None = None
     ) -> "Moments":
         centre = float(np.nan_to_num(scores.ratio())) if centre is None else centre
-        unit = unit or float(abs(scores.values).max(initial=0)) or 1
-        values = scores.values / unit - centre / unit * scores.sizes
-        has_weights, has_sizes = scores.weights is not None, not (scores.sizes == 1).all()
+        unit = unit or largest(scores.values) or 1
+        firsts, counts = runs(scores.values, scores.sizes, scores.weights)
+        rows = scores.take(firsts)
+        values = rows.values / unit - centre / unit * rows.sizes
+        has_weights, has_sizes = rows.weights is not None, not (rows.sizes == 1).all()
         needed = [reduced(each, has_weights, has_sizes) for each in POWERS]
-        bases = scores.weights if has_weights else None, values, scores.sizes if has_sizes else None
+        bases = rows.weights, values, rows.sizes if has_sizes else None
         ladders = [[] if base is None else _powers(base) for base in bases]
 
         def total(powers: Powers) -> float:
-            factors = [own[k - 1] for own, k in zip(ladders, powers, strict=True) if k]
-            if not factors:
-                return len(values)
+            factors = [counts, *(own[k - 1] for own, k in zip(ladders, powers, strict=True) if k)]
             return float(np.einsum(",".join("i" * len(factors)) + "->", *factors))
 
         sums = {each: total(each) for each in set(needed)}

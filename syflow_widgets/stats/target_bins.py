@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers, taken
+from syflow_widgets.stats.weighted import runs
 from syflow_widgets.table import Target
 from syflow_widgets.table.discretizer import bin_starts
 
@@ -27,9 +28,9 @@ def equal_cuts(values: Floats, parts: int = 1) -> Floats:
     ordered = np.sort(values)
     middle = ordered[len(ordered) // 2]
     first, end = ordered.searchsorted(middle, "left"), ordered.searchsorted(middle, "right")
-    others = np.delete(ordered, slice(first, end))
-    if end - first <= POINT_MASS * len(ordered) or len(others) == 0:
+    if not POINT_MASS * len(ordered) < end - first < len(ordered):
         return _quantile_cuts(ordered, parts)
+    others = np.delete(ordered, slice(first, end))
     around = np.concatenate([[middle] if first else [], ordered[end : end + 1]])
     return np.union1d(_quantile_cuts(others, parts), around)
 
@@ -45,6 +46,13 @@ def spike_cuts(values: Floats) -> Floats:
         return np.empty(0)
     first = firsts[crowding.argmin()]
     return np.array([ordered[first], np.nextafter(ordered[first + run], np.inf)])
+
+
+def bins_at(cuts: Floats, values: Numbers) -> Ints:
+    """Return each value's bin, where `cuts` holds the lowest value of each bin but the first."""
+    firsts, counts = runs(values)
+    codes = cuts.searchsorted(values[firsts], side="right").astype(np.int32)
+    return codes if len(codes) == len(values) else codes.repeat(counts.astype(int))
 
 
 def _quantile_cuts(ordered: Floats, parts: int) -> Floats:
@@ -70,17 +78,18 @@ class TargetBins:
     is_ordered: bool
 
     @classmethod
-    def fit(cls, target: Target, rows: Ints) -> "TargetBins":
+    def fit(cls, target: Target, rows: Bools | Ints) -> "TargetBins":
         """Choose cuts from the values of `rows` alone, and bin the whole target with them."""
         if target.kind == "class":
             return cls.at(target, None)
-        return cls.at(target, equal_cuts(target.values[rows]))
+        return cls.at(target, equal_cuts(taken(target.values, rows)))
 
     @classmethod
     def at(cls, target: Target, cuts: Floats | None) -> "TargetBins":
         if cuts is None:
             return cls(len(target.classes), target.values, None, target.has_class_order)
-        codes = np.where(target.known, np.searchsorted(cuts, target.values, side="right"), -1)
+        codes = bins_at(cuts, target.values)
+        codes[~target.known] = -1
         return cls(len(cuts) + 1, codes, cuts, is_ordered=True)
 
     def carried_to(self, target: Target) -> "TargetBins":

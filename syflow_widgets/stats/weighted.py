@@ -5,7 +5,29 @@ from typing import Any
 
 import numpy as np
 
-from syflow_widgets.arrays import Floats, Numbers
+from syflow_widgets.arrays import Floats, Ints, Numbers, ones
+
+RUN_LENGTH = 4  # Only saves time. Runs of equal rows are counted if they are this long on average.
+
+
+def runs(first: Numbers, *others: Numbers | None) -> tuple[Ints | slice, Floats]:
+    """Return the first row and the length of each run of equal rows, such as `counts=` makes.
+
+    Where runs are short, each row is a run of its own.
+    """
+    is_first = np.ones(len(first), dtype=bool)
+    is_first[1:] = first[1:] != first[:-1]
+    for column in (x for x in others if x is not None and x.strides != (0,)):
+        is_first[1:] |= column[1:] != column[:-1]
+    if RUN_LENGTH * np.count_nonzero(is_first) >= len(first):
+        return slice(None), ones(len(first))
+    firsts = np.flatnonzero(is_first)
+    return firsts, np.diff(firsts, append=len(first)).astype(float)
+
+
+def largest(values: Numbers) -> float:
+    """Return the largest absolute value, or 0 if there is none."""
+    return float(max(values.max(initial=0), -values.min(initial=0)))
 
 
 def effective_count(sizes: Numbers) -> float:
@@ -37,14 +59,23 @@ def quantiles(values: Numbers, shares: Any, weights: Floats | None = None) -> Fl
 def median(values: Numbers, weights: Floats | None = None) -> float:
     if not len(values):
         return math.nan
-    return float(np.median(values) if weights is None else quantiles(values, 0.5, weights))
+    firsts, counts = runs(values, weights)
+    if weights is None and len(counts) == len(values):
+        return float(np.median(values))
+    return float(quantiles(values[firsts], 0.5, _of_runs(weights, firsts, counts)))
+
+
+def _of_runs(weights: Floats | None, firsts: Ints | slice, counts: Floats) -> Floats:
+    return counts if weights is None else counts * weights[firsts]
 
 
 def deviation(values: Floats, weights: Floats | None = None) -> float:
     count = len(values) if weights is None else effective_count(weights)
     if count <= 1:
         return math.nan
-    scale = float(abs(values).max()) or 1  # Squares could overflow.
+    firsts, counts = runs(values, weights)
+    values, weights = values[firsts], _of_runs(weights, firsts, counts)
+    scale = largest(values) or 1  # Squares could overflow.
     squares = (values / scale - mean(values / scale, weights)) ** 2
     return math.sqrt(mean(squares, weights) * count / (count - 1)) * scale
 

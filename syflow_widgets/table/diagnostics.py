@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers, taken
 from syflow_widgets.table.categorical import CategoricalFeature
 from syflow_widgets.table.features import Feature
 from syflow_widgets.table.formatting import significant
@@ -118,12 +118,12 @@ def outlier_notes(target: Target) -> list[str]:
 
 
 def _outlier_note(target: Target) -> str | None:
-    values = target.values[target.known]
+    values = taken(target.values, target.known)
     for extreme in (values.max(), values.min()):
-        others = values[values != extreme]
-        count = len(values) - len(others)
-        if count > max(_OUTLIER_SHARE * len(values), 1) or not len(others):
+        count = np.count_nonzero(values == extreme)
+        if count > max(_OUTLIER_SHARE * len(values), 1) or count == len(values):
             continue
+        others = values[values != extreme]
         scale = np.abs(others).max() or 1  # Squares of huge values would overflow.
         mean, spread = (others / scale).mean() * scale, (others / scale).std() * scale
         shift = (extreme - mean) * count / len(values)

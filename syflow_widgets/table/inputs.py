@@ -228,11 +228,11 @@ class Cases(NamedTuple):
 
     Attributes:
         frame: The frame as the user passed it.
-        rows: For each case, its row in that frame.
+        repeats: How many cases each of its rows stands for.
     """
 
     frame: pd.DataFrame
-    rows: Ints
+    repeats: Ints
     counts: Located | None
     by_index: bool
     totals: Bools
@@ -242,11 +242,7 @@ class Cases(NamedTuple):
         cls, frame: pd.DataFrame, counts: Any, by_index: bool, totals: Bools
     ) -> "Cases | None":
         if not (parts := _locate(frame, "counts", counts, by_index)):
-            return (
-                cls(frame, np.flatnonzero(~totals), None, by_index, totals)
-                if totals.any()
-                else None
-            )
+            return cls(frame, 1 - totals, None, by_index, totals) if totals.any() else None
         name = "counts" if parts[0].series.name is None else str(parts[0].series.name)
         passed = Passed("counts", [unpacked(part.series).rename(name) for part in parts])
         demand = "whole numbers that are not negative (weights= takes any)"
@@ -258,9 +254,12 @@ class Cases(NamedTuple):
                 + " For so many, pass a sample of the cases." * bool(total)
             )
         check_size((int(total), frame.shape[1]))
-        return cls(
-            frame, np.repeat(np.arange(len(frame)), repeats.astype(int)), parts[0], by_index, totals
-        )
+        return cls(frame, repeats.astype(int), parts[0], by_index, totals)
+
+    @property
+    def rows(self) -> Ints:
+        """For each case, its row in the frame."""
+        return np.repeat(np.arange(len(self.frame)), self.repeats)
 
     @property
     def notes(self) -> list[str]:
@@ -268,7 +267,7 @@ class Cases(NamedTuple):
             return []
         missing = int(self.counts.series.isna().sum())
         note = (
-            f"With counts=, the {len(self.frame):,} rows stand for {len(self.rows):,} cases. "
+            f"With counts=, the {len(self.frame):,} rows stand for {self.repeats.sum():,} cases. "
             "Sizes and figures count each case as a row."
         )
         left_out = f"Left out {missing:,} of {len(self.frame):,} rows, where counts= is missing."

@@ -274,6 +274,14 @@ class Table:
     def has_counts(self) -> bool:
         return bool(self.cases and self.cases.counts)
 
+    @cached_property
+    def runs(self) -> tuple[Ints, Ints] | None:
+        """With `counts=`, the first case of each row and its number of cases, which are equal."""
+        if not (self.cases and self.has_counts) or self.reserve:
+            return None
+        sizes = self.cases.repeats[self.cases.repeats > 0]
+        return sizes.cumsum() - sizes, sizes
+
     @property
     def data(self) -> pd.DataFrame:
         """A copy of the whole table as it was read, without its totals."""
@@ -534,7 +542,9 @@ class Table:
         known = vars(self).get("_masks", {})
         if condition in known:
             return np.asarray(known[condition])
-        mask = condition_mask(condition, self._column(condition.feature))
+        column = self._column(condition.feature)
+        mask = condition_mask(condition, column.iloc[self.runs[0]] if self.runs else column)
+        mask = mask.repeat(self.runs[1]) if self.runs else mask
         vars(self)["_masks"] = dict([*[*known.items()][1 - REMEMBERED_MASKS :], (condition, mask)])
         return mask
 

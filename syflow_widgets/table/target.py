@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers, taken
 from syflow_widgets.rules import Rule, as_ordered, did_you_mean, level_key, unpacked
 from syflow_widgets.rules.conversions import NO_ANSWER
 from syflow_widgets.rules.formats import Unreadable
@@ -282,7 +282,7 @@ def _unit(ordered: pd.Series) -> str | None:
 def _numbers(ordered: pd.Series, unit: str | None) -> Floats:
     if unit is None:
         values = ordered.to_numpy(dtype=np.float64, na_value=np.nan)
-        return np.where(abs(values) <= LARGEST_NUMBER, values, np.nan)
+        return np.where((values >= -LARGEST_NUMBER) & (values <= LARGEST_NUMBER), values, np.nan)
     ticks = ordered.to_numpy(dtype=f"{ordered.dtype.kind}8[{ordered.dt.unit}]")
     if unit == _SINCE_1970:
         ticks, unit = ticks - np.datetime64("1970-01-01"), "days"
@@ -330,7 +330,7 @@ def refuse_non_answers(target: Target) -> None:
 
 def _missing_codes(target: Target) -> list[int]:
     """Return the values at one end of a target that look like codes, and stand apart."""
-    values = target.values[target.known]
+    values = taken(target.values, target.known)
     if values.min() not in _LOW_CODES and not _is_high_code(values.max()):
         return []
     found, counts = np.unique(values, return_counts=True)
@@ -358,7 +358,7 @@ def _is_high_code(value: float) -> bool:
 
 
 def check_searchable(target: Target) -> None:
-    values = target.values[target.known]
+    values = taken(target.values, target.known)
     if len(values) < MIN_ROWS:
         raise ValueError(
             f"Too few rows: {len(values)} of {len(target.values):,} have a value for the target "

@@ -34,6 +34,20 @@ def test_it_is_the_same_as_repeating_the_rows(discover, options):
     assert table.n[found.mask].sum() == found.size
 
 
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_the_figures_of_numbers_are_those_of_the_cases_in_any_order(discover, weights):
+    """Equal cases that stand together are added up at once, and shuffled ones one by one."""
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": np.arange(40) % 4, "n": random.integers(0, 200, 40)})
+    table = table.assign(y=random.lognormal(table.x == 0), w=random.uniform(1, 2, 40))
+    cases = table.loc[table.index.repeat(table.n)].drop(columns="n").sample(frac=1, random_state=0)
+    table["z"], cases["z"] = random.random(40), random.random(len(cases))  # So none is a copy.
+    options = {"rules": "x < 1", "n_rules": 0, "features": ["x", "z"], "weights": weights}
+    counted = discover(table, "y", counts="n", **options).to_frame()
+    one_by_one = discover(cases, "y", groups=False, **options).to_frame()
+    pd.testing.assert_frame_equal(counted, one_by_one, rtol=1e-9)
+
+
 def test_values_for_each_row_are_repeated_too_and_the_session_comes_back(discover, tmp_path):
     table = frequencies(0)
     values = {"target": table.saved.to_numpy(), "counts": table.n[::-1].rename(None)}
