@@ -1,4 +1,4 @@
-"""What a first rule asks of a GPU, counted on any machine, and its time on one if there is one."""
+"""What searches ask of a GPU, counted on any machine, and their time on one if there is one."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from benchmarks.combinations import Combination
 from benchmarks.yardstick import f1, show, timed
 from syflow_widgets.search import syflow
 
-ROWS, REPEATS = 1_000_000, 3
+ROWS, REPEATS, HALVES = 1_000_000, 3, 10
 GPU = torch.device("cuda")
 
 
@@ -60,13 +60,18 @@ class PretendedGpu(TorchFunctionMode):
             result = func(*args, **kwargs | {"device": "cpu"})
         else:
             return func(*args, **kwargs)
-        self._counts["uploads" if func in (torch.tensor, torch.Tensor.to) else "operations"] += 1
+        is_upload = func in (torch.tensor, torch.Tensor.to)
+        self._counts["uploads" if is_upload else "operations"] += 1
+        self._counts["bytes uploaded"] += is_upload * result.nbytes
         self._held[result] = True
         return result
 
 
-def traffic(discover: Callable[..., sw.Session]) -> dict[str, int]:
-    """Run a search with `device="cuda"` on the CPU, and count what a GPU would be asked to do."""
+def traffic(discover: Callable[..., sw.Session], halves: int = 0) -> dict[str, int]:
+    """Run a search with `device="cuda"` on the CPU, and count what a GPU would be asked to do.
+
+    With `halves`, count a stability check of so many instead, which follows that search.
+    """
     operations, search = Operations(), syflow.search
 
     def watched(*arguments: Any) -> Any:
@@ -77,7 +82,10 @@ def traffic(discover: Callable[..., sw.Session]) -> dict[str, int]:
         mock.patch.object(syflow, "search", watched),
         mock.patch.object(torch.cuda, "is_available", return_value=True),
     ):
-        discover(n_rules=1, device="cuda", progress=False)
+        session = discover(n_rules=1, device="cuda", progress=False)
+        if halves:
+            operations.counts.clear()
+            session.stability(halves)
     return dict(sorted(operations.counts.items()))
 
 
@@ -107,6 +115,8 @@ def faint() -> tasks.Task:
 def main() -> None:
     sw.discover(sw.datasets.penguins(), "body_mass_g", progress=False)  # Loads the libraries.
     show("A first rule on a GPU", [{"table": x, **traffic(y)} for x, y in first_rules().items()])
+    checks = [{"table": x, **traffic(y, HALVES)} for x, y in [*first_rules().items()][:2]]
+    show(f"A stability check of {HALVES} halves", checks)
     if not torch.cuda.is_available():
         return
     rows = []

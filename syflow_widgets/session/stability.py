@@ -4,7 +4,7 @@ import atexit
 import pickle
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from threading import Event, Lock, Thread
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -28,6 +28,7 @@ from syflow_widgets.session.searches import Activity, Watch, find_exception, fin
 from syflow_widgets.session.spec import Spec
 from syflow_widgets.session.state import Entry, State, label_at, spells_out
 from syflow_widgets.table import Feature, OrderedFeature
+from syflow_widgets.table.discretizer import SAMPLE_ROWS, Discretizer
 
 Shared = TypeVar("Shared")
 Result = TypeVar("Result")
@@ -113,6 +114,7 @@ class Plan:
     Attributes:
         counts: For each aim, how many rules are sought, and how many of them stand for written
             ones. Those are sought only while the rules that are found are beyond chance.
+        discretizer: The bins that all halves share, if they do.
     """
 
     spec: Spec
@@ -121,6 +123,7 @@ class Plan:
     dropped: tuple[Hashable, ...]
     disliked: tuple[Rule, ...]
     counts: dict[Aim, tuple[int, int]]
+    discretizer: Discretizer | None = None
 
     @classmethod
     def of(cls, state: State) -> "Plan":
@@ -140,13 +143,34 @@ class Plan:
         return self.split.table.frame is state.table.frame and own == theirs
 
 
+@contextmanager
+def _sharing_bins(plan: Plan) -> Iterator[Plan]:
+    """Bin a long table once for all halves, and keep it on any GPU until the last is done.
+
+    Bins depend on no target, so a half learns nothing from them of the other rows' targets. A short
+    table is binned for each half, since there it matters which values and levels the half has.
+    """
+    table, rows = plan.split.table, plan.split.search_rows
+    if len(rows) < 2 * SAMPLE_ROWS or plan.options.method == "mdl":
+        yield plan
+        return
+    from syflow_widgets.search.syflow.residence import keeping  # It loads torch.
+
+    discretizer = Discretizer(table, rows)
+    discretizer.bins(np.arange(table.n_rows))  # Threads then only read it.
+    with keeping(discretizer):
+        yield replace(plan, discretizer=discretizer)
+
+
 def resample(plan: Plan, number: int, stop: Event) -> Resample:
     """Search one half of the rows. Each odd half is the complement of the one before it."""
     try:
-        evaluator = RuleEvaluator(_half(plan.split, plan.options.seed, number))
+        half = _half(plan.split, plan.options.seed, number)
     except ValueError:  # The half has next to no target to search.
         return {aim: [] for aim in plan.counts}
-    found = {}
+    if plan.discretizer:
+        half.discretizer = plan.discretizer
+    found, evaluator = {}, RuleEvaluator(half)
     for aim, (count, written) in plan.counts.items():
         options = replace(plan.options, **vars(aim.goal))
         state = State(plan.spec, evaluator, options, dropped=plan.dropped, disliked=plan.disliked)
@@ -396,8 +420,8 @@ class Resampler:
     ) -> Stability:
         count = stability.wanted if stability.aims else 0
         try:
-            with suppress(Stopped):
-                for each in run_each(resample, stability.plan, count, n_jobs, stop):
+            with suppress(Stopped), _sharing_bins(stability.plan) as plan:
+                for each in run_each(resample, plan, count, n_jobs, stop):
                     stability = replace(stability, resamples=(*stability.resamples, each))
                     self.latest = stability
                     self._announce()

@@ -11,6 +11,7 @@ from joblib import parallel_config
 import syflow_widgets as sw
 from benchmarks.evidence import panel, table
 from syflow_widgets.session.stability import _half, resample, run_each
+from syflow_widgets.table.discretizer import Discretizer
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +44,18 @@ def test_halves_keep_groups_whole_and_take_no_row_twice(discover):
     first, second = (_half(split, 0, number).search_rows for number in (0, 1))
     assert sorted([*first, *second]) == list(range(len(data)))
     assert set(data.person[first].value_counts()) == {20}
+
+
+def test_the_halves_of_a_long_table_are_binned_once_though_each_lacks_some_levels(
+    discover, monkeypatch
+):
+    data = panel(0, 1, sizes=20, people=850)
+    data["town"] = (data.person // 2).map("town {}".format)
+    session, built = discover(data, "y", groups="person", n_rules=1), []
+    build = Discretizer.__init__
+    monkeypatch.setattr(Discretizer, "__init__", lambda *given: built.append(build(*given)))
+    assert session.stability(3)["rule_found"][0] == 1
+    assert len(built) == 1
 
 
 class Counted:

@@ -115,7 +115,7 @@ def test_a_stopped_search_leaves_nothing_on_its_gpu(pose, clinic, monkeypatch):
 
     def stopped_search(device):
         bins, edges = torch.zeros(1), torch.zeros(1)
-        devices._BINNED[discretizer] = {device: bins}
+        devices.BINNED[discretizer] = {device: bins}
         held.update([bins, edges])
         raise Stopped
 

@@ -10,7 +10,6 @@ from threading import Lock
 from traceback import clear_frames
 from types import TracebackType
 from typing import Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -22,8 +21,8 @@ from syflow_widgets.search.local_search import Scorer
 from syflow_widgets.search.objective import Objective
 from syflow_widgets.search.problem import Problem
 from syflow_widgets.search.sample import Sample
+from syflow_widgets.search.syflow.residence import BINNED, release
 from syflow_widgets.table import OrderedFeature
-from syflow_widgets.table.discretizer import Discretizer
 
 # A CPU screens this many values, and anneals a sixth of their rows, in about the time that a GPU
 # takes to receive them and to launch a search's kernels.
@@ -132,9 +131,7 @@ class Placement(ExitStack):
 
     def _free(self, _kind: object, _error: object, trace: TracebackType | None) -> None:
         clear_frames(trace)  # Those of a stopped search hold its tensors.
-        for known in list(_BINNED.values()):
-            known.pop(self.device, None)
-        getattr(torch, self.device.type).empty_cache()
+        release(self.device)
 
 
 @cache
@@ -202,7 +199,6 @@ def _count(kind: str) -> int:
 
 
 NARROW_BINS = 64  # Features of more bins are summed apart, so that few sums are padding.
-_BINNED: WeakKeyDictionary[Discretizer, dict[torch.device, Tensor]] = WeakKeyDictionary()
 
 
 class BinnedTable:
@@ -223,7 +219,7 @@ class BinnedTable:
         if not self._in_torch and 2 * count < problem.table.n_rows:
             self._bins, rows = self._put(problem.discretizer.bins(rows)), np.arange(count)
         else:
-            known = _BINNED.setdefault(problem.discretizer, {})
+            known = BINNED.setdefault(problem.discretizer, {})
             if device not in known:
                 known[device] = self._bin_in_torch() if self._in_torch else self._bin_on_host()
             self._bins = known[device]
