@@ -15,6 +15,7 @@ Numbers: TypeAlias = NDArray[Any]
 Array: TypeAlias = Any  # A NumPy array or a torch tensor.
 
 SINGLE_THREADED = 250_000  # OpenBLAS shares no product of up to 2¹⁸ multiplications among threads.
+MOST_COUNTED_CUTS, CACHED_ROWS = 127, 16_384
 
 
 def namespace(values: Array) -> Any:
@@ -28,13 +29,24 @@ def product(first: Array, second: Array) -> Array:
         return first @ second
     if min(*first.shape, second.shape[1]) <= 1:
         return np.einsum("ij,jk->ik", first, second)
-    step = max(SINGLE_THREADED // first.size, 1)
-    return np.hstack([first @ second[:, j : j + step] for j in range(0, second.shape[1], step)])
+    step, result = max(SINGLE_THREADED // first.size, 1), np.empty((len(first), second.shape[1]))
+    for j in range(0, second.shape[1], step):
+        np.matmul(first, second[:, j : j + step], out=result[:, j : j + step])
+    return result
 
 
-def largest_of_each_column(values: Array) -> Array:
-    """Return `values.argmax(0)`. NumPy first transposes its input, and so is quicker on flags."""
-    return (values == values.max(0) if namespace(values) is np else values).argmax(0)
+def cuts_passed(cuts: Numbers, values: Numbers) -> Ints:
+    """Return `cuts.searchsorted(values, "right")`, in a narrow type. NaN gets any bin.
+
+    Counting the cuts passed is vectorised, and so beats a binary search among few cuts.
+    """
+    if len(cuts) > MOST_COUNTED_CUTS:
+        return cuts.searchsorted(values, "right")
+    bins = np.empty(len(values), dtype=np.uint8)
+    for start in range(0, len(values), CACHED_ROWS):
+        rows = slice(start, start + CACHED_ROWS)
+        (values[rows] >= cuts[:, None]).view(np.uint8).sum(axis=0, dtype=np.uint8, out=bins[rows])
+    return bins
 
 
 class ArrayConvertible:
@@ -66,4 +78,4 @@ def taken(values: Numbers, rows: Bools | Ints | slice) -> Numbers:
         return values[rows]
     if values.strides == (0,):
         return values[: np.count_nonzero(rows)]
-    return np.broadcast_to(values, values.shape) if rows.all() else values[rows]
+    return np.broadcast_to(values, values.shape) if rows.all() else values.compress(rows, 0)

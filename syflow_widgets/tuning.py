@@ -128,6 +128,7 @@ EDGE_NATS = 2.0, 12.0
 # Places whose scores differ by about this many nats are equally good, so a rounder bound wins. It
 # may cost from the one to the other of these shares of the score.
 ROUNDING_NATS, ROUNDING_SHARES = 1.5, (0.003, 0.05)
+ROUNDING_LOSS = 0.5  # The log-belief that a bound gives up to be rounder than the best one near it.
 
 # Short rules. `python -m benchmarks.readability` measures what these cost on unseen rows.
 

@@ -8,6 +8,7 @@ would lose in noise, so each subgroup gets the layer that explains it best for i
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import reduce
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -20,7 +21,6 @@ from syflow_widgets.arrays import (
     Floats,
     Ints,
     Numbers,
-    largest_of_each_column,
     namespace,
     product,
 )
@@ -44,8 +44,11 @@ class DensityFit(NamedTuple):
 
 class Family(ArrayConvertible, ABC):
     @abstractmethod
-    def fit(self, counts: Array, size: Array) -> DensityFit:
-        """Fit by maximum likelihood to counts [bins, subgroups], whose columns sum to `size`."""
+    def fit(self, counts: Array, below: Array, size: Array) -> DensityFit:
+        """Fit by maximum likelihood to counts [bins, subgroups].
+
+        `below` has their prefix sums, and `size` their totals.
+        """
 
 
 class AffineFlow(Family):
@@ -62,7 +65,7 @@ class AffineFlow(Family):
         z = -np.diff(heights, prepend=0, append=0) / shares
         self._moments = np.stack([z, 1 - np.diff(edges * heights, prepend=0, append=0) / shares])
 
-    def fit(self, counts: Array, size: Array) -> DensityFit:
+    def fit(self, counts: Array, below: Array, size: Array) -> DensityFit:
         xp, (mean, square) = namespace(counts), product(self._moments, counts) / size
         variance = (square - mean**2).clip(min=TINY)
         by_scale = size * (variance - 1 - xp.log(variance)) / 2 - (CHANCE_NATS + tuning.SCALE_COST)
@@ -89,13 +92,13 @@ class WindowFlow(Family):
         self._below = below[:, None]
         self._cost = CHANCE_NATS + math.log(len(firsts))
 
-    def fit(self, counts: Array, size: Array) -> DensityFit:
-        xp, excess = namespace(counts), _prefix_sums(counts) - self._below * size
+    def fit(self, counts: Array, below: Array, size: Array) -> DensityFit:
+        xp, excess = namespace(counts), below - self._below * size
         rough = excess.astype(np.float32) if xp is np else excess  # Enough to choose a window by.
         z_scores = rough[self._stops]
         z_scores -= rough[self._firsts]
         z_scores *= self._scales
-        best, each = largest_of_each_column(abs(z_scores)), xp.arange(len(size), device=size.device)
+        best, each = abs(z_scores).argmax(0), xp.arange(len(size), device=size.device)
         usual = self._shares[best]
         excess = excess[self._stops[best], each] - excess[self._firsts[best], each]
         share = (usual + excess / size).clip(0, 1)
@@ -119,10 +122,9 @@ class Histogram(Family):
         self._sizes = np.geomspace(1, merged.sum(), 200)
         self._costs = chance_nats(self._sizes, merged) + shape_cost(max(len(firsts) - 1, 1))
 
-    def fit(self, counts: Array, size: Array) -> DensityFit:
+    def fit(self, counts: Array, below: Array, size: Array) -> DensityFit:
         xp = namespace(counts)
         if len(self._firsts) < len(counts):
-            below = _prefix_sums(counts)
             counts = below[self._stops] - below[self._firsts]
         costs = self._costs[xp.searchsorted(self._sizes[:-1], size)]
 
@@ -142,7 +144,7 @@ class TrainedSplines(Family):
         self._ratios, self._shares = log_chances - namespace(shares).log(shares), shares
         self._free = min(2 * tuning.SPLINE_KNOTS, len(shares) - 1)
 
-    def fit(self, counts: Array, size: Array) -> DensityFit:
+    def fit(self, counts: Array, below: Array, size: Array) -> DensityFit:
         nats = product(self._ratios, counts)
         # An empty bin where many rows were expected has no noise to overfit, so it is not charged
         # as a free parameter.
@@ -184,9 +186,10 @@ def small_flows(shares: Floats, firsts: Ints, is_ordered: bool) -> list[Family]:
 
 def best_fit(families: list[Family], counts: Array) -> DensityFit:
     """Fit every family to counts [bins, subgroups], and keep the best fit for each subgroup."""
-    xp, size = namespace(counts), counts.sum(0).clip(min=TINY)
-    fits = [family.fit(counts, size) for family in families]
-    nats = xp.amax(xp.stack([fit.nats for fit in fits]), 0)
+    xp, below = namespace(counts), _prefix_sums(counts)
+    size = below[-1].clip(min=TINY)
+    fits = [family.fit(counts, below, size) for family in families]
+    nats = reduce(xp.maximum, (fit.nats for fit in fits))
 
     def log_ratio() -> Array:
         ratio = fits[0].log_ratio()

@@ -150,7 +150,9 @@ class ColumnPolicy(OutcomePolicy):
     def _shapes(self, seen: Sides) -> list[Measure]:
         adjustment = self.question.adjustment
         values = self.target.values if (own := adjustment.standardised()) is None else own
-        samples = [equal_sample(values[rows], self.target.weights_of(rows)) for rows in seen.rows]
+        samples = [
+            equal_sample(taken(values, rows), self.target.weights_of(rows)) for rows in seen.rows
+        ]
         (strength, kind, low, high), *others = plainest_shapes(*samples)
         is_alone = kind not in ("level", "spread")
         share = Share(kind=kind, low=low, high=high, handicap=1 if is_alone else SECOND_CHOICE)

@@ -116,7 +116,7 @@ class Sides:
         """The masks of the subgroup's rows and of the rest's."""
         return self.mask & self.population, ~self.mask & self.population
 
-    @property
+    @cached_property
     def inside(self) -> Bools:
         """A flag for each row of the population, which says whether the subgroup holds it."""
         return taken(self.mask, self.population)

@@ -195,9 +195,12 @@ class LocalSearch(ABC):
         table = self._table(box) if table is None else table
         order = self._bin_order(box, table)
         column, first, stop, or_missing = self._runs(box)
-        prefix = np.zeros((len(table) + 1, table.shape[1]), dtype=table.dtype)
-        np.cumsum(table[order], axis=0, out=prefix[1:])
-        sums = prefix.take(stop, axis=0) - prefix.take(first, axis=0)
+        # Counts take half the memory so. A prefix that overflows still gives right differences.
+        kind = np.int32 if table.dtype.kind == "i" else table.dtype
+        prefix = np.zeros((len(table) + 1, table.shape[1]), dtype=kind)
+        np.cumsum(table[order], axis=0, dtype=kind, out=prefix[1:])
+        sums = prefix.take(stop, axis=0)
+        sums -= prefix.take(first, axis=0)
         width = stop - first
         below = np.concatenate([[0], sample.level_counts[order].cumsum()])
         levels_in, levels = below[stop] - below[first], np.diff(below[sample.offsets])[column]

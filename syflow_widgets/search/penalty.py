@@ -12,7 +12,7 @@ import numpy as np
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.questions import Question, searching
-from syflow_widgets.search.sample import Box, bounds_of
+from syflow_widgets.search.sample import Box, bounds_of, box_key
 from syflow_widgets.stats.clusters import intraclass_correlation, level_correlation
 from syflow_widgets.stats.target_bins import TargetBins
 from syflow_widgets.stats.weighted import effective_count
@@ -101,6 +101,7 @@ class ComplexityPenalty:
         `design_effects` multiply the cost, and are by position in the table.
         """
         self._discretizer, self.design_effects = discretizer, design_effects
+        self._known: dict[object, float] = {}
         self._bins = discretizer.widths - discretizer.has_missing
         self._feature = np.zeros(len(self._bins))
         is_term = features >= discretizer.dense
@@ -128,7 +129,9 @@ class ComplexityPenalty:
         return np.asarray(cost * self.design_effects[features])
 
     def of_box(self, box: Box) -> float:
-        return float(self.of_each(box).sum())
+        if (key := box_key(box)) not in self._known:
+            self._known[key] = float(self.of_each(box).sum())
+        return self._known[key]
 
     def of_each(self, box: Box) -> Floats:
         features = np.array(list(box), dtype=np.intp)

@@ -87,8 +87,8 @@ class Range:
 
     def tidy(self, end: End) -> None:
         """Move a bound to the most readable value that keeps the same rows."""
-        below = self.values[(self.values < self.bounds[end]) & ~self.missing]
-        above = self.values[(self.values >= self.bounds[end]) & ~self.missing]
+        below = self.values.compress((self.values < self.bounds[end]) & ~self.missing)
+        above = self.values.compress((self.values >= self.bounds[end]) & ~self.missing)
         is_full = self.wraps and (self.passes() | self.missing).all()  # Its bounds might meet.
         if len(below) and len(above) and not is_full:
             self.bounds[end] = self.feature.cut_between(below.max().item(), above.min().item())

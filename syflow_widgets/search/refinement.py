@@ -17,7 +17,7 @@ from syflow_widgets.rules import Condition, Part, Rule, is_term
 from syflow_widgets.search.moves import Cause, Move
 from syflow_widgets.search.options import DEFAULT_MAX_LEVELS
 from syflow_widgets.search.problem import Problem
-from syflow_widgets.search.ranges import End, Range, read_bins
+from syflow_widgets.search.ranges import End, Places, Range, read_bins
 from syflow_widgets.search.sample import Box, bounds_of, lists_in, outsides_in, run_of
 from syflow_widgets.table.discretizer import Discretizer
 from syflow_widgets.table.ordered import OrdinalFeature
@@ -272,13 +272,26 @@ def _place_bounds(rule: ExactRule, check: Callable[[], None], reach: int, only_s
         places = interval.places(end, rule.inside(but=position), rule.statistics, reach)
         support = None if places is None else _support(rule, position, places.sums, only_sharp)
         if places is not None and support is not None:
-            # Any bound in the middle half of the belief is as good as any other.
-            belief = np.cumsum(np.exp(support - support.max()))
-            first, last = np.searchsorted(belief, np.array([0.25, 0.75]) * belief[-1])
-            interval.bounds[end] = places.cut_among(first, last)
+            interval.bounds[end] = _roundest(places, support, rule.objective.caution)
             rule.passing[position] = interval.passes()
         elif not only_sharp:
             interval.tidy(end)
+
+
+def _roundest(places: Places, support: Floats, caution: float) -> int | float:
+    """Return the roundest bound in the middle half of the belief that is itself well supported.
+
+    Where effects are faint, a dip in the support is noise, and any bound in that half will do.
+    """
+    belief = np.cumsum(np.exp(support - support.max()))
+    first, last = np.searchsorted(belief, np.array([0.25, 0.75]) * belief[-1]).tolist()
+    peak = first + int(support[first : last + 1].argmax())
+    while True:
+        cut = places.cut_among(first, last)
+        own = int(np.clip(places.above.searchsorted(cut), first, last))
+        if (1 - caution) * (support[peak] - support[own]) <= tuning.ROUNDING_LOSS:
+            return cut
+        first, last = (own + 1, last) if own < peak else (first, own - 1)
 
 
 def _support(rule: ExactRule, position: int, sums: Numbers, only_sharp: bool) -> Floats | None:

@@ -120,16 +120,29 @@ class Sample:
         return np.concatenate([self.discretizer.level_counts[j] for j in self.features])
 
     @cached_property
+    def bin_sizes(self) -> Ints:
+        """The number of rows in each bin."""
+        columns = zip(self.bins, np.diff(self.offsets), strict=True)
+        return np.concatenate([np.bincount(bins, minlength=width) for bins, width in columns])
+
+    @cached_property
     def ranks(self) -> Floats:
         """The mid-rank of each bin as a share of the rows. Levels keep the order of their bins."""
-        sizes = np.bincount(self._keys.ravel(), minlength=self.offsets[-1])
+        sizes = self.bin_sizes
         return np.asarray((np.cumsum(sizes) - sizes / 2) / len(self) - self.owners)
 
     def span(self, column: int) -> slice:
         return slice(self.offsets[column], self.offsets[column + 1])
 
+    def by_row(self, values: Numbers) -> Numbers:
+        """Look up each row's value in each column, from a value for each bin: [columns, rows]."""
+        return np.array([values[self.span(j)].take(own) for j, own in enumerate(self.bins)])
+
     def passes(self, feature: int, allowed: Bools) -> Bools:
-        return np.asarray(allowed.take(self.bins[self.column_of[feature]]))
+        bins, inside = self.bins[self.column_of[feature]], np.flatnonzero(allowed).tolist()
+        if inside and inside[-1] - inside[0] < len(inside):  # Comparing is quicker than a look-up.
+            return np.asarray((bins >= inside[0]) & (bins <= inside[-1]))
+        return np.asarray(allowed.take(bins))
 
     def inside(self, box: Box) -> Bools:
         rows = np.ones(len(self), dtype=bool)
@@ -190,9 +203,9 @@ def interacting_corners(
     if columns < 2 or len(rows) == 0 or contrasts.shape[1] == 0:
         return []
     some = sample.with_rows(rows)
-    waves = np.cos(np.pi * some.ranks).astype(np.float32)[some.bins + some.offsets[:-1, None]]
+    waves = some.by_row(np.cos(np.pi * some.ranks).astype(np.float32))
     waves -= waves.mean(axis=1, keepdims=True)
-    waves /= np.sqrt(np.square(waves).mean(axis=1, keepdims=True)) + 1e-6
+    waves /= np.sqrt(np.einsum("ij,ij->i", waves, waves)[:, None] / len(rows)) + 1e-6
     scores = some.statistics.dot(contrasts).astype(np.float32)
     squares = np.triu(np.square(products(waves, (scores - scores.mean(axis=0)).T)).sum(axis=0), 1)
     best = np.argpartition(-squares, PAIRS, axis=None)[:PAIRS]

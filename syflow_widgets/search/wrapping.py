@@ -3,9 +3,11 @@
 Few ranges pass it, so it saves a search from fitting the target for each range that could wrap.
 """
 
+from functools import cache
+
 import numpy as np
 
-from syflow_widgets.arrays import Floats
+from syflow_widgets.arrays import Floats, Ints
 from syflow_widgets.search.objective import Objective
 
 # A gap must pass the first to be fitted, and the best of all gaps the second to make a start. The
@@ -25,17 +27,23 @@ def weaker_end(lows: Floats, highs: Floats, middles: Floats) -> Floats:
 
     The arguments are sums after their `projection`.
     """
-    counts = np.array([lows[:, 0], highs[:, 0], middles[:, 0]]).clip(1e-9)
-    means = np.array([lows[:, 1:], highs[:, 1:], middles[:, 1:]]) / counts[..., None]
+    parts = np.array([lows.T, highs.T, middles.T])
+    counts = parts[:, 0].clip(1e-9)
+    means = parts[:, 1:] / counts[:, None]
     gaps = means[:2] - means[2]
-    squares = np.square(gaps).sum(axis=-1) / (1 / counts[:2] + 1 / counts[2])
-    return np.asarray(np.sqrt(squares.min(axis=0)) * ((gaps[0] * gaps[1]).sum(axis=-1) > 0))
+    squares = np.square(gaps).sum(axis=1) / (1 / counts[:2] + 1 / counts[2])
+    return np.asarray(np.sqrt(squares.min(axis=0)) * ((gaps[0] * gaps[1]).sum(axis=0) > 0))
+
+
+@cache
+def _pairs(count: int) -> tuple[Ints, ...]:
+    return np.triu_indices(count, 1)
 
 
 def best_gap(bins: Floats) -> tuple[float, int, int]:
     """Return the highest `weaker_end` over a feature's projected bins, and where its gap lies."""
     prefix = bins.cumsum(axis=0)
-    before, last = np.triu_indices(len(bins) - 1, 1)
+    before, last = _pairs(len(bins) - 1)
     if not len(before):
         return 0.0, 0, 0
     z = weaker_end(prefix[before], prefix[-1] - prefix[last], prefix[last] - prefix[before])

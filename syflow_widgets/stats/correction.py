@@ -20,7 +20,7 @@ from syflow_widgets.table.ordered import OrdinalFeature, in_range
 # `python -m benchmarks.evidence` calibrates it against an analyst who hunts for a false tick.
 # The first figure is for a bound that stands alone, which has all rows to cut.
 LONE_CUTS, SHARED_CUTS = 50, 20
-GLANCE_ROWS = 5_000
+GLANCES = 10  # Most features show enough distinct values in so many times as many rows.
 # A test that fails with an interval of more standard errors than this had too few cases to tell.
 WIDEST_INTERVAL = 60
 
@@ -109,7 +109,7 @@ def _distinct(feature: Feature, most: int) -> int:
     """How many values a feature has, up to `most`."""
     if isinstance(feature, CategoricalFeature):
         return min(len(feature.levels), most)
-    for rows in (slice(GLANCE_ROWS), slice(None)):
+    for rows in (slice(GLANCES * most), slice(None)):
         if (count := len(pd.unique(feature.values[rows][~feature.missing[rows]]))) >= most:
             break
     return min(count, most)

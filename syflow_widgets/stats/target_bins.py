@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from syflow_widgets.arrays import Bools, Floats, Ints, Numbers, taken
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers, cuts_passed, taken
 from syflow_widgets.stats.weighted import runs
 from syflow_widgets.table import Target
 from syflow_widgets.table.discretizer import bin_starts
@@ -51,7 +51,7 @@ def spike_cuts(values: Floats) -> Floats:
 def bins_at(cuts: Floats, values: Numbers) -> Ints:
     """Return each value's bin, where `cuts` holds the lowest value of each bin but the first."""
     firsts, counts = runs(values)
-    codes = cuts.searchsorted(values[firsts], side="right").astype(np.int32)
+    codes = cuts_passed(cuts, values[firsts]).astype(np.int32)
     return codes if len(codes) == len(values) else codes.repeat(counts.astype(int))
 
 

@@ -97,7 +97,7 @@ def winsorizing_limits(values: Numbers) -> tuple[float, float]:
     """Return the range of the values without the extremes: 1 + n / 2,000 at each end."""
     extreme = 1 + len(values) // ROWS_PER_OUTLIER
     if len(values) > 2 * extreme:
-        low, high = np.partition(values, [extreme, -extreme - 1])[[extreme, -extreme - 1]]
+        low, high = np.sort(values)[[extreme, -extreme - 1]]
         if low < high:  # If only the extremes vary, nothing is clipped.
             return float(low), float(high)
     return -np.inf, np.inf

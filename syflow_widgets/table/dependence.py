@@ -430,7 +430,7 @@ class _Sample:
             (name, x) for name, own, is_level in self._columns for x in _scores(own, is_level)
         ]
         names, values = zip(*scores, strict=True)
-        return np.array(names, dtype=object), _standardised(np.column_stack(values))
+        return np.array(names, dtype=object), _standardised(np.array(values).T)
 
     def _residuals(self, codes: Ints, name: str | None) -> Floats:
         """Return the residuals of a regression on the closest features, cross-fitted by unit."""
@@ -486,7 +486,9 @@ def _scores(values: Numbers, are_levels: bool) -> list[Floats]:
 
 
 def _standardised(values: Floats) -> Floats:
-    return np.asarray((values - values.mean(axis=0)) / values.std(axis=0).clip(1e-9))
+    centred: Floats = values - values.mean(axis=0)
+    centred /= np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(values)).clip(1e-9)
+    return centred
 
 
 def _correlations(values: Floats, codes: Ints, trims: bool = False) -> tuple[Floats, Floats]:

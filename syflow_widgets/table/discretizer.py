@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers, cuts_passed
 from syflow_widgets.table import CategoricalFeature, OrderedFeature, Table
 from syflow_widgets.table.ordered import OrdinalFeature
 from syflow_widgets.table.terms import TermFeature, term_strengths
@@ -21,7 +21,6 @@ SAMPLE_ROWS = 8_192
 # A level with fewer search rows says nothing reliable. A table of under 250 rows asks for less.
 RARE_ROWS, RARE_SHARE = 5, 0.02
 MOST_LEVEL_BINS = 1_000
-BATCH_ROWS = 32_768  # Keeps the comparisons in the cache.
 SHORTLIST = 24  # The most words and tags that one search weighs in full.
 _TERM_BINS, _TERM_COUNTS = np.arange(2), np.ones(2, dtype=int)
 
@@ -175,11 +174,7 @@ class Discretizer:
         if isinstance(feature, CategoricalFeature):
             bins = self.level_bins[position][feature.codes[rows]]
         else:
-            values, cuts = feature.values[rows], self.quantiles[position].cuts[:, None]
-            # Counting the cuts passed is vectorised, and so beats a binary search at this size.
-            batches = np.array_split(values, len(values) // BATCH_ROWS + 1)
-            passed = ((batch >= cuts).view(np.uint8) for batch in batches)
-            bins = np.concatenate([each.sum(axis=0, dtype=np.uint8) for each in passed])
+            bins = cuts_passed(self.quantiles[position].cuts, feature.values[rows])
         if feature.has_missing:
             return np.where(feature.missing[rows], self.widths[position] - 1, bins)
         return bins

@@ -161,7 +161,7 @@ def index_names(frame: pd.DataFrame) -> list[str]:
 def key_columns(frame: pd.DataFrame, names: Sequence[str]) -> dict[str, pd.Series]:
     """Return those of the named columns, or levels of the index, that the frame has."""
     wanted = set(names)
-    columns = {str(x): unpacked(frame[x]) for x in frame.columns if str(x) in wanted}
+    columns = {str(x): unpacked(y) for x, y in frame.items() if str(x) in wanted}
     for j, name in enumerate(index_names(frame)):
         if name in wanted:
             columns.setdefault(name, frame.index.get_level_values(j).to_series(frame.index))

@@ -112,8 +112,8 @@ def to_hold_equal(reading: Reading, target: Target) -> list[Feature]:
     """Return those of a column's features that may give away a treatment, if there is one."""
     terms = [x for x in reading.parts if isinstance(x, TermFeature)]
     own = [x for x in reading.parts if not terms and x.name not in reading.unsearched]
-    rows = np.flatnonzero(target.known)
     for each in (x for x in target.inputs.values() if x.is_treatment):
+        rows = np.flatnonzero(target.known)
         own += telling_terms(terms, rows, each.as_scores[rows], CLEAR_MARGIN)
     return [*filter(None, [reading.feature]), *own]
 

@@ -263,7 +263,8 @@ def _totals(frame: pd.DataFrame, steps: Mapping[str, Step], targets: Collection[
             ordered = None if holds_text(column) else as_ordered(unpacked(column))
             if ordered is not None and ordered.dtype.kind in "iuf":
                 values = ordered.to_numpy(dtype=float, na_value=np.nan)
-                yield str(name), np.where(np.isfinite(values), values, 0)
+                is_finite = np.isfinite(values)
+                yield str(name), values if is_finite.all() else np.where(is_finite, values, 0)
 
     names = sorted(frame.columns, key=lambda name: str(name) in targets)[::-1]
     most = int(np.clip(SUMMED_CELLS // len(frame), 2, MOST_COLUMNS))

@@ -106,7 +106,8 @@ def find_totals(
             name, codes = marks
             totals = totals.with_labels(name, map(columns[name].label, codes))
             cases &= ~np.isin(columns[name].codes, codes)
-        for name, values in numbers.items():
+        varied = any(x.varies for x in columns.values())
+        for name, values in numbers.items() if varied else ():
             others = [y for x, y in columns.items() if x != name]
             if rows := _subtotals_among_blanks(others, values, np.flatnonzero(cases)):
                 return Totals(totals.labels, rows)
@@ -171,7 +172,7 @@ class _Labels:
     def __init__(self, column: pd.Series) -> None:
         self.column = column
         self._found: Any = ()
-        self.codes: Ints = column.notna().to_numpy().astype(np.int8)
+        self.codes: Ints = np.asarray(pd.notna(column.array)).view(np.int8)
         if column.dtype.kind not in "biufMm" and holds_text(column):
             codes, self._found = hashable(column).factorize()
             self.codes = np.where(codes < 0, 0, codes + 2)

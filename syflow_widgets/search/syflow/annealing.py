@@ -14,7 +14,7 @@ from syflow_widgets.search.local_search import QualitySearch
 from syflow_widgets.search.objective import RuleScores
 from syflow_widgets.search.options import Schedule
 from syflow_widgets.search.sample import Box, box_key
-from syflow_widgets.search.syflow.ascent import Ascent, SoftSums
+from syflow_widgets.search.syflow.ascent import Ascent
 from syflow_widgets.search.syflow.devices import Placement, float_type
 from syflow_widgets.search.syflow.soft_rule import Terms
 from syflow_widgets.stats.row_statistics import RowStatistics
@@ -130,27 +130,25 @@ class Annealing:
         """Train the splines for one step, and score the soft rules at this share of their cost."""
         held, objective = self._ascent.soft_sums(self._edges), self._search.objective
         cost, length = self.terms.complexity(self._in_use, self._search.penalty)
-        if (shares := objective.model.shares) is not None:
-            counts = torch.from_numpy(objective.counts(held.sums))
-            if self._splines:
-                self._splines.train(counts, self._schedule.flow_learning_rate * self._cooling**0.5)
-            elif _is_review(step) and self._needs_splines(held):
+
+        def score(densities: Densities) -> RuleScores:
+            own = objective.using(densities)
+            return own.score(held.sums, min(charged, 1) * cost, length, held.softness)
+
+        shares, has_small_flows = objective.model.shares, self._schedule.flow == "auto"
+        counts = torch.from_numpy(objective.counts(held.sums))
+        if self._splines:
+            self._splines.train(counts, self._schedule.flow_learning_rate * self._cooling**0.5)
+        scores = score(Densities(has_small_flows, self.splines))
+        if shares is not None and not self._splines and _is_review(step):
+            # Splines are trained once a free shape fits some start better than the small flows do.
+            free = score(Densities(has_small_flows=False)).gross
+            if not has_small_flows or ((free > 0) & (free >= scores.gross)).any():
                 self._splines = Splines(counts, shares)
-            objective = objective.using(Densities(self._schedule.flow == "auto", self.splines))
-        scores = objective.score(held.sums, min(charged, 1) * cost, length, held.softness)
+                scores = score(Densities(has_small_flows, self.splines))
         ratios = scores.log_ratio().T if scores.log_ratio else np.empty((len(cost), 0))
         figures = self._edges.copy(), held.histograms, scores.gross, scores.net, ratios
         return Round(step, self._temperature, *figures), scores
-
-    def _needs_splines(self, held: SoftSums) -> bool:
-        """Whether a free shape fits some start better than all the small flows do."""
-        if self._schedule.flow == "spline":
-            return True
-        free, best = (
-            self._search.objective.using(Densities(each)).score(held.sums, softness=held.softness)
-            for each in (False, True)
-        )
-        return bool(((free.gross > 0) & (free.gross >= best.gross)).any())
 
     def _prune(self, among: Bools) -> Bools:
         """Remove the least useful condition or bound of some starts, if it is not worth its cost.

@@ -26,6 +26,8 @@ BAG_ENTRIES = 512
 DENSE_SUMS = 16  # For up to so many sums, a dense product is quicker than a sparse one.
 NEGLIGIBLE = 1e-6  # Smaller memberships become 0, since denormal numbers are slow.
 CRISP_BATCH = 32  # Rules evaluated at a time, which bounds the memory.
+# Rules are padded to a multiple of this. A CPU's BLAS takes longer for 4, 8 or 12 than for 16.
+LANES = 16
 ALL = slice(None)
 
 
@@ -174,7 +176,7 @@ class Ascent:
     ) -> None:
         """Each step takes the next minibatch, of at least `batch_rows`."""
         self.rules = SoftRules(terms, dtype, device)
-        self._edges = torch.zeros(len(terms.columns), starts, dtype=dtype, device=device)
+        self._edges = torch.zeros(len(terms.columns), _padded(starts), dtype=dtype, device=device)
         self._statistics = StatisticsMatrix(terms.sample.statistics, self._edges)
         self._shown = StatisticsMatrix(shown, self._edges)
         self._adam, rows = Adam(self._edges, 0), len(terms.sample)
@@ -185,18 +187,19 @@ class Ascent:
 
     def soft_sums(self, edges: Floats) -> SoftSums:
         membership = self.rules.membership(self.rules.scales(*self._put(edges)))
-        sums, histograms, squares = on_host(
+        sums, histograms, squares = _by_rule(
+            len(edges),
             self._statistics.sums(membership),
             self._shown.sums(membership),
             torch.stack([membership.sum(dim=0), membership.square_().sum(dim=0)]),
         )
-        return SoftSums(sums.T, histograms.T, (squares[0] + 1) / (squares[1] + 1))
+        return SoftSums(sums, histograms, (squares[:, 0] + 1) / (squares[:, 1] + 1))
 
     def crisp_sums(self, edges: Floats) -> Floats:
         """Return the sums [rules, sums] of the rows whose membership is above ½."""
         batches = torch.split(self.rules.scales(*self._put(edges)), CRISP_BATCH, dim=1)
         sums = [self._statistics.sums(self.rules.odds(each).lt_(1)) for each in batches]
-        return on_host(torch.cat(sums, dim=1))[0].T
+        return _by_rule(len(edges), torch.cat(sums, dim=1))[0]
 
     def ascend(
         self,
@@ -224,11 +227,21 @@ class Ascent:
             own = own - _toll(membership, own, *aimed) if aimed else own
             self._adam.ascend(rules.gradient(scales, membership, own, rows))
             self._edges.clamp_(least, most)
-        return on_host(self._edges)[0].T
+        return _by_rule(len(edges), self._edges)[0]
 
     def _put(self, *arrays: Numbers) -> list[Tensor]:
         """Copy to the device, transposed: a start is a row on the host and a column there."""
-        return on_device([each.T for each in arrays], self._edges.dtype, self._edges.device)
+        rules = np.arange(_padded(len(arrays[0]))) % len(arrays[0])
+        return on_device([x[rules].T for x in arrays], self._edges.dtype, self._edges.device)
+
+
+def _padded(rules: int) -> int:
+    return LANES * math.ceil(rules / LANES)
+
+
+def _by_rule(rules: int, *tensors: Tensor) -> list[Floats]:
+    """Copy tensors [any, padded rules] to the host, with a row for each of the real `rules`."""
+    return [each.T[:rules] for each in on_host(*tensors)]
 
 
 def _toll(membership: Tensor, gains: Tensor, aims: Tensor) -> Tensor:

@@ -239,7 +239,8 @@ class BinnedTable:
 
     def sample(self, count: int, features: Ints) -> Sample:
         """Return the first `count` rows as a `Sample` on the host."""
-        bins = self._bins[self._put(self._places[features, None]), self._rows[:count]]
+        own = self._bins.index_select(0, self._put(self._places[features]))
+        bins = own.gather(1, self._rows[:count].expand(len(own), -1))
         statistics = self._statistics.take(slice(count))
         on_device = self.sums_by_bin if self._in_torch else None
         return Sample(
@@ -260,7 +261,7 @@ class BinnedTable:
             self._check()
             bins = self._bins.index_select(0, self._put(self._places[features[batch]]))
             keys = (bins if is_whole else bins.index_select(1, rows)).long()
-            keys.mul_(group_count).add_(groups)
+            torch.add(groups, keys, alpha=group_count, out=keys)
             places = np.arange(widths[batch].max())
             sums = values.new_zeros(len(values), len(batch), len(places) * group_count)
             for own, added in zip(sums, values, strict=True):
@@ -285,8 +286,9 @@ class BinnedTable:
             self._check()
             bins[position] = discretizer.encode(position, slice(None))
 
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            list(pool.map(encode, range(len(bins))))
+        threads = torch.get_num_threads()
+        with ThreadPoolExecutor(threads) as pool:
+            list((pool.map if threads > 1 else map)(encode, range(len(bins))))
         return torch.from_numpy(bins).to(self._device)
 
     def _bin_in_torch(self) -> Tensor:

@@ -83,10 +83,10 @@ def _directions(problem: Problem, space: JointSpace) -> Floats:
     rows, statistics = problem.rows[chosen], problem.statistics.take(chosen)
     own = problem.discretizer.bins(rows, problem.features)
     sample = Sample(problem.discretizer, problem.features, own, statistics)
-    ranks, bins = sample.ranks, sample.bins + sample.offsets[:-1, None]
     terms = _standardised(space.basis(space.points[rows]).T)
     waves = (
-        np.cos(np.pi * k * ranks).astype(np.float32).take(bins) for k in range(1, CONTRASTS + 1)
+        sample.by_row(np.cos(np.pi * k * sample.ranks).astype(np.float32))
+        for k in range(1, CONTRASTS + 1)
     )
     z_scores = np.vstack([_standardised(wave) @ terms.T for wave in waves]) / np.sqrt(len(chosen))
     beyond_noise = z_scores - z_scores.clip(-tuning.DIRECTION_NOISE, tuning.DIRECTION_NOISE)

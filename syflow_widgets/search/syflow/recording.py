@@ -28,9 +28,6 @@ class Recording:
     def __init__(self, problem: Problem, terms: Terms, shown: RowStatistics, steps: int) -> None:
         self._problem, self.terms = problem, terms
         self._shown, self._steps = shown, steps
-        sample = terms.sample
-        sizes = zip(sample.bins, np.diff(sample.offsets), strict=True)
-        self._bin_sizes = np.concatenate([np.bincount(b, minlength=width) for b, width in sizes])
         self.rounds: list[Round] = []
         self._leader = 0
 
@@ -48,7 +45,7 @@ class Recording:
     def soft_frame(self, at: Round, start: int) -> Frame:
         terms, sample, edges = self.terms, self.terms.sample, at.edges[start]
         membership = terms.membership(edges, at.temperature)
-        shut_out = np.bincount(sample.owners, (1 - membership) * self._bin_sizes)
+        shut_out = np.bincount(sample.owners, (1 - membership) * sample.bin_sizes)
         bounds = {
             (column, sign): sample.discretizer.quantiles[sample.features[column]].at(rank)
             for (column, sign), rank in terms.bounds(edges).items()

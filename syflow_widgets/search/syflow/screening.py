@@ -112,7 +112,11 @@ def screen(problem: Problem, hint: Rule | None, placement: Placement, divisor: i
     boxes += [{}] if problem.request.fixed.conditions else []
     contrasts, products = problem.objective.model.contrasts(), partial(_weighted_products, device)
     corners = interacting_corners(sample, contrasts, products)
-    boxes += sorted(corners, key=search.score, reverse=True)[:PAIRS]
+    boxes += (
+        [corners[j] for j in np.argsort(-search.scores(corners), kind="stable")[:PAIRS]]
+        if corners
+        else []
+    )
     wrapped = _both_ends(problem, best, table[np.isin(layout.owners, columns)], rows)
     boxes = list({box_key(box): box for box in boxes + wrapped + cuts}.values())[
         : most + len(wrapped)
