@@ -63,7 +63,8 @@ def price_of(model: TargetModel, bins: Numbers, share: float) -> Price | None:
         oob_score=True,
         random_state=0,
     )
-    order = np.argsort(forest.fit(bins, statistics.dot(contrasts[:, :1])[:, 0]).oob_prediction_)
+    forest.fit(bins, statistics.dot(contrasts[:, :1])[:, 0])
+    order = np.argsort(forest.oob_prediction_, kind="stable")
     margin = slice(
         *(round(each * min(share, 1 - share + share / 2) * len(order)) for each in MARGIN)
     )

@@ -71,19 +71,21 @@ def _by_content(table: Table) -> Ints:
 
 def _sorted_by(columns: Iterable[Numbers], count: int) -> Ints:
     """Return the lexicographic order of the rows. A column is read only while some are tied."""
-    order, tied, ranks = np.arange(count), np.arange(count), None
-    for values in islice(columns, SORTED_COLUMNS):
+    order, tied, ranks = np.arange(count), np.arange(count), np.zeros(count, dtype=np.intp)
+    for place, values in enumerate(islice(columns, SORTED_COLUMNS)):
         # `tied` holds the positions that are still tied, and `ranks` numbers their runs of ties.
-        keys = values if ranks is None else values[order[tied]]
-        if ranks is not None:
+        keys = values[order[tied]] if place else values
+        if place:
             keys = ranks * count + np.unique(keys, return_inverse=True)[1]
         moves = np.argsort(keys)
         order[tied], keys = order[tied][moves], keys[moves]
         is_same = keys[1:] == keys[:-1]
         is_tied = np.append(is_same, False) | np.append(False, is_same)
         if not is_tied.any():
-            break
+            return order
         tied, ranks = tied[is_tied], np.append(0, ~is_same).cumsum()[is_tied]
+    # Equal rows keep their order, since that in which NumPy leaves ties depends on the processor.
+    order[tied] = np.sort(ranks * count + order[tied]) % count
     return order
 
 

@@ -48,7 +48,7 @@ def quantiles(values: Numbers, shares: Any, weights: Floats | None = None) -> Fl
     """Return quantiles. A weighted one that is reached exactly lies midway to the next value."""
     if weights is None:
         return np.asarray(np.quantile(values, shares))
-    order = np.argsort(values)
+    order = np.argsort(values, kind="stable")
     # A regression's weights can be negative.
     below = np.maximum.accumulate(weights[order].cumsum() / weights.sum())
     ends = (below.searchsorted(np.add(shares, slack)) for slack in (-1e-12, 1e-12))

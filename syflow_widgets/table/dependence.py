@@ -245,7 +245,11 @@ def _neighbours(codes: Ints) -> tuple[Ints, Ints]:
 def _rises_with(columns: dict[str, pd.Series], names: list[str], other: str) -> bool:
     """Whether `other` is a band of one of the named numbers, as an age group is of the age."""
     codes = pd.factorize(columns[other])[0]
-    orders = (columns[x].argsort().to_numpy() for x in names if columns[x].dtype.kind in "iufM")
+    orders = (
+        columns[x].argsort(kind="stable").to_numpy()
+        for x in names
+        if columns[x].dtype.kind in "iufM"
+    )
     return any(_lie_together(codes[order]) for order in orders)
 
 
@@ -323,7 +327,7 @@ class _Sample:
         if numbers.dtype.kind not in "iuf":
             return False
         values, outcomes = numbers.to_numpy(float, na_value=np.nan), self._outcomes[:, 0]
-        if not _goes_one_way(outcomes[np.argsort(values)]):
+        if not _goes_one_way(outcomes[np.argsort(values, kind="stable")]):
             return False
         # The target may rise within each unit, so its means must go one way too.
         return _goes_one_way(pd.Series(outcomes).groupby(values).mean().to_numpy())
@@ -436,7 +440,8 @@ class _Sample:
         """Return the residuals of a regression on the closest features, cross-fitted by unit."""
         (names, inputs), outcomes = self._inputs, self._outcomes
         inputs = inputs[:, names != name]
-        closest = inputs[:, np.argsort(-abs(outcomes.T @ inputs).max(axis=0))[:MOST_PREDICTORS]]
+        order = np.argsort(-abs(outcomes.T @ inputs).max(axis=0), kind="stable")
+        closest = inputs[:, order[:MOST_PREDICTORS]]
         bends = [(closest - knot).clip(0) for knot in (-0.7, 0.7)]
         design = np.column_stack([np.ones(len(codes)), closest, *bends])
         residuals, ridge = outcomes.copy(), np.eye(design.shape[1])

@@ -31,7 +31,7 @@ def find_leaks(
     enough = _EXPLAINED_OF_FEW if is_coarse else _EXPLAINED
     # In a short table, the share must be above that by about two of its standard errors.
     enough = 1 - (1 - enough) / (1 + (8 / len(rows)) ** 0.5 * (len(rows) < _SHORT_ROWS))
-    closest = [features[i] for i in np.argsort(shares)[::-1] if shares[i] >= enough]
+    closest = [features[i] for i in np.argsort(shares, kind="stable")[::-1] if shares[i] >= enough]
     return {feature.name: _note(feature, target, role) for feature in closest[:_MOST_NOTES]}
 
 

@@ -248,7 +248,7 @@ def _subtotals_among_blanks(columns: list[_Labels], values: Floats, rows: Ints) 
         unexplained = own[~(abs(excess[own]).min(axis=1) <= slack[own])]
         alike = pd.Series(own).groupby(labels[own]).indices
         for same in (own[alike[x]] for x in np.unique(labels[unexplained])):
-            for case in same[np.argsort(abs(values[same]))][: 2**MOST_ROLLED]:
+            for case in same[np.argsort(abs(values[same]), kind="stable")][: 2**MOST_ROLLED]:
                 rest = same[same != case]
                 if (abs(excess[rest] - values[case]).min(axis=1) <= slack[rest]).all():
                     is_case[case] = True

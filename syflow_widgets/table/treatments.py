@@ -184,7 +184,7 @@ def _imbalanced_together(
     rows = sample_rows(target.known, _PROGNOSIS_ROWS)
     outcomes = pd.Series(target.values[rows]).rank().to_numpy()
     shares = explained_shares(features, outcomes, rows, False)
-    features = [features[j] for j in np.argsort(shares)[::-1][:_MOST_PREDICTORS]]
+    features = [features[j] for j in np.argsort(shares, kind="stable")[::-1][:_MOST_PREDICTORS]]
     columns = [
         (j, _standardised(column))
         for j, each in enumerate(features)
@@ -292,7 +292,8 @@ def _small_classifiers(design: Floats, flags: Bools) -> Iterator[tuple[Bools, In
         return
     tree = DecisionTreeClassifier(max_leaf_nodes=min(size, _MOST_LEAVES), random_state=0)
     yield tree.fit(design, flags).predict(design), np.flatnonzero(tree.feature_importances_ > 0.01)
-    leading = np.argsort(-abs(np.linalg.lstsq(design, flags - flags.mean(), rcond=1e-6)[0]))
+    slopes = np.linalg.lstsq(design, flags - flags.mean(), rcond=1e-6)[0]
+    leading = np.argsort(-abs(slopes), kind="stable")
     for count in range(2, min(size, _MOST_TERMS, len(leading)) + 1):
         some = design[:, leading[:count]]
         formula = LogisticRegression(C=1e4, solver="liblinear", random_state=0).fit(some, flags)
@@ -355,7 +356,7 @@ def _linear_terms(
     outcomes = _standardised(outcomes)
     slopes = np.linalg.lstsq(design, outcomes, rcond=1e-6)[0]
     residuals = outcomes - design @ slopes
-    kept = np.argsort(abs(residuals))[: len(rows) - int(mistyped * len(rows))]
+    kept = np.argsort(abs(residuals), kind="stable")[: len(rows) - int(mistyped * len(rows))]
     is_exact = residuals[kept].var() < unexplained * outcomes[kept].var()
     return [
         *{x: None for x, slope in zip(names, slopes, strict=True) if is_exact and abs(slope) > 0.01}
