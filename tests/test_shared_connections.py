@@ -66,6 +66,24 @@ def test_an_open_result_of_the_users_stays_whole(setup, through_ibis):
     assert ("copy" in session._runner.split.table.remote.engine.table.sql_query()) == is_copied
 
 
+@pytest.mark.parametrize("through_ibis", [False, True])
+@pytest.mark.parametrize("setup", [x for x in SETUPS if x != "a transaction"])
+def test_a_result_that_was_open_before_the_call_stays_whole(setup, through_ibis):
+    connection = duckdb.connect()
+    backend = ibis.duckdb.from_connection(connection)
+    connection.execute(SETUPS[setup][0])
+    table = backend.table("t") if through_ibis else connection.sql("SELECT * FROM t")
+    result = connection.execute("SELECT * FROM range(300000)")
+    result.fetchmany(10)
+    if setup in ("a table", "another schema"):
+        with pytest.warns(UserWarning, match="as it was last committed"):
+            assert sw.discover(table, "y", rules="x >= 60", **OPTIONS).subgroups[0].size == 8_000
+    else:
+        with pytest.raises(ValueError, match="would cut short"):
+            sw.discover(table, "y", **OPTIONS)
+    assert len(result.fetchall()) == 299_990
+
+
 def test_a_blank_explorer_leaves_the_connection_alone_when_its_question_is_asked():
     connection = duckdb.connect()
     connection.execute(f"CREATE TEMP TABLE t AS {ROWS}")
@@ -138,7 +156,9 @@ def test_sqlite_is_read_from_any_thread_and_never_locked(kind, tmp_path):
 
 
 def test_a_relation_over_a_frame_needs_no_variable_of_the_users():
-    session = sw.discover(duckdb.connect().from_df(duckdb.sql(ROWS).df()), "y", **OPTIONS)
+    connection = duckdb.connect()  # In DuckDB 1.3, a relation does not keep its connection open.
+    session = sw.discover(connection.from_df(duckdb.sql(ROWS).df()), "y", **OPTIONS)
+    del connection
     gc.collect()
     session.add("x >= 60")
     assert session.subgroups[0].size == 8_000

@@ -1,13 +1,16 @@
 """Opens a connection of our own to the user's DuckDB, SQLite or PostgreSQL database.
 
 A second query on one connection can cut the first one's result short, with no error, or end its
-transaction. So the user's connection is used only here, while their call waits. Rows that no other
-connection can see are copied to a temporary table.
+transaction. So the user's connection is used only here, while their call waits, and no query is run
+on it while it has an open result. Rows that no other connection can see are copied to a temporary
+table.
 """
 
 import hashlib
 import inspect
+import json
 import sqlite3
+import warnings
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -18,13 +21,16 @@ from weakref import finalize
 
 from syflow_widgets.rules.interrupts import interruptibly
 
-# The statements that give a DuckDB connection its state, which can change what a query means.
-_STATE = """
-    SELECT format('SET SESSION "{}" = ''{}''', name, replace(value, '''', ''''''))
-    FROM duckdb_settings() WHERE NOT regexp_matches(name, 'progress_bar|profil|^python_|^schema$')
-    UNION ALL SELECT format('SET VARIABLE "{}" = CAST({} AS {})', replace(name, '"', '""'),
+# A DuckDB connection's settings and variables can change what a query means.
+_SETTINGS = """
+    SELECT name FROM duckdb_settings()
+    WHERE NOT regexp_matches(name, 'progress_bar|profil|^python_|^schema$')
+"""
+_VARIABLES = """
+    SELECT format('SET VARIABLE "{}" = CAST({} AS {})', replace(name, '"', '""'),
     coalesce('''' || replace(value, '''', '''''') || '''', 'NULL'), type) FROM duckdb_variables()
 """
+_NO_QUERY = 2**64 - 1  # The id of the current query when there is none.
 _TEMPORARY = """
     SELECT table_name, NULL, table_oid FROM duckdb_tables() WHERE temporary UNION ALL
     SELECT view_name, sql, view_oid FROM duckdb_views() WHERE temporary AND NOT internal
@@ -45,6 +51,7 @@ def on_own_duckdb(relation: Any, connection: Any = None) -> tuple[Any, Any]:
         if (same := _same_relation(relation, own)) is not None:
             return same, own
     own.close()
+    refuse_open_result(relation)
     own = duckdb.connect(Path(folder := mkdtemp(prefix="syflow-"), "copy.duckdb"))
     finalize(own, rmtree, folder, ignore_errors=True)
     for (zone,) in _ask(relation, "SELECT value FROM duckdb_settings() WHERE name = 'TimeZone'"):
@@ -90,24 +97,70 @@ def _ask(relation: Any, sql: str) -> list[tuple[Any, ...]]:
     return [tuple(row.values()) for row in rows.fetchall()[0][0] or ()]
 
 
+def _bound_value(relation: Any, expression: str) -> Any:
+    """Evaluate a constant on the connection of a DuckDB relation, without running a query.
+
+    DuckDB works out the argument of `query` while it binds, and here that names a column.
+    """
+    name = f"hex(CAST(to_json([{expression}]) AS TEXT))"
+    row = relation.project(f"(SELECT q FROM query('SELECT 1 AS x' || {name}) AS q)").types[0]
+    return json.loads(bytes.fromhex(row.children[0][0][1:]))[0]
+
+
+def _has_open_result(relation: Any) -> bool:
+    return _bound_value(relation, "current_query_id()") not in (_NO_QUERY, None)
+
+
+def refuse_open_result(relation: Any) -> None:
+    """Raise if a query on the connection of a DuckDB relation would cut a result short."""
+    if _has_open_result(relation):
+        raise ValueError(
+            "Only your own DuckDB connection can read this table, and that would cut short a "
+            "result that is open on it. Call fetchall() on that result first, even after "
+            "fetchone(), or make the result on connection.cursor()."
+        )
+
+
 def _same_relation(relation: Any, own: Any) -> Any:
     """Give `own` the state of the relation's connection, and return the relation there, or None."""
-    transaction = partial(_ask, relation, "SELECT txid_current()")
-    if transaction() == transaction():
-        return None
-    for (statement,) in {*_ask(relation, _STATE)} - {*own.execute(_STATE).fetchall()}:
-        own.execute(statement)
-    statements = [relation.sql_query()]
-    for name, view, _ in _ask(relation, f"{_TEMPORARY} ORDER BY 3 DESC"):
-        if any(name.lower() in x.lower() for x in statements):
-            if not view:
-                return None
-            statements.insert(0, view)
+    here, statements = own.sql("SELECT 1"), [relation.sql_query()]
+    names = [name for (name,) in own.execute(_SETTINGS).fetchall()]
+    settings = f"[{', '.join(f'CAST(current_setting({x!r}) AS TEXT)' for x in names)}]"
+    theirs, ours = (_bound_value(x, settings) for x in (relation, here))
+    for name, value, default in zip(names, theirs, ours, strict=True):
+        if value != default:
+            own.execute(f'SET SESSION "{name}" = {_quoted(value)}')
+    if is_open := _has_open_result(relation):
+        # A plan names each table in full, and holds the values of variables.
+        plan = f"json_serialize_plan({_quoted(statements[0])})"
+        if _bound_value(relation, plan) != _bound_value(here, plan):
+            return None
+    elif len({_bound_value(relation, "txid_current()") for _ in range(2)}) == 1:
+        return None  # It is in a transaction.
+    else:
+        for (statement,) in _ask(relation, _VARIABLES):
+            own.execute(statement)
+        for name, view, _ in _ask(relation, f"{_TEMPORARY} ORDER BY 3 DESC"):
+            if any(name.lower() in x.lower() for x in statements):
+                if not view:
+                    return None
+                statements.insert(0, view)
     for view in statements[:-1]:
         own.execute(view)
     same = own.sql(statements[-1])
-    is_same = same is not None and (same.columns, same.types) == (relation.columns, relation.types)
-    return same if is_same else None
+    if same is None or (same.columns, same.types) != (relation.columns, relation.types):
+        return None
+    if is_open:  # An open result holds a transaction too, so one of the user's cannot be told.
+        warnings.warn(
+            "A result is open on your DuckDB connection, so the table is read as it was last "
+            "committed. To include uncommitted writes, call fetchall() on that result first.",
+            stacklevel=2,
+        )
+    return same
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
 
 
 def text_hash(text: str) -> int:

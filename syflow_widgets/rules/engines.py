@@ -228,9 +228,15 @@ class _Ibis(Engine):
 
     @cached_property
     def reader(self) -> Engine:
+        import ibis.expr.operations as ops
+
         table, backend = self.table, self._backend
         if self.dialect in ("duckdb", "spark"):
-            table.limit(0).to_pyarrow()  # This registers any tables in memory that it joins.
+            # A query registers the tables in memory and the functions that the table uses.
+            if table.op().find((ops.InMemoryTable, ops.ScalarUDF)):
+                if self.dialect == "duckdb":
+                    connections.refuse_open_result(backend.con.sql("SELECT 1"))
+                table.limit(0).to_pyarrow()
             sql = backend.compile(table)
             if self.dialect == "spark":
                 return _Spark(backend.raw_sql(sql))

@@ -21,7 +21,7 @@ def table_in(engine):
         backend = ibis.duckdb.connect()
         backend.con.from_df(frame).create("sales")
         return backend.table("sales")
-    return {"pandas": pd.DataFrame.copy, "duckdb": duckdb.connect().from_df}.get(
+    return {"pandas": pd.DataFrame.copy, "duckdb": duckdb.from_df}.get(
         engine, lambda x: pl.from_pandas(x).lazy()
     )(frame)
 
@@ -46,9 +46,7 @@ def test_a_rule_may_name_a_level_that_the_sample_lacks(rule, tmp_path):
 
 
 def test_the_opening_tiles_say_that_they_describe_a_sample():
-    explorer = sw.explore(
-        duckdb.connect().sql("SELECT range AS x FROM range(9000)"), progress=False
-    )
+    explorer = sw.explore(duckdb.sql("SELECT range AS x FROM range(9000)"), progress=False)
     explorer.close()
     assert explorer._columns["columns"][0]["summary"].startswith("Sample: ")
 
@@ -69,7 +67,7 @@ def test_a_session_of_version_3_knows_its_sample(name, engine, tmp_path):
 def test_an_engines_totals_stay_only_without_tidying(tidy, size, tmp_path):
     frame = table_in("pandas").assign(region=np.resize([*"ns"], 4_000))[["region", "y"]]
     frame.loc[len(frame)] = ["Total", frame.y.sum()]
-    table, rules = duckdb.connect().from_df(frame), "region != 'n'"
+    table, rules = duckdb.from_df(frame), "region != 'n'"
     session = sw.discover(table, "y", sample=500, tidy=tidy, rules=rules, n_rules=0, progress=False)
     session.save(tmp_path / "session.json")
     assert session.subgroups[0].size == size

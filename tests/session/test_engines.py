@@ -41,13 +41,19 @@ def frame():
 
 
 @pytest.fixture
-def lazy(request, tmp_path):
+def connection():
+    """Outlive the test's relations, which in DuckDB 1.3 do not keep their connection open."""
+    return duckdb.connect()
+
+
+@pytest.fixture
+def lazy(request, tmp_path, connection):
     def lazy(frame, engine="duckdb"):
         name = f"t{uuid4().hex}"
         frame.to_parquet(path := str(tmp_path / f"{name}.parquet"), index=False)
         match engine:
             case "duckdb":
-                return duckdb.connect().read_parquet(path)
+                return connection.read_parquet(path)
             case "polars":
                 return pl.scan_parquet(path)
             case "spark":
@@ -229,8 +235,8 @@ def test_a_lost_connection_is_a_clear_error_and_the_rules_stay(frame):
     pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(session)).to_frame(), before)
 
 
-def test_an_error_keeps_its_cause():
-    table = duckdb.connect().sql("SELECT CAST('n' || range AS INT) AS y FROM range(99)")
+def test_an_error_keeps_its_cause(connection):
+    table = connection.sql("SELECT CAST('n' || range AS INT) AS y FROM range(99)")
     with pytest.raises(RuntimeError, match="Could not convert string") as raised:
         sw.discover(table, "y", progress=False)
     assert isinstance(raised.value.__cause__, duckdb.ConversionException)
@@ -308,8 +314,8 @@ def test_shares_of_two_groups_are_no_totals(frame, lazy):
 
 @pytest.mark.parametrize("kind", ["DATE", "TIMESTAMP", "TIMESTAMPTZ"])
 @pytest.mark.parametrize("sample", [300, None])
-def test_infinite_dates_are_the_first_and_the_last(kind, sample):
-    table = duckdb.connect().sql(
+def test_infinite_dates_are_the_first_and_the_last(kind, sample, connection):
+    table = connection.sql(
         f"""SELECT sin(range) AS y, CAST(CASE range % 9 WHEN 0 THEN 'infinity' WHEN 1 THEN
         '-infinity' WHEN 2 THEN NULL ELSE DATE '2024-01-01' + range::INT END AS {kind}) AS until
         FROM range(900)"""

@@ -168,7 +168,7 @@ def test_other_libraries_and_engines_give_the_same_sizes(discover, orders, libra
         "polars": pl.from_arrow,
         "arrow": lambda x: x,
         "lazy polars": lambda x: pl.from_arrow(x).lazy(),
-        "duckdb": duckdb.connect().from_arrow,
+        "duckdb": duckdb.from_arrow,
     }[library](table)
     expected = steered(discover, orders)
     options = {"sample": 1_500} if library in ("lazy polars", "duckdb") else {}
