@@ -121,33 +121,39 @@ def refuse_open_result(relation: Any) -> None:
         )
 
 
-def _same_relation(relation: Any, own: Any) -> Any:
-    """Give `own` the state of the relation's connection, and return the relation there, or None."""
-    here, statements = own.sql("SELECT 1"), [relation.sql_query()]
+def _copy_settings(relation: Any, own: Any) -> None:
     names = [name for (name,) in own.execute(_SETTINGS).fetchall()]
     settings = f"[{', '.join(f'CAST(current_setting({x!r}) AS TEXT)' for x in names)}]"
-    theirs, ours = (_bound_value(x, settings) for x in (relation, here))
+    theirs, ours = (_bound_value(x, settings) for x in (relation, own.sql("SELECT 1")))
     for name, value, default in zip(names, theirs, ours, strict=True):
         if value != default:
             own.execute(f'SET SESSION "{name}" = {_quoted(value)}')
+
+
+def _copy_definitions(relation: Any, own: Any) -> bool:
+    """Give `own` the variables and temporary views. Return False if a temporary table is read."""
+    statements = [relation.sql_query()]
+    for name, view, _ in _ask(relation, f"{_TEMPORARY} ORDER BY 3 DESC"):
+        if any(name.lower() in x.lower() for x in statements):
+            if not view:
+                return False
+            statements.insert(0, view)
+    for statement in [*(x for (x,) in _ask(relation, _VARIABLES)), *statements[:-1]]:
+        own.execute(statement)
+    return True
+
+
+def _same_relation(relation: Any, own: Any) -> Any:
+    """Give `own` the state of the relation's connection, and return the relation there, or None."""
+    _copy_settings(relation, own)
     if is_open := _has_open_result(relation):
         # A plan names each table in full, and holds the values of variables.
-        plan = f"json_serialize_plan({_quoted(statements[0])})"
-        if _bound_value(relation, plan) != _bound_value(here, plan):
-            return None
-    elif len({_bound_value(relation, "txid_current()") for _ in range(2)}) == 1:
-        return None  # It is in a transaction.
+        plan = f"json_serialize_plan({_quoted(relation.sql_query())})"
+        is_seen = _bound_value(relation, plan) == _bound_value(own.sql("SELECT 1"), plan)
     else:
-        for (statement,) in _ask(relation, _VARIABLES):
-            own.execute(statement)
-        for name, view, _ in _ask(relation, f"{_TEMPORARY} ORDER BY 3 DESC"):
-            if any(name.lower() in x.lower() for x in statements):
-                if not view:
-                    return None
-                statements.insert(0, view)
-    for view in statements[:-1]:
-        own.execute(view)
-    same = own.sql(statements[-1])
+        commits_at_once = len({_bound_value(relation, "txid_current()") for _ in range(2)}) == 2
+        is_seen = commits_at_once and _copy_definitions(relation, own)
+    same = own.sql(relation.sql_query()) if is_seen else None
     if same is None or (same.columns, same.types) != (relation.columns, relation.types):
         return None
     if is_open:  # An open result holds a transaction too, so one of the user's cannot be told.

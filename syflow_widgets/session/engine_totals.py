@@ -10,9 +10,12 @@ import pandas as pd
 from syflow_widgets.arrays import Floats
 from syflow_widgets.rules.engines import Engine, balanced
 from syflow_widgets.table.limits import LARGEST_NUMBER
+from syflow_widgets.table.sampling import count
 from syflow_widgets.table.totals import (
     DEEPEST,
     LEAST_EXCESS,
+    MOST_ROLLED,
+    MOST_SLACK,
     Rows,
     Totals,
     are_totals,
@@ -31,6 +34,39 @@ def leave_out_totals(engine: Engine) -> Totals:
         totals = totals.with_labels(engine.names[int(key[1:])], labels)
         engine.frame = engine.frame.filter(~_has(key, labels))
     return totals
+
+
+def may_hide_subtotals(engine: Engine) -> list[str]:
+    """Return the keys of the numbers that may hold subtotals among cases with missing labels.
+
+    The rows with a missing label must hold most of the sum and the largest value, and no two other
+    rows may have the same labels. Only all the rows together can then tell.
+    """
+    frame, types = engine.frame, engine.types
+    keys = [x for x, y in types.items() if not y.is_nested() and y != nw.Object]
+    counts = engine.fetch(frame.select(nw.len(), nw.col(*keys).count())).astype(float).iloc[0]
+    blanked, found = [x for x in keys if 0 < counts[x] < counts["len"]], []
+    for name in [x for x in keys if types[x].is_numeric()][-MOST_COLUMNS:]:
+        if not 0 < len(rolled := [x for x in blanked if x != name]) <= MOST_ROLLED:
+            continue
+        is_blank, size = balanced(or_, [nw.col(x).is_null() for x in rolled]), _finite(name).abs()
+        sides = frame.select(blank=is_blank, sum=size, top=size).group_by("blank")
+        sums = engine.fetch(sides.agg(nw.col("sum").sum(), nw.col("top").max())).sort_values(
+            "blank"
+        )
+        (plain, blank) = sums[["sum", "top"]].to_numpy(float)[[0, -1]]
+        if len(sums) < 2 or blank[0] < (1 - MOST_SLACK) * plain[0] or blank[1] <= plain[1]:
+            continue
+        cases = frame.filter(~is_blank)
+        others = [x for x in keys if x != name and x not in rolled]
+        outer = [x for x in others if not _has_lone_value(engine, x)]
+        if count(engine, cases.select(*rolled, *outer).unique()) == count(engine, cases):
+            found.append(name)
+    return found
+
+
+def _has_lone_value(engine: Engine, key: str) -> bool:
+    return count(engine, engine.frame.group_by(key).agg(nw.len()).filter(nw.col("len") == 1)) > 0
 
 
 def _marks(engine: Engine) -> Iterator[tuple[str, list[str | None]]]:
@@ -65,8 +101,8 @@ def _marks(engine: Engine) -> Iterator[tuple[str, list[str | None]]]:
             for places in candidate_labels(share, rows, own["label"].isna(), 1, whole["rows"]):
                 is_total = _has(str(key), marks := [labels[j] for j in places])
                 totals, cases = (
-                    Rows(_largest(engine, value, where), part * whole[name], count)
-                    for where, part, count in (
+                    Rows(_largest(engine, value, where), part * whole[name], size)
+                    for where, part, size in (
                         (is_total, share[places].sum(), rows[places].sum()),
                         (~is_total, 1 - share[places].sum(), whole["rows"] - rows[places].sum()),
                     )

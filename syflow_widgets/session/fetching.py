@@ -5,15 +5,20 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from syflow_widgets.rules.engines import Engine, engine_of
 from syflow_widgets.rules.interrupts import checking
-from syflow_widgets.session.engine_totals import leave_out_totals
+from syflow_widgets.session.engine_totals import leave_out_totals, may_hide_subtotals
 from syflow_widgets.session.progress import progress_bar
 from syflow_widgets.table import Table
 from syflow_widgets.table.sampling import DEFAULT_CELLS, DEFAULT_ROWS, Remote, count, sample_of
 from syflow_widgets.table.table import Source, source_of
+from syflow_widgets.table.totals import find_totals
+
+# A table whose subtotals only all its rows can show is loaded whole, up to this many cells.
+MOST_LOADED_CELLS = 4 * DEFAULT_CELLS
 
 
 class Fetched(NamedTuple):
@@ -40,15 +45,32 @@ class Fetched(NamedTuple):
 
 
 Sampler: TypeAlias = Callable[
-    [Engine, int, int, int, Sequence[Hashable]], tuple[pd.DataFrame, Remote]
+    [Engine, int, int, int, Sequence[Hashable]], tuple[pd.DataFrame, Remote | None]
 ]
 
 
 def sample_without_totals(
     engine: Engine, rows: int, limit: int, seed: int, groups: Sequence[Hashable]
-) -> tuple[pd.DataFrame, Remote]:
-    """Leave the rows of totals out of the engine's frame, and then call `sample_of`."""
-    cases = leave_out_totals(engine).conditions(engine.names)
+) -> tuple[pd.DataFrame, Remote | None]:
+    """Leave the rows of totals out of the engine's frame, and then call `sample_of`.
+
+    No condition tells a subtotal from a case with the same missing labels, so a table that has both
+    is returned whole.
+    """
+    whole, cases = engine.frame, leave_out_totals(engine).conditions(engine.names)
+    if summed := may_hide_subtotals(engine):
+        if rows * len(engine.names) > MOST_LOADED_CELLS:
+            raise ValueError(
+                "This table seems to hold subtotals beside cases with missing labels, and is too "
+                "large to tell them apart. Filter the subtotals out by GROUPING() in its query, "
+                "or pass tidy=False if it has none."
+            )
+        frame = engine.fetch(whole)
+        numbers = {
+            x: np.nan_to_num(frame[x].astype(float).to_numpy(), posinf=0, neginf=0) for x in summed
+        }
+        if find_totals(frame, numbers, ()).rows:
+            return frame.set_axis(engine.names, axis=1), None
     totals = rows - count(engine, engine.frame) if cases else 0
     frame, remote = sample_of(engine, rows - totals, limit, seed, groups)
     return frame, replace(remote, cases=cases, totals=totals)

@@ -298,6 +298,26 @@ def test_totals_are_sought_in_the_whole_table(frame, lazy, labels, grouping):
     assert f"totals, which add up the others: {len(sums) - len(cases):,}" in " ".join(session.notes)
 
 
+@pytest.mark.parametrize(
+    ("engine", "grouping"),
+    [
+        ("duckdb", "ROLLUP (plan, shop, city)"),
+        ("polars", "CUBE (plan, city, shop)"),
+        ("ibis-sqlite", "plan, ROLLUP (shop, city)"),
+        ("duckdb", "plan, city, shop"),
+    ],
+)
+def test_subtotals_are_told_from_cases_with_missing_labels(frame, lazy, engine, grouping):
+    sales = frame.assign(city=frame[NAME], shop=frame.shop % 60)
+    query = f"SELECT plan, city, shop, sum(noise) AS y FROM sales GROUP BY {grouping}"
+    table = lazy(duckdb.from_df(sales).query("sales", query).df(), engine)
+    session = discover(table, features=None, sample=200, rules="shop < 20", n_rules=0)
+    cases = sales.groupby(["plan", "city", "shop"], dropna=False).noise.sum()
+    row, inside = session.to_frame().iloc[0], cases.index.get_level_values("shop") < 20
+    assert [row["size"], row.rest_mean] == pytest.approx([inside.sum(), cases[~inside].mean()])
+    assert (len(session.data) <= 200) == ("(" not in grouping)
+
+
 @pytest.mark.parametrize("engine", ENGINES[1:-1])
 def test_a_total_is_found_in_every_engine(frame, lazy, engine):
     frame = frame[:2_000][["plan", "age", "noise"]]
