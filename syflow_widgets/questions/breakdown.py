@@ -172,17 +172,19 @@ class Breakdown:
     def clause(self, parts: Floats, place: int, is_nested: bool) -> str:
         """Return in words what one of some `parts` of the rows adds to their change."""
         (mix, rate), own = breakdown(parts, self.is_total)[place].tolist(), parts[place]
-        said = {}
+        said, rest = {}, ""
         if abs(mix) > MINOR * abs(rate) and not self.is_total:
             said[f"mix {self.signed(mix)}"] = self._of_mix(own, parts.sum(axis=0))
         if abs(rate) >= MINOR * abs(mix) and not self.is_total:
             said[f"{self.rate_name} {self.signed(rate)}"] = self._of_rate(own)
+            rest = self._of_rest(parts.sum(axis=0) - own)
         said = said or {self.signed(mix + rate): self._of_total(own, abs(mix) > abs(rate))}
         change = float(np.diff(self.ends(parts.sum(axis=0)))[0])
-        whole = f"the {'fall' if change < 0 else 'rise'} of {self.amount(abs(change))}"
+        net = "net " * bool(change and not 0 <= (mix + rate) / change <= 1 + NEARLY)
+        whole = f"the {net}{'fall' if change < 0 else 'rise'} of {self.amount(abs(change))}"
         whole += " there" * is_nested
         portion = f"{_portion((mix + rate) / change)} {whole}" if change else "the rest offset"
-        return f"{' and '.join(said.values())} ({', '.join(said)}), which {portion}"
+        return f"{' and '.join(said.values())} ({', '.join(said)}{rest}), which {portion}"
 
     def _of_total(self, own: Floats, is_by_rows: bool) -> str:
         first, second = self.ends(own)
@@ -206,6 +208,13 @@ class Breakdown:
             return f"{text}, going by {plural(rows, 'row')} in {self.periods[period]}"
         return text
 
+    def _of_rest(self, rest: Floats) -> str:
+        """Return the other rows' change, beside which a mean's is large or small."""
+        first, second = self.ends(rest).tolist()
+        if math.isnan(first + second):
+            return ""
+        return f"; the rest went from {self.text(first)} to {self.text(second)}"
+
 
 def _verb(first: float, second: float) -> str:
     return "fell" if second < first else "rose" if second > first else "went"
@@ -218,4 +227,4 @@ def _portion(share: float) -> str:
         return "works against"
     if abs(share - 1) <= NEARLY:
         return "accounts for nearly all of" if share < 0.995 else "accounts for all of"
-    return f"accounts for {'more than all' if share > 1 else percent(share)} of"
+    return "is larger than" if share > 1 else f"accounts for {percent(share)} of"

@@ -243,20 +243,18 @@ class ChangePresentation(ContrastPresentation):
         is_nested = sides.within is not None and not sides.within.all()
         text = "within the rule around it, " * is_nested
         text += self.breakdown.clause(self.contrast.parts_of(sides), 0, is_nested)
-        text += f", or {self._end(estimate.value)} beyond" if sign else ", and no more than"
-        text += " its share" + self._crossing(sides)
-        return Finding(self.target.name, figures=text, text=text)
-
-    def _crossing(self, sides: Sides) -> str:
-        """Say how much of a contribution comes from cells that are inside in only one period."""
         whole = self.contrast.by_whole_cells(sides)
         own, settled = (float(self.contrast.decomposition(x).contribution) for x in (sides, whole))
-        if abs(own - settled) <= MINOR * abs(own):
-            return ""
-        rows = plural(int(np.count_nonzero(sides.inside != whole.inside)), "row")
-        return (
-            f", leaving aside {self.breakdown.signed(own - settled)} from {rows} that changed sides"
-        )
+        if has_crossed := abs(own - settled) > MINOR * abs(own):
+            rows = plural(int(np.count_nonzero(sides.inside != whole.inside)), "row")
+            text += f"; but for {rows} that changed sides it would add {self._end(settled)}"
+        if not sign:
+            text += ", and no more than its share"
+        elif abs(estimate.value - settled) > MINOR * abs(settled):  # Or else its share is nothing.
+            way = "more" if estimate.value * settled > 0 else "less"
+            text += ", which is " if has_crossed else " and is "
+            text += f"{self._end(estimate.value).lstrip('+-')} {way} than if all had changed alike"
+        return Finding(self.target.name, figures=text, text=text)
 
     def label(self, effect: Effect) -> str:
         return "contribution"

@@ -101,8 +101,17 @@ def test_the_rest_has_what_a_rule_leaves_of_the_change():
     table = session.to_frame()
     added = table.contribution.A + table.overall_rest_contribution.A
     assert added == pytest.approx(session.breakdown().contribution.sum())
-    said = session.subgroups[0].summary.partition(", or ")[2].partition(" beyond its share")[0]
-    assert float(said) == pytest.approx(table.estimate.A, abs=0.06)
+    said = session.subgroups[0].summary.partition(" more than if all")[0].split()[-1]
+    assert -float(said) == pytest.approx(table.estimate.A, abs=0.06)
+
+
+def test_a_part_that_exceeds_or_opposes_the_change_is_set_against_the_net_change():
+    frame = pd.DataFrame({"month": np.repeat([0, 1], 400), "shop": np.tile([*"aabc"], 200)})
+    frame["revenue"] = 100 + np.sin(np.arange(800)).round() * 0.001
+    frame["revenue"] += frame.month * frame.shop.map({"a": -30, "b": 20, "c": 0})
+    fall, rise = (x.summary for x in total(frame, "shop == 'a'", "shop == 'b'").subgroups)
+    assert "larger than the net fall of 4,000 and is 4,000 more than if all had changed" in fall
+    assert "(+2,000), which works against the net fall of 4,000;" in rise
 
 
 @pytest.mark.parametrize("centre", [20, 0, -20])
