@@ -48,8 +48,9 @@ SECOND_END_NATS, OUTSIDE_LENGTH = 8.0, 1.0
 FEWEST_GROUPS, FEWEST_ARM_ROWS = 5, 10
 
 # Each row of totals holds many cases, so most of what differs between rows is real. The first rule
-# is charged only this share of the cost that as many cases would have.
-COST_OF_TOTALS = 0.1
+# is charged only this share of the cost that as many cases would have. Later rules pay the
+# second share, as levels have no two ends to choose from, and conditions have no order.
+COST_OF_TOTALS = (0.1, 0.7)
 
 # Overlap, as `search/repetition.py` applies it
 

@@ -187,10 +187,11 @@ class Problem:
     def penalty_on(self, rows: int) -> ComplexityPenalty:
         """Return the penalty for sums over the first so many of `rows`."""
         effects = in_sample(self._design_effects.of_features, rows / len(self.rows))
-        if self.table.cells and not self.needs_evidence:
-            effects = tuning.COST_OF_TOTALS * effects
         is_short = (self.request.options.max_conditions or math.inf) <= tuning.FEW_CONDITIONS
         evidence = np.zeros(len(self.features)) if self._evidence is None else self._evidence
+        if self.table.cells:  # A cause of many conditions hardly shows in any one feature.
+            effects = tuning.COST_OF_TOTALS[self.needs_evidence] * effects
+            evidence = np.zeros_like(evidence)
         log_chances = np.maximum(-np.logaddexp(0, -evidence), -tuning.IRRELEVANCE_COSTS[is_short])
         return ComplexityPenalty(self.discretizer, self.features, log_chances, effects)
 
