@@ -33,7 +33,8 @@ def order_of_equal_rows():
 @pytest.mark.parametrize("result", [trial, order_of_equal_rows])
 def test_no_result_depends_on_how_ties_are_sorted(monkeypatch, result):
     results = []
-    for seed in range(2):
+    for seed in range(3):
         monkeypatch.setattr(np, "argsort", partial(with_shuffled_ties, seed))
         results.append(result())
-    pd.testing.assert_frame_equal(*results)
+    for other in results[1:]:
+        pd.testing.assert_frame_equal(other, results[0])

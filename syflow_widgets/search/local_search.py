@@ -511,20 +511,19 @@ class QualitySearch(LocalSearch):
         """Whether a move is worth it. One that does not simplify must gain more than a row can."""
         if not super().improves(here, there):
             return False
-        extra = self.penalty.of_box(there.box) - self.penalty.of_box(here.box)
-        if here.score <= 0 or extra < -1e-9:
+        if here.score <= 0 or self.penalty.of_box(there.box) < self.penalty.of_box(here.box) - 1e-9:
             return True
-        wide = self.sums(here.box)[None]
-        discretizer = self.sample.discretizer
-        changed = (j for j, x in there.box.items() if x is not here.box.get(j))
+        return self.is_warranted(here.box, there.box) and self._gains_enough(here, there)
+
+    def is_warranted(self, box: Box, moved: Box) -> bool:
+        """Whether a move that makes a box cost more shuts out rows that differ from those kept."""
+        extra, sample = self.penalty.of_box(moved) - self.penalty.of_box(box), self.sample
+        changed = (j for j, allowed in moved.items() if allowed is not box.get(j))
         # The ends of a range that wraps have been tested already.
-        if extra > 1e-9 and not any(is_wrapped(discretizer, j, there.box[j]) for j in changed):
-            narrow = self.sample.inside(here.box) & self.sample.inside(there.box)
-            if not self.objective.separates(
-                self.sample.statistics.total(narrow)[None], wide, extra
-            ):
-                return False
-        return self._gains_enough(here, there)
+        if extra <= 1e-9 or any(is_wrapped(sample.discretizer, j, moved[j]) for j in changed):
+            return True
+        narrow = sample.statistics.total(sample.inside(box) & sample.inside(moved))
+        return bool(self.objective.separates(narrow[None], self.sums(box)[None], extra)[0])
 
     def _gains_enough(self, here: Scored, there: Scored) -> bool:
         size = float(self.objective.size(self.sums(here.box)))

@@ -148,5 +148,9 @@ def _pareto_search(
             own = np.where(places == band, scores, -np.inf)
             if own.max() > (here.score if here else -np.inf):
                 there = moves.take(int(own.argmax()))
-                best[band] = there if here is None or search.improves(here, there) else here
+                if here is None or here.box is moves.box:
+                    is_better = here is None or search.improves(here, there)
+                else:  # A new condition is tested beside the box that it was added to.
+                    is_better = search.is_warranted(moves.box, there.box)
+                best[band] = there if is_better else here
     return [each and each.box for each in best]
