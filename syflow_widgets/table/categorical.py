@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,13 @@ from syflow_widgets.rules import (
 _SAMPLE_ROWS = 10_000
 _FEW = 12
 _COMMON_SHARE, _COMMON_ROWS = 0.01, 20
+
+
+class Runs(NamedTuple):
+    """Runs of equal rows, such as `counts=` makes: the first row and the length of each."""
+
+    firsts: Ints
+    sizes: Ints
 
 
 def sample_levels(column: pd.Series) -> list[Hashable] | None:
@@ -83,7 +90,12 @@ class CategoricalFeature:
     as_text: bool = False
 
     @classmethod
-    def of(cls, name: Hashable, column: pd.Series) -> "CategoricalFeature":
+    def of(
+        cls, name: Hashable, column: pd.Series, runs: Runs | None = None
+    ) -> "CategoricalFeature":
+        if runs:
+            distinct = cls.of(name, column.iloc[runs.firsts])
+            return replace(distinct, codes=distinct.codes.repeat(runs.sizes))
         levels, codes = encode_levels(column)
         if all(map(has_literal, levels)):
             return cls(name, levels, codes)

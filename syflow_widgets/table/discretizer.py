@@ -122,7 +122,7 @@ class Discretizer:
         ] + [_TERM_COUNTS] * len(table.terms)
         self.dtype = np.dtype(np.uint8 if self.widths.max() <= 256 else np.int16)
         self._bins = np.empty((self.dense, 0), self.dtype)
-        self._places = np.full(table.n_rows, -1)  # Of each encoded row, in `_bins`.
+        self._places = np.full(table.n_rows, -1, np.int32)  # Of each encoded row, in `_bins`.
 
     def shortlist(self, features: Iterable[int], rows: Ints, scores: Callable[[], Floats]) -> Ints:
         """Sort positions, and keep of the terms those that best tell the `scores` of `rows` apart.

@@ -18,6 +18,7 @@ from syflow_widgets.rules.extraction import part_of
 from syflow_widgets.rules.formats import MOST_CODES, Unreadable
 from syflow_widgets.table.categorical import (
     CategoricalFeature,
+    Runs,
     are_few,
     encode_levels,
     has_common_value,
@@ -169,6 +170,7 @@ def read_feature(
     kept: bool,
     doubt: Unreadable | None = None,
     is_tidied: bool = True,
+    runs: Runs | None = None,
 ) -> Reading:
     """Read a column as a feature, or set it aside with a remark.
 
@@ -177,12 +179,12 @@ def read_feature(
     """
     column = unpacked(column)
     as_text = not is_tidied and holds_text(column)
-    reading = _read(name, column, named, as_levels, as_text)
+    reading = _read(name, column, named, as_levels, as_text, runs)
     if doubt and holds_text(column):
         reading = _with_doubt(name, column, reading, doubt, kept)
     # A small sample can make a feature look like an identifier.
     if kept and reading.remark is _IDENTIFIER:
-        reading = _read(name, column, True, as_levels, as_text)
+        reading = _read(name, column, True, as_levels, as_text, runs)
     if reading.feature and not kept and is_constant(reading.feature):
         return Reading(None, _CONSTANT)
     return reading
@@ -200,7 +202,12 @@ def _with_doubt(
 
 
 def _read(
-    name: Hashable, column: pd.Series, named: bool, as_levels: bool, as_text: bool
+    name: Hashable,
+    column: pd.Series,
+    named: bool,
+    as_levels: bool,
+    as_text: bool,
+    runs: Runs | None,
 ) -> Reading:
     as_declared = as_levels or isinstance(column.dtype, pd.CategoricalDtype)
     if not (as_declared or as_text) and (reading := _read_ordered(name, column, named)):
@@ -211,12 +218,12 @@ def _read(
     if not levels:
         return Reading(None, _EMPTY)
     if as_declared or _has_level_order(column):
-        feature = CategoricalFeature.of(name, column)
+        feature = CategoricalFeature.of(name, column, runs)
         is_ordinal = _has_level_order(column) and not as_levels
         return Reading(in_level_order(feature) if is_ordinal else feature)
     if is_mostly_distinct(column, levels):
         return _read_identifier(name, column, named)
-    return Reading(CategoricalFeature.of(name, column))
+    return Reading(CategoricalFeature.of(name, column, runs))
 
 
 def _read_identifier(name: Hashable, column: pd.Series, named: bool) -> Reading:

@@ -14,6 +14,7 @@ import pandas as pd
 from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
 from syflow_widgets.rules import Rule, unpacked
 from syflow_widgets.table.arguments import Located, is_name, lists_columns, locate
+from syflow_widgets.table.categorical import Runs
 from syflow_widgets.table.features import Encoder
 from syflow_widgets.table.limits import MAX_CASES, MIN_ROWS, check_size
 from syflow_widgets.table.plan import converted
@@ -262,6 +263,12 @@ class Cases(NamedTuple):
         return np.repeat(np.arange(len(self.frame)), self.repeats)
 
     @property
+    def runs(self) -> Runs | None:
+        """With counts, the runs of equal cases that the rows turn into."""
+        sizes = self.repeats[self.repeats > 0]
+        return self.counts and Runs(sizes.cumsum() - sizes, sizes)
+
+    @property
     def notes(self) -> list[str]:
         if self.counts is None:
             return []
@@ -290,13 +297,24 @@ class Cases(NamedTuple):
         own = {
             name: self.repeated(x, name) for name, x in arguments.items() if name not in SETTINGS
         }
-        return self.frame.iloc[self.rows], {**arguments, **own}
+        frame = _narrowed(self.frame) if self.counts else self.frame
+        return frame.iloc[self.rows], {**arguments, **own}
 
     def of_rows(self, values: Numbers) -> Numbers:
         """Turn a value for each case, the same for all cases of a row, into one for each row."""
         own = np.zeros(len(self.frame), dtype=values.dtype)
         own[self.rows] = values
         return own
+
+
+def _narrowed(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return a frame whose integers, those of its index too, have the narrowest type that fits."""
+    narrow = frame.copy(deep=False)
+    for j in np.flatnonzero(frame.dtypes == np.int64).tolist():
+        narrow.isetitem(j, pd.to_numeric(frame.iloc[:, j], downcast="integer"))
+    if frame.index.dtype == np.int64:
+        narrow.index = pd.to_numeric(frame.index, downcast="integer")
+    return narrow
 
 
 def _check_combination(target: Target, located: dict[str, list[Located]], readers: Readers) -> None:

@@ -172,6 +172,7 @@ def read_table(
                 kept=text in map(str, kept),
                 doubt=doubts.get(text),
                 is_tidied=tidy,
+                runs=cases.runs if cases else None,
             )
             readings[name] = with_parts(name, values, own, tidied, kept)
 

@@ -37,7 +37,7 @@ from syflow_widgets.rules.parser import parse_subject
 from syflow_widgets.rules.parts import lower_case
 from syflow_widgets.rules.schema import Kept, Schema
 from syflow_widgets.table.arguments import Holdout, locate_target
-from syflow_widgets.table.categorical import CategoricalFeature
+from syflow_widgets.table.categorical import CategoricalFeature, Runs
 from syflow_widgets.table.cells import Cells
 from syflow_widgets.table.copies import Copies
 from syflow_widgets.table.features import Encoder, Feature
@@ -275,12 +275,9 @@ class Table:
         return bool(self.cases and self.cases.counts)
 
     @cached_property
-    def runs(self) -> tuple[Ints, Ints] | None:
-        """With `counts=`, the first case of each row and its number of cases, which are equal."""
-        if not (self.cases and self.has_counts) or self.reserve:
-            return None
-        sizes = self.cases.repeats[self.cases.repeats > 0]
-        return sizes.cumsum() - sizes, sizes
+    def runs(self) -> Runs | None:
+        """The runs of equal rows that `counts=` has made, unless a reserve has broken them up."""
+        return self.cases.runs if self.cases and not self.reserve else None
 
     @property
     def data(self) -> pd.DataFrame:
@@ -543,8 +540,8 @@ class Table:
         if condition in known:
             return np.asarray(known[condition])
         column = self._column(condition.feature)
-        mask = condition_mask(condition, column.iloc[self.runs[0]] if self.runs else column)
-        mask = mask.repeat(self.runs[1]) if self.runs else mask
+        mask = condition_mask(condition, column.iloc[self.runs.firsts] if self.runs else column)
+        mask = mask.repeat(self.runs.sizes) if self.runs else mask
         vars(self)["_masks"] = dict([*[*known.items()][1 - REMEMBERED_MASKS :], (condition, mask)])
         return mask
 

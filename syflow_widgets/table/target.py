@@ -179,8 +179,11 @@ class Target:
     @cached_property
     def spread(self) -> float:
         """The interquartile range, or the whole range if that is 0."""
-        values = np.sort(self.values[self.known])  # NumPy sorts quicker than it selects.
-        low, high = np.quantile(values, [0.25, 0.75]) if len(values) else (0, 1)
+        values = self.values[self.known]
+        values.sort()  # NumPy sorts quicker than it selects.
+        low, high = (
+            np.quantile(values, [0.25, 0.75], overwrite_input=True) if len(values) else (0, 1)
+        )
         return float(high - low or np.ptp(values))
 
     @property

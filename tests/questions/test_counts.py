@@ -62,3 +62,12 @@ def test_fresh_counts_of_the_same_cells_are_fresh_cases(discover):
     figures = session.evaluate(fresh).iloc[0]
     assert figures["size"] == fresh.n[session.subgroups[0].rule.mask(fresh)].sum()
     assert figures["supported"]
+
+
+def test_small_integers_still_take_any_bound_and_keep_their_type(discover):
+    table = pd.DataFrame({"age": [-100, 5, 120] * 2, "y": [0] * 3 + [1] * 3})
+    table["n"] = [90, 50, 10, 10, 50, 90]
+    session = discover(table, "y", counts="n", n_rules=1, rules="0 < age < 40000")
+    assert session.subgroups[0].size == 200
+    assert session.data.dtypes.equals(table.dtypes)
+    assert session.evaluate(table.assign(age=table.age * 300))["size"].iloc[0] == 200
