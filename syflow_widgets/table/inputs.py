@@ -311,9 +311,9 @@ def _narrowed(frame: pd.DataFrame) -> pd.DataFrame:
     """Return a frame whose integers, those of its index too, have the narrowest type that fits."""
     narrow = frame.copy(deep=False)
     for j in np.flatnonzero(frame.dtypes == np.int64).tolist():
-        narrow.isetitem(j, pd.to_numeric(frame.iloc[:, j], downcast="integer"))
+        narrow.isetitem(j, pd.to_numeric(frame.iloc[:, j].to_numpy(), downcast="integer"))
     if frame.index.dtype == np.int64:
-        narrow.index = pd.to_numeric(frame.index, downcast="integer")
+        narrow.index = pd.Index(pd.to_numeric(frame.index.to_series(), downcast="integer"))
     return narrow
 
 
