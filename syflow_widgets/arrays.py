@@ -15,7 +15,7 @@ Numbers: TypeAlias = NDArray[Any]
 Array: TypeAlias = Any  # A NumPy array or a torch tensor.
 
 SINGLE_THREADED = 250_000  # OpenBLAS shares no product of up to 2¹⁸ multiplications among threads.
-MOST_COUNTED_CUTS, CACHED_ROWS = 127, 16_384
+MOST_COUNTED_CUTS, CACHED_ROWS, GLANCE_ROWS = 127, 16_384, 1_000
 
 
 def namespace(values: Array) -> Any:
@@ -78,4 +78,9 @@ def taken(values: Numbers, rows: Bools | Ints | slice) -> Numbers:
         return values[rows]
     if values.strides == (0,):
         return values[: np.count_nonzero(rows)]
-    return np.broadcast_to(values, values.shape) if rows.all() else values.compress(rows, 0)
+    if rows.all():
+        return np.broadcast_to(values, values.shape)
+    # A mask copies long runs quickly, and scattered rows several times slower than `compress`.
+    glance = rows[:GLANCE_ROWS]
+    is_scattered = np.count_nonzero(glance[1:] != glance[:-1]) > len(glance) / 20
+    return values.compress(rows, 0) if is_scattered else values[rows]

@@ -140,7 +140,7 @@ class FlowModel(TargetModel):
             codes = bins_at(cuts, values)
         model = cls(codes, coarse, bins.is_ordered, rising)
         if cuts is not None:
-            model.starts = np.append(-np.inf, cuts)[np.bincount(codes, minlength=len(cuts) + 1) > 0]
+            model.starts = np.append(-np.inf, cuts)[model._filled]
         if order is not None:
             model.statistics = model.statistics.take(order)
         return model
@@ -154,7 +154,8 @@ class FlowModel(TargetModel):
         """
         counts = np.bincount(codes)
         groups = (np.cumsum(counts > 0, dtype=np.int32) - 1)[codes]
-        population = counts[counts > 0]
+        self._filled = np.flatnonzero(counts)
+        population = counts[self._filled]
         self.statistics = RowStatistics(groups, len(population))
         holders = np.empty(len(population), dtype=np.intp)
         holders[groups] = coarse

@@ -91,7 +91,10 @@ class Problem:
     @cached_property
     def features(self) -> Ints:
         """The positions of the features to learn, in order. Of many terms, the most promising."""
-        request, fresh = self.request, np.flatnonzero(self.fresh[self.rows])
+        request = self.request
+        if not self.table.terms:
+            return np.array(sorted(request.free), dtype=np.intp)
+        fresh = np.flatnonzero(self.fresh[self.rows])
 
         def scores() -> Floats:
             return self.statistics.take(fresh).dot(self._model.contrasts())

@@ -289,7 +289,8 @@ def _roundest(places: Places, support: Floats, caution: float) -> int | float:
     while True:
         cut = places.cut_among(first, last)
         own = int(np.clip(places.above.searchsorted(cut), first, last))
-        if (1 - caution) * (support[peak] - support[own]) <= tuning.ROUNDING_LOSS:
+        loss = support[peak] - support[own]
+        if own == peak or (loss < np.inf and (1 - caution) * loss <= tuning.ROUNDING_LOSS):
             return cut
         first, last = (own + 1, last) if own < peak else (first, own - 1)
 

@@ -37,10 +37,10 @@ def find_leaks(
 
 def sample_rows(among: Bools, most: int = _SAMPLE_ROWS) -> Ints:
     """Return the positions of some of these rows, which are the same ones each time."""
-    rows = np.flatnonzero(among)
-    if len(rows) <= most:
-        return rows
-    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+    if (count := np.count_nonzero(among)) <= most:
+        return np.flatnonzero(among)
+    places = np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+    return places if count == len(among) else np.flatnonzero(among)[places]
 
 
 def explained_shares(
