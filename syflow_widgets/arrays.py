@@ -16,6 +16,7 @@ Array: TypeAlias = Any  # A NumPy array or a torch tensor.
 
 SINGLE_THREADED = 250_000  # OpenBLAS shares no product of up to 2¹⁸ multiplications among threads.
 MOST_COUNTED_CUTS, CACHED_ROWS, GLANCE_ROWS = 127, 16_384, 1_000
+TALLIED_ROWS = 250_000
 
 
 def namespace(values: Array) -> Any:
@@ -33,6 +34,13 @@ def product(first: Array, second: Array) -> Array:
     for j in range(0, second.shape[1], step):
         np.matmul(first, second[:, j : j + step], out=result[:, j : j + step])
     return result
+
+
+def tally(codes: Ints, count: int = 0) -> Ints:
+    """Return `np.bincount(codes, minlength=count)`, which would first widen all codes at once."""
+    count, starts = max(count, int(codes.max(initial=-1)) + 1), range(0, len(codes), TALLIED_ROWS)
+    parts = (np.bincount(codes[j : j + TALLIED_ROWS], minlength=count) for j in starts)
+    return sum(parts, np.zeros(count, dtype=np.intp))
 
 
 def cuts_passed(cuts: Numbers, values: Numbers) -> Ints:

@@ -11,7 +11,16 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from syflow_widgets import tuning
-from syflow_widgets.arrays import Array, ArrayConvertible, Floats, Ints, Numbers, namespace, product
+from syflow_widgets.arrays import (
+    Array,
+    ArrayConvertible,
+    Floats,
+    Ints,
+    Numbers,
+    namespace,
+    product,
+    tally,
+)
 from syflow_widgets.flows.closed_form import (
     CHANCE_NATS,
     Family,
@@ -152,7 +161,7 @@ class FlowModel(TargetModel):
             codes, coarse: The row's bin, and the histogram's bin that holds that one.
             values: With a direction, numbers that rise that way.
         """
-        counts = np.bincount(codes)
+        counts = tally(codes)
         groups = (np.cumsum(counts > 0, dtype=np.int32) - 1)[codes]
         self._filled = np.flatnonzero(counts)
         population = counts[self._filled]

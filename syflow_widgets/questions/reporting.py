@@ -88,7 +88,6 @@ def strength_name(question: Question, goal: Goal) -> str:
 
 def shown_bins(question: Question, bins: TargetBins) -> TargetBins:
     """Return the target's bins, cut further by what else its chart depends on."""
-    known, codes = question.target.known, bins.codes.astype(np.int64)
     shown = presentation_of(question)
     covariates = [
         *shown.outcome.covariates(),
@@ -97,6 +96,7 @@ def shown_bins(question: Question, bins: TargetBins) -> TargetBins:
     ]
     if not covariates:
         return bins
+    known, codes = question.target.known, bins.codes.astype(np.int64)
     own = codes[known]
     for values in (each[known] for each in covariates):
         cuts = np.unique(values)

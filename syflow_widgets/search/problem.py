@@ -185,7 +185,8 @@ class Problem:
 
     @property
     def _compared(self) -> Ints:
-        return self.seen if rest_is_a_finding(self.request) else self.seen[self.fresh[self.seen]]
+        is_whole = not self.request.covered or rest_is_a_finding(self.request)
+        return self.seen if is_whole else self.seen[self.fresh[self.seen]]
 
     def penalty_on(self, rows: int) -> ComplexityPenalty:
         """Return the penalty for sums over the first so many of `rows`."""

@@ -26,6 +26,8 @@ DRIFT = 0.7  # A target drifts if each block of time correlates with the next by
 
 def random_share(order: Ints, share: float, clusters: Ints | None) -> Bools:
     """Return a mask of a random share of the rows or clusters, given a random `order` of rows."""
+    if not share:
+        return np.zeros(len(order), dtype=bool)
     if clusters is None:
         clusters = np.arange(len(order))
     else:  # Place a cluster by its first row alone, or large clusters would tend to come first.

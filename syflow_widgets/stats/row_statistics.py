@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from syflow_widgets.arrays import Bools, Floats, Ints, Numbers
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers, tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +48,8 @@ class RowStatistics:
 
     def total(self, mask: Bools | None = None) -> Numbers:
         """Return the sums over the masked rows, or over all: [width]."""
+        if mask is None and self.values is None:
+            return tally(self.groups, self.group_count)
         chosen = self if mask is None else self.take(np.flatnonzero(mask))
         return chosen._sums(chosen.groups[:, None], self.group_count).ravel()
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from syflow_widgets.arrays import Bools, Floats, Ints, Numbers, cuts_passed
+from syflow_widgets.arrays import Bools, Floats, Ints, Numbers, cuts_passed, tally
 from syflow_widgets.table import CategoricalFeature, OrderedFeature, Table
 from syflow_widgets.table.ordered import OrdinalFeature
 from syflow_widgets.table.terms import TermFeature, term_strengths
@@ -70,7 +70,7 @@ def _level_bins(feature: CategoricalFeature, rows: Ints) -> Ints:
     if isinstance(feature, TermFeature):
         return _TERM_BINS
     codes = feature.codes if len(rows) == len(feature.codes) else feature.codes[rows]
-    sizes = np.bincount(codes + 1, minlength=len(feature.levels) + 1)[1:]
+    sizes = tally(codes + 1, len(feature.levels) + 1)[1:]
     is_common = sizes >= min(RARE_ROWS, max(RARE_SHARE * len(rows), 2))
     is_common[np.argsort(-sizes, kind="stable")[MOST_LEVEL_BINS:]] = False
     return np.asarray(np.where(is_common, is_common.cumsum() - 1, is_common.sum()))

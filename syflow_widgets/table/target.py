@@ -284,8 +284,9 @@ def _unit(ordered: pd.Series) -> str | None:
 
 def _numbers(ordered: pd.Series, unit: str | None) -> Floats:
     if unit is None:
-        values = ordered.to_numpy(dtype=np.float64, na_value=np.nan)
-        return np.where((values >= -LARGEST_NUMBER) & (values <= LARGEST_NUMBER), values, np.nan)
+        values: Floats = ordered.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
+        values[(values < -LARGEST_NUMBER) | (values > LARGEST_NUMBER)] = np.nan
+        return values
     ticks = ordered.to_numpy(dtype=f"{ordered.dtype.kind}8[{ordered.dt.unit}]")
     if unit == _SINCE_1970:
         ticks, unit = ticks - np.datetime64("1970-01-01"), "days"
