@@ -240,7 +240,7 @@ class ChangePresentation(ContrastPresentation):
         return self.breakdown.length_notes(self.contrast.days) or self.breakdown.cell_notes(cells)
 
     def finding(self, sides: Sides, effect: Effect, estimate: Estimate, sign: int) -> Finding:
-        is_nested = sides.within is not None and not sides.within.all()
+        is_nested = sides.within is not None and not sides.within[self.target.counted].all()
         text = "within the rule around it, " * is_nested
         text += self.breakdown.clause(self.contrast.parts_of(sides), 0, is_nested)
         whole = self.contrast.by_whole_cells(sides)

@@ -191,6 +191,7 @@ def _by_dates(column: pd.Series, asked: tuple[Hashable, Hashable]) -> Periods | 
         argument=(first_text, second_text),
         titles=names,
         conditions=(earlier, later),
+        is_choice=True,
         are_spans=True,
     )
 

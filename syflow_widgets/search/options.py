@@ -50,7 +50,7 @@ def check_size(name: str, value: object) -> None:
 
 
 def _in_rows(size: float, table: Table) -> float:
-    return round(size * table.n_rows / (1 if size < 1 else table.all_rows), 6)
+    return round(size * table.counted_here / (1 if size < 1 else table.counted_rows), 6)
 
 
 def _make_plain(options: "Schedule | Options") -> None:
@@ -163,13 +163,13 @@ class Options:
             return 2
         if self.min_size is None:
             return min(
-                DEFAULT_MIN_SIZE, max(table.n_rows // 10, 2), (self.most_rows(table) + 1) // 2
+                DEFAULT_MIN_SIZE, max(table.counted_here // 10, 2), (self.most_rows(table) + 1) // 2
             )
         return math.ceil(_in_rows(self.min_size, table))
 
     def most_rows(self, table: Table) -> int:
         """Return the most rows that one rule may have, by `max_size` and by `budget`."""
-        most = math.floor(_in_rows(self.max_size or table.all_rows, table))
+        most = math.floor(_in_rows(self.max_size or table.counted_rows, table))
         return min(most, self.budget_in(table))
 
     def budget_in(self, table: Table) -> int:
@@ -177,8 +177,12 @@ class Options:
 
         A sample tells the size in all rows only roughly, so it keeps three standard errors spare.
         """
-        rows = _in_rows(self.budget or table.all_rows, table)
-        spare = 3 * math.sqrt(rows * (1 - table.n_rows / table.all_rows)) if self.budget else 0
+        rows = _in_rows(self.budget or table.counted_rows, table)
+        spare = (
+            3 * math.sqrt(rows * (1 - table.counted_here / table.counted_rows))
+            if self.budget
+            else 0
+        )
         return max(math.floor(rows - spare), 0)
 
     def check_used(self, names: Collection[str]) -> None:
@@ -202,10 +206,10 @@ class Options:
         name = "budget" if self.budget and most == self.budget_in(table) else name
         if (limit := getattr(self, name)) and most < max(self.fewest_rows(table), 2):
             raise ValueError(
-                f"{name}={limit} allows {most:,} of the table's {table.n_rows:,} rows, "
+                f"{name}={limit} allows {most:,} of the table's {table.counted_here:,} rows, "
                 "which is too few for " + ("min_size." if self.min_size else "a subgroup.")
             )
-        if self.min_size is not None and self.min_size >= table.all_rows:
+        if self.min_size is not None and self.min_size >= (rows := table.counted_rows):
             raise ValueError(
-                f"min_size={self.min_size} must be less than the table's {table.all_rows:,} rows."
+                f"min_size={self.min_size} must be less than the table's {rows:,} rows."
             )

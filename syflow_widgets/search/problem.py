@@ -69,7 +69,7 @@ class Problem:
         share = len(split.search_rows) / self.table.target.known.sum()
         fewest = _searched(self._sizes.start, share, margin if options.min_size else 3)
         self.smallest, self.largest = max(math.ceil(fewest), 1), len(self.seen)
-        share = len(split.search_rows) / self.table.n_rows
+        share = len(split.search_rows) / self.table.counted_here
         if options.limits_size:
             self.largest = max(math.floor(_searched(self._sizes.stop - 1, share, -margin)), 1)
         self._most_fresh = _searched(request.room, share, -margin)
@@ -156,7 +156,7 @@ class Problem:
         prices = vars(request.split.question).setdefault("_prices", {})
         if (key := (request.options, *request.free)) not in prices:
             bins = np.transpose(self.discretizer.bins(rows, self.features))
-            share = request.options.budget_in(self.table) / self.table.n_rows
+            share = request.options.budget_in(self.table) / self.table.counted_here
             prices[key] = price_of(self._model.using(self.densities), bins, share)
         return cast(Price | None, prices[key])
 
@@ -311,7 +311,8 @@ class Problem:
         sides = replace(self.sides(mask), steps=groups.steps if groups else None)
         if groups and groups.are_named_by(rule):
             sides = replace(sides, clusters=None, steps=None)
-        return sides, rule_cost(self.table, [rule, self.request.within or Rule()], mask.mean())
+        share = np.count_nonzero(mask) / self.table.counted_here
+        return sides, rule_cost(self.table, [rule, self.request.within or Rule()], share)
 
     def has_allowed_size(self, mask: Bools) -> bool:
         return int(mask.sum()) in self._sizes and self.request.fits_budget(mask)

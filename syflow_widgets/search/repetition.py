@@ -7,6 +7,8 @@ loosens another's bounds. The `Objective` also scores a rule on its uncovered, o
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from syflow_widgets import tuning
 from syflow_widgets.arrays import Bools
 from syflow_widgets.rules import Rule
@@ -14,9 +16,9 @@ from syflow_widgets.search.request import Request
 from syflow_widgets.stats.overlap import jaccard, share_inside
 
 
-def covering(masks: Iterable[Bools]) -> tuple[Bools, ...]:
+def covering(masks: Iterable[Bools], counted: Bools) -> tuple[Bools, ...]:
     """Return the masks that cover rows. A mask of all rows is dropped, as it would leave none."""
-    return tuple(mask for mask in masks if not mask.all())
+    return tuple(mask for mask in masks if not np.array_equal(mask, counted))
 
 
 def is_near_copy(first: Bools, second: Bools) -> bool:

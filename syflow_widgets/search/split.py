@@ -96,7 +96,7 @@ def with_reserve(table: Table, reserve: float | Rule | None, seed: int) -> Table
     if reserve is None:
         return table
     if isinstance(reserve, Rule):
-        rows = table.mask(reserve)
+        rows = table.meeting(reserve)
     else:
         rows = random_share(_random_order(table.n_rows, seed, 1), reserve, table.clusters)
     named = f"reserve={str(reserve) if isinstance(reserve, Rule) else reserve!r}"

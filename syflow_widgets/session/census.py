@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import mul
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -38,10 +38,11 @@ from syflow_widgets.stats.moments import (
     reduced,
 )
 from syflow_widgets.stats.weighted import mean
-from syflow_widgets.table import Target
+from syflow_widgets.table import Table, Target
 from syflow_widgets.table.features import Encoder
 from syflow_widgets.table.formatting import number, percent, significant
 from syflow_widgets.table.limits import LARGEST_NUMBER
+from syflow_widgets.table.periods import Periods, periods_of
 
 MOST_FLAGS = 24  # In one query. Each can double the rows of its answer.
 MOST_CLASSES = 20
@@ -195,7 +196,7 @@ class Census:
     def _ask(self, engine: Engine, need: Need) -> _Answer:
         rules, measures = [x for x in need.rules if x.conditions], [*need.measures]
         query = _Query(self._split, engine)
-        frame = engine.frame.filter(query.flag(Rule()))
+        frame = counted_in(self._table, engine)
         flags = {f"flag{j}": query.flag(rule) for j, rule in enumerate(rules)} | {
             "all": query.flag(Rule())
         }
@@ -223,6 +224,23 @@ class Census:
         return _Answer(marks, own, {summed: j for j, summed in enumerate(measures)}, scales)
 
 
+def counted_in(table: Table, engine: Engine) -> Any:
+    """Return the engine's frame of the rows that the question is about."""
+    periods = periods_of(table.target)
+    if periods and periods.is_choice:
+        return engine.frame.filter(_in_periods(table, periods, engine))
+    return engine.frame.filter(_flag(table, Rule(), engine))
+
+
+def _in_periods(table: Table, periods: Periods, engine: Engine) -> nw.Expr:
+    earlier, later = (_flag(table, Rule([x]), engine) for x in periods.conditions)
+    return earlier | later
+
+
+def _flag(table: Table, rule: Rule, engine: Engine) -> nw.Expr:
+    return holds(portable_conditions(table.typed(rule)), engine)
+
+
 class _Query:
     """What each row adds, as expressions. A row that is left out of the figures adds 0."""
 
@@ -244,15 +262,14 @@ class _Query:
             has_target = self._is_between(target.column) if is_number else self._has(target.column)
             self.known &= has_target
             if change := split.question.contrast.breakdown:
-                earlier, later = (self.flag(Rule([x])) for x in change.input.conditions)
-                self.known &= earlier | later
+                self.known &= _in_periods(self.table, change.input, engine)
             if exposure := target.exposure:
                 self.known &= self._is_between(exposure.name, 0, is_open=True)
                 self.size = self.number(exposure.name)
         self.weight, self.size = self.if_known(self.any_weight), self.if_known(self.size)
 
     def flag(self, rule: Rule) -> nw.Expr:
-        return holds(portable_conditions(self.table.typed(rule)), self._engine)
+        return _flag(self.table, rule, self._engine)
 
     def if_known(self, value: nw.Expr) -> nw.Expr:
         return nw.when(self.known).then(value).otherwise(0.0).cast(nw.Float64)

@@ -252,7 +252,7 @@ class Evaluator(ABC):
 
     def extent(self, rules: Sequence[Rule], of_any: bool = False) -> tuple[int, float]:
         """The rows in all of these rules, or in any, and their share by weight."""
-        mask = np.full(len(self._tested), not of_any)
+        mask = self.question.target.counted & (not of_any)
         for rule in rules:
             mask = mask | self.mask(rule) if of_any else mask & self.mask(rule)
         return int(np.count_nonzero(mask)), self.question.target.share_of(mask)
@@ -335,7 +335,8 @@ class RuleEvaluator(Evaluator):
         return self._cost(claim.rule, claim.within)
 
     def _rule_cost(self, rule: Rule, within: Rule) -> float:
-        return rule_cost(self.split.table, [rule, within], float(self.mask(rule).mean()))
+        table, size = self.split.table, np.count_nonzero(self.mask(rule))
+        return rule_cost(table, [rule, within], size / table.counted_here)
 
     def bins(self, rule: Rule, within: Rule) -> TargetBins:
         return self._bins(rule, within)
@@ -391,7 +392,7 @@ class RuleEvaluator(Evaluator):
     def held_out_rows(self) -> int:
         table, held_out = self.split.table, self.split.held_out
         if not (self.census and self.census.counts_held_out):
-            return int(held_out.sum())
+            return int(np.count_nonzero(held_out & table.target.counted))
         if isinstance(table.holdout, Rule):
             return self.extent([table.holdout])[0]
         return table.all_rows - int(np.count_nonzero(~held_out))

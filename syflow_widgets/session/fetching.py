@@ -10,9 +10,11 @@ import pandas as pd
 
 from syflow_widgets.rules.engines import Engine, engine_of
 from syflow_widgets.rules.interrupts import checking
+from syflow_widgets.session.census import counted_in
 from syflow_widgets.session.engine_totals import leave_out_totals, may_hide_subtotals
 from syflow_widgets.session.progress import progress_bar
 from syflow_widgets.table import Table
+from syflow_widgets.table.periods import periods_of
 from syflow_widgets.table.sampling import DEFAULT_CELLS, DEFAULT_ROWS, Remote, count, sample_of
 from syflow_widgets.table.table import Source, source_of
 from syflow_widgets.table.totals import find_totals
@@ -41,7 +43,18 @@ class Fetched(NamedTuple):
             tidied = table.tidied._replace(cases=(*table.tidied.cases, *cases))
             table = replace(table, tidied=tidied, notes=(note, *table.notes))
         check_sampled(table)
+        return _with_count(table)
+
+
+def _with_count(table: Table) -> Table:
+    """Have the engine count the rows of the chosen periods, if the question chooses two."""
+    remote, periods, rows = table.remote, periods_of(table.target), None
+    if not remote:
         return table
+    if periods and periods.is_choice:
+        with remote.connected() as engine:
+            rows = count(engine, counted_in(table, engine))
+    return replace(table, remote=replace(remote, counted=rows))
 
 
 Sampler: TypeAlias = Callable[

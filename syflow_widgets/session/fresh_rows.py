@@ -217,7 +217,8 @@ class _FreshRows(Evaluator):
 
     def mask(self, rule: Rule) -> Bools:
         if rule not in self._masks:
-            self._masks[rule] = rule.mask(self._frame).to_numpy()[self._kept]
+            meets = rule.mask(self._frame).to_numpy()
+            self._masks[rule] = (meets & self._target.counted)[self._kept]
         return self._masks[rule]
 
     def bins(self, rule: Rule, within: Rule) -> TargetBins:

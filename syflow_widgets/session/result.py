@@ -3,14 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from syflow_widgets.questions import Finding
 from syflow_widgets.rules import Rule
 from syflow_widgets.session.evaluator import Claim, RuleEvaluator, Sampling
 from syflow_widgets.session.verdicts import RuleTest, Verdict, verdict_of
 from syflow_widgets.table.formatting import plural
-from syflow_widgets.table.periods import periods_of
 from syflow_widgets.table.phrases import phrases_of
 
 
@@ -21,11 +18,10 @@ class Result(RuleTest):
     Attributes:
         rule: The claim's rule, which also knows how its table keeps its columns.
         text: The rule as a sentence has it.
-        share: Its share of all rows, by weight if there are weights.
+        share: Its share of the counted rows, by weight if there are weights.
         known: The number of rows that its figures rest on.
         groups: The number of groups that they rest on, if there are groups to count.
         is_sampled: Whether the finding is of a sample of an engine's rows.
-        has_other_periods: Whether the table has rows of periods that are not compared.
         sampling: What its target is drawn from.
     """
 
@@ -39,7 +35,6 @@ class Result(RuleTest):
     finding: Finding
     verdict: Verdict
     is_sampled: bool
-    has_other_periods: bool
     sampling: Sampling
 
     @classmethod
@@ -54,7 +49,6 @@ class Result(RuleTest):
         """Work a rule's result out. `earlier` has the rules that are listed before it."""
         claim, groups, census = test.claim, evaluator.groups, evaluator.census
         table, (size, share) = evaluator.split.table, evaluator.extent([claim.rule])
-        periods = periods_of(evaluator.question.target)
         return cls(
             **vars(test),
             label=label,
@@ -67,7 +61,6 @@ class Result(RuleTest):
             finding=_finding(evaluator, claim, earlier),
             verdict=verdict_of(evaluator, test),
             is_sampled=bool(census and not census.has_sums),
-            has_other_periods=bool(periods and np.isnan(periods.column).any()),
             sampling=sampling,
         )
 
@@ -75,11 +68,8 @@ class Result(RuleTest):
     def extent(self) -> str:
         """Its size in words, with the rows that the figures rest on if those are fewer."""
         groups = "" if self.groups is None else f" in {plural(self.groups, 'group')}"
-        if self.known < self.size and self.has_other_periods:
-            return f"{plural(self.known, 'row')} in the two periods" + groups.replace(" in", ", in")
-        if self.known < self.size:
-            return f"{plural(self.size, 'row')}, with figures from {self.known:,}{groups}"
-        return plural(self.size, "row") + groups
+        figures = f", with figures from {self.known:,}" * (self.known < self.size)
+        return plural(self.size, "row") + figures + groups
 
     @property
     def summary(self) -> str:

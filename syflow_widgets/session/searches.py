@@ -113,7 +113,7 @@ def _learn_set(state: State, context: Context, most: int | None) -> Iterator[Sta
 def _find_another(state: State, context: Context) -> State | None:
     """Return the state with one more rule, unlike those in it, or None if there is none."""
     request = _request(state, state.entries)
-    covered = covering(state.mask(entry.rule) for entry in state.entries)
+    covered = covering((state.mask(x.rule) for x in state.entries), state.table.target.counted)
     return _add_found(state, replace(request, covered=covered + request.disliked), context)
 
 
@@ -185,7 +185,8 @@ def learn_afresh(state: State, entry: Entry, context: Context) -> State | None:
     place = state.entries.index(entry)
     settled = [x for j, x in enumerate(state.entries) if j < place or (x.liked and j > place)]
     request = _request_again(replace(state, entries=(*settled, entry)), entry, None, nested=False)
-    covered = covering(state.mask(other.rule) for other in settled) + request.disliked
+    masks = (state.mask(other.rule) for other in settled)
+    covered = covering(masks, state.table.target.counted) + request.disliked
     found = context.search(replace(request, covered=covered, previous=None), entry.label)
     return _with_learned(state, entry, found) if found else None
 

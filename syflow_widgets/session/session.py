@@ -50,7 +50,7 @@ class Session:
         now = self._runner.snapshot()
         table = now.state.table
         status = ", paused" if now.paused else ", searching" if now.busy else ""
-        lines = [f"Session on {table.target.name!r}: {table.all_rows:,} rows{status}"]
+        lines = [f"Session on {table.target.name!r}: {table.counted_rows:,} rows{status}"]
         if now.state.is_fitted and table.has_treatment:
             lines += textwrap.wrap(now.state.headline, 100)
         lines += [f"  {s.label}  {s.rule}  ({s.size:,} rows)" for s in now.state.subgroups]
@@ -76,7 +76,7 @@ class Session:
     def mask(self) -> "pd.Series[bool]":
         """True for the rows in any rule, as `Subgroup.mask` is for one."""
         state = self._settled()
-        nobody = state.table.on_index(Rule(), np.ones(state.table.n_rows, dtype=bool)) & False
+        nobody = state.table.on_index(Rule()) & False
         return reduce(or_, (subgroup.mask for subgroup in state.subgroups), nobody)
 
     @property

@@ -236,7 +236,7 @@ class State:
     @property
     def budget(self) -> int:
         """The most rows that the rules may cover together. With no budget, that is all of them."""
-        budget, rows = self.options.budget or self.table.all_rows, self.table.all_rows
+        budget, rows = self.options.budget or self.table.counted_rows, self.table.counted_rows
         return int(round(budget * rows, 6) if budget < 1 else budget)
 
     @property
@@ -268,8 +268,8 @@ class State:
         if census.tests_all_rows:
             exact, sampled = "Sizes, means, rates and tests", "The search, the charts"
         return (
-            f"{exact} are exact, on all {table.all_rows:,} rows. "
-            f"{sampled} and all other figures rest on a sample of {table.n_rows:,}."
+            f"{exact} are exact, on all {table.counted_rows:,} rows. "
+            f"{sampled} and all other figures rest on a sample of {table.counted_here:,}."
         )
 
     @cached_property

@@ -30,7 +30,7 @@ class Subgroup:
 
     Attributes:
         label: "A", "B", …. It stays through reruns and is not reused.
-        size: How many rows the rule picks, out of all rows.
+        size: How many rows the rule picks. With `periods=`, only those of the two periods count.
         kl: KL(subgroup ‖ population) of the target, in nats.
         score: share^gamma · kl. Under objective="mean", the shift of the mean, in standard
             deviations, takes the place of kl. So does the shift of a rate, a gap or a slope.
@@ -82,7 +82,7 @@ class Subgroup:
 
         For a table that stays in its engine it is of `Session.data`. Use `rule.filter` there.
         """
-        return self._evaluator.split.table.on_index(self.rule, self._evaluator.mask(self.rule))
+        return self._evaluator.split.table.on_index(self.rule)
 
     @property
     def summary(self) -> str:

@@ -33,7 +33,7 @@ def rule_cost(table: Table, rules: Sequence[Rule], share: float) -> float:
     """
     conditions = [each for rule in rules for each in rule.conditions]
     features = _columns_to_choose_from(table, [each.feature for each in conditions])
-    fewest_cuts = round(1 / max(share, 1 / table.all_rows))
+    fewest_cuts = round(1 / max(share, 1 / table.counted_rows))
 
     def parts_with(cuts: int) -> dict[Hashable, float]:
         return {

@@ -169,10 +169,11 @@ def read_inputs(
         passed = passed._replace(**{name: options[name] for name in SETTINGS if name in options})
         passed = passed._replace(namesake=source, is_checked=is_checked and like is None)
         target, missing = _with_input(target, passed, readers.get(option))
-        if count := np.count_nonzero(missing & target.known):
+        if count := np.count_nonzero(missing & target.known & target.counted):
             flaw = readers[option].missing_phrase if option in readers else "is missing or 0"
             flaw = flaw.format(repr(columns[0].name)) if "{}" in flaw else f"{option}= {flaw}"
             result.notes.append(f"Left out {count:,} of {len(missing):,} rows, where {flaw}.")
+        if (missing & target.known).any():
             target = target.leaving_out(missing)
         names = [str(column) for _, column in parts if column is not None]
         result.named[option] = names if len(names) == len(parts) else None

@@ -17,7 +17,6 @@ class Periods(Input):
         conditions: The conditions on the column that their rows meet.
         later_count: How many periods count as the later one.
         is_named: Whether it takes the `argument` to pick them, and `control=` would not do.
-        is_choice: Whether the column may have other values too, whose rows are left out.
         are_spans: Whether they are stretches of a column of dates, and not its own values.
     """
 
@@ -26,7 +25,6 @@ class Periods(Input):
     conditions: tuple[Condition, Condition]
     later_count: int = 1
     is_named: bool = True
-    is_choice: bool = True
     are_spans: bool = False
 
 

@@ -57,6 +57,10 @@ from syflow_widgets.table.treatments import randomized_unit, unusable_features
 Names: TypeAlias = Hashable | Iterable[Hashable]
 LABEL_OPTIONS = "compare", "change", "event"  # The text of their columns is never converted.
 
+_OTHER_PERIODS = (
+    "Sizes, shares and figures count only the rows of the two periods. Masks and exported rules "
+    "apply to the whole table."
+)
 _TARGETS_NAMESAKE = Remark("Set aside {}: the target has that name, so it is likely made from it.")
 _OPTIONS_NAMESAKE = (
     "Set aside {}: the values of %s= have that name, so they are likely made from it. "
@@ -211,7 +215,9 @@ def read_table(
         reasons = " ".join(notes) or "Pass a column besides the target, and do not ignore it."
         raise ValueError(f"The table has no usable feature. {reasons}")
     leaks = _leaks(frame, usable, outcome, named.get("given") or ())
-    notes = [*leaks.values(), *outlier_notes(outcome), *alone.notes, *input_notes, *notes]
+    counted = outcome.counted
+    target_notes = alone.notes if counted.all() else [_OTHER_PERIODS, *alone.take(counted).notes]
+    notes = [*leaks.values(), *outlier_notes(outcome), *target_notes, *input_notes, *notes]
     given = {"features": chosen, "ignore": ignored, "categorical": codes}
     read_with = {option: sorted(texts) for option, texts in given.items() if texts}
     notes += copies.notes if copies else []

@@ -31,6 +31,7 @@ class Remote:
         groups: The columns that define the groups, if the sample was drawn by whole groups.
         cases: The conditions that exclude rows of totals, which `rows` does not count.
         totals: The number of those rows.
+        counted: The number of rows in the chosen periods, if the question chooses two.
         is_by_position: Whether the sample is that of a session saved in format version 3.
     """
 
@@ -40,6 +41,7 @@ class Remote:
     groups: tuple[str, ...]
     cases: tuple[Condition, ...] = ()
     totals: int = 0
+    counted: int | None = None
     is_by_position: bool = False
 
     def __getstate__(self) -> dict[str, Any]:

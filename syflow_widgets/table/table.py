@@ -251,6 +251,16 @@ class Table:
         return self.remote.rows if self.remote else self.n_rows
 
     @property
+    def counted_here(self) -> int:
+        """The number of rows in memory that the question is about."""
+        return int(np.count_nonzero(self.target.counted))
+
+    @property
+    def counted_rows(self) -> int:
+        """The number of rows that the question is about, including those that stay in an engine."""
+        return (self.remote.counted or self.remote.rows) if self.remote else self.counted_here
+
+    @property
     def has_exact_figures(self) -> bool:
         """Whether an engine's sums can give the means and the rates of all rows."""
         target = self.target
@@ -418,11 +428,12 @@ class Table:
         frame, groups = whole.frame[rows], whole.groups and whole.groups.take(rows)
         return frame, self._adjusted(whole.target.take(rows), frame, self.adjusted), groups
 
-    def on_index(self, rule: Rule, mask: Bools) -> "pd.Series[bool]":
-        """Return a rule's mask for the rows of the user's own frame."""
+    def on_index(self, rule: Rule) -> "pd.Series[bool]":
+        """Return a rule's mask for the rows of the user's own frame, of whichever period."""
         if self.has_counts:
             assert self.cases is not None
             return self.typed(rule).mask(self.cases.frame) & ~self.cases.totals
+        mask = self.meeting(rule)
         if self.reserve:
             mask, own = ~self.reserve.rows, mask
             mask[mask] = own
@@ -529,6 +540,11 @@ class Table:
         return self.features[self.position(name)]
 
     def mask(self, rule: Rule) -> Bools:
+        """Return a rule's rows, among those that the question is about."""
+        return self.meeting(rule) & self.target.counted
+
+    def meeting(self, rule: Rule) -> Bools:
+        """Return all the rows that meet a rule, also those that are not counted."""
         mask = np.ones(self.n_rows, dtype=bool)
         for condition in rule.conditions:
             mask &= self._meeting(condition)

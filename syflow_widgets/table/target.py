@@ -42,6 +42,7 @@ class Input:
         is_outcome: Whether it is a part of the outcome, which a feature could leak.
         is_summable: Whether the question's figures are still plain ratios of sums with it.
         is_randomized: Whether a treatment's values were drawn at random.
+        is_choice: Whether it picks some of its column's values, whose rows alone are counted.
     """
 
     encoders: tuple[Encoder, ...]
@@ -53,6 +54,7 @@ class Input:
     is_outcome: bool = False
     is_summable: bool = False
     is_randomized: bool = False
+    is_choice: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -125,8 +127,19 @@ class Target:
         return next((np.asarray(each.column != each.reference) for each in periods), None)
 
     def share_of(self, mask: Bools) -> float:
-        """Return the mask's share of all rows, or of their total weight."""
-        return float(np.average(mask, weights=self.weights)) if len(mask) else np.nan
+        """Return the mask's share of the counted rows, or of their total weight."""
+        own, weights = taken(mask, self.counted), self.weights_of(self.counted)
+        has_rows = len(own) if weights is None else weights.any()
+        return float(np.average(own, weights=weights)) if has_rows else np.nan
+
+    @cached_property
+    def counted(self) -> Bools:
+        """The mask of the rows that the question is about, which sizes and shares count.
+
+        A row of a period that was not chosen is not among them. A row that only lacks a value is.
+        """
+        choices = (~np.isnan(each.column) for each in self.inputs.values() if each.is_choice)
+        return next(choices, np.ones(len(self.values), dtype=bool))
 
     @cached_property
     def known(self) -> Bools:

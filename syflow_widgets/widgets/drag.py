@@ -40,6 +40,7 @@ def crosstab(state: State, label: str, view: IntervalView, target: TargetView) -
     passed = np.searchsorted(np.array(cuts), feature.values, side="right")
     bins, count = np.where(feature.missing, len(cuts) + 1, passed), len(cuts) + 2
     rows, weights = state.mask(Rule(others.values())), state.table.target.weights
+    whole = state.table.counted_here if weights is None else weights @ state.table.target.counted
     weight = np.bincount(bins[rows], state.table.target.weights_of(rows), count)
     masks = ((x.label, state.mask(x.rule)) for x in state.entries if x.label != label)
     return {
@@ -47,7 +48,7 @@ def crosstab(state: State, label: str, view: IntervalView, target: TargetView) -
         "lower": None if lower is None else bin_above[lower],
         "upper": None if upper is None else bin_above[upper],
         "sizes": np.bincount(bins[rows], minlength=count).tolist(),
-        "shares": encoding.shares(weight / (len(rows) if weights is None else weights.sum()), 7),
+        "shares": encoding.shares(weight / whole, 7),
         "profiles": encoding.counts(target.profiles(rows, bins, count)),
         "shared": {
             other: np.bincount(bins[rows & mask], minlength=count).tolist() for other, mask in masks

@@ -206,7 +206,10 @@ def feature_view(split: DataSplit, position: int) -> "FeatureView":
 class FeatureView(ABC):
     def __init__(self, split: DataSplit, feature: Feature, bins: Bins) -> None:
         self._split, self.feature = split, feature
-        self._bins = bins.weighted(split.table.target.weights)
+        target = split.table.target
+        self._every_row = self._bins = bins.weighted(target.weights)
+        if not target.counted.all():
+            self._bins = replace(self._bins, codes=np.where(target.counted, bins.codes, -1))
 
     def row(
         self, condition: payloads.Condition | None, members: Bools | None, annealed: bool
@@ -222,8 +225,8 @@ class FeatureView(ABC):
     def membership(self, condition: Condition) -> Membership:
         values, is_listed = None, self.is_listed(condition)
         if self._bins.kind == "levels" or is_listed:
-            admitted = self._bins.counts(self._split.table.mask(Rule([condition])))
-            values = encoding.shares(admitted / self._bins.population.clip(1e-300))
+            admitted = self._every_row.counts(self._split.table.meeting(Rule([condition])))
+            values = encoding.shares(admitted / self._every_row.population.clip(1e-300))
         elif isinstance(condition, Missing):
             values = []
         lower, upper = (None, None) if is_listed else self._marks(condition)
@@ -258,7 +261,7 @@ class FeatureView(ABC):
         feature = self.feature
         if not (isinstance(condition, Levels) and isinstance(feature, OrderedFeature)):
             return False
-        left_out = feature.values[~feature.missing & ~self._split.table.mask(Rule([condition]))]
+        left_out = feature.values[~feature.missing & ~self._split.table.meeting(Rule([condition]))]
         return bool(in_range(left_out, *feature.span(condition)).any())
 
     def count(self, rows: Bools) -> Members:
@@ -279,7 +282,7 @@ class FeatureView(ABC):
             "isCyclic": getattr(self.feature, "is_cyclic", False),
             "histogram": histogram,
             "snapGrid": snap_grid,
-            "missing": self.count(self.feature.missing)["missing"],
+            "missing": self.count(self._split.table.target.counted)["missing"],
         }
 
     def _axis(self) -> tuple[Histogram, SnapGrid | None]:

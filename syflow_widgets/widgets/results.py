@@ -67,7 +67,7 @@ class ResultsView:
             "overlaps": overlaps.pairs(state),
             "covered": covered,
             "coveredShare": covered_share,
-            "uncovered": table.all_rows - covered,
+            "uncovered": table.counted_rows - covered,
             "uncoveredShare": 1 - covered_share,
             "running": {label: each.text for label, each in running_totals(state).items()},
             "budget": state.budget if state.options.budget else None,
@@ -101,7 +101,7 @@ class ResultsView:
         remark = "" if lines else "No rules."
         if now.activity or (now.busy and not lines):
             remark = "Still searching. To print all rules, show this after session.wait()."
-        title = f"Subgroups of {table.target.name} in {table.all_rows:,} rows"
+        title = f"Subgroups of {table.target.name} in {table.counted_rows:,} rows"
         return Fallback(self._context.id, title, lines, remark)
 
     def annealing(self, entry: Entry, state: State) -> Replay | None:

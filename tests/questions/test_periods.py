@@ -9,6 +9,9 @@ import pytest
 import syflow_widgets as sw
 from syflow_widgets.questions.periods import offered
 from syflow_widgets.widgets.asking import ask, asked, in_form_words
+from syflow_widgets.widgets.context import ViewContext
+from syflow_widgets.widgets.drag import crosstab
+from syflow_widgets.widgets.features import feature_view
 
 MAY_TO_JUNE = "2024-05", "2024-06"
 
@@ -129,6 +132,47 @@ def test_an_engine_adds_up_the_two_periods_alone(year, engine, column, periods):
     table = engine(year.assign(month=year.day.dt.month))
     session = change(table, column, periods=periods, sample=3_000)
     assert whole(session) == pytest.approx(between(year, *MAY_TO_JUNE))
+
+
+@pytest.mark.parametrize("engine", [None, duckdb.from_df])
+def test_sizes_count_the_two_periods_alone(year, engine, tmp_path):
+    frame = year.assign(value=year.value.mask(year.index % 50 == 0))
+    table, rows = engine(frame) if engine else frame, frame[frame.day.dt.month.isin([5, 6])]
+    session = change(table, periods=MAY_TO_JUNE, **{"sample": 3_000} if engine else {})
+    session.save(tmp_path / "saved.json")
+    size, known = rows.web.sum(), rows.value[rows.web].count()
+    for each in (session, sw.load(tmp_path / "saved.json", table)):
+        row = each.to_frame().loc["A"]
+        assert (row["size"], row.known) == (size, known)
+        assert row.share == pytest.approx(rows.web.mean())
+        assert f"({size} rows, with figures from {known})" in each.subgroups[0].summary
+        assert f"{len(rows):,} rows" in str(each)
+        assert each.notes == session.notes
+    assert session.subgroups[0].rule.mask(frame).equals(frame.web.rename(None))
+    assert engine or (session.mask == frame.web).all()
+    assert size == session.evaluate(frame.assign(value=frame.value + 1))["size"].A
+
+
+def test_limits_on_size_count_the_two_periods_alone(year):
+    """The rule has 30% of the 1,220 rows of May and June, and 2,200 rows in the whole year."""
+
+    def found(**limits):
+        session = change(year, periods=MAY_TO_JUNE, rules=[], n_rules=1, features="web", **limits)
+        return [str(each.rule) for each in session.subgroups]
+
+    assert found(max_size=400) == found(min_size=0.25, max_size=0.35) == ["web == True"]
+    assert found(max_size=0.2) == []
+    assert "web == True" not in found(min_size=500)
+
+
+def test_a_drag_counts_the_two_periods_alone(year):
+    frame = year.assign(age=np.arange(len(year)) % 70)
+    state = change(frame, periods=MAY_TO_JUNE, rules="age < 30")._settled()
+    view = feature_view(state.evaluator.split, state.table.position("age"))
+    counts = crosstab(state, "A", view, ViewContext(state.evaluator.split).target)
+    assert sum(counts["sizes"]) == sum(counts["members"]["counts"]) == 61 * 20
+    assert sum(counts["sizes"][: counts["upper"]]) == state.subgroups[0].size
+    assert sum(counts["shares"]) == pytest.approx(1, abs=1e-4)
 
 
 def test_earlier_periods_are_not_pooled_with_later_ones(year):

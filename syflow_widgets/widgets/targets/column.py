@@ -40,7 +40,7 @@ class ColumnView(TargetView, Generic[Drawn]):
             "name": picture.target.name,
             "arms": (control, arm) if arm else None,
             "isAdjusted": picture.is_adjusted,
-            "all": self.group(np.ones_like(picture.target.known)),
+            "all": self.group(picture.target.counted),
         }
 
     def group(self, mask: Bools, sides: Sides | None = None) -> Group:
