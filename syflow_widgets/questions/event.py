@@ -384,7 +384,7 @@ class EventPresentation(OutcomePresentation):
         if self.question.contrast.treatment(effect.arm) is None:
             return [Quote("hazard_ratio", against_rest, "Hazard ratio", significant)]
         own = effect.measure.displayed(self.outcome.within(sides, effect))
-        title = "That ratio, divided by the other rows’"
+        title = "Its hazard ratio, divided by the other rows’"
         return [
             Quote("hazard_ratio", own, "Its hazard ratio", significant),
             Quote("relative_hazard_ratio", against_rest, title, significant),
