@@ -26,7 +26,7 @@ def flows_for(population, firsts, is_ordered):
 
 
 def fit(flow, counts):
-    return flow.fit(counts[:, None].astype(float), np.array([counts.sum()]))
+    return best_fit([flow], counts[:, None].astype(float))
 
 
 def test_the_affine_flow_is_nflows_at_its_best_parameters():
