@@ -380,7 +380,7 @@ class Spread(Measure):
         return SPREAD_COST
 
     def name(self, target: Target) -> str:
-        return "standard deviation"
+        return "SD"
 
     def words(self, target: Target, sign: int) -> tuple[str, str]:
         return "has a", f"{('narrower', 'wider')[sign > 0]} spread"

@@ -14,7 +14,7 @@ WAIT, TREATED = RANDOM.exponential(size=ROWS), HIGH * T.arm
 # The target, the options, a word of the title, and the figure where a is low and where it is high.
 QUESTIONS = {
     "a mean": (5 + 2 * HIGH + E, {}, "y: mean", [5, 7]),
-    "a spread": (E * (1 + 2 * HIGH), {}, "standard deviation", [1, 3]),
+    "a spread": (E * (1 + 2 * HIGH), {}, "SD", [1, 3]),
     "a class": (T.u < 0.1 + 0.3 * HIGH, {}, "y", [0.1, 0.4]),
     "weights": (3 * T.u + 2 * HIGH, {"weights": "u"}, "mean", [2, 4]),
     "given": (9 * T.u + 2 * HIGH + E, {"given": "u"}, "expected from u", [-1, 1]),

@@ -124,8 +124,8 @@ def test_only_a_real_condition_holds_up(written):
 SHAPES = {
     "is higher: mean": lambda y, _: y + 0.5,
     "is lower: mean": lambda y, _: y - 0.5,
-    "has a wider spread: standard deviation": lambda y, _: 2 * y,
-    "has a narrower spread: standard deviation": lambda y, _: y / 3,
+    "has a wider spread: SD": lambda y, _: 2 * y,
+    "has a narrower spread: SD": lambda y, _: y / 3,
     "is split in two": lambda y, random: y / 3 + random.choice([-1, 1], len(y)),
     "has a heavier tail": lambda y, random: y + 6 * (random.random(len(y)) < 0.04),
 }

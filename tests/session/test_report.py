@@ -68,7 +68,7 @@ def test_the_report_quotes_a_spread_on_the_held_out_rows(foretold, clinic, tmp_p
     unseen = data[session._runner.snapshot().state.evaluator.split.held_out]
     inside = unseen.eval(HIGH)
     found = re.search(
-        r"held-out rows standard deviation ([\d.]+) against ([\d.]+)",
+        r"held-out rows SD ([\d.]+) against ([\d.]+)",
         Report(session, tmp_path).text,
     )
     expected = [unseen.cost[rows].std() for rows in (inside, ~inside)]

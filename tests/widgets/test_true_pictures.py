@@ -137,7 +137,7 @@ def test_without_a_condition_the_figure_is_the_one_that_the_finding_quotes(data,
     both, alone = results(explore(data, "age >= 60 and dose < 0.5", "age < 50"))["rules"]
     for rule, rows in (both, data.dose < 0.5), (alone, data.age > 0):
         name, figure = row_of(rule, "age")["condition"]["without"]["level"].rsplit(" ", 1)
-        assert name == "standard deviation"
+        assert name == "SD"
         assert float(figure) == pytest.approx(data.y[rows].std(), abs=0.006)
 
 
