@@ -189,7 +189,9 @@ class FlowModel(TargetModel):
         if (means := self._means) is not None and len(population) > 1:
             ranks = self._ranks * np.sign(means[-1] - means[0])
             values, ranks = self._standardised(means), self._standardised(ranks)
-            self._directions = np.stack([values, ranks, values**2])
+            self._directions = np.stack(
+                [values, ranks, values**2, _surprisals(means, self._shares)]
+            )
 
     def using(self, densities: Densities) -> Self:
         model, splines = copy(self), densities.splines
@@ -201,15 +203,17 @@ class FlowModel(TargetModel):
         xp = namespace(sums)
         counts = np.ascontiguousarray(sums.T, dtype=float) if xp is np else sums.T
         nats, log_ratio = best_fit(self._families, counts)
-        in_direction = self._lies_in_direction(counts, nats)
+        if (directions := self._directions) is None:
+            return Fit(
+                nats, 1.0, xp.ones_like(nats, dtype=xp.bool), lambda: log_ratio().T, log_ratio
+            )
+        in_direction, relevance = self._judge_direction(counts, nats, directions)
 
         def gradient() -> Array:
             # The fit is at its optimum, so its own response to the counts adds nothing.
-            if self._directions is None:
-                return log_ratio().T
-            return xp.where(in_direction[:, None], log_ratio().T, self._directions[:2].mean(0))
+            return xp.where(in_direction[:, None], log_ratio().T, directions[:2].mean(0))
 
-        return Fit(nats, 1.0, in_direction, gradient, log_ratio)
+        return Fit(nats, 1.0, in_direction, gradient, log_ratio, relevance)
 
     def novelty(self, earlier: Numbers, diversity: float) -> Floats:
         """Return log(p / q), where q stands for both terms of the paper's Appendix C.
@@ -232,25 +236,44 @@ class FlowModel(TargetModel):
         roots = np.sqrt(self._shares)[:, None]
         return np.asarray(np.linalg.qr(np.hstack([roots, roots * shapes]))[0][:, 1:] / roots)
 
-    def _lies_in_direction(self, counts: Array, nats: Array) -> Array:
-        """Whether the mean lies the way asked, by more than a wider spread would explain."""
-        xp = namespace(counts)
-        if self._directions is None:
-            return xp.ones_like(nats, dtype=xp.bool)
-        by_value, by_rank, squares = product(self._directions, counts)
+    def _judge_direction(
+        self, counts: Array, nats: Array, directions: Array
+    ) -> tuple[Array, Array]:
+        """Return whether the mean lies the way asked, and how much of the divergence can be due to it.
+
+        The mean must do so by more than a wider spread would explain. The divergence counts up to
+        what the shift gives, or what a lean toward that end could. So a narrow peak of middling
+        values counts for little.
+        """
+        xp, size = namespace(counts), counts.sum(0)
+        by_value, by_rank, squares, by_lean = product(directions, counts)
         # A shift of z standard deviations is worth about z² / 2 nats a row.
-        least = 2 * tuning.LEAST_SHIFT * nats * counts.sum(0)
+        by_shift = xp.maximum(by_value, by_rank).clip(min=0) ** 2 / (2 * size).clip(min=1e-9)
         # The mean of all rows strays too, and most of all where the other rows are the wider.
-        share = counts.sum(0) / self._total
+        share = size / self._total
         variance = xp.maximum(
             squares, (1 - share) ** 2 * squares + share**2 * (self._total - squares)
         )
         is_clear = by_value**2 > tuning.CLEAR_SHIFT**2 * variance
-        return ((xp.maximum(by_value, by_rank) ** 2 >= least) | is_clear) & (by_value > 0)
+        in_direction = ((by_shift >= tuning.LEAST_SHIFT * nats) | is_clear) & (by_value > 0)
+        relevance = xp.maximum(by_shift, by_lean) / nats.clip(min=1e-9)
+        return in_direction, xp.where(in_direction, relevance.clip(max=1), 1)
 
     def _standardised(self, scores: Floats) -> Floats:
         centred = scores - self._shares @ scores
         return np.asarray(centred / np.sqrt(self._shares @ centred**2))
+
+
+def _surprisals(values: Floats, shares: Floats) -> Floats:
+    """Return each bin's mean of −log S − 1, where S is the share of the rows with a higher value.
+
+    A density whose ratio to the population's only rises is a mixture of upper tails. For a tail,
+    the mean of this score is its divergence. So by convexity it bounds that of any such density.
+    """
+    places = np.unique(-values, return_inverse=True)[1]
+    own = np.bincount(places, shares)
+    tails = own.cumsum()
+    return np.asarray((np.diff(-tails * np.log(tails), prepend=0) / own)[places])
 
 
 class ShiftModel(TargetModel):
