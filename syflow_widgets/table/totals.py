@@ -153,14 +153,17 @@ def are_totals(
     if totals.size == 1:
         return _is_sum(totals.sum, cases, is_at_end)
     sizes = abs(totals.values), abs(cases.values)
-    is_larger = sizes[0].max() > sizes[1].max() or sizes[0].mean() > 2 * sizes[1].mean()
+    is_far_larger = sizes[0].mean() > 2 * sizes[1].mean()
+    is_larger = is_far_larger or sizes[0].max() > sizes[1].max()
     if not (is_larger and np.ptp(sizes[0]) and len(np.unique(sizes[1])) > 2):
         return False
     for own, parts, rows in (x[:, x[1] != 0] for x in margins):
         times = np.round(own / parts)
         is_right = abs(own - times * parts) < _slack(own, rows, _step(cases.values))
         is_varied = len(np.unique(parts)) >= 2
-        is_sure = len(times) >= 4 or np.linalg.norm(parts) >= LARGE / 10 or (parts % 1).any()
+        # Rows that are like the cases add up to a multiple of them in a few groups by chance.
+        is_fine = np.linalg.norm(parts) >= LARGE / 10 or (parts % 1).any()
+        is_sure = len(times) >= 4 or (is_far_larger and is_fine)
         if is_varied and is_sure and is_right.all() and 0 < times.min() == times.max():
             return True
     return False

@@ -133,6 +133,15 @@ def test_a_high_mean_counts_as_high_though_most_values_are_low(discover):
     assert discover(data, bills, direction="high").subgroups[0].mask.equals(data.metered)
 
 
+@pytest.mark.parametrize(("direction", "sign"), [("high", 1), ("low", -1)])
+def test_a_peak_of_middling_values_does_not_come_first_in_a_direction(discover, direction, sign):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.random((4_000, 3)), columns=["a", "b", "c"])
+    y = np.where(data.a < 0.2, 0.4, random.normal(size=len(data)) + (data.b >= 0.8))
+    session = discover(data.assign(y=sign * y), "y", direction=direction, n_rules=1)
+    assert data.b[session.subgroups[0].mask].min() == pytest.approx(0.8, abs=0.02)
+
+
 def test_a_wider_spread_does_not_pass_for_high(discover):
     random, rows = np.random.default_rng(0), 4000
     data = pd.DataFrame(random.random((rows, 2)) < 0.2, columns=["wide", "raised"])

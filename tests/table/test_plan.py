@@ -253,6 +253,16 @@ def test_repeats_with_blanks_are_no_subtotals():
     assert len(session_of(shops.loc[EVERY % 60], groups=False).data) == ROWS
 
 
+@pytest.mark.parametrize("times", [2, 6])
+def test_many_cases_with_a_blank_are_no_totals_of_a_few_without(times):
+    named = pd.DataFrame({"title": "clerk", "term": np.resize([36, 36, 60], 90), "y": WHOLE[:90]})
+    blank = pd.concat([named.assign(title=None)] * times, ignore_index=True)
+    merged = [3, 4, 6, 7]  # One case holds as much as these, so the sums agree for each term.
+    blank.loc[0, "y"] += blank.y[merged].sum()
+    frame = pd.concat([named, blank.drop(merged)], ignore_index=True)
+    assert len(session_of(frame).data) == len(frame)
+
+
 def test_a_dose_that_is_the_sum_of_two_others_is_no_total():
     frame = table_of(["low", "mid", "high"]).assign(dose=np.resize([10, 20, 30], ROWS))
     assert session_of(frame.assign(block=EVERY // 30)).data.shape[0] == ROWS
