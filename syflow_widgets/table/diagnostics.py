@@ -9,6 +9,7 @@ from syflow_widgets.arrays import Bools, Floats, Ints, Numbers, taken
 from syflow_widgets.table.categorical import CategoricalFeature
 from syflow_widgets.table.features import Feature
 from syflow_widgets.table.formatting import significant
+from syflow_widgets.table.ordered import OrderedFeature
 from syflow_widgets.table.target import Target
 
 _SAMPLE_ROWS = 1_000
@@ -19,6 +20,7 @@ _EXPLAINED = 0.85
 _FEW_OUTCOMES, _EXPLAINED_OF_FEW = 4, 0.92
 _MANY_LEVELS = 30
 _MOST_NOTES = 5
+_FEWEST_EXCEEDING = 10  # If so many rows should exceed a time and none does, it is no accident.
 
 
 def find_leaks(
@@ -33,6 +35,27 @@ def find_leaks(
     enough = 1 - (1 - enough) / (1 + (8 / len(rows)) ** 0.5 * (len(rows) < _SHORT_ROWS))
     closest = [features[i] for i in np.argsort(shares, kind="stable")[::-1] if shares[i] >= enough]
     return {feature.name: _note(feature, target, role) for feature in closest[:_MOST_NOTES]}
+
+
+def find_accruing(features: Sequence[Feature], time: Target) -> dict[Hashable, str]:
+    """Return a note for each of the first few numbers that a time to an event plainly bounds.
+
+    Rules on such a number have immortal time bias: only rows that lasted can have a high value.
+    """
+    rows, names = sample_rows(time.known), []
+    for feature in features:
+        if isinstance(feature, OrderedFeature) and feature.kind in ("float", "integer"):
+            known = rows[~feature.missing[rows]]
+            own, times = feature.values[known], time.values[known]
+            exceeding = np.sort(times).searchsorted(own).sum() / max(len(known), 1)
+            names += [feature.name] * bool(
+                exceeding >= _FEWEST_EXCEEDING and not (own > times).any()
+            )
+    return {
+        name: f"{name!r} never exceeds the time {time.name!r}, so it may have built up during that "
+        "time. Rules on it would then be circular. Unless it was known at the start, drop it."
+        for name in names[:_MOST_NOTES]
+    }
 
 
 def sample_rows(among: Bools, most: int = _SAMPLE_ROWS) -> Ints:

@@ -29,10 +29,7 @@ from syflow_widgets.table.arguments import Holdout, by_name, is_name, locate_tar
 from syflow_widgets.table.cells import find_cells
 from syflow_widgets.table.copies import Copies, find_copies
 from syflow_widgets.table.dependence import find_dependence
-from syflow_widgets.table.diagnostics import (
-    find_leaks,
-    outlier_notes,
-)
+from syflow_widgets.table.diagnostics import find_accruing, find_leaks, outlier_notes
 from syflow_widgets.table.features import Feature, Reading, read_feature
 from syflow_widgets.table.formatting import plural
 from syflow_widgets.table.groups import Grouping, Groups, found_groups, key_columns, named_groups
@@ -381,6 +378,7 @@ def _leaks(
         leaks.append(
             find_leaks(features, Target(event.name, None, "class", flags, (0, 1)), "event")
         )
+        leaks.append(find_accruing(features, target))
     return dict(ChainMap(*leaks))
 
 

@@ -101,6 +101,17 @@ def test_the_number_that_classes_were_cut_from_is_a_leak():
     assert list(read_table(frame, pd.qcut(frame["y"], 10).rename("decile")).leaks) == ["y"]
 
 
+def test_a_number_that_builds_up_during_a_time_to_an_event_is_a_leak(discover):
+    random = np.random.default_rng(0)
+    years = random.exponential(8, 500) + 1
+    frame = pd.DataFrame({"years": years, "left": random.random(500) < 0.4})
+    frame["in_role"], frame["before"] = years * random.random(500), random.exponential(3, 500)
+    frame["flag"] = random.integers(2, size=500)
+    (note,) = discover(frame, "years", event="left", n_rules=0).notes
+    assert note.startswith("'in_role' never exceeds the time 'years'")
+    assert not discover(frame, "years", n_rules=0).notes
+
+
 def test_a_feature_with_many_levels_is_not_called_a_leak():
     frame = frame_with(rows=1000, country=[f"c{i}x" for i in range(50)])
     frame["y"] = np.arange(1000) % 50 + frame["noise"]
