@@ -239,7 +239,7 @@ class FlowModel(TargetModel):
     def _judge_direction(
         self, counts: Array, nats: Array, directions: Array
     ) -> tuple[Array, Array]:
-        """Return whether the mean lies the way asked, and how much of the divergence can be due to it.
+        """Return whether the mean lies the way asked, and the share of the nats that count.
 
         The mean must do so by more than a wider spread would explain. The divergence counts up to
         what the shift gives, or what a lean toward that end could. So a narrow peak of middling
