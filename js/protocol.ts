@@ -1137,6 +1137,7 @@ export interface FrontierPoint {
   panel: number;
   code: string;
   phrases: string[];
+  parent: string | null;
   comparison: string;
   size: number;
   share: number;

@@ -41,8 +41,12 @@ class RuleTest:
 
     @property
     def others(self) -> str:
-        """The words for the rows that it is compared with."""
-        return f"{THE_REST} of {self.baseline}" if self.baseline else THE_REST
+        return rest_of(self.baseline)
+
+
+def rest_of(baseline: str | None) -> str:
+    """Return the words for the rows that a rule is compared with, within another or in all rows."""
+    return f"{THE_REST} of {baseline}" if baseline else THE_REST
 
 
 class Verdict(NamedTuple):

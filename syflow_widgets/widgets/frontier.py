@@ -5,6 +5,7 @@ import math
 from syflow_widgets.questions import presentation_of, reporting
 from syflow_widgets.session.frontier import Frontier, Point
 from syflow_widgets.session.state import Entry, State
+from syflow_widgets.session.verdicts import rest_of
 from syflow_widgets.widgets import messages, payloads
 from syflow_widgets.widgets.context import ViewContext
 from syflow_widgets.widgets.results import ResultsView, target_summary
@@ -47,12 +48,16 @@ class FrontierView:
         shown = presentation_of(state.question.columns[tested.column or 0])
         unit = 100 if tested.measure.scale == "percent" else 1
         low, high = (unit * x if math.isfinite(x) else None for x in (estimate.low, estimate.high))
+        # A rule that merely lies inside another is tested within it, but most of its sizes are not.
+        refined = state.refined_by(entry) if claim.within.conditions else None
+        parent = refined.label if refined else None
         target = context.target_on(state.evaluator.split)
         return {
             **target_summary(target, claim, state.evaluator),
             "code": str(claim.rule),
             "phrases": context.phrases(claim.rule.conditions),
-            "comparison": finding.clause(state.results[entry.label].others),
+            "parent": parent,
+            "comparison": finding.clause(rest_of(parent)),
             "size": point.size,
             "share": point.share,
             "rows": self._rows(state, entry, point),

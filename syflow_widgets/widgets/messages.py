@@ -327,6 +327,7 @@ class FrontierPoint(TargetSummary):
 
     code: str
     phrases: list[str]
+    parent: str | None
     comparison: str
     size: int
     share: float

@@ -137,3 +137,22 @@ def test_a_slow_query_runs_on_the_worker_until_it_is_stopped(data, explore, clic
         assert click(explorer, **command) is None
         assert explorer.send.call_args.args[0]["problem"] == "Stopped."
     assert explorer._status["task"] is None
+
+
+@pytest.mark.parametrize("is_refined", [False, True])
+def test_a_nested_rules_frontier_names_the_rows_that_it_compares_with(explore, ask, is_refined):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.random((3_000, 2)), columns=["a", "b"])
+    data["y"] = random.normal(size=len(data)) + 3 * (data.a >= 0.4) * (1 + data.b)
+    explorer = explore(data, "a >= 0.4", objective="mean", direction="high")
+    if is_refined:
+        explorer.session.refine("A")
+    else:
+        explorer.session.add("a >= 0.4 and b >= 0.7")
+    points = ask(explorer, name="frontier", label="B")["points"]
+    assert len(points) > 5
+    for point in points:
+        rest = data.query("a >= 0.4" if is_refined else "a >= 0").query(f"not ({point['code']})")
+        figure, name = point["comparison"].split(" against ")[1].split(" for ")
+        assert float(figure) == pytest.approx(rest.y.mean(), abs=0.006)
+        assert (name, point["parent"]) == (("the rest", None), ("the rest of A", "A"))[is_refined]

@@ -25,7 +25,13 @@ const UNBROKEN_CHARACTERS = 32;
 export function RuleCard({ label, colour, depth, current, rule, progress, onChoose }: Props) {
   const ref = useRef<HTMLLIElement>(null);
   useEffect(() => {
-    if (current && ref.current) reveal(ref.current);
+    if (!current || !ref.current) return;
+    // A nested card gives only the conditions that its parent lacks, so show both if they fit.
+    const parent = ref.current.parentElement?.querySelector<HTMLElement>(
+      `.sy-card[data-label="${rule?.parent}"]`,
+    );
+    if (parent) reveal(parent);
+    reveal(ref.current);
   }, [current]);
   return (
     <li
