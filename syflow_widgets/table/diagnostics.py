@@ -48,9 +48,8 @@ def find_accruing(features: Sequence[Feature], time: Target) -> dict[Hashable, s
             known = rows[~feature.missing[rows]]
             own, times = feature.values[known], time.values[known]
             exceeding = np.sort(times).searchsorted(own).sum() / max(len(known), 1)
-            names += [feature.name] * bool(
-                exceeding >= _FEWEST_EXCEEDING and not (own > times).any()
-            )
+            if exceeding >= _FEWEST_EXCEEDING and not (own > times).any():
+                names.append(feature.name)
     return {
         name: f"{name!r} never exceeds the time {time.name!r}, so it may have built up during that "
         "time. Rules on it would then be circular. Unless it was known at the start, drop it."
