@@ -24,13 +24,15 @@ from syflow_widgets.questions.terms import (
     Treatment,
 )
 from syflow_widgets.questions.treatment import Treated, TreatedPolicy, TreatedPresentation
-from syflow_widgets.stats.estimates import FEWEST_ROWS, Scores, slope_scores
+from syflow_widgets.stats.estimates import Scores, slope_scores
 from syflow_widgets.stats.learner import Model
 from syflow_widgets.table import Input, Target
 from syflow_widgets.table.features import Encoder
 from syflow_widgets.table.inputs import Passed
 
 FINEST_STEP = 1e-3  # For a derivative, as a share of the column's standard deviation.
+# A slope needs as much variation as this many typical rows have: the usual ten for a coefficient.
+ROWS_FOR_A_SLOPE = 10
 
 
 def read_slope(passed: Passed, target: Target) -> tuple[Target, Input]:
@@ -61,14 +63,16 @@ class Slope(Treated):
     def _varies_in(self, rows: Bools) -> bool:
         """Whether the column has enough variation of its own in these rows to carry a slope.
 
-        Where it varies far less than its residuals do, those are only the errors of its model.
+        Its model may be biased in these rows, and the residuals then vary where the column does
+        not. So only the part of them that the model's predictions leave unexplained counts.
         """
         if not rows.any():
             return False
-        residuals = self.treatment(None).residuals
-        plain, own = self.input.column[rows].var(), residuals[rows].var()
-        needed = min(FEWEST_ROWS, np.count_nonzero(rows) / 4) * residuals[self.target.known].var()
-        return bool(plain > own / 4 and min(plain, own) * np.count_nonzero(rows) > needed)
+        (residuals, expected, *_), size = self.treatment(None), np.count_nonzero(rows)
+        line = np.vander(expected[rows] - expected[rows].mean(), 2)
+        own = (residuals[rows] - line @ np.linalg.lstsq(line, residuals[rows])[0]).var()
+        needed = min(ROWS_FOR_A_SLOPE, size / 4) * residuals[self.target.known].var()
+        return bool(own > residuals[rows].var() / 4 and own * size > needed)
 
     @remembered
     def treatment(self, arm: int | None) -> Treatment:
