@@ -26,6 +26,7 @@ from syflow_widgets.questions.terms import (
 from syflow_widgets.questions.treatment import Treated, TreatedPolicy, TreatedPresentation
 from syflow_widgets.stats.estimates import Scores, slope_scores
 from syflow_widgets.stats.learner import Model
+from syflow_widgets.stats.regression import unexplained_share
 from syflow_widgets.table import Input, Target
 from syflow_widgets.table.features import Encoder
 from syflow_widgets.table.inputs import Passed
@@ -51,14 +52,18 @@ class Slope(Treated):
         regressor = self.treatment(None).residuals
         values, sizes = np.zeros((2, len(regressor)))
         # Each side has its own intercept, or a level that the models miss would pass for a slope.
-        for rows in filter(self._varies_in, sides.rows):
+        for rows in self._varying(sides):
             values[rows], sizes[rows], *_ = slope_scores(own.take(rows), regressor[rows])
         return Scores(values, sizes)
 
     def refusal(self, sides: Sides) -> str:
-        if all(map(self._varies_in, sides.rows)):
+        if len(self._varying(sides)) == len(sides.rows):
             return super().refusal(sides)
         return f"a slope would rest on almost no variation in {self.input.name}"
+
+    def _varying(self, sides: Sides) -> list[Bools]:
+        """Return the rows of each side that can carry a slope."""
+        return sides.remember("varying", lambda: [*filter(self._varies_in, sides.rows)])
 
     def _varies_in(self, rows: Bools) -> bool:
         """Whether the column has enough variation of its own in these rows to carry a slope.
@@ -69,10 +74,12 @@ class Slope(Treated):
         if not rows.any():
             return False
         (residuals, expected, *_), size = self.treatment(None), np.count_nonzero(rows)
-        line = np.vander(expected[rows] - expected[rows].mean(), 2)
-        own = (residuals[rows] - line @ np.linalg.lstsq(line, residuals[rows])[0]).var()
         needed = min(ROWS_FOR_A_SLOPE, size / 4) * residuals[self.target.known].var()
-        return bool(own > residuals[rows].var() / 4 and own * size > needed)
+        if not (variation := size * residuals[rows].var()):
+            return False
+        line = np.vander(expected[rows] - expected[rows].mean(), 2)
+        share = unexplained_share(residuals[rows], line)
+        return bool(share > 1 / 4 and share * variation > needed)
 
     @remembered
     def treatment(self, arm: int | None) -> Treatment:
